@@ -52,24 +52,39 @@ class Poses:
     extra: Sequence[str] = ()  # the names of the joints that follow the STANDARD ones
     action: Sequence[str] | None = None  # (rows,) where the source is labelled; "" if a row is not
     levelled: bool = False  # whether the sensor's tilt is known, and has been taken out
+    # (rows,) where the body's shape is right but its place in the room is not, as after a camera
+    # was bumped. None if there is no such row.
+    misplaced: NDArray[np.bool_] | None = None
 
     def __len__(self) -> int:
         return len(self.t)
 
     def __getitem__(self, rows: slice) -> Poses:
         action = None if self.action is None else self.action[rows]
-        return Poses(
-            self.t[rows], self.person[rows], self.xyz[rows], self.extra, action, self.levelled
-        )
+        misplaced = None if self.misplaced is None else self.misplaced[rows]
+        t, person, xyz = self.t[rows], self.person[rows], self.xyz[rows]
+        return Poses(t, person, xyz, self.extra, action, self.levelled, misplaced)
 
     @property
     def names(self) -> tuple[str, ...]:
         return (*STANDARD, *self.extra)
 
+    @property
+    def places(self) -> NDArray[np.float32]:
+        """`xyz` for positions, zones and bins: NaN in the rows that are `misplaced`."""
+        if self.misplaced is None:
+            return self.xyz
+        return np.where(self.misplaced[:, None, None], np.float32(np.nan), self.xyz)
+
     @staticmethod
     def join(parts: Sequence[Poses]) -> Poses:
         """The rows of all `parts`, which must have the same joints."""
         labelled = any(part.action is not None for part in parts)
+        misplaced = None
+        if any(part.misplaced is not None for part in parts):
+            misplaced = np.concatenate(
+                [np.zeros(len(p), bool) if p.misplaced is None else p.misplaced for p in parts]
+            )
         return Poses(
             np.concatenate([part.t for part in parts]),
             [person for part in parts for person in part.person],
@@ -77,4 +92,5 @@ class Poses:
             parts[0].extra,
             [a for part in parts for a in part.action or [""] * len(part)] if labelled else None,
             parts[0].levelled,
+            misplaced,
         )

@@ -40,15 +40,19 @@ def unpack_array(packed: Packed, frames: Packed) -> np.ndarray:
 
 
 def pack_poses(poses: Poses, frames: Frames = None) -> Packed:
-    """A fifth value follows only for levelled joints, so that others keep their first form."""
+    """`levelled` and `misplaced` follow only where set, so that others keep their first form."""
     packed = poses.t.tolist(), poses.person, pack_array(poses.xyz, frames), poses.extra
+    if poses.misplaced is not None:
+        return *packed, poses.levelled, poses.misplaced.tolist()
     return (*packed, True) if poses.levelled else packed
 
 
 def unpack_poses(packed: Packed, frames: Packed = ()) -> Poses:
     t, person, xyz, extra = packed[:4]
     levelled = len(packed) > 4 and packed[4] is True
-    poses = Poses(np.array(t, np.float64), person, unpack_array(xyz, frames), extra, None, levelled)
+    misplaced = np.array(packed[5], bool).reshape(len(t)) if len(packed) > 5 else None
+    joints = unpack_array(xyz, frames)
+    poses = Poses(np.array(t, np.float64), person, joints, extra, None, levelled, misplaced)
     if poses.xyz.shape != (len(poses), len(poses.names), 3) or len(person) != len(poses):
         raise ValueError("times, people and joints differ in number")
     return poses

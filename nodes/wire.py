@@ -44,7 +44,7 @@ class Packet:
     number: int  # counts the source's packets; the sink acknowledges it
     unix: float  # the wall clock when the first frame came, or when the mark was made
     mark: str = ""
-    why: str = ""  # of a SILENCE; with a station's joints, why they cannot be fully trusted
+    why: str = ""  # of a SILENCE; with joints, why they cannot be fully trusted
     stamps: tuple[float, ...] = ()  # monotonic: when it came into each node, and when it left
     poses: Poses | None = None  # from capture, or for a camera from inference
     steps: Steps | None = None  # features from preprocess, then scores from inference
