@@ -10,18 +10,27 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from engines.private import make_private_file
+
 DRAFTS = ".edge-draft-"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a path of the same name to write to. It becomes `path` if the block ends well."""
+def replacing(path: Path, *, private: bool = True) -> Iterator[Path]:
+    """Yields a path of the same name to write to. It becomes `path` if the block ends well.
+
+    A file that is replaced keeps its permissions. A new one is for its owner alone, unless
+    `private` is false, which is for files that say nothing about people.
+    """
     if path.exists() and not path.is_file():  # a pipe or a device, which holds no earlier output
         yield path
         return
     target = Path(os.path.realpath(path))  # a link stays a link
     with _drafts_in(target.parent) as drafts:
-        yield (draft := drafts / path.name)
+        draft = drafts / path.name
+        if private:
+            make_private_file(draft)
+        yield draft
         _prepare(draft, target)
         draft.replace(target)
 
@@ -63,8 +72,12 @@ def _drafts_in(folder: Path) -> Iterator[Path]:
 
 
 def _prepare(draft: Path, target: Path) -> None:
-    """Puts the draft on the disk, with the permissions of the file that it replaces."""
+    """Puts the draft on the disk, with the owner and permissions of the file that it replaces."""
     with draft.open("rb") as file:
         os.fsync(file)
     with suppress(OSError):  # there is none, or the file system has no permissions
         shutil.copymode(target, draft)
+    with suppress(OSError):  # the group first, since only root may change the owner
+        old = target.stat()
+        os.chown(draft, -1, old.st_gid)
+        os.chown(draft, old.st_uid, -1)

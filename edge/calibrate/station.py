@@ -48,7 +48,7 @@ def calibrate(config: Path, name: str, seconds: float, out: Path | None, as_json
     stored = StationFile.of(station.sources, rig)
     try:
         _draw(station.sources, found, out.with_suffix(".png"))
-        with replacing(out) as draft:
+        with replacing(out, private=False) as draft:
             draft.write_text(stored.model_dump_json(exclude_none=True, indent=2) + "\n", "utf-8")
     except OSError as error:
         raise InputError(f"{out}: {error.strerror}; choose another place with --out") from error

@@ -91,7 +91,7 @@ def calibrate(
             raise InputError("--point and --fov are for video: a depth camera measures the floor")
         else:
             mounting = from_depth.calibrate(camera, picture, measured, tilt)
-        with replacing(out) as draft:
+        with replacing(out, private=False) as draft:
             draft.write_text(as_stored(mounting) + "\n", "utf-8")
     except OSError as error:
         raise InputError(f"{out}: {error.strerror}; choose another place with --out") from error

@@ -16,6 +16,7 @@ from typing import Any, TextIO
 
 from edge.signals import exit_when_stopped
 from engines.errors import InputError, PipelineError
+from engines.private import UMASK
 
 
 class Task(logging.Handler):
@@ -49,6 +50,7 @@ def _end_with_the_console() -> None:
 def main() -> None:
     os.setpgid(0, 0)  # not a session, which the scheduler would weigh alone whatever its niceness
     os.nice(19)
+    os.umask(UMASK)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     exit_when_stopped(owes_result=True)
     out = os.fdopen(os.dup(1), "w")

@@ -11,6 +11,7 @@ from edge.console.files import stamp
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.model_folder import CARD
+from engines.private import make_private_folder, make_private_if_public, private_opener
 
 
 class Loaded(NamedTuple):
@@ -68,13 +69,14 @@ class Workspace:
     def _claim(self) -> None:
         """Edits are put in order within one process, so a folder has one console."""
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self._held = (self.folder / "lock").open("ab")
+            make_private_folder(self.folder)
+            self._held = open(self.folder / "lock", "ab", opener=private_opener)  # noqa: SIM115
             fcntl.flock(self._held, fcntl.LOCK_EX | fcntl.LOCK_NB)
             for left in self.scratch.glob("edge-*"):
                 shutil.rmtree(left, ignore_errors=True)
             for folder in (self.uploads, self.models, self.cache, self.scratch):
-                folder.mkdir(exist_ok=True)
+                make_private_folder(folder)
+                make_private_if_public(folder)
         except BlockingIOError as error:
             raise InputError(
                 f"another console is using {self.folder}: open its page, or stop it"

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from engines.errors import InputError
+from engines.private import make_private_folder, private_opener
 from nodes.sink.journal import FILE
 
 LOCK = "lock"
@@ -23,7 +24,7 @@ class StateLock:
     def __init__(self, state_dir: Path) -> None:
         self._state_dir = state_dir
         try:
-            state_dir.mkdir(parents=True, exist_ok=True)
+            make_private_folder(state_dir)
             self._file = self._take()
         except OSError as error:
             raise InputError(f"state_dir: {error}; choose a folder that can be written") from error
@@ -41,7 +42,7 @@ class StateLock:
         self._file.close()
 
     def _take(self) -> BinaryIO:
-        file = (self._state_dir / LOCK).open("a+b", buffering=0)
+        file = open(self._state_dir / LOCK, "a+b", buffering=0, opener=private_opener)  # noqa: SIM115
         deadline = time.monotonic() + 1  # nodes outlive a killed supervisor by a moment
         while time.monotonic() < deadline:
             with suppress(BlockingIOError):

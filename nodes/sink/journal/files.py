@@ -6,9 +6,16 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from engines.atomic import replacing
+from engines.private import (
+    make_private_file,
+    make_private_folder,
+    make_private_if_public,
+    private_opener,
+)
 
 FILE = "journal.sqlite3"
 LOG, INDEX = f"{FILE}-wal", f"{FILE}-shm"  # SQLite's, which belong to one database alone
+DAMAGED = "damaged-{}.sqlite3"  # what a salvage sets aside, by number
 RESERVE = 32 * 2**20  # bytes held back on the disk, for the day that something else fills it
 
 
@@ -29,7 +36,7 @@ class OpenFiles:
 
     def put_back(self, db: sqlite3.Connection) -> None:
         """Writes all that `db` holds to the journal's place again, and closes it."""
-        self._folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(self._folder)
         (size,) = db.execute(
             "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
         )
@@ -62,7 +69,7 @@ class Reserve:
         with suppress(OSError):
             if not self._file.exists():  # noqa: SIM102
                 if (size := min(RESERVE, free_bytes(self._folder) // 4)) >= at_least:
-                    with self._file.open("wb") as file:
+                    with open(self._file, "wb", opener=private_opener) as file:
                         os.posix_fallocate(file.fileno(), 0, size)
 
     def release_if_full(self) -> bool:
@@ -71,6 +78,14 @@ class Reserve:
                 self._file.unlink(missing_ok=True)
                 return True
         return False
+
+
+def make_journal_private(folder: Path) -> None:
+    """Call it before SQLite opens the journal: its log and index take the journal's permissions."""
+    make_private_folder(folder)
+    make_private_file(folder / FILE)
+    for path in (*folder.glob(f"{FILE}*"), *folder.glob(f"{DAMAGED.format('*')}*")):
+        make_private_if_public(path)
 
 
 def free_bytes(folder: Path) -> int:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from engines.atomic import replacing
 from engines.event import EventMessage
 from nodes.sink.journal.epochs import ACTIONS, OUTAGES, WORK
-from nodes.sink.journal.files import FILE, INDEX, LOG, require_room
+from nodes.sink.journal.files import DAMAGED, FILE, INDEX, LOG, make_journal_private, require_room
 from nodes.sink.journal.rows import is_damage, is_unreadable, stored_events
 from nodes.sink.journal.schema import TABLES, create_tables, has_table
 
@@ -60,7 +60,8 @@ def salvage(folder: Path) -> Salvaged:
     """Nothing may be writing the journal. Raises OSError or sqlite3.Error, and then leaves it."""
     path = folder / FILE
     require_room(folder, path.stat().st_size)
-    names = (folder / f"damaged-{number}.sqlite3" for number in count(1))
+    make_journal_private(folder)
+    names = (folder / DAMAGED.format(number) for number in count(1))
     aside = next(name for name in names if not name.exists())
     with replacing(path) as draft:
         with (
