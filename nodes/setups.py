@@ -3,10 +3,14 @@
 The supervisor numbers each setup, leaves it in the pipeline's folder and puts its number on the
 board. A packet carries the number of the model that its features were made for, so each node goes
 over to a new model at the same frame of a source, and no node stops.
+
+A replay is never reloaded. It has a setup for each model that its recordings were made with, and
+notes among each source's packets say where that source went over to one.
 """
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,6 +21,7 @@ from engines.dest.model import Model
 from nodes.board import Notices
 from nodes.recording import Header
 from nodes.site import Site
+from nodes.wire import Packet
 
 
 class Setup(BaseModel):
@@ -37,13 +42,21 @@ class Setup(BaseModel):
 class Setups:
     """Each setup of one pipeline, by its number."""
 
-    def __init__(self, first: Setup, folder: Path, notices: Notices) -> None:
-        self._first, self._folder, self._notices = first, folder, notices
+    def __init__(
+        self,
+        first: Setup,
+        folder: Path,
+        notices: Notices,
+        recorded: Mapping[float, Setup] | None = None,
+    ) -> None:
+        """`recorded` has a replay's, by the Unix time at which each recording was started."""
+        self._folder, self._notices, self._recorded = folder, notices, recorded or {}
+        self._given = {setup.number: setup for setup in (first, *self._recorded.values())}
         self._read = lru_cache(8)(lambda n: Setup.model_validate_json(self._file(n).read_bytes()))
         self._known = -1
 
     def __getitem__(self, number: int) -> Setup:
-        return self._read(number) if number else self._first
+        return self._given.get(number) or self._read(number)
 
     @property
     def current(self) -> Setup:
@@ -55,6 +68,10 @@ class Setups:
             return None
         self._known = self._notices.setup
         return self[self._known]
+
+    def cued_by(self, packet: Packet) -> Setup | None:
+        """The one that a replayed source goes over to at this packet, if any."""
+        return self._recorded.get(packet.unix) if packet.mark else None
 
     def publish(self, setup: Setup) -> None:
         self._file(setup.number).write_text(setup.model_dump_json(), "utf-8")
