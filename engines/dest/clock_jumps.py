@@ -42,7 +42,7 @@ class BridgingFeaturizer:
                 steps = math.floor((self._t + self._shift - times[first]) * self._rate + 1e-3) + 1
                 self._jumped, self._earlier = self._t + self._shift, self._shift
                 self._shift = steps / self._rate
-            moments, values = self._push(poses[first:end])
+            moments, values, _ = self._push(poses[first:end])
             parts.append(Steps([m._replace(row=m.row + first) for m in moments], values))
         moments = [moment for part in parts for moment in part.moments]
         return Steps(moments, np.concatenate([part.values for part in parts]))

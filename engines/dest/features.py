@@ -69,10 +69,11 @@ _PERSON = np.dtype(
 
 
 class Steps(NamedTuple):
-    """What befell some people, with the model's input or output for each step."""
+    """The model steps, arrivals and departures of one batch of frames."""
 
     moments: Sequence[Moment]
     values: Floats  # a row for each STEP among them: features, and after the model, scores
+    missed: Floats | None = None  # the same for the steps that people missed while out of sight
 
 
 class Featurizer:

@@ -29,6 +29,11 @@ class Moment(NamedTuple):
     t: float  # of the first sighting, the step, or the last sighting
     seen: float  # of the frame that brought this about
     row: int  # that frame's place among the rows that came with it
+    slot: int = 0  # where the source keeps this person's past; a BEGIN clears it
+    # On one early STEP of someone who is back after a short gap, or under a new track number: the
+    # name that they had, whose LOST has come before, and how many steps they have missed since.
+    continues: str = ""
+    missed: int = 0
 
 
 @dataclass(slots=True)

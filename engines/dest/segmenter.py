@@ -52,11 +52,13 @@ class Segmenters:
 
     def advance(self, scored: Steps, poses: Poses | None, leaving: str) -> Iterator[Update]:
         """`leaving` is the reason for the last end of anyone who goes."""
-        pelvises = poses.xyz[:, JOINT["pelvis"]].tolist() if poses else []
+        pelvises = poses.places[:, JOINT["pelvis"]].tolist() if poses else []
         scores = iter(scored.values)
         for moment in scored.moments:
             if moment.kind == STEP:
                 position = _position(pelvises[moment.row])
+                if poses and poses.misplaced is not None and poses.misplaced[moment.row]:
+                    self.people[moment.person].forget_position()
                 yield moment, *self.people[moment.person].step(moment, next(scores), position)
             elif moment.kind == BEGIN:
                 position = _position(pelvises[moment.row])
@@ -107,6 +109,10 @@ class Segmenter:
         changes = self._settle(decision, moment.seen) if decision else ()
         self._state = State(self._actions[action], scaled(chance, self._of_state))
         return self._state, changes
+
+    def forget_position(self) -> None:
+        """Their sensor has moved, so the last known position no longer holds."""
+        self._position = None
 
     def leave(self, reason: str, last: Moment | None = None) -> Iterator[Change]:
         """Settles what is still undecided, and ends the open action at the last sighting."""

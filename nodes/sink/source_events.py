@@ -87,7 +87,7 @@ class SourceEvents:
         offsets: list[float] = []
         for update in self._segmenters.advance(packet.steps, packet.poses, leaving):
             moment, state, changes = update
-            kind, person, t, seen, _ = moment
+            kind, person, t, seen = moment[:4]
             if state and self.people[person].jumps == len(self._offsets[person]):
                 self._offsets[person].append(self.clock.offset_for(seen, packet.unix, True))
             if changes:
