@@ -27,10 +27,14 @@ from nodes.packing import (
 RESTART = "restart"  # what came before may have holes: forget it
 SILENCE = "silence"  # nothing has come for longer than `lost_after`
 STOP = "stop"  # it has ended
-# What a recording says took place between two frames. It passes every node, and changes none.
+# What a recording says took place between two frames. It passes every node.
 MARK = "mark"  # another system sent one, whose JSON is in `why`
 RELOAD = "reload"  # the settings changed to those of the file that was started at `unix`
-NOTES = (MARK, RELOAD)
+WAIT = "wait"  # the source was still silent at `unix`, and work records came of that
+DIED = "died"  # the sink died here; `why` has, as JSON, when the open actions were last seen
+RESUME = "resume"  # a sink began the file started at `unix`; `why` has the work that it took up
+TAKE = "take"  # the frames that follow are from another file, which `why` identifies
+NOTES = (MARK, RELOAD, WAIT, DIED, RESUME, TAKE)
 
 _COUNTS = [bytes([count]) for count in range(256)]
 _pack = msgpack.Packer().pack  # making one for each packet would allocate 256 KiB
@@ -69,7 +73,7 @@ def encode(packet: Packet) -> list[Any]:
         (
             packet.source, packet.number, packet.unix, packet.mark, packet.why, packet.stamps,
             None if poses is None else pack_poses(poses, frames),
-            steps and (steps.moments, pack_array(steps.values, frames), packet.model),
+            steps and _pack_steps(steps, packet.model, frames),
             packet.frame and pack_frame(packet.frame, frames),
             packet.view and pack_view(packet.view, frames),
             packet.pictures,
@@ -90,7 +94,7 @@ def decode(frames: Sequence[Any]) -> Packet:
         return Packet(
             source, number, unix, mark, why, stamps,
             poses and unpack_poses(poses, frames),
-            steps and Steps(list(map(Moment._make, steps[0])), unpack_array(steps[1], frames)),
+            steps and _unpack_steps(steps, frames),
             steps[2] if steps else 0,
             frame and unpack_frame(frame, frames),
             view and unpack_view(view, frames),
@@ -99,3 +103,17 @@ def decode(frames: Sequence[Any]) -> Packet:
         )  # fmt: skip
     except (TypeError, LookupError) as error:
         raise ValueError(f"no packet: {error}") from error
+
+
+def _pack_steps(steps: Steps, model: int, frames: list[Any]) -> tuple[Any, ...]:
+    values = pack_array(steps.values, frames)
+    return steps.moments, values, model, pack_array(steps.missed, frames)
+
+
+def _unpack_steps(fields: Sequence[Any], frames: Sequence[Any]) -> Steps:
+    moments, values, _, missed = fields
+    return Steps(
+        list(map(Moment._make, moments)),
+        unpack_array(values, frames),
+        missed and unpack_array(missed, frames),
+    )

@@ -33,6 +33,8 @@ def run_preprocess(
                 for features in (s for s in stages.values() if isinstance(s, FeatureStage)):
                     features.use(setup.card, setup.model_number)
             if stage := stages.get(packet.source):
+                if isinstance(stage, FeatureStage) and (cued := setups.cued_by(packet)):
+                    stage.use(cued.card, cued.model_number)
                 stage(packet)
             node.send(packet)
 

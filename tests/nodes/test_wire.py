@@ -1,4 +1,5 @@
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from hypothesis import given, settings
@@ -17,6 +18,7 @@ def packet_of(rows, name):
     xyz = np.random.default_rng(rows).normal(size=(rows, 16, 3)).astype(np.float32)
     xyz[::3, 2] = np.nan
     poses = Poses(np.arange(rows) / 7 + 1.7e9, (name,) * rows, xyz, ("toe",))
+    poses = replace(poses, misplaced=np.arange(rows) % 2 == 1)
     steps = Steps([Moment(STEP, name, 0.1, 0.2, row) for row in range(rows)], xyz[:, 3:5, 0])
     return wire.Packet(name, rows, 12.5, poses=poses, steps=steps)
 
@@ -36,6 +38,7 @@ def test_a_packet_arrives_as_it_was_sent(rows, name):
     assert got.steps.moments == sent.steps.moments
     np.testing.assert_array_equal(got.poses.t, sent.poses.t)
     np.testing.assert_array_equal(got.poses.xyz, sent.poses.xyz)
+    np.testing.assert_array_equal(got.poses.misplaced, sent.poses.misplaced)
     np.testing.assert_array_equal(got.steps.values, sent.steps.values)
     if sent.poses.xyz.nbytes >= INLINE:
         assert frames[1] is sent.poses.xyz
