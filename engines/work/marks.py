@@ -1,6 +1,8 @@
 """What another system may tell a station: a badge, an order, a scan or a load."""
 
 import math
+import re
+import unicodedata
 from contextlib import suppress
 
 from calibration.poses import CONTROL, MAX_NAME, is_name
@@ -13,6 +15,24 @@ ACK = "ack"  # its value is the seq of an alert that someone has seen; it belong
 LONGEST_VALUE = 4096  # characters, which holds any barcode
 
 Value = str | int | float | bool | None
+
+# Words in a mark's key which say that its value identifies a person. The first kind counts
+# anywhere in the key. The second is short enough to be part of other words, so it must be whole.
+_PERSONAL_STEMS = re.compile(r"badge|worker|operator|employee|personnel|username|userid|login")
+_PERSONAL_WORDS = {"person", "staff", "user"}
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+
+def names_a_worker(key: str) -> bool:
+    """Whether the key says that a mark is about a person: `Badge`, `badge_no` or `operatorId`."""
+    plain = unicodedata.normalize("NFKD", key)  # full-width and accented letters become ASCII
+    words = [word.lower() for word in _WORDS.findall(plain)]
+    return bool(_PERSONAL_STEMS.search("".join(words)) or _PERSONAL_WORDS.intersection(words))
+
+
+def anonymous(key: object, value: object) -> tuple[object, object]:
+    """The mark as `by_station` takes it. The key goes too, since it may hold the name."""
+    return (BADGE, None) if isinstance(key, str) and names_a_worker(key) else (key, value)
 
 
 def check_mark(key: object, value: object) -> tuple[str, Value]:

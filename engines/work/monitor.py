@@ -14,7 +14,7 @@ from engines.dest.presence import BEGIN, STEP, Moment
 from engines.dest.segmenter import Change, Update
 from engines.work.checks import Area
 from engines.work.ergonomics.assessor import Assessor
-from engines.work.marks import ACK, BADGE, GRIP, LOAD, Value, check_mark
+from engines.work.marks import ACK, BADGE, GRIP, LOAD, Value, anonymous, check_mark
 from engines.work.person import Person
 from engines.work.plan import Plan, Sight
 from engines.work.reaches import bin_during
@@ -101,12 +101,13 @@ class WorkMonitor:
 
     def mark(self, key: object, value: object, unix: float) -> Record:
         """Raises InputError for a bad mark. `unix` is its time if nobody has been seen yet."""
+        if self._plan.work.by_station:
+            key, value = anonymous(key, value)
         key, value = check_mark(key, value)
         station, people = self._station, list(self._roster.present.values())
         people = people if len(people) < 2 else [one for one in people if one.is_in_a_pass]
         person = people[0] if len(people) == 1 else None
         if key == BADGE:
-            value = None if self._plan.work.by_station else value
             self._take_badge(value, person)
         elif key in (LOAD, GRIP):
             self._take_handling(key, value)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from engines.work.marks import BADGE, Value
+from engines.work.marks import Value, anonymous
 
 MOST_MARKS = 256  # that wait for a procedure's next cycle; the oldest give way
 
@@ -27,8 +27,8 @@ class Station:
         self.waiting = {name: marks for name, marks in self.waiting.items() if name in procedures}
 
     def withhold_badges(self) -> None:
-        for marks in self.waiting.values():
-            marks[:] = [mark | {"value": None} if mark["key"] == BADGE else mark for mark in marks]
+        for mark in (mark for marks in self.waiting.values() for mark in marks):
+            mark["key"], mark["value"] = anonymous(mark["key"], mark["value"])
 
     def release(self, procedure: str, until: float) -> list[dict[str, Any]]:
         """The marks of a cycle that lasted `until` then. Later ones belong to the next."""

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.report.rows import Row, local, ratio
+from engines.work.marks import names_a_worker
 
 SHORTEST_PAUSE = 1.0  # seconds
 RAN_ITS_COURSE = ("finished", "next")  # the reasons for the end of a cycle that was not broken off
@@ -68,7 +69,9 @@ class TimeStudy:
         visits = (
             Visit(sys.intern(s["name"]), s["t"] + offset, s["duration"]) for s in record["steps"]
         )
-        marks = (f"{m['key']}: {m['value']}" for m in record["marks"] if m["key"] != "badge")
+        marks = (
+            f"{m['key']}: {m['value']}" for m in record["marks"] if not names_a_worker(m["key"])
+        )
         self._cycles[who[:2]].append(
             Cycle(
                 who, record["time"], record["duration"], record["complete"], record.get("reason"),

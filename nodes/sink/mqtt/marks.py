@@ -38,18 +38,16 @@ class MarkRelay:
 
     def turn(self) -> None:
         while self._inbox:
-            received, mark = self._inbox[0], None
+            received = self._inbox[0]
             try:
-                mark = _parse(received.payload)
-                reply = self._exchange(mark, received)
+                reply = self._exchange(_parse(received.payload), received)
             except (ValueError, OverflowError, RecursionError) as error:
                 reply = {"error": f"{str(error)[:200]}: {USAGE}, in JSON"}
             if reply is None:
                 return
             if "error" in reply:
                 log.warning("a mark from the broker is refused: %s", reply["error"])
-            given = mark and mark.get("id")
-            self._connection.answer(self._inbox.popleft(), reply | {"id": given})
+            self._connection.answer(self._inbox.popleft(), {"id": None} | reply)
 
     def close(self) -> None:
         if self._asked:
@@ -61,6 +59,7 @@ class MarkRelay:
         asked = self._asked
         if not asked or time.monotonic() - asked.at > PATIENCE:
             self.close()
+            mark = mark | {"echo": mark.get("id")}
             if mark.get("id") is None:  # `first` says that it is new, whatever its name
                 mark = mark | {"id": received.name, "first": not (received.again or asked)}
             request = msgpack.packb(mark)

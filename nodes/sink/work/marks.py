@@ -14,15 +14,16 @@ from engines.settings import unknown
 from engines.work.records import Record, Saved
 from nodes.node import NOW, Node
 from nodes.security import Secured, close_context, unlink_socket
+from nodes.sink.work.mark_ids import MarkIds
 
 LONGEST_REQUEST = 64 * 1024  # bytes; a peer that sends more is disconnected
 AT_ONCE = 64  # requests between two batches of frames
 MOST_WAITING = 1000  # requests, while the journal cannot be written
-REMEMBERED = 4096  # ids
 IDS = ""  # where the journal keeps them among the sources' state, since no source has this name
 USAGE = 'a mark is the map {"source": NAME, "key": TEXT, "value": TEXT or NUMBER}'
 
 Route = Sequence[bytes]
+Reply = dict[str, Any]
 
 
 class Marks(Secured):
@@ -48,11 +49,16 @@ def inner_endpoint(folder: Path) -> str:
 class MarkPort:
     """Takes marks, and answers each once it is committed. One with a known `id` is taken once."""
 
-    def __init__(self, settings: Marks | None, node: Node, saved: Mapping[str, Saved]) -> None:
+    def __init__(
+        self,
+        settings: Marks | None,
+        node: Node,
+        saved: Mapping[str, Saved],
+        state_dir: Path | None = None,
+    ) -> None:
         self._settings, self._context = settings, zmq.Context()
-        self._seqs = dict(sorted(((k, s["seq"]) for k, s in saved.items()), key=lambda e: e[1]))
-        self._waiting: list[tuple[Route, int]] = []
-        self._unsaved: dict[tuple[str, str], Saved | None] = {}
+        self._ids = MarkIds(state_dir or node.folder, saved)
+        self._waiting: list[tuple[Route, Reply]] = []
         self.socket = socket = self._context.socket(zmq.ROUTER)
         socket.maxmsgsize, socket.tcp_keepalive, socket.tcp_keepalive_idle = LONGEST_REQUEST, 1, 60
         socket.bind(inner_endpoint(node.folder))  # first, so that it asks for no key
@@ -65,30 +71,44 @@ class MarkPort:
                 ) from error
         node.poller.register(socket, zmq.POLLIN)
 
-    def serve(self, sources: Sequence[str], take: Callable[[str, Any, Any], int]) -> None:
-        """`take` is given a source, a key and a value, and returns the mark's seq to be."""
+    def serve(
+        self,
+        sources: Sequence[str],
+        take: Callable[[str, Any, Any], int],
+        *,
+        by_station: bool = False,
+    ) -> None:
+        """`take` is given a source, a key and a value, and returns the mark's seq to be.
+
+        A request's `echo` comes back as its reply's `id`, for the relay to publish. It is withheld
+        under `by_station`, since a site may build its ids from badge numbers.
+        """
         with suppress(zmq.Again):
             for _ in range(AT_ONCE):
                 *route, request = self.socket.recv_multipart(NOW)
+                reply: Reply = {}
                 try:
-                    self._waiting.append((route, self._take(_parse(request, sources), take)))
+                    mark = _parse(request)
+                    if "echo" in mark and not by_station:
+                        reply["id"] = mark["echo"]
+                    _check(mark, sources)
+                    self._waiting.append((route, reply | {"seq": self._take(mark, take)}))
                 except InputError as error:
-                    self._reply(route, {"error": str(error)})
+                    self._reply(route, reply | {"error": str(error)})
                 except BlockingIOError as error:
-                    self._reply(route, {"error": str(error), "retry": True})
+                    self._reply(route, reply | {"error": str(error), "retry": True})
 
     def unsaved(self) -> dict[tuple[str, str], Saved | None]:
         """The ids to commit with the marks that have been taken."""
-        unsaved, self._unsaved = self._unsaved, {}
-        return unsaved
+        return {(IDS, digest): state for digest, state in self._ids.unsaved().items()}
 
     def acknowledge(self, committed: int) -> None:
         waiting, self._waiting = self._waiting, []
-        for route, seq in waiting:
-            if seq <= committed:
-                self._reply(route, {"seq": seq})
+        for route, reply in waiting:
+            if reply["seq"] <= committed:
+                self._reply(route, reply)
             else:
-                self._waiting.append((route, seq))
+                self._waiting.append((route, reply))
 
     def close(self) -> None:
         close_context(self._context, linger=500)
@@ -99,29 +119,29 @@ class MarkPort:
         if len(self._waiting) >= MOST_WAITING:
             raise BlockingIOError("the journal cannot be written now; send it again later")
         name = None if mark.get("id") is None else f"{mark['source']}/{mark['id']}"
-        if name in self._seqs and mark.get("first") is not True:
-            return int(self._seqs[name])
+        if name and mark.get("first") is not True and (known := self._ids.seq_of(name)):
+            return known
         seq = take(mark["source"], mark["key"], mark["value"])
         if name:
-            self._seqs.pop(name, None)
-            self._seqs[name], self._unsaved[IDS, name] = seq, {"seq": seq}
-            if len(self._seqs) > REMEMBERED:
-                del self._seqs[oldest := next(iter(self._seqs))]
-                self._unsaved[IDS, oldest] = None
+            self._ids.remember(name, seq)
         return seq
 
-    def _reply(self, route: Route, reply: Mapping[str, Any]) -> None:
+    def _reply(self, route: Route, reply: Reply) -> None:
         with suppress(zmq.Again):
             self.socket.send_multipart([*route, msgpack.packb(reply)], NOW)
 
 
-def _parse(request: bytes, sources: Sequence[str]) -> Record:
+def _parse(request: bytes) -> Record:
     try:
         mark = msgpack.unpackb(request)
     except (ValueError, TypeError):
         raise InputError(f"this is not msgpack: {USAGE}") from None
     if not isinstance(mark, dict):
         raise InputError(USAGE)
+    return mark
+
+
+def _check(mark: Record, sources: Sequence[str]) -> None:
     if missing := [key for key in ("source", "key", "value") if key not in mark]:
         raise InputError(f"`{missing[0]}` is missing: {USAGE}")
     if mark["source"] not in sources:
@@ -129,4 +149,3 @@ def _parse(request: bytes, sources: Sequence[str]) -> Record:
     name = mark.get("id")
     if name is not None and not (isinstance(name, str | int) and is_name(str(name))):
         raise InputError(f"a mark's `id` is a whole number, or 1 to {MAX_NAME} characters")
-    return mark

@@ -128,6 +128,21 @@ def test_by_station_no_record_or_saved_state_names_anyone():
     assert "Noor" not in str(run.records) and {r["person"] for r in run.records} == {None}
 
 
+@pytest.mark.parametrize(
+    "key",
+    ["Badge", " BADGE ", "badge_id", "BadgeNo", "b\uff41dge", "badge:Noor", "operatorId", "USER"],
+)
+def test_by_station_drops_a_name_under_any_spelling_of_its_key(key):
+    run = bench(by_station=True)
+    run.mark(key, "Noor")
+    run.mark("fuser_serial", "F-1")
+    assert [(r["key"], r["value"]) for r in run.records] == [
+        ("badge", None),
+        ("fuser_serial", "F-1"),
+    ]
+    assert "Noor" not in str(run.saved)
+
+
 def test_a_load_holds_across_a_restart_until_it_is_taken_back():
     run = bench()
     run.mark("load_kg", "12.5")
