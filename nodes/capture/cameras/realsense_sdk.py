@@ -11,6 +11,7 @@ import pyrealsense2 as rs
 
 from engines.errors import InputError
 from engines.pose.frame import Frame
+from nodes.capture.cameras.realsense_context import new_context
 from nodes.capture.cameras.realsense_streams import Streams
 from nodes.source import PATIENCE, Quiet
 
@@ -34,7 +35,7 @@ def play(path: Path, colour: bool) -> Iterator[Frame]:
 
 def _play(path: Path, colour: bool) -> Generator[Frame, None, None]:
     try:
-        playback = rs.context().load_device(str(path))
+        playback = new_context().load_device(str(path))
         playback.set_real_time(False)
         playback.pause()  # or the first frames are gone before the second sensor starts
         streams = Streams(playback.query_sensors(), str(path), 0, colour, wait=8)
@@ -73,7 +74,7 @@ def _blame_an_old_sdk(path: Path) -> None:
 
 def watch(serial: str | None, rate: float, colour: bool) -> Iterator[Frame | Quiet]:
     """Never ends: a camera that is absent, busy, unplugged or silent is opened again."""
-    context = rs.context()
+    context = new_context()
     while True:
         try:
             why = yield from _film(_find(context, serial), rate, colour)
@@ -89,7 +90,7 @@ def watch(serial: str | None, rate: float, colour: bool) -> Iterator[Frame | Qui
 def absence(serial: str | None) -> str:
     """Why the camera cannot be found, or nothing if it can."""
     try:
-        _find(rs.context(), serial)
+        _find(new_context(), serial)
     except (LookupError, RuntimeError) as error:
         return str(error)
     return ""
