@@ -40,6 +40,7 @@ REBUILT = {
         WHERE json_extract(event, '$.kind') = 'start'""",
 }
 JSON_COLUMNS = {"open_actions": "start", "open_work": "state"}
+OTHER_TABLES = ("epochs", *JSON_COLUMNS, "sources", "outages", "watches", "degradations", "replays")
 
 
 class Salvaged(NamedTuple):
@@ -72,7 +73,7 @@ def salvage(folder: Path) -> Salvaged:
             with new:
                 for stream in TABLES:
                     _copy_stream(old, new, folder, stream)
-                for table in ("epochs", *JSON_COLUMNS, "sources", "outages", "watches"):
+                for table in OTHER_TABLES:
                     if not _copy_table(old, new, table) and table in REBUILT:
                         new.execute(f"INSERT OR IGNORE INTO {table} {REBUILT[table]}")
                 saved, lost = _set_counters(old, new)
