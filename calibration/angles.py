@@ -54,11 +54,12 @@ def joint_angles(xyz: NDArray[np.floating], extra: Sequence[str] = ()) -> NDArra
 def measure(xyz: NDArray[np.floating], extra: Sequence[str] = ()) -> NDArray[np.float64]:
     """(rows, STANDARD + extra, 3) in metres to (rows, MEASURES)."""
     # A copy has the one type and layout that is compiled, also where `xyz` is read-only.
-    return _measure_rows(np.array(xyz, np.float32, order="C"), _lowest_of_spine(tuple(extra)))
+    return _measure_rows(np.array(xyz, np.float32, order="C"), lowest_of_spine(tuple(extra)))
 
 
 @lru_cache(maxsize=64)
-def _lowest_of_spine(extra: tuple[str, ...]) -> int:
+def lowest_of_spine(extra: tuple[str, ...]) -> int:
+    """The joint from which the trunk rises where neither hips nor pelvis are seen."""
     names = [fold(name) for name in extra]
     return next((len(STANDARD) + names.index(name) for name in SPINE if name in names), _PELVIS)
 
@@ -67,15 +68,23 @@ def _lowest_of_spine(extra: tuple[str, ...]) -> int:
 def _measure_rows(xyz: NDArray[np.float32], lowest: int) -> NDArray[np.float64]:
     measures = np.empty((len(xyz), _COLUMNS))
     for row in range(len(xyz)):
-        base = lowest if math.isnan(xyz[row, _PELVIS, 0]) else _PELVIS
-        _measure_body(xyz[row], base, measures[row])
+        _measure_body(xyz[row], lowest, measures[row])
     return measures
 
 
 @njit(cache=True)
-def _measure_body(body: NDArray[np.float32], base: int, out: NDArray[np.float64]) -> None:
-    # Systems put the pelvis and the neck in different places, so the trunk joins the pairs.
-    spine = _direction(_centre(body, _HIP, base), _centre(body, _SHOULDER, _NECK))
+def trunk_direction(body: NDArray[np.float32], lowest: int) -> Vector:
+    """From mid-hips to mid-shoulders: systems put the pelvis and the neck in different places.
+
+    `lowest` is from `lowest_of_spine`.
+    """
+    base = lowest if math.isnan(body[_PELVIS, 0]) else _PELVIS
+    return direction(_centre_or(body, _HIP, base), _centre_or(body, _SHOULDER, _NECK))
+
+
+@njit(cache=True)
+def _measure_body(body: NDArray[np.float32], lowest: int, out: NDArray[np.float64]) -> None:
+    spine = trunk_direction(body, lowest)
     shoulders = _bone(body, _SHOULDER[1], _SHOULDER[0])
     hips = _bone(body, _HIP[1], _HIP[0])
     up = (0.0, 0.0, 1.0)
@@ -91,11 +100,11 @@ def _measure_body(body: NDArray[np.float32], base: int, out: NDArray[np.float64]
         arm = _bone(body, _SHOULDER[side], _ELBOW[side])
         forearm = _bone(body, _ELBOW[side], _WRIST[side])
         thigh, shin = _bone(body, _HIP[side], _KNEE[side]), _bone(body, _KNEE[side], _ANKLE[side])
-        out[ARM_ELEVATION + side] = 180 - _between(arm, spine)
+        out[ARM_ELEVATION + side] = 180 - between(arm, spine)
         out[ARM_ABDUCTION + side] = (1 - 2 * side) * _out_of_plane(arm, chest_left)
         out[FOREARM_SWEEP + side] = abs(_out_of_plane(forearm, chest_left))
-        out[ELBOW_FLEXION + side] = _between(arm, forearm)
-        out[KNEE_FLEXION + side] = _between(thigh, shin)
+        out[ELBOW_FLEXION + side] = between(arm, forearm)
+        out[KNEE_FLEXION + side] = between(thigh, shin)
     out[FOOT_RAISED] = abs(body[_ANKLE[0], 2] - body[_ANKLE[1], 2])
 
 
@@ -106,54 +115,59 @@ def _point(body: NDArray[np.float32], joint: int) -> Vector:
 
 
 @njit(cache=True)
-def _centre(body: NDArray[np.float32], pair: tuple[int, int], otherwise: int) -> Vector:
+def centre(body: NDArray[np.float32], pair: tuple[int, int]) -> Vector:
     a, b = _point(body, pair[0]), _point(body, pair[1])
-    middle = (a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (a[2] + b[2]) / 2
+    return (a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (a[2] + b[2]) / 2
+
+
+@njit(cache=True)
+def _centre_or(body: NDArray[np.float32], pair: tuple[int, int], otherwise: int) -> Vector:
+    middle = centre(body, pair)
     return _point(body, otherwise) if math.isnan(middle[0]) else middle
 
 
 @njit(cache=True)
 def _bone(body: NDArray[np.float32], start: int, end: int) -> Vector:
-    return _direction(_point(body, start), _point(body, end))
+    return direction(_point(body, start), _point(body, end))
 
 
 @njit(cache=True)
-def _direction(start: Vector, end: Vector) -> Vector:
+def direction(start: Vector, end: Vector) -> Vector:
     line = end[0] - start[0], end[1] - start[1], end[2] - start[2]
-    length = math.sqrt(_dot(line, line))
+    length = math.sqrt(dot(line, line))
     scale = 1 / length if SHORTEST < length < math.inf else math.nan
     return line[0] * scale, line[1] * scale, line[2] * scale
 
 
 @njit(cache=True)
-def _dot(a: Vector, b: Vector) -> float:
+def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @njit(cache=True)
-def _cross(a: Vector, b: Vector) -> Vector:
+def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @njit(cache=True)
 def _across(a: Vector, axis: Vector) -> Vector:
     """The direction of the part of `a` that is square to `axis`."""
-    along = _dot(a, axis)
-    return _direction((along * axis[0], along * axis[1], along * axis[2]), a)
+    along = dot(a, axis)
+    return direction((along * axis[0], along * axis[1], along * axis[2]), a)
 
 
 @njit(cache=True)
-def _between(a: Vector, b: Vector) -> float:
-    normal = _cross(a, b)
-    return math.degrees(math.atan2(math.sqrt(_dot(normal, normal)), _dot(a, b)))
+def between(a: Vector, b: Vector) -> float:
+    normal = cross(a, b)
+    return math.degrees(math.atan2(math.sqrt(dot(normal, normal)), dot(a, b)))
 
 
 @njit(cache=True)
 def _turn(start: Vector, end: Vector, axis: Vector) -> float:
     """The right-handed turn about `axis` from `start`, which is square to it, towards `end`."""
-    return math.degrees(math.atan2(_dot(_cross(start, end), axis), _dot(start, end)))
+    return math.degrees(math.atan2(dot(cross(start, end), axis), dot(start, end)))
 
 
 @njit(cache=True)
 def _out_of_plane(a: Vector, normal: Vector) -> float:
-    return 90 - _between(a, normal)
+    return 90 - between(a, normal)

@@ -72,15 +72,17 @@ class Plan:
         if self._angled:  # compiles it, before anyone waits
             joint_angles(np.zeros((0, len(JOINT), 3), np.float32))
 
-    def look(self, poses: Poses, scored: Steps) -> list[Sight]:
-        """One for each step of a packet."""
-        xyz = poses.xyz.take([m.row for m in scored.moments if m.kind == STEP], axis=0)
-        nothing: list[Sequence[float]] = [()] * len(xyz)
-        points = xyz.take(POINTS, axis=1).tolist()
+    def look(self, poses: Poses, scored: Steps, upright: Poses | None = None) -> list[Sight]:
+        """One for each step of a packet. `upright` is `poses` levelled, for their angles."""
+        rows = [m.row for m in scored.moments if m.kind == STEP]
+        places = poses.places.take(rows, axis=0)
+        nothing: list[Sequence[float]] = [()] * len(rows)
+        points, angles = places.take(POINTS, axis=1).tolist(), nothing
         for row, each in enumerate(points if self._zoned else ()):
             if each[-1][0] != each[-1][0]:  # behind a bench, someone stands under their shoulders
-                each[-1] = xyz[row, SHOULDERS].mean(axis=0).tolist()
-        angles = joint_angles(xyz, poses.extra).tolist() if self._angled else nothing
+                each[-1] = places[row, SHOULDERS].mean(axis=0).tolist()
+        if self._angled:
+            angles = joint_angles((upright or poses).xyz.take(rows, axis=0), poses.extra).tolist()
         return list(map(Sight, points, angles, self._chances(scored) if self.orders else nothing))
 
     def _chances(self, scored: Steps) -> list[Sequence[float]]:

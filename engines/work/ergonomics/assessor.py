@@ -11,7 +11,8 @@ import numpy as np
 from calibration.angles import measure
 from calibration.poses import STANDARD, Poses
 from engines.dest.segmenter import Change
-from engines.work.ergonomics.lifts import Handling, Pace, Sighting, lift_record
+from engines.work.ergonomics.lifts import Handling, Sighting, lift_record
+from engines.work.ergonomics.pace import Pace
 from engines.work.ergonomics.parts import task_factors
 from engines.work.ergonomics.postures import Minute, Task
 from engines.work.ergonomics.scores import Score, score
@@ -34,8 +35,8 @@ class _Person:
 class Assessor:
     """Follows people by model steps, so that neither frame rate nor batching counts."""
 
-    def __init__(self, settings: ErgonomicsSettings, rate: float) -> None:
-        self._rate, self._a_minute, self._pace = rate, max(round(60 * rate), 1), Pace()
+    def __init__(self, settings: ErgonomicsSettings, rate: float, pace: Pace | None = None) -> None:
+        self._rate, self._a_minute, self._pace = rate, max(round(60 * rate), 1), pace or Pace()
         self._people: dict[str, _Person] = {}
         self._configured, self._levelled = settings, False
         self._use(settings)
@@ -51,6 +52,7 @@ class Assessor:
     def step(self, person: str, t: float, row: int, task: Task = None) -> Findings:
         if not (one := self._people.get(person)):
             one = self._people[person] = _Person(deque(maxlen=max(round(HISTORY * self._rate), 1)))
+            self._pace.appear(person, t)
         one.history.append(Sighting(t, self._xyz[row], self._given))
         if not (minute := one.minute):
             minute = one.minute = Minute(t, self._rate)
@@ -62,7 +64,8 @@ class Assessor:
         one.minute = None
         return [minute.record()]
 
-    def change(self, person: str, change: Change) -> Findings:
+    def change(self, person: str, change: Change, offset: float = 0.0) -> Findings:
+        """`offset` is Unix time less the person's."""
         if change.duration is None or not (one := self._people.get(person)):
             return ()
         start, end, pick = change.t - change.duration, change.t, one.pick
@@ -72,7 +75,8 @@ class Assessor:
                 one.pick = pick.continued_by(one.pick)
         elif pick and _matches(change.action, self._given.place):
             one.pick, place = None, Handling.of(one.history, start, end)
-            record = lift_record(pick, place, self._pace.add(person, pick.start))
+            workload = self._pace.add(person, pick.start, pick.start + offset)
+            record = lift_record(pick, place, workload)
             if change.reason != "boundary":
                 record["assumed"]["place"] = "its end was not seen"
             return [record]
@@ -92,7 +96,8 @@ class Assessor:
 
     def leave(self, person: str) -> Findings:
         owed = self.owed(person)
-        self._people.pop(person, None)
+        if one := self._people.pop(person, None):
+            self._pace.leave(person, one.history[-1].t)
         return owed
 
     def mark(self, key: str, value: Any) -> None:

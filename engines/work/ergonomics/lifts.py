@@ -1,7 +1,5 @@
 """A pick and the place that follows it become a `lift` record."""
 
-import math
-from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,11 +11,6 @@ from engines.work.ergonomics.hands import Grasp, find_grasp
 from engines.work.ergonomics.niosh import reach_multiplier, recommended_weight_limit
 from engines.work.ergonomics.settings import ErgonomicsSettings
 from engines.work.records import Finding, seconds
-
-HOUR = 3600.0
-SAMPLED = 900.0  # seconds over which the equation's manual counts lifts
-RESTED = 1800.0  # seconds with no lift at a source, after which its hours begin again
-RAREST = 0.2  # lifts a minute
 
 
 class Sighting(NamedTuple):
@@ -46,28 +39,6 @@ class Handling(NamedTuple):
         """A model may call the start of one pick low and the rest of it middling."""
         harder = min(self, later, key=lambda h: reach_multiplier(h.grasp.hands) if h.grasp else 0)
         return harder._replace(start=self.start, end=later.end)
-
-
-class Pace:
-    """How often each of a source's people lifts, and for how long lifting has gone on there."""
-
-    def __init__(self) -> None:
-        self._recent: dict[str, deque[float]] = {}  # whoever lifted longest ago comes first
-        self._began = self._last = -math.inf
-
-    def add(self, person: str, t: float) -> tuple[float, float]:
-        """Returns the lifts a minute, and the hours."""
-        if abs(t - self._last) > RESTED:
-            self._began = t
-        self._last = t
-        times = self._recent[person] = self._recent.pop(person, deque())
-        times.append(t)
-        while not 0 <= t - times[0] <= SAMPLED:
-            times.popleft()
-        while abs(t - self._recent[stalest := next(iter(self._recent))][-1]) > SAMPLED:
-            del self._recent[stalest]
-        minutes = max((t - times[0]) / 60, 1)
-        return max((len(times) - 1) / minutes, RAREST), max(t - self._began, 0) / HOUR
 
 
 def lift_record(pick: Handling, place: Handling, pace: tuple[float, float]) -> Finding:

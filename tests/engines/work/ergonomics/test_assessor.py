@@ -103,7 +103,7 @@ def test_a_mark_overrides_the_configs_load_from_then_on():
 
 
 def test_frequent_lifts_lower_the_limit():
-    first, *_, last = lifts(lifting(wait=74) * 12)  # six a minute
+    first, *_, last = lifts(lifting(wait=74) * 92, chunk=1000)  # six a minute, for 15 minutes
     assert last["rwl"] == pytest.approx(0.75 * first["rwl"], abs=0.01)
 
 
