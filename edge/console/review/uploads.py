@@ -64,6 +64,7 @@ def _check(path: Path) -> None:
     import av
 
     from nodes.capture.cameras.video.file import open_video
+    from nodes.capture.cameras.video.opening import open_container
     from nodes.capture.formats import Hints, read_poses
 
     if path.suffix in JOINTS:
@@ -71,7 +72,7 @@ def _check(path: Path) -> None:
         return
     try:
         only = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
-        av.open(f"file:{path}", container_options=only, metadata_errors="replace").close()
+        open_container(path, only).close()
     except av.FFmpegError as error:
         raise InputError(
             f"{path.name} is damaged, or no video: copy it again, or export it as H.264 in an .mp4"

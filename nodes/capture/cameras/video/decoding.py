@@ -1,7 +1,6 @@
 """From FFmpeg's packets to upright RGB images."""
 
 from functools import cached_property
-from typing import Any
 
 import av
 import numpy as np
@@ -14,10 +13,6 @@ from numpy.typing import NDArray
 from nodes.capture.cameras.video.pictures import LARGEST_SIDE, LONGEST_SIDE, scaled_size
 
 ONE_CORE = 1920 * 1088  # pixels: larger pictures are decoded by several threads
-
-# For av.open. Before version 19, PyAV refuses a video whose title is not UTF-8 unless told this.
-_STRICT = int(av.__version__.partition(".")[0]) < 19
-ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if _STRICT else {}
 
 
 class Decoder:

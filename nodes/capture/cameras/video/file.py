@@ -10,7 +10,8 @@ from av.container import InputContainer
 
 from engines.errors import InputError
 from engines.pose.frame import Frame
-from nodes.capture.cameras.video.decoding import ANY_TITLE, Decoder
+from nodes.capture.cameras.video.decoding import Decoder
+from nodes.capture.cameras.video.opening import open_container
 from nodes.capture.cameras.video.pictures import LONGEST_SIDE, Sampler, frame_of
 
 log = logging.getLogger(__name__)
@@ -125,8 +126,7 @@ class VideoFile:
 def open_video(path: Path, rate: float | None = None) -> Iterator[VideoFile]:
     """Whatever is wrong with the file, here or while it is read, is an InputError."""
     try:
-        # With no protocol, a name such as `cam:1.mp4` would be taken for an address.
-        container = av.open(f"file:{path}", **ANY_TITLE)
+        container = open_container(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give the path of a video") from error
     except av.FFmpegError as error:

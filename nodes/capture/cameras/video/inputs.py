@@ -65,9 +65,7 @@ class Address:
         self._whole()
 
     def open(self, timeout: float) -> InputContainer:
-        import av
-
-        from nodes.capture.cameras.video.decoding import ANY_TITLE
+        from nodes.capture.cameras.video.opening import open_container
 
         options = {"timeout": str(round(timeout * 1e6)), "analyzeduration": "500000"}  # µs
         if self._parts()["scheme"].lower().startswith("rtsp"):
@@ -76,7 +74,7 @@ class Address:
         options["tls_verify"] = str(int(not self.insecure))
         if authorities := self.ca or ssl.get_default_verify_paths().cafile:
             options["ca_file"] = str(authorities)
-        return av.open(self._whole(), container_options=options, timeout=timeout, **ANY_TITLE)
+        return open_container(self._whole(), options, timeout=timeout)
 
     def _parts(self) -> re.Match[str]:
         if not (parts := _URL.fullmatch(self.url)):
@@ -116,8 +114,10 @@ class Device:
     def open(self, timeout: float) -> InputContainer:
         import av
 
+        from nodes.capture.cameras.video.opening import open_container
+
         options = {"video_size": "1280x720", "framerate": f"{self.rate or 30:g}"}
         try:  # USB 2 carries uncompressed 720p at about 10 frames a second
-            return av.open(str(self), "r", "v4l2", options | {"input_format": "mjpeg"})
+            return open_container(str(self), options | {"input_format": "mjpeg"}, demuxer="v4l2")
         except av.ArgumentError:
-            return av.open(str(self), "r", "v4l2", options)
+            return open_container(str(self), options, demuxer="v4l2")
