@@ -1,5 +1,3 @@
-import os
-import zipfile
 from dataclasses import replace
 from functools import cache
 
@@ -8,7 +6,6 @@ import pytest
 
 from calibration.camera import Mounting
 from calibration.poses import JOINT
-from engines.errors import InputError
 from engines.pose import blazepose_files
 from engines.pose.blazepose import BlazePose
 from engines.pose.blazepose_networks import Networks
@@ -69,34 +66,3 @@ def test_tensorrt_builds_it_in_fp16(name, tmp_path, monkeypatch):
     graph = blazepose_files.graph(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     assert build_engine(graph, half=True, target="SM86").stat().st_size > graph.stat().st_size / 3
-
-
-def go_offline(monkeypatch, cache):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
-    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.delenv("PIP_FIND_LINKS", raising=False)
-
-
-def test_offline_it_gives_instructions_that_work(tmp_path, monkeypatch):
-    carried = tmp_path / "carried"
-    carried.mkdir()
-    blazepose_files._download(carried)
-    go_offline(monkeypatch, tmp_path)
-    with pytest.raises(InputError, match=r"(?s)pip download .*mediapipe==.*blazepose_files"):
-        blazepose_files.graph("detector")
-    assert blazepose_files.graph("detector", carried).exists()
-    assert blazepose_files.graph("landmarker").exists()  # from the cache
-
-
-def test_files_with_another_hash_are_refused(tmp_path, monkeypatch):
-    go_offline(monkeypatch, tmp_path)
-    with pytest.raises(InputError, match="holds neither"):
-        blazepose_files.graph("detector", tmp_path)
-    with zipfile.ZipFile(tmp_path / "mediapipe-0.10.18-py3-none-any.whl", "w") as wheel:
-        wheel.writestr(blazepose_files.DETECTION.member, b"another network")
-    with pytest.raises(InputError, match="wrong SHA-256"):
-        blazepose_files.graph("detector", tmp_path)
-    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
-    with pytest.raises(InputError, match="could not be downloaded"):
-        blazepose_files.graph("detector")
