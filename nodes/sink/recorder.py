@@ -19,6 +19,7 @@ from pydantic import Field, field_validator
 
 from engines.errors import InputError
 from engines.pose.frame import Frame, Picture
+from engines.private import make_private_folder, make_private_if_public, private_opener
 from nodes.packing import pack_frame
 from nodes.recording import GAP, HEADER, Header, is_recording, pack_entry, read_header
 from nodes.series import first_name, number_in, numbered
@@ -58,7 +59,7 @@ class Record(Settings):
 
     def check(self) -> None:
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            make_private_folder(self.path.parent)
         except OSError as error:
             raise InputError(f"record.path: {error}; choose another folder") from error
 
@@ -90,7 +91,7 @@ class Part:
         from mcap.writer import Writer
 
         self.path, self.id, self.opened = path, header.id, time.monotonic()
-        self.file = self.path.open("xb")
+        self.file = open(self.path, "xb", opener=private_opener)  # noqa: SIM115
         self._writer, self._channels = Writer(self.file, chunk_size=CHUNK), dict[str, int]()
         self._encoders: dict[str, FootageEncoder] = {}
         self._writer.start()
@@ -185,12 +186,11 @@ class Recorder:
             data = json.dumps(event).encode() if stream == "action" else msgpack.packb(event)
             self._put(f"{stream}/{event['source']}/", time.time(), data)  # noqa: TID251
 
-    def flush(self, wait: float = 0) -> None:
-        """Has all that is queued written now, and waits up to `wait` seconds for that."""
+    def flush(self, wait: float = 0) -> bool:
+        """Has all that is queued written now. Returns whether that took at most `wait` seconds."""
         self._wake.set()
-        if wait:
-            with self._progress:
-                self._progress.wait_for(lambda: self._written == self._queued, wait)
+        with self._progress:
+            return self._progress.wait_for(lambda: self._written == self._queued, wait)
 
     def status(self) -> dict[str, Any]:
         part, fault = self._part, self._fault
@@ -216,6 +216,9 @@ class Recorder:
             self._wake.set()
 
     def _run(self) -> None:
+        with suppress(OSError):  # the first write says what is wrong with the folder
+            for path in self._settings.files().values():
+                make_private_if_public(path)
         closing = False
         while not closing:
             self._wake.wait(FLUSH_EVERY)
@@ -239,7 +242,7 @@ class Recorder:
 
     def _write(self, entries: list[Queued]) -> None:
         settings = self._settings
-        settings.path.parent.mkdir(parents=True, exist_ok=True)
+        make_private_folder(settings.path.parent)
         # More than the journal's reserve, so that recording cannot take that once it is released.
         if free_bytes(settings.path.parent) <= RESERVE * (4 if self._fault else 1.25):
             raise OSError("the disk is full")

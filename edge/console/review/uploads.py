@@ -13,6 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from edge.console.errors import Refusal
 from edge.console.workspace import Workspace
 from engines.errors import InputError
+from engines.private import private_opener
 from nodes.capture.cameras import video
 from nodes.capture.labels.timeline import labels_paths
 
@@ -35,7 +36,7 @@ async def receive(
         )
     with TemporaryDirectory(prefix="edge-", dir=workspace.scratch) as folder:
         draft, left = Path(folder, stem + suffix), length
-        with draft.open("wb") as file:
+        with open(draft, "wb", opener=private_opener) as file:
             async for chunk in body:
                 if shutil.disk_usage(folder).free < left + SPARE:
                     raise Refusal(507, "the console's disk has no room for it: delete some uploads")
