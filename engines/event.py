@@ -31,6 +31,7 @@ class Event:
     zone: str | None = None
     epoch: str = ""
     bin: str | None = None
+    late: bool = False
 
     @property
     def is_counted(self) -> bool:
@@ -46,4 +47,6 @@ class Event:
         message = vars(self).copy()
         if self.kind != "end":
             del message["duration"], message["bin"]
+        if not self.late:
+            del message["late"]
         return message

@@ -22,7 +22,7 @@ SPAN = np.dtype(
         ("start", np.float64),  # Unix time
         ("end", np.float64),
         ("counted", np.bool_),  # its start's reason is `boundary`
-        ("whole", np.bool_),  # so is its end's
+        ("whole", np.bool_),  # so is its end's, and it did not begin out of sight
         ("confidence", np.float64),
         ("cycle", np.float64),  # on a pick: seconds to the end of its place; otherwise NaN
     ]
@@ -149,7 +149,7 @@ def pair(
     for event in events:
         who = event["journal"], event["source"], event["person"]
         start, ending = begun.pop(who, None), event["kind"] == "end"
-        whole = event["reason"] == "boundary"
+        whole = event["reason"] == "boundary" and not event.get("late")
         if start and ending and abs(event["t"] - event["duration"] - start["t"]) < 1e-3:
             close(start, start["time"] + event["duration"], whole)
             continue
@@ -177,5 +177,5 @@ def _time_cycles(spans: Spans) -> None:
     handling = np.flatnonzero(picking | spans.playing("place"))
     pick, place = handling[:-1], handling[1:]
     cycles = picking[pick] & ~picking[place] & (visit[pick] == visit[place])
-    cycles &= rows["counted"][pick] & rows["whole"][place]
+    cycles &= rows["counted"][pick] & rows["whole"][pick] & rows["whole"][place]
     rows["cycle"][pick[cycles]] = rows["end"][place[cycles]] - rows["start"][pick[cycles]]

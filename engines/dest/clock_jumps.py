@@ -14,13 +14,17 @@ import numpy as np
 from calibration.poses import Poses
 from engines.dest.card import Card
 from engines.dest.features import Featurizer, Steps
-from engines.dest.presence import SLACK, Moment
+from engines.dest.presence import SHORT_GAP, SLACK, Moment
 
 NEXT_FRAME = 0.3  # metres that no joint exceeds from one frame to the next
 
 
 class BridgingFeaturizer:
-    """A Featurizer for which a jump in `t` between two consecutive poses is no break."""
+    """A Featurizer for which a jump in `t` between two consecutive poses is no break.
+
+    A short gap is no jump: it is time that has really passed, whether or not the source was
+    reported silent in it.
+    """
 
     def __init__(self, card: Card, lost_after: float) -> None:
         self._featurizer, self._rate = Featurizer(card, lost_after), card.rate
@@ -33,7 +37,8 @@ class BridgingFeaturizer:
     def push(self, poses: Poses) -> Steps:
         times = poses.t.tolist()
         gaps = enumerate(pairwise([self._t, *times]))
-        jumps = [row for row, (before, t) in gaps if abs(t - before) > self._patience]
+        back, on = self._patience, max(self._patience, SHORT_GAP)
+        jumps = [row for row, (before, t) in gaps if before - t > back or t - before > on]
         if not jumps:
             return self._push(poses)
         parts = [self._push(poses[: jumps[0]])] if jumps[0] else []
@@ -42,14 +47,19 @@ class BridgingFeaturizer:
                 steps = math.floor((self._t + self._shift - times[first]) * self._rate + 1e-3) + 1
                 self._jumped, self._earlier = self._t + self._shift, self._shift
                 self._shift = steps / self._rate
-            moments, values, _ = self._push(poses[first:end])
-            parts.append(Steps([m._replace(row=m.row + first) for m in moments], values))
-        moments = [moment for part in parts for moment in part.moments]
-        return Steps(moments, np.concatenate([part.values for part in parts]))
+            part = self._push(poses[first:end])
+            moments = [moment._replace(row=moment.row + first) for moment in part.moments]
+            parts.append(part._replace(moments=moments))
+        missed = [part.missed for part in parts if part.missed is not None]
+        return Steps(
+            [moment for part in parts for moment in part.moments],
+            np.concatenate([part.values for part in parts]),
+            np.concatenate(missed) if missed else None,
+        )
 
     def dismiss(self) -> Steps:
         steps, self._t = self._on_own_timeline(self._featurizer.dismiss()), math.nan
-        self._shift = self._earlier = 0.0
+        self._earlier = self._shift  # which stays, so that someone who returns has their past
         return steps
 
     def _push(self, poses: Poses) -> Steps:
@@ -80,5 +90,5 @@ class BridgingFeaturizer:
             return moment._replace(t=round(moment.t - shift, 6), seen=round(moment.seen - shift, 6))
 
         if self._shift or self._earlier:
-            return Steps([own(moment) for moment in steps.moments], steps.values)
+            return steps._replace(moments=[own(moment) for moment in steps.moments])
         return steps

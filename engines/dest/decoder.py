@@ -50,10 +50,11 @@ class Decoder:
             self._columns, self._chances, self._came_from, self._paths,
         )  # fmt: skip
         self._columns += 1
-        return action, chance, self._settle() if self._columns > decoding.lag else None
+        is_due = self._columns - self._settled > decoding.lag
+        return action, chance, self._settle() if is_due else None
 
     def flush(self) -> list[Decision]:
-        """Settles what is left, for a person who has gone."""
+        """Settles what is left, for a person who has gone. If they return, `push` may follow."""
         return [self._settle() for _ in range(self._settled, self._columns)]
 
     def _settle(self) -> Decision:

@@ -87,7 +87,7 @@ class Featurizer:
         self._wrists = np.flatnonzero([bone.joint.endswith("wrist") for bone in BODY])
         self._name, self._plain = card.name, card.format < 2
         self._hipless = 0 if self._plain else HIPLESS  # rows, until there is nothing more to say
-        self._presence = Presence(card.rate, lost_after)
+        self._presence = Presence(card.rate, lost_after, card.delay)
         self._people = np.zeros(0, _PERSON)
         self._joints = np.zeros((0, len(self._names)), _JOINT)
         self._use(())
@@ -102,24 +102,45 @@ class Featurizer:
         if self._hipless < HIPLESS:
             self._mind_hips(xyz, sights)
         rows = enumerate(zip(times.tolist(), poses.person, sights, strict=True))
-        slots = [self._presence.see(row, t, who, sight, moments) for row, (t, who, sight) in rows]
+        see = self._presence.see
+        slots = [see(row, t, who, sight, xyz, moments) for row, (t, who, sight) in rows]
         if self._presence.slots > len(self._people):
             self._people = np.resize(self._people, 2 * self._presence.slots)
             self._joints = np.resize(self._joints, (len(self._people), len(self._names)))
 
-        due = [value for m in moments if m.kind <= STEP for value in (m.row, m.kind, m.t)]
+        due, missed = self._schedule(moments, slots)
         features = np.zeros((due[1::3].count(STEP), len(self._names), FEATURES), np.float32)
         _features(
             times, xyz, np.array(slots, np.int64), np.array(due, np.float64),
             self._columns, self._parents, self._rest, self._torso, self._wrists, self._rate,
             self._plain, self._plain or poses.levelled, self._people, self._joints, features,
         )  # fmt: skip
+        if missed:
+            return Steps(moments, np.delete(features, missed, axis=0), features[missed])
         return Steps(moments, features)
 
     def dismiss(self) -> Steps:
         """Ends everyone, as when the source falls silent or stops."""
         nothing = np.empty((0, len(self._names), FEATURES), np.float32)
         return Steps(self._presence.dismiss(), nothing)
+
+    def _schedule(self, moments: list[Moment], slots: list[int]) -> tuple[list[float], list[int]]:
+        """The row, kind and time of each BEGIN and step, and which of those steps were missed.
+
+        A missed step is interpolated between the frames on either side of its gap.
+        """
+        due, missed, steps = list[float](), list[int](), 0
+        for moment in moments:
+            if moment.kind == STEP:
+                for back in range(moment.missed, 0, -1):
+                    due += moment.row, STEP, moment.t - back / self._rate
+                    missed.append(steps)
+                    steps += 1
+                due += moment.row, STEP, moment.t
+                steps += 1
+            elif moment.kind == BEGIN and moment.slot == slots[moment.row]:  # or else it continues
+                due += moment.row, BEGIN, moment.t
+        return due, missed
 
     def _mind_hips(self, xyz: Floats, sights: list[int]) -> None:
         if SEEN in sights:

@@ -1,11 +1,12 @@
 """Steps the people of every source through one runtime, as many at a time as can go together."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 
 import numpy as np
 
 from engines.dest.card import FEATURES, Card
-from engines.dest.features import Steps
+from engines.dest.features import Floats, Steps
 from engines.dest.hands import HandRule
 from engines.dest.presence import BEGIN, STEP
 from engines.runtimes import Runtime
@@ -22,7 +23,7 @@ class Scorer:
         """`beat` is called after each step, as a sign of life during a long batch."""
         self._beat, self._hands = beat, HandRule(card)
         self._runtime, self._width = runtime, len(card.classes) + 1
-        self._slots: dict[tuple[str, str], int] = {}
+        self._slots: dict[tuple[str, int], int] = {}  # the runtime's, by a source and its own
         self._ages: list[int] = []
         self._free: list[int] = []
         self._grow()
@@ -32,57 +33,66 @@ class Scorer:
 
     def score(self, batch: Sequence[tuple[str, Steps]]) -> list[Steps]:
         """Each source's steps, with scores in the place of features."""
-        waves, rows = self._waves(batch)
-        alone = len(batch) == 1
-        features = batch[0][1].values if alone else np.concatenate([s.values for _, s in batch])
-        scores = np.empty((rows, self._width), np.float32)
+        seen = [steps.values for _, steps in batch]
+        missed = [steps.missed for _, steps in batch if steps.missed is not None]
+        features = np.concatenate(seen + missed) if missed or len(seen) > 1 else seen[0]
+        first, first_missed = 0, sum(map(len, seen))
+        scores = self._run(self._waves(batch, first_missed), features, in_order=not missed)
+
+        scored = []
+        for _, (moments, values, gaps) in batch:
+            values = scores[first : (first := first + len(values))]
+            if gaps is not None:
+                gaps = scores[first_missed : (first_missed := first_missed + len(gaps))]
+            scored.append(Steps(moments, values, gaps))
+        return scored
+
+    def _run(self, waves: Sequence[Wave], features: Floats, in_order: bool) -> Floats:
+        scores = np.empty((len(features), self._width), np.float32)
         for places, slots, ages in waves:
             for first in range(0, len(slots), self._runtime.batch):
                 part = slice(first, first + self._runtime.batch)
-                chosen = part if len(waves) == 1 else places[part]  # a slice is not copied
+                chosen = part if in_order and len(waves) == 1 else places[part]  # saves a copy
                 who = np.array(slots[part], np.int32), np.array(ages[part], np.int64)
                 scores[chosen] = self._runtime.step(*who, features[chosen])
                 self._beat()
         self._hands.apply(features, scores)
+        return scores
 
-        scored, first = [], 0
-        for _, steps in batch:
-            scored.append(
-                Steps(steps.moments, scores[first : (first := first + len(steps.values))])
-            )
-        return scored
-
-    def _waves(self, batch: Sequence[tuple[str, Steps]]) -> tuple[list[Wave], int]:
+    def _waves(self, batch: Sequence[tuple[str, Steps]], first_missed: int) -> list[Wave]:
         """A slot's nth step here goes in wave n, so that no wave holds a slot twice.
 
-        A sequential runtime takes them all in one wave.
+        A sequential runtime takes them all in one wave. The rows of the missed steps follow all the
+        others, from `first_missed` on.
         """
         waves: list[Wave] = []
         depth: dict[int, int] = {}
-        rows, wave, apart = 0, 0, not self._runtime.sequential
+        wave, apart = 0, not self._runtime.sequential
+        rows, missed_rows = count(), count(first_missed)
         for source, steps in batch:
             for moment in steps.moments:
-                key = source, moment.person
-                if moment.kind == STEP:
-                    slot = self._slots[key]
-                    if apart:
-                        wave = depth[slot] = depth.get(slot, -1) + 1
-                    if wave == len(waves):
-                        waves.append(([], [], []))
-                    places, slots, ages = waves[wave]
-                    places.append(rows)
-                    slots.append(slot)
-                    ages.append(self._ages[slot])
-                    self._ages[slot] += 1
-                    rows += 1
-                elif moment.kind == BEGIN:
-                    if not self._free:
-                        self._grow()
-                    self._slots[key] = slot = self._free.pop()
-                    self._ages[slot] = 0
-                else:
-                    self._free.append(self._slots.pop(key))
-        return waves, rows
+                if moment.kind == BEGIN:
+                    self._begin((source, moment.slot))
+                elif moment.kind == STEP:
+                    slot = self._slots[source, moment.slot]
+                    for left in range(moment.missed, -1, -1):
+                        if apart:
+                            wave = depth[slot] = depth.get(slot, -1) + 1
+                        if wave == len(waves):
+                            waves.append(([], [], []))
+                        places, slots, ages = waves[wave]
+                        places.append(next(missed_rows if left else rows))
+                        slots.append(slot)
+                        ages.append(self._ages[slot])
+                        self._ages[slot] += 1
+        return waves
+
+    def _begin(self, key: tuple[str, int]) -> None:
+        if key not in self._slots:
+            if not self._free:
+                self._grow()
+            self._slots[key] = self._free.pop()
+        self._ages[self._slots[key]] = 0
 
     def forget(self, source: str) -> None:
         for key in [key for key in self._slots if key[0] == source]:

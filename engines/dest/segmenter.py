@@ -1,8 +1,10 @@
 """People's scores become the starts and ends of their actions."""
 
 import math
+import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from calibration.poses import JOINT, Poses
@@ -15,6 +17,9 @@ from engines.dest.presence import BEGIN, STEP, Moment
 # Seconds of a newcomer's time that count as one action. With no past the model's first answers
 # waver, and each change of mind would count an action that was already under way a second time.
 SETTLING = 0.5
+# In a gap the model can only guess how high a hand went. So there, `pick_mid` and then `pick_low`
+# are one pick, which has the later name.
+HEIGHT = re.compile(r"_(low|mid|high)$")
 
 Position = Sequence[float] | None
 
@@ -38,6 +43,7 @@ class Change(NamedTuple):
     position: Position
     duration: float | None = None
     jumps: int = 0  # of the person's clock, before `t`
+    late: bool = False  # the action began out of sight, some time before its start's `t`
 
 
 # What one moment brought about: the best guess after a step, and any starts and ends.
@@ -49,27 +55,36 @@ class Segmenters:
 
     def __init__(self, card: Card) -> None:
         self._card, self.people = card, dict[str, Segmenter]()
+        self._left = dict[int, Segmenter]()  # by slot, in case their person returns
 
     def advance(self, scored: Steps, poses: Poses | None, leaving: str) -> Iterator[Update]:
         """`leaving` is the reason for the last end of anyone who goes."""
         pelvises = poses.places[:, JOINT["pelvis"]].tolist() if poses else []
-        scores = iter(scored.values)
+        scores, missed = iter(scored.values), iter(() if scored.missed is None else scored.missed)
         for moment in scored.moments:
             if moment.kind == STEP:
-                position = _position(pelvises[moment.row])
+                segmenter, position = self.people[moment.person], _position(pelvises[moment.row])
                 if poses and poses.misplaced is not None and poses.misplaced[moment.row]:
-                    self.people[moment.person].forget_position()
-                yield moment, *self.people[moment.person].step(moment, next(scores), position)
+                    segmenter.forget_position()
+                if moment.continues:
+                    segmenter.take_over(self._left.pop(moment.slot), islice(missed, moment.missed))
+                yield moment, *segmenter.step(moment, next(scores), position)
             elif moment.kind == BEGIN:
                 position = _position(pelvises[moment.row])
                 self.people[moment.person] = Segmenter(self._card, moment, position)
                 yield moment, None, ()
             else:
-                yield moment, None, list(self.people.pop(moment.person).leave(leaving, moment))
+                self._left[moment.slot] = segmenter = self.people.pop(moment.person)
+                yield moment, None, list(segmenter.leave(leaving, moment))
 
 
 class Segmenter:
-    """Follows one person from their first sighting until they leave."""
+    """Follows one person from their first sighting until they leave.
+
+    After a short gap, the action from before it appears again. The decoder has gone on through the
+    gap, and each action that began there then starts at a boundary, one a step, so that it is
+    counted once and no event is dated further back than the model's delay.
+    """
 
     def __init__(self, card: Card, first: Moment, position: Position = None) -> None:
         self._decoder, self._actions = Decoder(card), card.outcomes
@@ -90,6 +105,10 @@ class Segmenter:
         self._state: State | None = None
         self._open: Change | None = None
         self._belief, self._steps = 0.0, 0  # the open action's summed confidence
+        # After a gap: the actions that are yet to start, each with the decoder's own confidence,
+        # and the first step that was seen again.
+        self._overdue: deque[State] = deque()
+        self._returned = 0
 
     @property
     def last_seen(self) -> float:
@@ -110,6 +129,26 @@ class Segmenter:
         self._state = State(self._actions[action], scaled(chance, self._of_state))
         return self._state, changes
 
+    def take_over(self, earlier: "Segmenter", missed: Iterable[Floats]) -> None:
+        """Carries on from `earlier`, who has left, through the scores of the steps since then.
+
+        It must come before this person's first event.
+        """
+        self._decoder, self._unsettled = earlier._decoder, earlier._unsettled
+        self._pushed, self._overdue = earlier._pushed, earlier._overdue
+        if earlier._open:
+            self._overdue.appendleft(State(earlier._open.action, earlier._belief / earlier._steps))
+        if self._jumps:
+            self._first, self._settled_jumps = (self._stepped, self._position), self.jumps
+            self._jumps.clear()
+        for scores in missed:
+            self._unsettled.append((math.nan, None))
+            self._pushed += 1
+            if decision := self._decoder.push(scores)[2]:
+                self._unsettled.popleft()
+                self._postpone(decision)
+        self._returned = self._pushed
+
     def forget_position(self) -> None:
         """Their sensor has moved, so the last known position no longer holds."""
         self._position = None
@@ -123,7 +162,10 @@ class Segmenter:
             t = seen = self.last_seen
         if self._state and not self._open:  # they left before anything could be settled
             (action, confidence), (first, position) = self._state, self._first
-            action, confidence = self._believed(action, confidence)
+            if self._overdue:
+                action, confidence = self._overdue.popleft()
+            else:
+                action, confidence = self._believed(action, confidence)
             self._open = self._start("appeared", action, first, t, confidence, position)
             self._belief, self._steps = confidence, 1
             yield self._open
@@ -138,8 +180,17 @@ class Segmenter:
         seen, before = self.last_seen if self._jumps else seen, self._open
         if decision.step < self._settling:
             return ()
+        chance, is_overdue = decision.confidence, bool(self._overdue)
+        if is_overdue:
+            self._postpone(decision)
+        if decision.step < self._returned:
+            return ()
+        if is_overdue:
+            action, chance = self._overdue.popleft()
         if not before or before.action != action:
-            action, confidence = self._believed(action, scaled(decision.confidence, self._of_start))
+            confidence = scaled(chance, self._of_start)
+            if not is_overdue:
+                action, confidence = self._believed(action, confidence)
             if not before:
                 (t, position), reason = self._first, "appeared"
             elif before.action == action:
@@ -147,10 +198,23 @@ class Segmenter:
             else:
                 changes.append(self._end(before, reason, t, seen, position))
             self._open = self._start(reason, action, t, seen, confidence, position)
+            if is_overdue and before:
+                self._open = self._open._replace(late=True)
             self._belief, self._steps = 0.0, 0
             changes.append(self._open)
-        self._belief, self._steps = self._belief + decision.confidence, self._steps + 1
+        self._belief, self._steps = self._belief + chance, self._steps + 1
         return changes
+
+    def _postpone(self, decision: Decision) -> None:
+        """Adds a change of action to those that are overdue, if it is believed."""
+        action, overdue = self._actions[decision.action], self._overdue
+        if decision.step < self._settling or not overdue or action == overdue[-1].action:
+            return
+        if scaled(decision.confidence, self._of_start) < self._least.get(action, 0):
+            return
+        if HEIGHT.sub("", action) == HEIGHT.sub("", overdue[-1].action):
+            overdue.pop()
+        overdue.append(State(action, decision.confidence))
 
     def _believed(self, action: str, confidence: float) -> State:
         """A doubtful action waits for more evidence, since a false pick costs the most."""
@@ -178,10 +242,10 @@ class Segmenter:
 
     def _end(self, start: Change, reason: str, t: float, seen: float, position: Position) -> Change:
         confidence = scaled(self._belief / self._steps, self._of_end)
-        lasted = t - start.t
-        return Change(
-            "end", reason, start.action, t, seen, confidence, position, lasted, start.jumps
-        )
+        return start._replace(
+            kind="end", reason=reason, t=t, seen=seen,
+            confidence=confidence, position=position, duration=t - start.t,
+        )  # fmt: skip
 
 
 def _position(pelvis: list[float]) -> Position:

@@ -125,7 +125,8 @@ class SourceEvents:
             Event(
                 1, "", 0, kind, reason, name, person, action, origin, t, t + offsets[jumps], seen,
                 round(confidence, 4), [round(axis, 4) for axis in position] if position else None,
-                duration and round(duration, 6),
+                duration and round(duration, 6), late=late,
             ).to_message()
-            for kind, reason, action, t, seen, confidence, position, duration, jumps in changes
+            for kind, reason, action, t, seen, confidence, position, duration, jumps, late
+            in changes
         ]  # fmt: skip

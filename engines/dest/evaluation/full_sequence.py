@@ -1,6 +1,7 @@
 """Scores a whole take at once in PyTorch, for the networks that no runtime can stream."""
 
 from collections.abc import Sequence
+from itertools import count, islice
 
 import numpy as np
 import torch
@@ -22,25 +23,26 @@ class FullSequenceScorer:
         self._card, self._network = model.card, load_network(model)
 
     def score(self, batch: Sequence[tuple[str, Steps]]) -> list[Steps]:
-        return [Steps(steps.moments, self._scores(steps)) for _, steps in batch]
+        return [self._scored(steps) for _, steps in batch]
 
-    def _scores(self, steps: Steps) -> Floats:
+    def _scored(self, steps: Steps) -> Steps:
+        moments, seen, missed = steps
+        features = seen if missed is None else np.concatenate([seen, missed])
         visits: list[list[int]] = []
-        present, row = {}, 0
-        for moment in steps.moments:
+        present, seen_rows, missed_rows = {}, count(), count(len(seen))
+        for moment in moments:
             if moment.kind == BEGIN:
                 visits.append([])
-                present[moment.person] = visits[-1]
+                present[moment.slot] = visits[-1]
             elif moment.kind == STEP:
-                present[moment.person].append(row)
-                row += 1
-        scores = np.zeros((row, len(self._card.classes) + 1), np.float32)
+                present[moment.slot] += [*islice(missed_rows, moment.missed), next(seen_rows)]
+        scores = np.zeros((len(features), len(self._card.classes) + 1), np.float32)
         for rows in (rows for rows in visits if len(rows) > 1):
             with torch.no_grad():
-                found = self._network.scores(torch.tensor(steps.values[rows])[None])[0].numpy()
-            HandRule(self._card).apply(steps.values[rows], found)
+                found = self._network.scores(torch.tensor(features[rows])[None])[0].numpy()
+            HandRule(self._card).apply(features[rows], found)
             scores[rows] = found if self._card.shape.causal else self._decided(found)
-        return scores
+        return Steps(moments, scores[: len(seen)], None if missed is None else scores[len(seen) :])
 
     def _decided(self, scores: Floats) -> Floats:
         merge = self._card.merge
