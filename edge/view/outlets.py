@@ -4,8 +4,6 @@ import logging
 import os
 import signal
 import socket
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,13 +14,13 @@ from urllib.parse import urlencode
 import rerun as rr
 
 from edge.view.file_server import serving
+from edge.view.viewer_page import LOOPBACK, serving_viewer
 from engines.atomic import replacing
-from engines.cache import cache_folder
 from engines.errors import InputError
+from engines.private import private_opener
 
 log = logging.getLogger(__name__)
 
-LOOPBACK = "127.0.0.1"
 KEPT = "256MiB"  # for a browser that comes late; the oldest goes first
 
 
@@ -38,10 +36,10 @@ def open_outlet(file: Path | None, port: int, *, live: bool) -> Iterator[rr.Reco
         if file:
             _save(stream, file, stack, live)
         else:
-            _turn_off_usage_reports()
             _check_ports(port)
+            stack.enter_context(serving_viewer(port))
             data = _relay(stream, port + 1) if live else _spool(stream, port + 1, stack, whole)
-            _serve_page(port, data)
+            _announce(port, data)
         try:
             yield stream
         finally:
@@ -62,7 +60,7 @@ def _save(stream: rr.RecordingStream, path: Path, stack: ExitStack, live: bool) 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if live or path.is_dir():
-            path.open("xb").close()
+            open(path, "xb", opener=private_opener).close()
         else:
             path = stack.enter_context(replacing(path))
     except OSError as error:
@@ -92,16 +90,8 @@ def _spool(stream: rr.RecordingStream, port: int, stack: ExitStack, whole: threa
     return stack.enter_context(serving(file, whole, LOOPBACK, port))
 
 
-def _serve_page(port: int, data: str) -> None:
-    rr.serve_web_viewer(bind_ip=LOOPBACK, web_port=port, open_browser=False)
+def _announce(port: int, data: str) -> None:
     query = f"{urlencode({'url': data})}&hide_welcome_screen&persist=0"
     print(f"http://{LOOPBACK}:{port}/?{query}", flush=True)
     tunnel = " ".join(f"-L {each}:{LOOPBACK}:{each}" for each in (port, port + 1))
     log.info("open that in a browser; from another machine, first: ssh %s THIS-BOX", tunnel)
-
-
-def _turn_off_usage_reports() -> None:
-    """The page takes the setting from its server's config folder, so we give that our own."""
-    os.environ["XDG_CONFIG_HOME"] = os.environ["XDG_DATA_HOME"] = str(cache_folder("rerun"))
-    command = [sys.executable, "-m", "rerun_cli", "analytics", "disable"]
-    subprocess.run(command, check=True, capture_output=True)

@@ -163,7 +163,9 @@ def test_the_page_is_served_on_loopback_with_usage_reports_off(tmp_path):
         address = process.stdout.readline().strip()
         assert urlsplit(address).netloc == f"127.0.0.1:{port}"
         with build_opener(ProxyHandler({})).open(address) as page:
-            assert b'<meta name="rerun-analytics" content="off"' in page.read()
+            html, policy = page.read(), page.headers["Content-Security-Policy"]
+        assert b'<meta name="rerun-analytics" content="off"' in html
+        assert b"fonts.g" not in html and policy.startswith("default-src 'self'")
         sockets = psutil.Process(process.pid).net_connections()
         listening = {tuple(each.laddr) for each in sockets if each.status == "LISTEN"}
         assert {number for _, number in listening} == {port, port + 1}
