@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -21,6 +22,7 @@ COMMANDS = {
     "replay": "replay:replay",
     "events": "events:events",
     "reload": "reload:reload",
+    "backup": "backup:backup",
     "capture": "capture:capture",
     "convert": "convert:convert",
     "train dest": "train_dest:train_dest",
@@ -42,11 +44,25 @@ ONE_THREAD = ("run", "replay", "capture", "bench", "soak")  # no node needs more
 UNTIL_STOPPED = ("run", "events", "capture", "top", "view", "console")  # the rest owe a result
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"edge {version('edge')}")
+        sys.exit()
+
+
+def _edge(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Watches people work, and tells when each action starts and ends."""
+
+
 def application(asked: str) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Watches people work, and tells when each action starts and ends.")(
-        lambda: None
-    )
+    app.callback()(_edge)
     train = typer.Typer(no_args_is_help=True, help="Train a model.")
     app.add_typer(train, name="train")
     wanted = [name for name in COMMANDS if name.split()[0] == asked]
@@ -77,6 +93,7 @@ def _output_checked() -> Iterator[None]:
 
 def main() -> None:
     asked = sys.argv[1] if len(sys.argv) > 1 else ""
+    _print_version(asked == "--version")  # before any command, or NumPy, is imported
     if asked in ONE_THREAD:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale lacks must stop nothing

@@ -1,11 +1,9 @@
 """Filling a journal, asking for its events, and the accidents that befall it."""
 
-import sqlite3
-from contextlib import closing
-
 import msgpack
 import zmq
 
+from edge import backup
 from nodes.sink.journal import FILE
 from tests.pipeline import work
 
@@ -31,12 +29,7 @@ def ask(status, request):
 
 
 def back_up(state, folder):
-    folder.mkdir()
-    with (
-        closing(sqlite3.connect(state / FILE)) as db,
-        closing(sqlite3.connect(folder / FILE)) as to,
-    ):
-        db.backup(to)
+    backup.back_up(state, folder / FILE)
     return folder
 
 

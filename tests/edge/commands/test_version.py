@@ -1,0 +1,10 @@
+import os
+from importlib.metadata import version
+
+from tests.pipeline import edge
+
+
+def test_the_version_is_printed_with_no_heavy_import():
+    done = edge("--version", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert done.stdout == f"edge {version('edge')}\n"
+    assert "edge.cli" in done.stderr and "numpy" not in done.stderr
