@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from edge.bench.harness import free_endpoint
+from edge.commands.init import READY
 from edge.config import MOST_SOURCES
 from tests.hosts import hosts
 from tests.pipeline import EDGE, Tracker, edge, json_lines, replay, until, work, write_take
@@ -26,23 +27,19 @@ def cluster(tmp_path):
     if not shutil.which("strace"):
         pytest.skip("needs strace")
     with hosts(1) as (host,), tempfile.TemporaryDirectory(dir="/tmp") as home:
-        # Even with usage reports off, Ray sends one to say so, and asks the clouds' metadata
-        # services where it is unless this file exists. With clusters on, it seeks a route outward.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         environment = os.environ | {
             "HOME": home,
             "RAY_TMPDIR": home,
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or it looks up its route to the internet
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(),
             "PYTHONUNBUFFERED": "1",
         }
         trace, said = tmp_path / "trace", tmp_path / "ray.log"
         traced = ["strace", "-fqqA", "--seccomp-bpf", "--trace=connect", "-o", trace]
-        ray = [sys.executable, "-m", "ray.scripts.scripts", "start", "--head", "--block"]
-        flags = "--include-dashboard=false --disable-usage-stats --node-ip-address=127.0.0.1"
+        ray = ["sh", READY / "ray/start.sh", "--head", "--block"]
+        flags = "--include-dashboard=false --node-ip-address=127.0.0.1"
         sizes = "--num-cpus=2", "--object-store-memory=100000000"
         with said.open("w") as log:
             head = host.start(
