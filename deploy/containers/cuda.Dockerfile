@@ -22,7 +22,8 @@ COPY deploy deploy
 # hadolint ignore=DL3013
 RUN pip install --no-cache-dir '.[gpu,rtx,realsense]' 'cuda-bindings<13' \
     && install -D -m 644 deploy/warehouse.yaml /etc/edge/edge.yaml \
-    && useradd --uid 10001 --groups video --create-home --home-dir /var/lib/edge edge
+    && useradd --uid 10001 --groups video --create-home --home-dir /var/lib/edge edge \
+    && chmod 700 /var/lib/edge
 
 # Compiled code and engines lie beside the journal, so that one volume keeps them all.
 ENV XDG_STATE_HOME=/var/lib NUMBA_CACHE_DIR=/var/lib/edge/.cache/numba

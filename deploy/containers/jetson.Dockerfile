@@ -16,7 +16,7 @@ WORKDIR /tmp/librealsense
 RUN git clone --depth 1 --branch "${LIBREALSENSE}" https://github.com/realsenseai/librealsense . \
     && cmake -B build -DCMAKE_BUILD_TYPE=Release -DFORCE_RSUSB_BACKEND=ON \
         -DBUILD_PYTHON_BINDINGS=ON -DPYTHON_EXECUTABLE=/usr/bin/python3 -DBUILD_SHARED_LIBS=OFF \
-        -DBUILD_EXAMPLES=OFF -DBUILD_TOOLS=OFF -DCHECK_FOR_UPDATES=OFF \
+        -DBUILD_EXAMPLES=OFF -DBUILD_TOOLS=OFF -DCHECK_FOR_UPDATES=OFF -DENABLE_STATS=OFF \
     && cmake --build build --parallel 4 --target pyrealsense2 \
     && mkdir /opt/realsense \
     && find build -name 'pyrealsense2*.so' -exec cp -L {} /opt/realsense \;
@@ -45,7 +45,8 @@ RUN pip install --no-cache-dir --upgrade pip \
     && pip install --no-cache-dir '.[gpu,camera]' \
     && install -D -m 644 deploy/warehouse.yaml /etc/edge/edge.yaml \
     && groupadd --non-unique --gid "${RENDER_GID}" host-render \
-    && useradd --uid 10001 --groups video,host-render --create-home --home-dir /var/lib/edge edge
+    && useradd --uid 10001 --groups video,host-render --create-home --home-dir /var/lib/edge edge \
+    && chmod 700 /var/lib/edge
 
 # Compiled code and engines lie beside the journal, so that one volume keeps them all.
 ENV XDG_STATE_HOME=/var/lib NUMBA_CACHE_DIR=/var/lib/edge/.cache/numba

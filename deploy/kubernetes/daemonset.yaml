@@ -22,9 +22,9 @@ spec:
           - 44  # `video` on Ubuntu and Debian
           - 104  # `render`, for a Jetson's CUDA. List what `getent group render` gives on each box
       initContainers:
-        - name: own-state  # Kubernetes makes a host folder as root's
+        - name: own-state  # Kubernetes makes a host folder as root's, and open to every user
           image: edge
-          command: [chown, "10001", /var/lib/edge]
+          command: [install, -d, -o, "10001", -m, "700", /var/lib/edge]
           securityContext: {runAsUser: 0}
           volumeMounts:
             - {name: state, mountPath: /var/lib/edge}

@@ -34,6 +34,7 @@ class Workspace:
         self.uploads, self.models, self.cache, self.scratch = (
             self.folder / name for name in ("uploads", "models", "cache", "scratch")
         )
+        self.workers = self.folder / "workers.json"  # the names that were typed under Teach
         self.fault: str | None = None
         self._lock, self._loaded = threading.Lock(), self._load()
         self._seen = self._stamps()
@@ -76,7 +77,7 @@ class Workspace:
                 shutil.rmtree(left, ignore_errors=True)
             for folder in (self.uploads, self.models, self.cache, self.scratch):
                 make_private_folder(folder)
-                make_private_if_public(folder)
+            self._close_to_others()
         except BlockingIOError as error:
             raise InputError(
                 f"another console is using {self.folder}: open its page, or stop it"
@@ -85,3 +86,13 @@ class Workspace:
             raise InputError(
                 f"{self.folder}: {error.strerror}; give a --folder that can be written"
             ) from error
+
+    def _close_to_others(self) -> None:
+        """An earlier release left its files open to every user.
+
+        A `--folder` may hold other things too, so there only the console's own are closed.
+        """
+        if self.folder == default_folder(self.path):
+            make_private_if_public(self.folder)
+        for path in (self.uploads, self.models, self.cache, self.scratch, self.workers):
+            make_private_if_public(path)

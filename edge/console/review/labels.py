@@ -175,7 +175,8 @@ class LabelStore:
         ]
         before, path = labels_path(take.path), labels_paths(take.path)[0]
         if before.exists() and not _is_ours(before):  # it may hold more than is written here
-            shutil.copyfile(before, before.with_name(f"{before.name}.original"))
+            with replacing(before.with_name(f"{before.name}.original")) as draft:
+                shutil.copyfile(before, draft)
         write_labels(path, spans)
         if before != path:
             before.unlink()

@@ -39,10 +39,9 @@ def teach_routes(
     workspace: Workspace, config_file: ConfigFile, library: Library, jobs: Jobs
 ) -> APIRouter:
     router, models = APIRouter(prefix="/api"), Models(workspace, config_file)
-    workers_file = workspace.folder / "workers.json"
 
     def checked_takes() -> Iterator[Checked]:
-        workers = read_json(workers_file, {})
+        workers = read_json(workspace.workers, {})
         for take in (take for take in library.takes() if take.about):
             with suppress(InputError):  # Review says what is wrong with its labels
                 if lanes := library.labels.checked(take):
@@ -95,7 +94,7 @@ def teach_routes(
                     f"{name} is both learned from and held out, which would flatter the new model: "
                     "choose one for all their recordings"
                 )
-        write_json(workers_file, read_json(workers_file, {}) | given.learn | given.held)
+        write_json(workspace.workers, read_json(workspace.workers, {}) | given.learn | given.held)
         learn, held = (
             [takes[name] | {"worker": worker} for name, worker in chosen.items()]
             for chosen in (given.learn, given.held)
