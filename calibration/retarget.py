@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from itertools import cycle
 
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.layouts import LANDMARKS, SIDES, Layout, built_in
+from calibration.layouts import LANDMARKS, SIDES, Blend, Layout, built_in
 from calibration.markers import move_to_centres
 from calibration.poses import JOINT, STANDARD, TORSO
 
@@ -53,6 +54,9 @@ class Skeleton:
         self.found = {joint for joint in LIMBS if blends[joint]} | hips
         agreed = sum(fold(name) in columns for name in layout.order)
         self.fit = (len(self.found), 2 * agreed - len(layout.order or STANDARD))
+        # A rig that merely shares a few names with a layout says nothing of where its head is.
+        is_that_system = 2 * agreed >= len(layout.order)
+        self.neck_offset = _neck_offset(layout, columns) if is_that_system else 0.0  # degrees
 
     @property
     def missing(self) -> list[str]:
@@ -116,14 +120,23 @@ def _spellings(name: str, point: str) -> list[str]:
 
 def _find(point: str, layout: Layout, columns: dict[str, int]) -> dict[int, float]:
     """The weight of each column in `point`; empty if the names do not give it."""
-    for blend in layout.joints.get(point, ()):
-        found = {
-            next((columns[s] for s in _spellings(name, point) if s in columns), -1): weight
-            for name, weight in blend.items()
-        }
-        if -1 not in found:
-            return found
-    return {}
+    choices = (_weigh(blend, point, columns) for blend in layout.joints.get(point, ()))
+    return next(filter(None, choices), {})
+
+
+def _weigh(blend: Blend, point: str, columns: dict[str, int]) -> dict[int, float]:
+    """The weight of each column in one blend; empty if any of its names is absent."""
+    found = {
+        next((columns[s] for s in _spellings(name, point) if s in columns), -1): weight
+        for name, weight in blend.items()
+    }
+    return {} if -1 in found else found
+
+
+def _neck_offset(layout: Layout, columns: dict[str, int]) -> float:
+    """That of the head which the names give."""
+    choices = zip(layout.joints.get("head", ()), cycle(layout.neck_offset))
+    return next((offset for blend, offset in choices if _weigh(blend, "head", columns)), 0.0)
 
 
 def _prefixes(names: Sequence[str], layouts: Iterable[Layout]) -> list[str]:

@@ -2,10 +2,10 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from calibration.poses import MAX_JOINTS, STANDARD
 
@@ -28,6 +28,19 @@ class Layout(BaseModel):
     name: str
     order: tuple[str, ...] = Field((), max_length=MAX_JOINTS)  # its own names, as arrays list them
     joints: dict[str, list[Blend]]  # for a standard joint, the first blend whose names are there
+    # The degrees of neck flexion that someone upright reads, for each of the head's blends or all.
+    neck_offset: tuple[Annotated[float, Field(gt=-90, lt=90)], ...] = Field((0.0,), min_length=1)
+
+    @field_validator("neck_offset", mode="before")
+    @classmethod
+    def _listed(cls, offset: Any) -> Any:
+        return offset if isinstance(offset, list | tuple) else [offset]
+
+    @model_validator(mode="after")
+    def _one_offset_for_each_head(self) -> "Layout":
+        if len(self.neck_offset) not in (1, len(self.joints.get("head", ()))):
+            raise ValueError("`neck_offset` is one number, or one for each choice of `head`")
+        return self
 
     @field_validator("joints", mode="before")
     @classmethod

@@ -6,6 +6,7 @@ order: [
   left_thumb, right_thumb, left_hip, right_hip, left_knee, right_knee, left_ankle, right_ankle,
   left_heel, right_heel, left_foot_index, right_foot_index,
 ]
+neck_offset: [20, 55]  # measured for the ears; the nose is as Azure Kinect's
 joints:
   head: [{left_ear: 0.5, right_ear: 0.5}, nose]
   shoulder: shoulder*

@@ -1,6 +1,7 @@
 # Other whole-body marker sets: Motive's, Qualisys's Animation, Helen Hayes, Motek's HBM, OpenSim's
 # models, OpenCap's augmented markers, and those named for anatomical landmarks, in full or by Van
 # Sint Jan's three letters (SAJ, HLE, RSP, IAS, FLE, FAL). Limb markers are those on the outside.
+neck_offset: [24, 24, 24, 24, 24, 45, 45, 45, 45]  # measured for HDF with HDB, and for the temples
 joints:
   head:
     - {HeadL: 0.5, HeadR: 0.5}

@@ -4,6 +4,7 @@ order: [
   RightShoulder, RightElbow, RightWrist, LeftHip, LeftKnee, LeftAnkle, RightHip, RightKnee,
   RightAnkle,
 ]
+neck_offset: 20  # measured
 joints:
   head: Head
   shoulder: Shoulder*

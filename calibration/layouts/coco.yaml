@@ -4,6 +4,7 @@ order: [
   right_elbow, left_wrist, right_wrist, left_hip, right_hip, left_knee, right_knee, left_ankle,
   right_ankle,
 ]
+neck_offset: [20, 55]  # as for BlazePose, which has the same landmarks
 joints:
   head: [{left_ear: 0.5, right_ear: 0.5}, nose]
   shoulder: shoulder*

@@ -4,6 +4,7 @@ order: [
   LKnee, RKnee, LAnkle, RAnkle, Head, Neck, Hip, LBigToe, RBigToe, LSmallToe, RSmallToe, LHeel,
   RHeel,
 ]
+neck_offset: [20, 30, 55]  # measured for the top of the head; the others as for BlazePose
 joints:
   head: [{LEar: 0.5, REar: 0.5}, {Head: 0.6, Neck: 0.4}, Nose]
   shoulder: Shoulder*

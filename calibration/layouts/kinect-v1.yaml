@@ -4,6 +4,7 @@ order: [
   ShoulderRight, ElbowRight, WristRight, HandRight, HipLeft, KneeLeft, AnkleLeft, FootLeft,
   HipRight, KneeRight, AnkleRight, FootRight,
 ]
+neck_offset: 10  # measured
 joints:
   head: Head
   shoulder: Shoulder*

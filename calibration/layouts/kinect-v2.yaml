@@ -4,6 +4,7 @@ order: [
   ElbowRight, WristRight, HandRight, HipLeft, KneeLeft, AnkleLeft, FootLeft, HipRight, KneeRight,
   AnkleRight, FootRight, SpineShoulder, HandTipLeft, ThumbLeft, HandTipRight, ThumbRight,
 ]
+neck_offset: 15  # measured
 joints:
   head: Head
   shoulder: Shoulder*

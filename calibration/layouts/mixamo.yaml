@@ -5,6 +5,7 @@ order: [
   RightShoulder, RightArm, RightForeArm, RightHand, LeftUpLeg, LeftLeg, LeftFoot, LeftToeBase,
   RightUpLeg, RightLeg, RightFoot, RightToeBase,
 ]
+neck_offset: 7  # between the rig's rest pose, 0, and a measured walk
 joints:
   head: Head
   shoulder: Arm*

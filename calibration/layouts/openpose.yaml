@@ -3,6 +3,7 @@ order: [
   Nose, Neck, RShoulder, RElbow, RWrist, LShoulder, LElbow, LWrist, MidHip, RHip, RKnee, RAnkle,
   LHip, LKnee, LAnkle, REye, LEye, REar, LEar, LBigToe, LSmallToe, LHeel, RBigToe, RSmallToe, RHeel,
 ]
+neck_offset: [20, 55]  # as for BlazePose, which has the same landmarks
 joints:
   head: [{LEar: 0.5, REar: 0.5}, Nose]
   shoulder: Shoulder*

@@ -4,6 +4,7 @@ order: [
   RUPA, RELB, RFRM, RWRA, RWRB, RFIN, LASI, RASI, LPSI, RPSI, LTHI, LKNE, LTIB, LANK, LHEE, LTOE,
   RTHI, RKNE, RTIB, RANK, RHEE, RTOE,
 ]
+neck_offset: [24, 44]  # measured
 joints:
   head: [{LFHD: 0.25, RFHD: 0.25, LBHD: 0.25, RBHD: 0.25}, {LFHD: 0.5, RFHD: 0.5}]
   shoulder: SHO*

@@ -3,6 +3,7 @@ order: [
   worldbody, pelvis, l_thigh, l_shank, l_foot, l_toes, r_thigh, r_shank, r_foot, r_toes, torso,
   l_clavicle, l_uarm, l_larm, l_hand, r_clavicle, r_uarm, r_larm, r_hand, neck, head,
 ]
+neck_offset: 7  # measured
 joints:
   head: head
   shoulder: uarm*

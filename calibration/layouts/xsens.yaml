@@ -4,6 +4,7 @@ order: [
   LeftShoulder, LeftUpperArm, LeftForeArm, LeftHand, RightUpperLeg, RightLowerLeg, RightFoot,
   RightToe, LeftUpperLeg, LeftLowerLeg, LeftFoot, LeftToe,
 ]
+neck_offset: 18  # measured
 joints:
   head: Head
   shoulder: UpperArm*

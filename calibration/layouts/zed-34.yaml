@@ -6,6 +6,7 @@ order: [
   RIGHT_KNEE, RIGHT_ANKLE, RIGHT_FOOT, HEAD, NOSE, LEFT_EYE, LEFT_EAR, RIGHT_EYE, RIGHT_EAR,
   LEFT_HEEL, RIGHT_HEEL,
 ]
+neck_offset: [20, 0]  # the ears as for BlazePose
 joints:
   head: [{LEFT_EAR: 0.5, RIGHT_EAR: 0.5}, HEAD]
   shoulder: SHOULDER*

@@ -7,6 +7,7 @@ order: [
   RIGHT_HAND_THUMB_4, LEFT_HAND_INDEX_1, RIGHT_HAND_INDEX_1, LEFT_HAND_MIDDLE_4,
   RIGHT_HAND_MIDDLE_4, LEFT_HAND_PINKY_1, RIGHT_HAND_PINKY_1,
 ]
+neck_offset: [20, 55]  # as for BlazePose, which has the same landmarks
 joints:
   head: [{LEFT_EAR: 0.5, RIGHT_EAR: 0.5}, NOSE]
   shoulder: SHOULDER*

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from calibration.axes import Axes, Survey, Units
 from calibration.camera import Mounting
+from calibration.neck import zero_neck
 from calibration.poses import MAX_JOINTS, MAX_NAME, SOLE_PERSON, STANDARD, Poses
 from calibration.retarget import LIMBS, Skeleton
 from engines.errors import InputError
@@ -117,6 +118,8 @@ def _poses(
     for frames in export.frames():
         kept = [body.retarget(frames.xyz) for body in bodies]
         xyz = convert(np.stack([x[:, : len(STANDARD) + len(extra)] for x in kept], axis=1))
+        for index, body in enumerate(bodies):
+            zero_neck(xyz[:, index], body.neck_offset)
         named = frames.person if frames.person and len(bodies) == 1 else people * len(frames.t)
         yield Poses(
             frames.t.repeat(len(bodies)),
