@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,8 @@ from engines.runtimes.trials import Trials
 from engines.runtimes.trials.inputs import PEOPLE
 
 log = logging.getLogger(__name__)
+
+_one_trial = threading.Lock()  # other threads wait for its record, rather than try the same again
 
 
 def fastest(model: Model, on_gpu: Sequence[str]) -> tuple[str, str]:
@@ -30,7 +33,8 @@ def fastest(model: Model, on_gpu: Sequence[str]) -> tuple[str, str]:
 
 def why_not_on_tensorrt(graph: Path) -> str:
     """Empty if it gives the CPU's answer for this image network. It needs no timing to win."""
-    return "".join(_timings(graph, ["tensorrt"], _record(graph, ["tensorrt"]))[1])
+    with _one_trial:
+        return "".join(_timings(graph, ["tensorrt"], _record(graph, ["tensorrt"]))[1])
 
 
 def _record(graph: Path, runtimes: Sequence[str]) -> Path:

@@ -5,15 +5,17 @@ import numpy as np
 from engines.dest.card import FEATURES
 from engines.dest.model import Model
 from engines.runtimes import Ages, Floats, Slots
-from engines.runtimes.gpu import GROUP, THREADS, Past, compiled, cuda
+from engines.runtimes.cuda_context import GpuOwner, cuda, current_context
+from engines.runtimes.gpu import GROUP, THREADS, Past, compiled
 from engines.runtimes.packed_weights import pack_weights, past_rows
 
 
-class CudaRuntime:
+class CudaRuntime(GpuOwner):
     """A step is one launch and one wait: the kernel reads and writes the host's memory itself."""
 
     batch, sequential = 1024, False
 
+    @current_context()
     def __init__(self, model: Model) -> None:
         card, driver = model.card, cuda()
         self._module = compiled("step.cu", card)
@@ -34,9 +36,11 @@ class CudaRuntime:
             for array in (self._slots, self._ages, self._features, self._scores)
         ]
 
+    @current_context()
     def reserve(self, people: int) -> None:
         self._past.reserve(people, self._stream)
 
+    @current_context()
     def step(self, slots: Slots, ages: Ages, features: Floats) -> Floats:
         people = len(slots)
         self._slots[:people], self._ages[:people], self._features[:people] = slots, ages, features
@@ -45,4 +49,4 @@ class CudaRuntime:
             people, int(self._packed), int(self._past), *self._addresses,
         )  # fmt: skip
         self._stream.synchronize()
-        return self._scores[:people]
+        return self._scores[:people].copy()

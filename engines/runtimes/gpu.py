@@ -1,6 +1,5 @@
 """Finding a GPU and TensorRT, compiling kernels, and the memory and graphs that feed them."""
 
-import atexit
 import logging
 import shutil
 import weakref
@@ -21,6 +20,7 @@ from engines.dest.card import FEATURES, Card
 from engines.dest.shape import BLOCK, HEAD, HOPS
 from engines.errors import InputError
 from engines.extras import extra
+from engines.runtimes.cuda_context import cuda, current_context
 from engines.runtimes.packed_weights import LANES, past_rows
 
 log = logging.getLogger(__name__)
@@ -52,10 +52,10 @@ def why_no_gpu() -> str | None:
     if not find_spec("pycuda"):
         return "pycuda is not installed (pip install '.[gpu]' in edge's checkout)"
     try:
-        cuda()
+        with current_context():
+            return None
     except Exception as error:  # pycuda's own errors cannot be named before it has loaded
         return f"{NO_START} ({error})"
-    return None
 
 
 def why_no_cuda() -> str | None:
@@ -65,16 +65,6 @@ def why_no_cuda() -> str | None:
 
 def why_no_tensorrt() -> str | None:
     return why_no_cuda() if _tensorrt_name() else NO_TENSORRT
-
-
-@cache
-def cuda() -> ModuleType:
-    """pycuda's driver, with the primary context current, which is the one that TensorRT uses."""
-    driver = import_module("pycuda.driver")
-    driver.init()
-    driver.Device(0).retain_primary_context().push()
-    atexit.register(driver.Context.pop)
-    return driver
 
 
 def driver_cuda() -> int:

@@ -13,7 +13,8 @@ import numpy as np
 from engines.cache import store
 from engines.dest.model import Model
 from engines.runtimes import BATCH, Ages, Floats, Slots, Tensors
-from engines.runtimes.gpu import THREADS, Buffer, Past, captured, compiled, cuda, tensorrt
+from engines.runtimes.cuda_context import GpuOwner, cuda, current_context
+from engines.runtimes.gpu import THREADS, Buffer, Past, captured, compiled, tensorrt
 from engines.runtimes.history import History
 from engines.runtimes.tensorrt_build import build_engine, logger
 
@@ -28,7 +29,6 @@ class Engine:
     """A graph's TensorRT engine, loaded on the GPU."""
 
     def __init__(self, graph: Path, half: bool = False) -> None:
-        cuda()
         trt, path = tensorrt(), build_engine(graph, half=half)
         self._runtime = trt.Runtime(logger())  # must outlive the engine
         if (engine := self._runtime.deserialize_cuda_engine(path.read_bytes())) is None:
@@ -137,12 +137,13 @@ class Lane:
 
     def finish(self) -> Tensors:
         self._stream.synchronize()
-        return self._outputs
+        return {name: values.copy() for name, values in self._outputs.items()}
 
 
-class TensorRTGraph:
+class TensorRTGraph(GpuOwner):
     """A Graph on the GPU, in FP16."""
 
+    @current_context()
     def __init__(self, path: Path) -> None:
         self._engine = Engine(path, half=True)
         self._lanes = [Lane(self._engine)]
@@ -151,6 +152,7 @@ class TensorRTGraph:
     def run(self, inputs: Tensors) -> Tensors:
         return self.run_all([inputs])[0]
 
+    @current_context()
     def run_all(self, batch: Sequence[Tensors]) -> list[Tensors]:
         self._lanes += [Lane(self._engine) for _ in range(len(self._lanes), len(batch))]
         for lane, inputs in zip(self._lanes, batch, strict=False):
@@ -158,11 +160,12 @@ class TensorRTGraph:
         return [lane.finish() for lane in self._lanes[: len(batch)]]
 
 
-class TensorRTRuntime:
+class TensorRTRuntime(GpuOwner):
     """Only features and scores cross the bus: history.cu keeps the past beside the engine."""
 
     batch, sequential = BATCH, False
 
+    @current_context()
     def __init__(self, model: Model) -> None:
         engine, self._stream = Engine(model.graph), cuda().Stream()
         full = Binding(engine, BATCH, self._stream)
@@ -179,6 +182,7 @@ class TensorRTRuntime:
         self._past = [Past(math.prod(part.shape[1:])) for part in parts]
         self._launches: dict[int, Callable[[], None]] = {}
 
+    @current_context()
     def reserve(self, people: int) -> None:
         for part in self._past:
             part.reserve(people, self._stream)
@@ -187,13 +191,14 @@ class TensorRTRuntime:
             for rows, binding in self._bindings.items()
         }
 
+    @current_context()
     def step(self, slots: Slots, ages: Ages, features: Floats) -> Floats:
         people = len(slots)
         self._slots.host[:people], self._slots.host[people:] = slots, -1
         self._ages.host[:people], self._buffers["features"].host[:people] = ages, features
         self._launches[min(rows for rows in self._launches if rows >= people)]()
         self._stream.synchronize()
-        return self._buffers["scores"].host[:people]
+        return self._buffers["scores"].host[:people].copy()
 
     def _before(self, rows: int) -> None:
         for buffer in self._slots, self._ages, self._buffers["features"]:
