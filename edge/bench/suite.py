@@ -1,9 +1,10 @@
 """What is measured, and in which order."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ Row = dict[str, Any]
 
 SENSOR_RATE = 30  # frames a second
 RATES = (10, 50)  # at which the pipeline is set against the baselines
+CROWDS = (1, 64, 1000)  # people in one step
 STREAMS = 4  # of video
 STATIONS = ((2, 1), (4, 1), (4, 4))  # sensors, and people
 JOINTS_BYTES = 256  # about one person's packet
@@ -43,11 +45,8 @@ class Suite:
     def everything(self) -> Iterator[Row]:
         yield _row("machine", **describe_machine())
         warehouse, present = Model.open("warehouse"), _runtimes()
-        usual, models = choose_runtime("auto", warehouse)[0], [warehouse]
-        if find_spec("torch"):
-            models += [steps.paper_model(self.scratch, kind) for kind in ("tcn", "transformer")]
-        else:
-            yield _row("skipped", what="the paper-size models", why="they take the 'train' extra")
+        usual = choose_runtime("auto", warehouse)[0]
+        models = yield from self._models()
         for rate in RATES:
             paced = Model(warehouse.folder, warehouse.card.model_copy(update={"rate": rate}))
             yield self._latency([Crowd(name="one", people=1, rate=rate)], paced, usual)
@@ -65,10 +64,15 @@ class Suite:
         yield from self._camera(
             [self._video(f"video-{n}") for n in range(STREAMS)], warehouse, usual
         )
-        if find_spec("torch"):
-            runtime = "tensorrt" if "tensorrt" in present else "onnxruntime"
-            for name, ms in steps.paper_ddskel_ms(runtime, self.scratch).items():
-                yield _row("ddskel", runtime=name, ms=ms)
+        yield from self._paper_ddskel(present)
+
+    def networks(self, crowds: Sequence[int]) -> Iterator[Row]:
+        """Only the networks, on each runtime: a step for each of `crowds`, and an image."""
+        yield _row("machine", **describe_machine())
+        models, present = (yield from self._models()), _runtimes()
+        for model, runtime in product(models, present):
+            yield from _steps(model, runtime, crowds)
+        yield from self._paper_ddskel(present)
 
     def own(self, config: Config, model: Model) -> Iterator[Row]:
         """The config's model, runtime and finders, with a stand-in for each of its sources."""
@@ -84,16 +88,25 @@ class Suite:
         yield from self._crowds(model, runtime)
         yield from self._commands(model, runtime)
 
+    def _models(self) -> Generator[Row, None, list[Model]]:
+        """Returns the bundled model and the paper-size ones, or yields why it has not those."""
+        models = [Model.open("warehouse")]
+        if find_spec("torch"):
+            models += [steps.paper_model(self.scratch, kind) for kind in ("tcn", "transformer")]
+        else:
+            yield _row("skipped", what="the paper-size models", why="they take the 'train' extra")
+        return models
+
+    def _paper_ddskel(self, runtimes: Sequence[str]) -> Iterator[Row]:
+        if find_spec("torch"):
+            runtime = "tensorrt" if "tensorrt" in runtimes else "onnxruntime"
+            for name, ms in steps.paper_ddskel_ms(runtime, self.scratch).items():
+                yield _row("ddskel", runtime=name, ms=ms)
+
     def _model(self, model: Model, runtimes: Sequence[str], usual: str) -> Iterator[Row]:
         for runtime in runtimes:
-            try:
-                for people in (1, 64, 1000):
-                    ms = steps.step_ms(model, runtime, people)
-                    yield _row("step", model=model.card.name, runtime=runtime, people=people, ms=ms)
-            except InputError as error:
-                yield _row("skipped", what=f"{model.card.name} on {runtime}", why=str(error))
-                continue
-            if model.card.shape.temporal == "tcn":
+            runs = yield from _steps(model, runtime, CROWDS)
+            if runs and model.card.shape.temporal == "tcn":
                 one = Crowd(name="one", people=1, rate=model.card.rate)
                 found = pipelines.measure([one], model, runtime, self.seconds)
                 yield _row(
@@ -168,6 +181,18 @@ class Suite:
 
 def _row(measure: str, **found: Any) -> Row:
     return {"measure": measure} | found
+
+
+def _steps(model: Model, runtime: str, crowds: Sequence[int]) -> Generator[Row, None, bool]:
+    """Returns whether the runtime takes this model."""
+    try:
+        for people in crowds:
+            ms = steps.step_ms(model, runtime, people)
+            yield _row("step", model=model.card.name, runtime=runtime, people=people, ms=ms)
+    except InputError as error:
+        yield _row("skipped", what=f"{model.card.name} on {runtime}", why=str(error))
+        return False
+    return True
 
 
 def _runtimes() -> list[str]:

@@ -32,10 +32,21 @@ def bench(
             help="For each latency that is set against the baselines. Default: 100 × --seconds.",
         ),
     ] = None,
+    step: Annotated[
+        list[int] | None,
+        Option(
+            min=1,
+            max=10_000,
+            metavar="PEOPLE",
+            help="Time only the networks, with a step for so many people. It may be repeated.",
+        ),
+    ] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where bench.json and bench.png go.")] = Path(),
     as_json: Json = False,
 ) -> None:
     """Measure latency, capacity and memory on this machine, beside the baselines."""
+    if config and step:
+        raise InputError("--step times the bundled and paper-size networks: leave out --config")
     settings = load_config(config) if config else None
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -45,19 +56,21 @@ def bench(
     rows = []
     with TemporaryDirectory(prefix="edge-bench-") as scratch:
         suite = Suite(seconds, Path(scratch), answers or round(100 * seconds))
-        found = suite.everything()
+        found = suite.networks(step) if step else suite.everything()
         if config and settings:
             found = suite.own(settings, settings.open_model(config.parent))
         for row in found:
             rows.append(row)
             if as_json:
                 print(json.dumps(row), flush=True)
-    with replacing(out / "bench.json") as draft:
+    with replacing(out / "bench.json", private=False) as draft:
         draft.write_text(json.dumps(rows, indent=1) + "\n")
     if not as_json:
         show(rows)
+    if step:  # the plot is of latencies
+        return
     if find_spec("matplotlib"):
-        with replacing(out / "bench.png") as draft:
+        with replacing(out / "bench.png", private=False) as draft:
             plot(rows, draft)
     else:
         log.info("there is no plot, since that takes matplotlib: pip install matplotlib")

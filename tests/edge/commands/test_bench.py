@@ -58,6 +58,14 @@ def test_the_paper_size_is_marked_as_random_and_can_be_stepped_and_recomputed(tm
     assert min(steps.step_ms(model, "numba", 70), *steps.window_ms(model).values()) > 0
 
 
+def test_the_step_alone_is_timed_on_each_runtime(tmp_path):
+    rows = Suite(1.0, tmp_path).networks([2, 70])
+    machine, *timed = islice(rows, 5)
+    assert machine["measure"] == "machine"
+    assert [(row["measure"], row["people"]) for row in timed] == [("step", 2), ("step", 70)] * 2
+    assert timed[0]["runtime"] != timed[2]["runtime"] and min(row["ms"] for row in timed) > 0
+
+
 def test_a_jetson_gives_its_temperature_and_watts(tmp_path):
     assert jetson_state(tmp_path) == {}
     monitor = "sys/bus/i2c/drivers/ina3221/1-0040/hwmon/hwmon3"
