@@ -5,7 +5,7 @@ DATA ?= $(EDGE_DATA)
 # Tests start hundreds of processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint accuracy
+.PHONY: run test lint accuracy stub-gpu
 
 run: .venv/.run
 	$(BIN)/edge run --config deploy/warehouse.yaml
@@ -14,6 +14,10 @@ run: .venv/.run
 # There is one worker more than there are cores, since many tests wait on other processes.
 test: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadfile
+
+# The real pycuda on a driver that runs on the CPU. It takes g++ and nvcc; tests skip without it.
+stub-gpu: .venv/.dev
+	$(BIN)/python -m tests.gpu.stub.build
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.gpu.fixtures import any_gpu, stub_gpu  # noqa: F401
 from tests.pipeline import Pipeline
 
 

@@ -1,4 +1,4 @@
-"""`auto` beside a GPU, which is a pretend one."""
+"""`auto` beside a GPU, which is the stub."""
 
 import logging
 import subprocess
@@ -14,12 +14,12 @@ from engines.runtimes.onnxruntime import OnnxGraph
 from engines.runtimes.selection import choose_runtime
 from engines.runtimes.tensorrt import TensorRTGraph
 from engines.runtimes.trials import Trials, Verdict, inputs
-from tests.engines.runtimes import pretend_gpu
+from tests.gpu.fixtures import forget
 from tests.pipeline import edge, json_lines, work, write_take
 
 DDSKEL, WAREHOUSE = BUNDLED / GRAPH, Model.open("warehouse")
 
-pytestmark = pytest.mark.usefixtures("pretend")
+pytestmark = pytest.mark.usefixtures("stub_gpu")
 
 
 @pytest.mark.parametrize("winner", ["numba", "cuda"])
@@ -42,7 +42,7 @@ def test_actions_take_the_fastest_and_are_timed_once_for_each_tensorrt(monkeypat
 
 
 def test_actions_pass_over_a_runtime_that_is_wrong(monkeypatch):
-    monkeypatch.setenv("PRETEND_FAULT", "wrong")
+    monkeypatch.setenv("STUB_FAULT", "wrong")
     name, why = choose_runtime("auto", WAREHOUSE)
     assert name != "tensorrt"
     assert "tensorrt gave wrong answers" in why
@@ -52,11 +52,11 @@ def test_actions_pass_over_a_runtime_that_is_wrong(monkeypatch):
 def test_an_image_network_takes_tensorrt_after_one_trial(monkeypatch):
     runtime = choose_runtime("auto")[0]
     assert isinstance(open_graph(DDSKEL, runtime), TensorRTGraph)
-    pretend_gpu.forget()
+    forget()
     monkeypatch.delattr(subprocess, "Popen")
     assert isinstance(open_graph(DDSKEL, runtime), TensorRTGraph)
 
-    monkeypatch.setenv("PRETEND_FAULT", "fails")  # only now, as when the GPU's memory has filled
+    monkeypatch.setenv("STUB_FAULT", "fails")  # only now, as when the GPU's memory has filled
     assert isinstance(open_graph(DDSKEL, runtime), OnnxGraph)
     with pytest.raises(RuntimeError, match="could not run its engine"):
         open_graph(DDSKEL, "tensorrt")
@@ -71,7 +71,7 @@ def test_an_image_network_takes_tensorrt_after_one_trial(monkeypatch):
     ],
 )
 def test_an_image_network_falls_back_with_the_reason(monkeypatch, caplog, runtime, fault, reason):
-    monkeypatch.setenv("PRETEND_FAULT", fault)
+    monkeypatch.setenv("STUB_FAULT", fault)
     images = inputs.images(DDSKEL)
     with caplog.at_level(logging.WARNING):
         answer = open_graph(DDSKEL, choose_runtime(runtime)[0]).run(images)
@@ -93,6 +93,6 @@ def test_a_pipeline_on_tensorrt_gives_numbas_events_and_outlives_its_failure(mon
     assert choose_runtime("auto", WAREHOUSE)[0] == "tensorrt"  # and is remembered
     found, log = events("auto")
     assert found == expected and "runtime tensorrt" in log
-    monkeypatch.setenv("PRETEND_FAULT", "fails")
+    monkeypatch.setenv("STUB_FAULT", "fails")
     found, log = events("auto")
     assert found == expected and "runtime numba: tensorrt failed" in log

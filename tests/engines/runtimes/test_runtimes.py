@@ -27,7 +27,8 @@ SHAPES = {
     "transformer": Shape(channels=32, layers=2, refine_layers=2, blocks=2, temporal="transformer"),
 }
 OBSTACLES = {"tensorrt": why_no_tensorrt, "cuda": why_no_cuda}
-PRETENDED = [f"{name}-on-the-cpu" for name in OBSTACLES]
+ON_THE_STUB = [f"{name}-on-the-stub" for name in OBSTACLES]
+INSTALLED = [pytest.param(name, marks=[pytest.mark.gpu] * (name in OBSTACLES)) for name in RUNTIMES]
 
 
 def random_model(shape, folder, layout=BODY):
@@ -47,10 +48,10 @@ def model(request, tmp_path_factory):
     return random_model(SHAPES[request.param], tmp_path_factory.mktemp("model"))
 
 
-@pytest.fixture(params=[*RUNTIMES, *PRETENDED])
+@pytest.fixture(params=[*INSTALLED, *ON_THE_STUB])
 def name(request):
-    if request.param in PRETENDED:
-        request.getfixturevalue("pretend")
+    if request.param in ON_THE_STUB:
+        request.getfixturevalue("stub_gpu")
     elif request.param in OBSTACLES and (why := OBSTACLES[request.param]()):
         pytest.skip(f"needs a GPU: {why}")
     return request.param.split("-")[0]
@@ -150,15 +151,15 @@ def test_the_transformer_has_not_drifted_by_a_bit_after_a_million_steps(tmp_path
 
 
 @pytest.mark.parametrize(("name", "launch"), [("tensorrt", "graph"), ("cuda", "kernel")])
-def test_a_step_on_a_gpu_is_one_launch_and_one_wait(model, pretend, name, launch):
+def test_a_step_on_a_gpu_is_one_launch_and_one_wait(model, stub_gpu, name, launch):
     runtime = open_runtime(name, model)
     runtime.reserve(20)
     for people in 1, 20, 3:
-        pretend.clear()
+        stub_gpu.take_calls()
         runtime.step(
             np.arange(people, dtype="i"), np.int64([0] * people), noise(model.card, people)
         )
-        assert pretend == [launch, "wait"]
+        assert stub_gpu.take_calls() == [launch, "wait"]
 
 
 @pytest.mark.parametrize(
@@ -180,19 +181,19 @@ def close_up(x=0.0):
     return {"planes": window.encode(depth)[None]}
 
 
-def test_images_run_side_by_side_each_get_their_own_answer(pretend):
+def test_images_run_side_by_side_each_get_their_own_answer(stub_gpu):
     images = [close_up(x) for x in (-0.3, 0, 0.3)]
     graph = open_graph(BUNDLED / GRAPH, "tensorrt")
     graph.run_all(images[::-1])
-    pretend.clear()
+    stub_gpu.take_calls()
     answers = graph.run_all(images)
-    assert pretend == ["graph"] * 3 + ["wait"] * 3
-    expected = open_graph(BUNDLED / GRAPH, "onnxruntime").run_all(images)
-    np.testing.assert_equal(answers, expected)
+    assert stub_gpu.take_calls() == ["graph"] * 3 + ["wait"] * 3
+    engine = tensorrt_build.build_engine(BUNDLED / GRAPH, half=True)  # the stub's is an ONNX graph
+    np.testing.assert_equal(answers, open_graph(engine, "onnxruntime").run_all(images))
 
 
 @pytest.mark.filterwarnings("ignore:overflow encountered in exp")
-@pytest.mark.parametrize("by", ["tensorrt", "reference"])
+@pytest.mark.parametrize("by", [pytest.param("tensorrt", marks=pytest.mark.gpu), "reference"])
 def test_fp16_moves_no_chance_by_more_than_a_point(by):
     """ONNX's reference evaluator rounds to FP16 after each layer, and ONNX Runtime does not."""
     path, inputs = BUNDLED / GRAPH, close_up()

@@ -1,4 +1,4 @@
-"""Engines and their caches. TensorRT-RTX really builds them, and a pretend GPU loads them."""
+"""Engines and their caches. TensorRT-RTX really builds them, and the stub GPU loads them."""
 
 import subprocess
 import sys
@@ -11,20 +11,19 @@ from engines.dest.model import Model
 from engines.errors import InputError
 from engines.runtimes import gpu, open_runtime, tensorrt_build
 from engines.runtimes.graph import open_graph
+from engines.runtimes.onnxruntime import OnnxGraph
 from engines.runtimes.tensorrt_build import _build, build_engine
 from engines.runtimes.trials import inputs
-from tests.engines.runtimes import pretend_gpu
 
 DDSKEL, WAREHOUSE = BUNDLED / GRAPH, Model.open("warehouse")
 
 
 @pytest.fixture
-def rtx_card(pretend, monkeypatch):
-    """The real TensorRT-RTX, beside a pretend card of the compute capability that is given."""
+def rtx_card(stub_gpu, monkeypatch):
+    """The real TensorRT-RTX, beside a stub card of the compute capability that is given."""
     pytest.importorskip("tensorrt_rtx")
     monkeypatch.setattr(gpu, "_tensorrt_name", lambda: "tensorrt_rtx")
-    monkeypatch.setattr(tensorrt_build, "_build", _build)
-    return lambda *sm: monkeypatch.setattr(pretend_gpu.DEVICE, "compute_capability", lambda: sm)
+    return stub_gpu.set_capability
 
 
 def test_a_run_finds_the_engine_that_was_built_for_its_target(rtx_card, monkeypatch):
@@ -57,25 +56,25 @@ def test_an_engine_in_fp16_is_built_without_onnx_runtime(tmp_path, monkeypatch):
     [lambda: open_graph(DDSKEL, "tensorrt"), lambda: open_runtime("tensorrt", WAREHOUSE)],
     ids=["images", "actions"],
 )
-def test_kernels_are_compiled_at_the_first_start_alone(pretend, start):
+def test_kernels_are_compiled_at_the_first_start_alone(stub_gpu, start):
     start()
-    assert "compile" in pretend
-    pretend.clear()
+    assert "compile" in stub_gpu.take_calls()
     start()
-    assert "engine" in pretend and "compile" not in pretend
+    calls = stub_gpu.take_calls()
+    assert "engine" in calls and "compile" not in calls
 
 
-def test_an_engine_that_does_not_load_is_built_again(pretend):
+def test_an_engine_that_does_not_load_is_built_again(stub_gpu):
     engine = build_engine(DDSKEL, half=True)
     engine.write_bytes(b"")
     assert open_graph(DDSKEL, "tensorrt").run(inputs.images(DDSKEL))["person"] > 0.9
     assert engine.stat().st_size
 
 
-def test_bindings_that_are_newer_than_the_driver_are_left_alone(pretend, monkeypatch, caplog):
+def test_bindings_that_are_newer_than_the_driver_are_left_alone(stub_gpu, monkeypatch, caplog):
     monkeypatch.setattr(gpu, "release_of", lambda _: "14.0.1")
     monkeypatch.setitem(sys.modules, "cuda.bindings", None)
     images = inputs.images(DDSKEL)
     answer = open_graph(DDSKEL, "tensorrt").run(images)
-    np.testing.assert_equal(answer, open_graph(DDSKEL, "onnxruntime").run(images))
+    np.testing.assert_equal(answer, OnnxGraph(build_engine(DDSKEL, half=True)).run(images))
     assert "cuda-bindings<14" in caplog.text

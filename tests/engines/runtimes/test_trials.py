@@ -11,12 +11,12 @@ from engines.runtimes.onnxruntime import OnnxGraph
 from engines.runtimes.trials import IMAGES_TOLERANCE, STAGES, Trials, inputs, largest_error
 
 
-def test_a_runtime_that_hangs_is_ended(pretend, monkeypatch):
-    monkeypatch.setenv("PRETEND_FAULT", "hangs")
+def test_a_runtime_that_hangs_is_ended(stub_gpu, monkeypatch):
+    monkeypatch.setenv("STUB_FAULT", "hangs")
     monkeypatch.setitem(STAGES, "compiling", 1)
     verdict = Trials().judge(BUNDLED / GRAPH, "tensorrt")
     assert (verdict.result, verdict.why) == ("hung", "hung while compiling, for 1 s")
-    assert "a pretend GPU" in verdict.log
+    assert "a stub GPU" in verdict.log
     assert not [p for p in psutil.Process().children() if "engines.runtimes.trials" in p.cmdline()]
 
 
