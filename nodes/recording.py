@@ -2,10 +2,12 @@
 
 It starts with one metadata record, HEADER, whose value `json` is a Header. Each source has a
 channel `joints/SOURCE/` of msgpack lists [unix time, mark, poses], `action/SOURCE/` of JSON and
-`work/SOURCE/` of msgpack maps. Another system's mark is a list with a fourth value, its JSON.
+`work/SOURCE/` of msgpack maps. A list with a fourth value, of JSON, is another system's mark or one
+of the sink's NOTES.
 Where images were asked for, a camera's depth is in `images/SOURCE/` as msgpack frames, and its
 colour in `video/SOURCE/`, as nodes/footage.py describes. Each follows the joints of its frame.
 
+Format 2 has no notes, and no joints are `misplaced`.
 In format 1, the frames in `images/SOURCE/` hold their colour too, no joints are `levelled`,
 and there is no work.
 """
@@ -26,17 +28,23 @@ from calibration.poses import Poses
 from engines.errors import InputError
 from engines.pose.frame import Frame, Picture
 from nodes.packing import pack_poses, unpack_frame, unpack_poses
-from nodes.wire import MARK, Packet
+from nodes.wire import MARK, RELOAD, RESUME, WAIT, Packet
 
 log = logging.getLogger(__name__)
 
-FORMAT = 2
+FORMAT = 3
+FIRST_WITH_NOTES = 3  # the format
 HEADER = "edge"
 GAP = "gap"  # a mark: the disk was too slow, and frames before this one are missing
+DEGRADED = "degraded"  # a note: a Degradation, as far as it has got
+COMMIT = "commit"  # a note: the journal's Position, before a commit of what the next entries give
+# What the sink itself did between two frames. A RELOAD has the number of the setup that the source
+# went over to, and a RESUME has a Resumption.
+NOTES = (RELOAD, RESUME, WAIT, DEGRADED, COMMIT)
 LONGEST_STUB = 256 * 1024  # bytes; a longer file with no header is damaged, and held something
 
 
-class ModelIdentity(BaseModel):
+class ModelIdentity(BaseModel, frozen=True):
     """Which model made a recording's events."""
 
     name: str
@@ -52,8 +60,10 @@ class Header(BaseModel):
     id: str = ""
     follows: str = ""  # the id of the file that this one continues with no frame missing
     started: float = 0.0  # Unix time
+    setup: int = 0  # how many reloads there had been in its run
     model: ModelIdentity
     sources: dict[str, float]  # each one's `lost_after`
+    undated: list[str] = []  # those whose frames did not come at the time of their capture
     mountings: dict[str, Mounting] = {}  # each camera's
     config: dict[str, Any]
 
@@ -75,9 +85,21 @@ class RecordedMark(NamedTuple):
     text: str  # its key and value, as JSON
 
 
+class Note(NamedTuple):
+    """What the sink did, between two entries."""
+
+    source: str
+    unix: float
+    kind: str  # one of NOTES
+    text: str  # JSON
+
+
+Input = Entry | RecordedMark | Note
+
+
 def pack_entry(packet: Packet) -> bytes:
     entry = packet.unix, packet.mark, packet.poses and pack_poses(packet.poses)
-    return msgpack.packb((*entry, packet.why) if packet.mark == MARK else entry)
+    return msgpack.packb((*entry, packet.why) if packet.mark in (MARK, *NOTES) else entry)
 
 
 def is_recording(path: Path) -> bool:
@@ -121,16 +143,16 @@ def read_entries(path: Path, *, quiet: bool = False, only: str | None = None) ->
     return (one for one in read_inputs(path, quiet=quiet, only=only) if isinstance(one, Entry))
 
 
-def read_inputs(
-    path: Path, *, quiet: bool = False, only: str | None = None
-) -> Iterator[Entry | RecordedMark]:
+def read_inputs(path: Path, *, quiet: bool = False, only: str | None = None) -> Iterator[Input]:
     """Of every source, or of `only` one."""
     for source, data in _messages(path, "joints", quiet):
         if only not in (None, source):
             continue
         unix, mark, poses, *text = msgpack.unpackb(data, use_list=False)
-        if text:
+        if mark == MARK:
             yield RecordedMark(source, unix, *text)
+        elif text:
+            yield Note(source, unix, mark, *text)
         else:
             yield Entry(source, unix, mark, poses and unpack_poses(poses))
 

@@ -37,7 +37,7 @@ def without_stubs(paths: Sequence[Path]) -> list[Path]:
     return [path for path in paths if path not in stubs]
 
 
-def in_order(paths: Sequence[Path]) -> dict[Path, Header]:
+def in_order(paths: Sequence[Path], *, quiet: bool = False) -> dict[Path, Header]:
     """Oldest first, with a warning wherever a file is missing between two others.
 
     A file comes straight after the one that it continues. Otherwise names decide and dates do
@@ -53,11 +53,22 @@ def in_order(paths: Sequence[Path]) -> dict[Path, Header]:
             ordered[path] = headers[path]
             path = continuation.get(headers[path].id)
     for earlier, later in pairwise(ordered):
-        if _lacks_between(earlier, later, headers):
+        if not quiet and _lacks_between(earlier, later, headers):
             log.warning(
                 "a file is missing between %s and %s, with all that it held", earlier, later
             )
     return ordered
+
+
+def runs_of(paths: Sequence[Path]) -> list[dict[Path, Header]]:
+    """Files that are in order, in runs that follow each other with no frame missing."""
+    runs, previous = list[dict[Path, Header]](), None
+    for path in paths:
+        header = read_header(path)
+        if header.follows != previous:
+            runs.append({})
+        runs[-1][path], previous = header, header.id
+    return runs
 
 
 def _natural(path: Path) -> tuple[tuple[str, ...], list[str | int]]:

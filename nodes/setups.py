@@ -21,7 +21,7 @@ from engines.dest.model import Model
 from nodes.board import Notices
 from nodes.recording import Header
 from nodes.site import Site
-from nodes.wire import Packet
+from nodes.wire import RELOAD, RESTART, Packet
 
 
 class Setup(BaseModel):
@@ -71,7 +71,7 @@ class Setups:
 
     def cued_by(self, packet: Packet) -> Setup | None:
         """The one that a replayed source goes over to at this packet, if any."""
-        return self._recorded.get(packet.unix) if packet.mark else None
+        return self._recorded.get(packet.unix) if packet.mark in (RESTART, RELOAD) else None
 
     def publish(self, setup: Setup) -> None:
         self._file(setup.number).write_text(setup.model_dump_json(), "utf-8")

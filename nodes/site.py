@@ -36,6 +36,5 @@ class Site(Work):
         return recorded.model_copy(update=own)
 
 
-# What a source's recording had from the start, under None, and from each later file with which a
-# run began or the settings changed, under the Unix time at which that file was started.
-RecordedSites = Mapping[float | None, Site]
+# What each of a source's recordings had, in order, by the Unix time at which it was started.
+RecordedSites = Mapping[float, Site]

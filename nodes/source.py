@@ -4,6 +4,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar, Literal, Protocol
 
 import numpy as np
@@ -62,6 +63,8 @@ class Camera(Protocol):
     def mounting(self) -> Mounting: ...
     @property
     def publish(self) -> Sequence[str]: ...
+    @property
+    def calibration(self) -> Path | None: ...
 
 
 class Source(Settings):

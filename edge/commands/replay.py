@@ -1,6 +1,5 @@
 """`edge replay`."""
 
-import logging
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -18,8 +17,8 @@ from edge.display import Display
 from edge.pipeline.configure import identify
 from edge.pipeline.launch import replay_config, run_pipeline
 from edge.replay.comparison import Comparison
+from edge.replay.models import choose_models, model_for
 from edge.replay.prelabels import Prelabels, unlabelled
-from engines.dest.model import Model
 from engines.errors import InputError
 from engines.runtimes import check_runtime
 from nodes.capture.formats import Hints, find_takes
@@ -27,12 +26,10 @@ from nodes.capture.formats.mcap import warn_of_unused
 from nodes.capture.recorded import recorded_sources
 from nodes.capture.sources.excerpt import Excerpt
 from nodes.capture.sources.file import FileSource
-from nodes.recording import is_recording, read_header
+from nodes.recording import is_recording
 from nodes.sink.journal import Retention
 from nodes.site import Site
 from nodes.source import Source
-
-log = logging.getLogger(__name__)
 
 
 @with_hints
@@ -89,10 +86,11 @@ def replay(
     if compare and recordings != takes:
         raise InputError("--compare needs recorded events: give only .mcap recordings")
 
+    models = choose_models(model, delay, recordings)
     whole = start is None and end is None
-    pace = speed if whole else None
+    pace, as_live = speed if whole else None, whole and models.are_as_recorded
     sources: Sequence[Source] = (
-        [fused(takes, hints, pace)] if fuse else _sources(takes, hints, pace)
+        [fused(takes, hints, pace)] if fuse else _sources(takes, hints, pace, as_live)
     )
     if len(sources) > MOST_SOURCES and not ray:
         raise InputError(
@@ -101,9 +99,9 @@ def replay(
     if not whole:
         span: dict[str, Any] = {"start": start, "end": end, "speed": speed}
         sources = [Excerpt(name=s.name, lost_after=s.lost_after, source=s, **span) for s in sources]
-    chosen = model_for(model, recordings).with_delay(delay)
-    names = [source.name for source in sources]
-    given = load_for_replay(config, names, chosen.card.outcomes) if config else None
+    chosen = models.first or model_for(model, []).with_delay(delay)
+    names, actions = [source.name for source in sources], models.known_to_all(chosen.card.outcomes)
+    given = load_for_replay(config, names, actions) if config else None
     site = given and Site.of(dict(given))
     comparison = Comparison(recordings, start, end) if compare else None
     consumer = comparison or Display(as_json)
@@ -112,7 +110,8 @@ def replay(
     if ray:
         from edge.replay.cluster import Job, replay_on_ray
 
-        job = Job(identify(chosen), check_runtime(runtime), site, stream.value)
+        recorded = {started: identify(one) for started, one in models.recorded.items()}
+        job = Job(identify(chosen), recorded, check_runtime(runtime), site, stream.value)
         replay_on_ray(ray, sources, job, prelabels or consumer)
     else:
         with tempfile.TemporaryDirectory(prefix="edge-replay-") as scratch:
@@ -125,6 +124,7 @@ def replay(
                 live=False,
                 publish=publish,
                 stream=stream.value,
+                models=models.recorded,
             )
     if prelabels:
         prelabels.write()
@@ -141,8 +141,11 @@ def _published(own: Config, live: Config | None) -> Config:
     return own.model_copy(update={key: getattr(live, key) for key in borrowed})
 
 
-def _sources(takes: Sequence[Path], hints: Hints, speed: float | None) -> list[Source]:
-    sources: list[Source] = [*recorded_sources([t for t in takes if is_recording(t)], speed)]
+def _sources(
+    takes: Sequence[Path], hints: Hints, speed: float | None, as_live: bool
+) -> list[Source]:
+    recordings = list(filter(is_recording, takes))
+    sources: list[Source] = [*recorded_sources(recordings, speed, repeats_deaths=as_live)]
     for take in takes:
         if not is_recording(take):
             fields = {"name": take.absolute().stem, "path": take, "speed": speed}
@@ -157,19 +160,3 @@ def _sources(takes: Sequence[Path], hints: Hints, speed: float | None) -> list[S
     if count > 1:
         raise InputError(f"{count} files would each be the source {name!r}; rename all but one")
     return sources
-
-
-def model_for(name: str | None, recordings: Sequence[Path]) -> Model:
-    if name or not recordings:
-        return Model.open(name or "warehouse")
-    recorded = read_header(recordings[0]).model
-    try:
-        model = Model.as_recorded(recorded.folder, recorded.sha256, recorded.delay)
-    except InputError as error:
-        raise InputError(
-            f"{recordings[0]} was made with the model in {recorded.folder}, which is not there: "
-            "name one with --model"
-        ) from error
-    if model.sha256 != recorded.sha256:
-        log.warning("%s has changed since it made this recording; events may differ", recorded.name)
-    return model

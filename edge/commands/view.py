@@ -79,7 +79,7 @@ def view(
 
 
 def _recorded(files: list[Path], model: str | None, hints: Hints) -> Iterator[Sent]:
-    from edge.commands.replay import model_for
+    from edge.replay.models import model_for
     from edge.view.playback import Playback
 
     files = without_stubs([file for path in files for file in _files(path)])

@@ -19,7 +19,8 @@ def setup_of(config: Config, model: Model, after: Setup | None = None) -> Setup:
     for source in (*config.stations, *config.sources):
         if source.camera or source in config.stations:  # which give the standard joints alone
             model.card.check_joints(someone(), f"source {source.name}")
-    header, number = _header(config, model), after.number + 1 if after else 0
+    number = after.number + 1 if after else 0
+    header = _header(config, model, number)
     folder = model.folder.resolve()
     before = after and (after.folder, after.card, after.header.model.sha256)
     unchanged = before == (folder, model.card, header.model.sha256)
@@ -43,11 +44,13 @@ def someone() -> Poses:
     return Poses(np.zeros(1), [SOLE_PERSON], Worker(0).perform(np.zeros(1))[0])
 
 
-def _header(config: Config, model: Model) -> Header:
+def _header(config: Config, model: Model, setup: int) -> Header:
     sources: Sequence[Source] = config.sources
     return Header(
+        setup=setup,
         model=identify(model),
         sources={name: source.lost_after for name, source in config.emitters.items()},
+        undated=[name for name, source in config.emitters.items() if not source.dated],
         mountings={source.name: source.camera.mounting for source in sources if source.camera},
         config=config.model_dump(mode="json"),
     )

@@ -17,10 +17,11 @@ from calibration.angles import joint_angles
 from edge.config import Config
 from edge.pipeline.configure import setup_of, someone
 from edge.pipeline.progress import ReplayProgress
-from edge.pipeline.recorded import recorded_sites
+from edge.pipeline.recorded import RecordedModels, recorded_setups, recorded_sites
 from edge.pipeline.reloader import Reloader
 from edge.pipeline.state_dir import StateLock, socket_folder
 from edge.pipeline.supervisor import Supervisor
+from edge.pipeline.takes import identify_takes
 from engines.dest.decoder import Decoder
 from engines.dest.features import Featurizer
 from engines.dest.model import Model
@@ -69,12 +70,13 @@ def run_pipeline(
     publish: bool = True,
     duration: float | None = None,
     stream: str = ACTIONS,
+    models: RecordedModels | None = None,
 ) -> None:
     """Returns when all sources have ended, or on Ctrl-C or SIGTERM. The consumer gets one `stream`.
 
     A pipeline that is not `live` owes a whole result: it fails when any node dies, and a signal
     exits with 128 plus its number. It does not forward, serve metrics, take marks or reload. One
-    that does not `publish` does not wait for the disk.
+    that does not `publish` does not wait for the disk. It plays recordings with their `models`.
     """
     sources = {source.name: source for source in config.sources}
     with ExitStack() as stack:
@@ -93,8 +95,10 @@ def run_pipeline(
         board = Board(list(sources), list(services))
         with closing(Journal(config.state_dir, config.journal, durable=False)) as journal:
             announce(journal, board.notices)
-        recorded = {n: recorded_sites(s, model.card.outcomes) for n, s in config.emitters.items()}
-        setups = Setups(first, folder, board.notices)
+        replayed = recorded_setups(config, first, models or {})
+        sites = {name: recorded_sites(s, first, replayed) for name, s in config.emitters.items()}
+        takes = identify_takes(config.emitters) if publish else {}
+        setups = Setups(first, folder, board.notices, replayed)
         _warm_up(model)
 
         def run_sink(node: Node) -> None:
@@ -102,8 +106,9 @@ def run_pipeline(
             recorder = Recorder(config.record, setups.current.header) if config.record else None
             events = config.events if publish else None
             ids = journal.open_work().get(IDS, {})
-            marks = MarkPort(config.marks, node, ids) if live else None
-            Sink(node, setups, config.emitters, recorded, journal, events, recorder, marks).run()
+            marks = MarkPort(config.marks, node, ids, config.state_dir) if live else None
+            emitters = config.emitters
+            Sink(node, setups, emitters, sites, takes, journal, events, recorder, marks).run()
 
         mains: dict[str, Callable[[Node], None]] = {
             "inference": partial(

@@ -1,46 +1,51 @@
-"""The runs that a source's recordings hold, and the zones and work that each was set up with."""
+"""The models, zones and work that a replay's recordings were made with."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from edge.config import Config
+from edge.pipeline.configure import setup_of
+from engines.dest.model import Model
 from engines.errors import InputError
 from engines.work.checks import faults
 from nodes.capture.recorded import RecordedSource
 from nodes.capture.sources.excerpt import Excerpt
 from nodes.recording import Header, read_header
+from nodes.setups import Setup
 from nodes.site import RecordedSites, Site
 from nodes.source import Source
 
 log = logging.getLogger(__name__)
 
-
-def recorded_sites(source: Source, actions: Sequence[str]) -> RecordedSites:
-    """Less any procedure or rule for which the model, with its `actions`, has no use."""
-    sites: dict[float | None, Site] = {}
-    for paths in recorded_runs(source):
-        config = None
-        for path in paths:
-            if (header := read_header(path)).config != config:
-                site = _followable(_site(header, path), source.name, actions)
-                sites[header.started if sites else None], config = site, header.config
-    return sites
+# The model for each recording of a replay, in order, by the Unix time at which it was started.
+RecordedModels = Mapping[float, Model]
 
 
-def recorded_runs(source: Source) -> list[list[Path]]:
-    """The source's recordings, in runs of files that follow each other with no frame missing."""
-    if isinstance(source, Excerpt):
-        return recorded_runs(source.source)
-    runs, previous = list[list[Path]](), None
+def recorded_setups(config: Config, first: Setup, models: RecordedModels) -> dict[float, Setup]:
+    """The same for setups. A new one follows `first` wherever the model changes."""
+    setups, setup = {}, first
+    for started, model in models.items():
+        if (model.folder.resolve(), model.card) != (setup.folder, setup.card):
+            setup = setup_of(config, model, after=setup)
+        setups[started] = setup
+    return setups
+
+
+def recorded_sites(source: Source, first: Setup, setups: Mapping[float, Setup]) -> RecordedSites:
+    """Less any procedure or rule for which the model that replays it has no use."""
+    source = source.source if isinstance(source, Excerpt) else source
+    sites: dict[float, Site] = {}
+    previous, site = None, Site()
     for path in source.paths if isinstance(source, RecordedSource) else ():
         header = read_header(path)
-        if header.follows != previous:
-            runs.append([])
-        runs[-1].append(path)
-        previous = header.id
-    return runs
+        actions = setups.get(header.started, first).card.outcomes
+        if (header.config, actions) != previous:
+            site = _followable(_site(header, path), source.name, actions)
+        sites[header.started], previous = site, (header.config, actions)
+    return sites
 
 
 def _site(header: Header, path: Path) -> Site:

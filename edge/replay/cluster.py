@@ -17,13 +17,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from edge.logs import Json, log_to
 from edge.pipeline.configure import identify
 from edge.pipeline.launch import Consumer, replay_config, run_pipeline
-from edge.pipeline.recorded import recorded_runs
 from engines.dest.model import Model
 from engines.errors import InputError, PipelineError
 from engines.event import EventMessage
@@ -31,6 +31,7 @@ from engines.extras import extra
 from nodes.capture.recorded import RecordedSource
 from nodes.capture.sources.excerpt import Excerpt
 from nodes.recording import ModelIdentity
+from nodes.series import runs_of
 from nodes.site import Site
 from nodes.source import Cue, Reading, Source
 from nodes.wire import RESTART
@@ -66,6 +67,7 @@ class Job:
     """What every task of a replay is to do with its share."""
 
     model: ModelIdentity
+    recorded: dict[float, ModelIdentity]  # each recording's, by the time at which it was started
     runtime: str
     site: Site | None
     stream: str
@@ -96,9 +98,9 @@ def _shares(source: Source) -> list[Source]:
         return [source.model_copy(update={"source": share}) for share in _shares(source.source)]
     if not isinstance(source, RecordedSource):
         return [source]
-    *earlier, last = recorded_runs(source)
+    *earlier, last = map(tuple, runs_of(source.paths))
     runs = [InterruptedRun.model_validate(dict(source, paths=paths)) for paths in earlier]
-    return [*runs, source.model_copy(update={"paths": tuple(last)})]
+    return [*runs, source.model_copy(update={"paths": last})]
 
 
 def _outcomes(address: str, shares: Iterable[Source], job: Job) -> Iterator[Outcome]:
@@ -141,18 +143,32 @@ def _task(source: Source, job: Job) -> Outcome:
         return fresh.submit(_replay, source, job).result()
 
 
+@cache
+def _open(wanted: ModelIdentity) -> Model:
+    model = Model.as_recorded(wanted.folder, wanted.sha256, wanted.delay)
+    if identify(model).sha256 != wanted.sha256:
+        raise InputError(f"model: {wanted.folder} differs from yours; install the same")
+    return model
+
+
 def _replay(source: Source, job: Job) -> Outcome:
-    outcome, wanted = Outcome(), job.model
+    outcome = Outcome()
     with tempfile.TemporaryDirectory(prefix="edge-replay-") as scratch:
         handler = logging.FileHandler(lines := Path(scratch) / "log")
         handler.setFormatter(Json())
         log_to(handler)
         try:
-            model = Model.as_recorded(wanted.folder, wanted.sha256, wanted.delay)
-            if identify(model).sha256 != wanted.sha256:
-                raise InputError(f"model: {wanted.folder} differs from yours; install the same")
+            models = {started: _open(one) for started, one in job.recorded.items()}
             config = replay_config([source], job.runtime, Path(scratch), job.site)
-            run_pipeline(config, model, outcome, live=False, publish=False, stream=job.stream)
+            run_pipeline(
+                config,
+                _open(job.model),
+                outcome,
+                live=False,
+                publish=False,
+                stream=job.stream,
+                models=models,
+            )
         except (InputError, PipelineError) as error:
             outcome.failure = type(error)(f"on {socket.gethostname()}: {error}")
         outcome.logged = [json.loads(line) for line in lines.read_text().splitlines()]

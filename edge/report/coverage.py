@@ -1,14 +1,15 @@
-"""When each source was watched, and when it had no signal."""
+"""When each source was watched, when it had no signal, and when it was degraded."""
 
 from __future__ import annotations
 
+import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nodes.recording import GAP, read_entries, read_header
-from nodes.sink.journal import JournalReader, Outage, Watch
+from nodes.recording import DEGRADED, GAP, Entry, Note, read_header, read_inputs
+from nodes.sink.journal import Degradation, JournalReader, Outage, Watch
 from nodes.wire import RESTART, SILENCE, STOP
 
 ALIVE_WITHIN = 3.0  # seconds: a running pipeline writes to its journal once a second
@@ -31,6 +32,7 @@ class Coverage:
     outages: dict[tuple[str, float], Outage] = field(default_factory=dict)  # by source and start
     heard: dict[str, float] = field(default_factory=dict)  # each source's last frame
     watched: dict[str, Watch] = field(default_factory=dict)  # from its first run to its last
+    degradations: dict[tuple[str, float], Degradation] = field(default_factory=dict)  # as outages
 
     def add_journal(self, journal: JournalReader) -> None:
         watches = journal.watches()
@@ -38,10 +40,12 @@ class Coverage:
         # A run that died long ago is no news for a source that later runs did not have.
         ended = [w._replace(stopped=w.stopped or newest - w.until > ALIVE_WITHIN) for w in watches]
         self._add(journal.outages().values(), journal.heard(), ended)
+        for span in journal.degradations():
+            self._add_degradation(span)
 
     def add_recordings(self, files: Iterable[Path]) -> None:
         """In their order, and after the journals, which know better why a source was silent."""
-        outages, heard, watches = _read_recordings(files)
+        outages, heard, watches = _read_recordings(files, self._add_degradation)
         self._add([o for o in outages if o.source not in self.heard], heard, watches)
 
     def seen_until(self, source: str, began: float) -> float:
@@ -75,7 +79,17 @@ class Coverage:
             },
             {name: min(at, until) for name, at in self.heard.items() if at >= since},
             watched,
+            {
+                key: _part_of(span, since, until)
+                for key, span in self.degradations.items()
+                if span.since < until and span.until > since
+            },
         )
+
+    def _add_degradation(self, span: Degradation) -> None:
+        """A recording notes a span again each time that it grows."""
+        key = span.source, span.since
+        self.degradations[key] = max(span, self.degradations.get(key, span), key=lambda s: s.until)
 
     def _add(
         self, outages: Iterable[Outage], heard: Mapping[str, float], watches: Iterable[Watch]
@@ -91,15 +105,26 @@ class Coverage:
             self.watched[watch.source] = later._replace(since=min(watch.since, known.since))
 
 
-def _read_recordings(files: Iterable[Path]) -> tuple[list[Outage], dict[str, float], list[Watch]]:
+def _part_of(span: Degradation, since: float, until: float) -> Degradation:
+    since, until = max(span.since, since), min(span.until, until)
+    return span._replace(since=since, until=until, lost=span.lost_share * (until - since))
+
+
+def _read_recordings(
+    files: Iterable[Path], on_degradation: Callable[[Degradation], None]
+) -> tuple[list[Outage], dict[str, float], list[Watch]]:
     """An outage is where a source gave no frame for longer than its `lost_after`."""
     outages, heard, marks = list[Outage](), dict[str, float](), dict[str, str]()
     first, last = dict[str, float](), dict[str, float]()
     for file in files:
         lost_after = read_header(file).sources
-        for source, unix, mark, poses in read_entries(file):
-            if source not in lost_after:  # a station's sensor, which gives no events of its own
+        for entry in read_inputs(file):
+            if isinstance(entry, Note) and entry.kind == DEGRADED:
+                on_degradation(Degradation(**json.loads(entry.text)))
+            # A station's sensor has no `lost_after` here, since it gives no events of its own.
+            if not isinstance(entry, Entry) or entry.source not in lost_after:
                 continue
+            source, unix, mark, poses = entry
             first.setdefault(source, unix)
             last[source] = unix
             if poses is None:

@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from edge.report.bending import Overlap
 from edge.report.coverage import Coverage
+from edge.report.degraded import merged, outside_gaps
 from edge.report.rows import Row, local, ratio
 from edge.report.spans import Spans
 from edge.report.work import WorkFigures
-from nodes.sink.journal import Outage, Watch
+from nodes.sink.journal import Degradation, Outage, Watch
 
 HOUR = 3600
 AT_ONCE = 10_000  # spans that are turned into objects
@@ -27,7 +28,9 @@ class Figures:
         self.spans, self.work = spans.by_station() if work.by_station else spans, work
         self._watched = coverage.watched
         self._outages = sorted(coverage.outages.values(), key=lambda outage: outage.since)
-        periods: list[Watch | Outage] = [*self._watched.values(), *self._outages]
+        self._degraded = merged(coverage.degradations.values())
+        periods: list[Watch | Outage | Degradation] = [*self._watched.values(), *self._outages]
+        periods += self._degraded
         known = [t for period in periods for t in (period.since, period.until) if t is not None]
         instants = np.concatenate([known, spans.rows["start"], spans.rows["end"]])
         self.since, self.until = float(instants.min()), float(instants.max())
@@ -40,7 +43,7 @@ class Figures:
 
     def sheets(self) -> dict[str, Iterable[Row]]:
         """Every table, by the name of its CSV file. Some can be read only once."""
-        names = "actions", "people", "sources", "zones", "hours", "gaps"
+        names = "actions", "people", "sources", "zones", "hours", "gaps", "degraded"
         tables = {name: getattr(self, name) for name in names}
         return tables | {"spans": self.each_span()} | self.work.sheets(self.gaps)
 
@@ -108,15 +111,19 @@ class Figures:
             own = rows[self._source_of_span == index]
             gaps = [self._ends(outage) for outage in self._outages if outage.source == name]
             watched = self._watched[name][1:3] if name in self._watched else ()
-            period = np.ptp(np.concatenate([own["start"], own["end"], np.ravel(gaps), watched]))
+            faults = [span for span in self._degraded if span.source == name]
+            spans = np.ravel([*gaps, *((span.since, span.until) for span in faults)])
+            period = np.ptp(np.concatenate([own["start"], own["end"], spans, watched]))
             blind = sum(until - since for since, until in gaps)
+            degraded, lost = outside_gaps(faults, gaps)
             origins = sorted({t.origin for t in self.spans.tracks if t.source == name})
             table.append(
                 {"source": name, "origin": " ".join(origins) or None}
                 | tallies[index]
                 | {"gaps": len(gaps), "gap_seconds": float(blind)}
-                | {"coverage": ratio(max(period - blind, 0), period)}
+                | {"coverage": ratio(max(period - blind - lost, 0), period)}
                 | {"bent_by": "angle" if self.by_angle else "action"}
+                | {"degraded_seconds": degraded}
             )
         return table
 
@@ -146,6 +153,21 @@ class Figures:
                 "why": outage.why,
             }
             for outage in self._outages
+        ]
+
+    @cached_property
+    def degraded(self) -> list[Row]:
+        return [
+            {
+                "source": span.source,
+                "station": span.station,
+                "since": local(span.since),
+                "until": local(span.until),
+                "seconds": span.until - span.since,
+                "lost_share": span.lost_share,
+                "why": span.why,
+            }
+            for span in self._degraded
         ]
 
     def each_span(self) -> Iterator[Row]:

@@ -4,16 +4,18 @@ import logging
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from edge.config import load_config
 from edge.report.coverage import Coverage
+from edge.report.repeats import Repeats
 from engines.errors import InputError
 from engines.event import EventMessage
 from engines.work.records import Record
 from nodes.recording import is_recording, read_recorded_events, read_recorded_work
 from nodes.series import in_order, without_stubs
-from nodes.sink.journal import FILE, JournalReader
+from nodes.sink.journal import FILE, JournalReader, Replay
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +26,12 @@ class History:
     def __init__(self, paths: Sequence[Path]) -> None:
         files = list(dict.fromkeys(file.resolve() for path in paths for file in _files(path)))
         self._files, self.coverage = without_stubs(files), Coverage()
+        replays: list[Replay] = []
         for journal in (file for file in self._files if not is_recording(file)):
             with _reading(journal) as reader:
                 self.coverage.add_journal(reader)
+                replays += reader.replays()
+        self._repeats = Repeats(replays)
         headers = in_order(list(filter(is_recording, self._files)))
         self.coverage.add_recordings(sorted(headers, key=lambda file: headers[file].started))
 
@@ -35,10 +40,12 @@ class History:
         self.by_station = any(configured + recorded)
 
     def events(self) -> Iterator[EventMessage]:
-        return self._merged(_events)
+        yield from self._repeats.once(partial(self._merged, _events))
+        if self._repeats.left_out:
+            log.info("%d replayed actions repeat others, and count once", self._repeats.left_out)
 
     def work(self) -> Iterator[Record]:
-        return self._merged(_work)
+        return self._repeats.once(partial(self._merged, _work))
 
     def seen_until(self, start: EventMessage) -> float:
         """The end of an action that has none."""

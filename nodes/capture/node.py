@@ -38,8 +38,9 @@ class Capture:
     def __init__(self, node: Node, source: Source, card: Card | None, share: int) -> None:
         self._node, self._source, self._notices = node, source, node.board.notices
         self._card = card if card and set(card.joints) - set(STANDARD) else None
-        self._outlet = Outlet(node, source.name, share)
         self._live = source.origin != "replay"
+        # A recording has made its own batches, each with the time at which it was captured.
+        self._outlet = Outlet(node, source.name, share, joins=self._live or not source.dated)
         self._heard = time.monotonic()
         self._silence: str | None = None  # the reason given, while the source is silent
         self._complained = -math.inf
@@ -49,6 +50,8 @@ class Capture:
         )
         self._refused, self._refusal = -math.inf, ""  # the last malformed input: when, and why
         self._troubles: dict[str, float] = {}  # when each reason to be degraded was last given
+        # The sink looks once a second and logs them, but a file may be over sooner than that.
+        self._logs_troubles = not (card and self._live)
 
     def run(self) -> None:
         outlet, vitals = self._outlet, self._node.vitals
@@ -130,10 +133,9 @@ class Capture:
         self._show_trouble(f"some input is refused: {why}")
 
     def _degrade(self, why: str) -> None:
-        """It is logged as it begins."""
         now = time.monotonic()
         self._troubles = {w: at for w, at in self._troubles.items() if now - at < COMPLAIN_EVERY}
-        if why not in self._troubles:
+        if self._logs_troubles and why not in self._troubles:
             log.warning("degraded: %s", why)
         self._troubles[why] = now
         self._show_trouble(why)

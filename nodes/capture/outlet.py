@@ -21,9 +21,14 @@ class Outlet:
     node is then connected and has forgotten the source, and frames can follow with none lost.
     """
 
-    def __init__(self, node: Node, source: str, share: int = FLIGHT_ROWS) -> None:
-        """Two images fill a `share`: one in preprocess, and one in inference."""
-        self._node, self._source, self._share = node, source, share
+    def __init__(
+        self, node: Node, source: str, share: int = FLIGHT_ROWS, *, joins: bool = True
+    ) -> None:
+        """Two images fill a `share`: one in preprocess, and one in inference.
+
+        One that `joins` sends the frames that have had to wait as one packet.
+        """
+        self._node, self._source, self._share, self._joins = node, source, share, joins
         self._backlog: deque[Packet] = deque()
         self._waiting_rows = 0
         self._flight: deque[tuple[int, int]] = deque()  # each packet's number and rows
@@ -101,13 +106,14 @@ class Outlet:
     def _next(self) -> Packet:
         """The oldest packet, joined by the frames behind it, since a batch costs less."""
         packet = self._backlog.popleft()
-        if packet.poses is None:
+        if packet.poses is None or not self._joins:
             return packet
         parts, rows = [packet.poses], len(packet.poses)
         while self._backlog and (more := self._backlog[0].poses) is not None:
             rows += len(more)
             late = abs(self._backlog[0].unix - packet.unix - (more.t[0] - packet.poses.t[0])) > 1
-            if rows > PACKET_ROWS or more.extra != parts[0].extra or late:
+            alike = (more.extra, more.levelled) == (parts[0].extra, parts[0].levelled)
+            if rows > PACKET_ROWS or late or not alike:
                 break
             parts.append(more)
             self._backlog.popleft()

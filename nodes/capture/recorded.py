@@ -1,19 +1,41 @@
 """A source of a recording, which gives again just what its capture node once gave."""
 
+import json
 import logging
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Literal
 
-from calibration.poses import Poses
-from nodes.recording import GAP, Header, RecordedMark, read_header, read_inputs
-from nodes.series import in_order
+import numpy as np
+from pydantic import Field
+
+from calibration.poses import JOINT, Poses
+from nodes.recording import (
+    COMMIT,
+    FIRST_WITH_NOTES,
+    GAP,
+    Entry,
+    Header,
+    Input,
+    Note,
+    RecordedMark,
+    read_inputs,
+    read_recorded_events,
+    read_recorded_work,
+)
+from nodes.resumption import Resumption, read_resumption
+from nodes.series import in_order, runs_of
 from nodes.source import Cue, Origin, Quiet, Reading, Source, paced
-from nodes.wire import MARK, RELOAD, RESTART
+from nodes.wire import DIED, MARK, RELOAD, RESTART, RESUME, TAKE, WAIT
 
 log = logging.getLogger(__name__)
 
-JOINED = 128  # rows: a live recording has an entry for each frame, and a batch replays faster
+JOINED = 256  # rows: a live recording has an entry for each frame, and a batch replays faster
+SHOULDERS = [JOINT["left_shoulder"], JOINT["right_shoulder"]]  # nobody is followed without them
+
+Run = Mapping[Path, Header]
 
 
 class RecordedSource(Source):
@@ -21,7 +43,13 @@ class RecordedSource(Source):
 
     kind: Literal["recorded"] = "recorded"
     paths: tuple[Path, ...]  # oldest first
+    # The next file after each, even if that lacks this source
+    successors: dict[Path, Path] = Field(default_factory=dict)
     speed: float | None = None
+    was_dated: bool = True
+    # Whether to lose what was lost when a sink died. That makes sense only where everything is
+    # replayed, and with the models that ran live.
+    repeats_deaths: bool = False
 
     @property
     def origin(self) -> Origin:
@@ -29,63 +57,131 @@ class RecordedSource(Source):
 
     @property
     def dated(self) -> bool:
-        return True
+        return self.was_dated
 
     def stream(self) -> Iterator[Reading]:
-        yield from self._readings() if self.speed is None else paced(self._readings(), self.speed)
+        readings = chain.from_iterable(map(self._play, runs_of(self.paths)))
+        yield from readings if self.speed is None else paced(readings, self.speed)
 
-    def _readings(self) -> Iterator[Reading]:
+    def _play(self, run: Run) -> Iterator[Reading]:
+        """What one sink recorded, and then its end."""
+        successor = self.successors.get(list(run)[-1]) if self.repeats_deaths else None
+        resumed = successor and read_resumption(successor, self.name)
+        inputs = _committed(self._inputs(run), resumed) if resumed else self._inputs(run)
+        yield from _joined(self._own(inputs, run), self.lost_after)
+        if resumed:
+            yield Cue(0.0, DIED, resumed.to_json())
+
+    def _inputs(self, run: Run) -> Iterator[Input | Cue]:
+        """Those of every source, and this one's cues for the start of each file."""
         previous: Header | None = None
-        for path in self.paths:
-            header = read_header(path)
-            if previous and header.follows != previous.id:
+        for path, header in run.items():
+            yield Cue(header.started, TAKE, _identity(path, header))
+            if not previous:
                 yield Cue(header.started, RESTART)
-            elif previous and header.config != previous.config:
+            elif header.format < FIRST_WITH_NOTES and (
+                (header.config, header.model) != (previous.config, previous.model)
+            ):
                 yield Cue(header.started, RELOAD)
             previous = header
-            yield from self._read(path, quiet=self.name != next(iter(header.sources)))
+            for entry in read_inputs(path, quiet=self.name != next(iter(header.sources))):
+                if isinstance(entry, Entry) and (entry.source, entry.mark) == (self.name, GAP):
+                    log.warning("%s lacks frames of %s: its disk was too slow", path, self.name)
+                yield entry
 
-    def _read(self, path: Path, quiet: bool) -> Iterator[Reading]:
-        batch: list[Poses] = []
-        rows, offset = 0, 0.0
-        for count, entry in enumerate(read_inputs(path, quiet=quiet)):
-            if entry.source != self.name:
+    def _own(self, inputs: Iterable[Input | Cue], run: Run) -> Iterator[Entry | Cue | Quiet]:
+        """This source's frames, and cues for all else that it is to repeat."""
+        started = {header.setup: header.started for header in reversed(list(run.values()))}
+        for count, entry in enumerate(inputs):
+            if isinstance(entry, Cue):
+                yield entry
+            elif entry.source != self.name:
                 if count % 1000 == 0:
                     yield Quiet()
-                continue
-            source, unix, mark, poses = (
-                (entry.source, entry.unix, MARK, None) if isinstance(entry, RecordedMark) else entry
-            )
-            alike = batch and poses and poses.extra == batch[0].extra
-            if batch and not (
-                alike and poses and abs(unix - poses.t[0] - offset) < 1 and rows < JOINED
-            ):
-                yield Poses.join(batch)
-                batch, rows = [], 0
-            if mark == GAP:
-                log.warning("%s lacks frames of %s: its disk was too slow", path, source)
-            if isinstance(entry, RecordedMark):
-                yield Cue(unix, MARK, entry.text)
-            elif not batch:
-                yield Cue(unix, RESTART if mark == GAP else mark)
-            if poses:
-                offset = offset if batch else unix - poses.t[0]
-                batch.append(poses)
-                rows += len(poses)
-        if batch:
-            yield Poses.join(batch)
+            elif isinstance(entry, RecordedMark):
+                yield Cue(entry.unix, MARK, entry.text)
+            elif isinstance(entry, Entry):
+                mark = RESTART if entry.mark == GAP else entry.mark
+                yield entry if entry.poses else Cue(entry.unix, mark)
+            elif entry.kind == RELOAD and (setup := json.loads(entry.text)) in started:
+                yield Cue(started[setup], RELOAD)
+            elif entry.kind == WAIT or (entry.kind == RESUME and self.repeats_deaths):
+                yield Cue(entry.unix, entry.kind, entry.text)
 
 
-def recorded_sources(paths: Sequence[Path], speed: float | None) -> list[RecordedSource]:
+def recorded_sources(
+    paths: Sequence[Path], speed: float | None, *, repeats_deaths: bool = False
+) -> list[RecordedSource]:
     """A source for each that the files hold. One that several hold runs through them in turn."""
     headers = in_order(paths)
-    patience = {name: after for one in headers.values() for name, after in one.sources.items()}
+    newest = {name: header for header in headers.values() for name in header.sources}
     return [
         RecordedSource(
             name=name,
-            lost_after=lost_after,
+            lost_after=header.sources[name],
             paths=tuple(path for path in headers if name in headers[path].sources),
+            successors=dict(pairwise(headers)),
             speed=speed,
+            was_dated=name not in header.undated,
+            repeats_deaths=repeats_deaths,
         )
-        for name, lost_after in patience.items()
+        for name, header in newest.items()
     ]
+
+
+def _identity(path: Path, header: Header) -> str:
+    """The file's id and the epoch of its events, as JSON."""
+    first = next(chain(read_recorded_events(path), read_recorded_work(path)), {})
+    return json.dumps([header.id, first.get("epoch", "") if first else None])
+
+
+def _committed(inputs: Iterator[Input | Cue], resumed: Resumption) -> Iterator[Input | Cue]:
+    """Less those at the end whose results the sink did not live to commit."""
+    held: list[Input | Cue] | None = None
+    for entry in inputs:
+        if isinstance(entry, Note) and entry.kind == COMMIT:
+            yield from held or ()  # it was committed, and the journal has been restored since
+            held = [] if entry.text == resumed.position else None
+        elif held is None:
+            yield entry
+        else:
+            held.append(entry)
+
+
+def _joined(entries: Iterable[Entry | Cue | Quiet], lost_after: float) -> Iterator[Reading]:
+    """Frames that follow each other in one batch, after a cue with the time of the first.
+
+    The sink checks a source's clock against that time when someone comes into an empty view, so
+    such a frame begins a batch.
+    """
+    batch: list[Poses] = []
+    rows, offset, last_shown = 0, 0.0, -math.inf
+    for entry in entries:
+        if isinstance(entry, Quiet):
+            yield entry
+            continue
+        poses = entry.poses if isinstance(entry, Entry) else None
+        is_arrival = False
+        if not poses:
+            last_shown = -math.inf
+        elif np.isfinite(poses.xyz[:, SHOULDERS, 0]).all(axis=1).any():
+            is_arrival, last_shown = abs(poses.t[-1] - last_shown) > lost_after / 2, poses.t[-1]
+        if batch and not (
+            poses
+            and not is_arrival
+            and (poses.extra, poses.levelled) == (batch[0].extra, batch[0].levelled)
+            and abs(entry.unix - poses.t[0] - offset) < 1
+            and rows + len(poses) <= JOINED
+        ):
+            yield Poses.join(batch)
+            batch, rows = [], 0
+        if isinstance(entry, Cue):
+            yield entry
+        elif poses:
+            if not batch:
+                yield Cue(entry.unix)
+                offset = entry.unix - poses.t[0]
+            batch.append(poses)
+            rows += len(poses)
+    if batch:
+        yield Poses.join(batch)

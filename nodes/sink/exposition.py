@@ -41,8 +41,14 @@ EACH = {
 WORK = {
     "work_records_total": ("Work records.", ("type",)),
     "reaches_total": ("Reaches into a bin.", ("bin",)),
-    "cycles_total": ("Passes that have ended.", ("procedure", "complete")),
-    "cycle_seconds_total": ("The time of those passes.", ("procedure", "complete")),
+    "cycles_total": (
+        'Passes that have ended. One that was partly out of sight is "unseen".',
+        ("procedure", "complete"),
+    ),
+    "cycle_seconds_total": (
+        "The time of those that were seen throughout.",
+        ("procedure", "complete"),
+    ),
     "alerts_total": ("Alerts raised.", ("rule",)),
 }
 
@@ -165,9 +171,12 @@ def _counts(record: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], float]]:
     if kind == "reach":
         yield ("reaches_total", source, record["bin"]), 1
     elif kind == "cycle":
-        labels = source, record["procedure"], json.dumps(record["complete"])
+        is_unseen = record.get("partly_seen") and not record["skipped"]
+        outcome = "unseen" if is_unseen else json.dumps(record["complete"])
+        labels = source, record["procedure"], outcome
         yield ("cycles_total", *labels), 1
-        yield ("cycle_seconds_total", *labels), record["duration"]
+        if not record.get("partly_seen"):
+            yield ("cycle_seconds_total", *labels), record["duration"]
     elif kind == "alert" and record["state"] == "raised":
         yield ("alerts_total", source, record["rule"]), 1
 

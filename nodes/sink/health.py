@@ -27,17 +27,35 @@ class Health:
         )  # None: it can see
         self.outages: dict[float, Outage] = {}  # by their start, until they are journalled
         self._losses, self._lost_at = (capture.dropped, capture.malformed), -math.inf
+        self._doubt = ""  # why the inference node does not trust the newest joints
         self.why: str | None = None  # the reason for the last state, unless that was `ok`
 
     @property
     def malformed(self) -> int:
         return int(self._capture.malformed)
 
+    @property
+    def is_live(self) -> bool:
+        """A file's faults are not journalled, since it is not played in real time."""
+        return self._source.origin != "replay"
+
+    @property
+    def frame_counts(self) -> tuple[int, int]:
+        """How many frames have ever come, and how many of those were dropped."""
+        return self._capture.frames, self._capture.dropped
+
+    @property
+    def only_drops_frames(self) -> bool:
+        """Whether the last state had no other reason, so that the frames that passed are sound."""
+        return self.why == DROPPED
+
     def note(self, packet: Packet) -> None:
         if packet.poses is not None:
             if self.heard and (self._out or packet.unix - self.heard > self._source.lost_after):
                 self._outage(max(packet.unix, self.heard))  # the date may have been set back
-            self.heard, self._blind = packet.unix, None
+            # A recording that is played into its own journal must not turn this time back.
+            self.heard = packet.unix if self.is_live else max(packet.unix, self.heard or 0.0)
+            self._blind, self._doubt = None, packet.why
         elif packet.mark == SILENCE:
             self.heard = self.heard or packet.unix - self._source.lost_after
             self._blind = packet.why or "nothing is being sent"
@@ -66,13 +84,15 @@ class Health:
         if self._blind is not None or not capture.up:
             self.why = self._blind
             return "no_signal"
-        if capture.trouble and now - capture.troubled < DEGRADED_FOR:
+        if self._doubt:
+            self.why = self._doubt
+        elif capture.trouble and now - capture.troubled < DEGRADED_FOR:
             self.why = capture.trouble.decode(errors="replace")
         else:
             self.why = self._loss if now - self._lost_at < DEGRADED_FOR else None
         return "degraded" if self.why else "ok"
 
     def _outage(self, until: float | None) -> None:
-        if self._source.origin != "replay" and self.heard and self._blind is not None:
+        if self.is_live and self.heard and self._blind is not None:
             self.outages[self.heard] = Outage(self._source.name, self.heard, until, self._blind)
             self._out = until is None

@@ -1,6 +1,7 @@
 """The sink node: scores become events and work records, committed and only then published."""
 
 import gc
+import json
 import logging
 import sqlite3
 import time
@@ -9,14 +10,17 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
 
-from engines.work.marks import BADGE
+from engines.work.marks import anonymous
 from nodes.board import CORE, FORWARDED
 from nodes.node import Node
+from nodes.recording import DEGRADED
 from nodes.setups import Setup, Setups
 from nodes.sink.debug_topics import joints_message, timing_message
+from nodes.sink.degradation import DegradationLog
 from nodes.sink.journal import ACTIONS, WORK, Journal, JournalReplaced, Watch, announce
 from nodes.sink.publisher import Events, Publisher
 from nodes.sink.recorder import Recorder
+from nodes.sink.recording_writer import RecordingWriter
 from nodes.sink.source_events import Message
 from nodes.sink.station_health import health_of, sensors_in
 from nodes.sink.work.backlog import Backlog
@@ -24,13 +28,12 @@ from nodes.sink.work.interpreter import Interpreter, abandoned
 from nodes.sink.work.marks import IDS, MarkPort
 from nodes.site import RecordedSites
 from nodes.source import Source
-from nodes.wire import NOTES, Packet
+from nodes.wire import MARK, NOTES, RELOAD, RESTART, STOP, TAKE, WAIT, Packet
 
 log = logging.getLogger(__name__)
 
 SYNCS_WITHIN = 30.0  # seconds: a busy SD card can take this long, and a restart would not help
 MENDS_WITHIN = 1800.0  # seconds, for a write that must first copy or salvage the whole journal
-RECORDS_WITHIN = 2.0  # seconds that the ends after a restart wait for the recorder, at most
 RETRY_EVERY = 0.25  # seconds, while the journal fails
 MOST_PENDING = 100_000  # events held meanwhile; past this, sources wait or drop
 COLLECT_AFTER = 20_000  # new objects: each step makes many, and none of them is in a cycle
@@ -46,24 +49,33 @@ class Sink:
         setups: Setups,
         sources: Mapping[str, Source],
         recorded: Mapping[str, RecordedSites],
+        takes: Mapping[str, str],
         journal: Journal,
         events: Events | None,
         recorder: Recorder | None,
         marks: MarkPort | None,
     ) -> None:
+        """`recorded` has the sites of each source's recordings, and `takes` any other file's id."""
         self._node, self._setups, self._journal, self._recorder = node, setups, journal, recorder
         self._publisher = Publisher(events, journal, node) if events else None
         self._marks, self._setup = marks, setups.current
-        self._pending, saved = Backlog(journal), journal.open_work()
+        self._pending, saved = Backlog(journal, takes), journal.open_work()
+        saved.pop(IDS, None)
         self._sources = {
-            name: Interpreter(source, self._setup, recorded[name], saved.pop(name, {}))
+            name: Interpreter(source, self._setup, recorded[name], saved.get(name, {}))
             for name, source in sources.items()
         }
-        for name in saved.keys() - {IDS}:
-            self._pending.add(name, *abandoned(name, self._setup, saved[name]))
+        for name in saved.keys() - sources.keys():
+            monitor = abandoned(name, self._setup.card, self._setup.site, saved[name])
+            self._pending.add(name, monitor.drain(), dict.fromkeys(saved[name]))
+        for interpreter in self._sources.values():
+            self._pending.collect(interpreter)
+        self._recording = RecordingWriter(recorder, journal, self._pending)
+        self._recording.note_resumption(sources, saved, self._setup.site.by_station)
         heard, captures = journal.heard(), node.board.captures
         self._health = {n: health_of(s, captures, *heard.get(n, ())) for n, s in sources.items()}
         self._sensors = sensors_in(self._health)  # the stations', which are not among `sources`
+        self._degradations = DegradationLog(self._health, self._sensors)
         announce(journal, node.board.notices)
         self._began, self._stopped = time.time(), False  # noqa: TID251
         self._unacknowledged: dict[str, int] = {}
@@ -83,8 +95,11 @@ class Sink:
                     self._take(packet)
                 self._attend(time.monotonic())
 
-            for interpreter in self._sources.values():
+            for name, interpreter in self._sources.items():
                 self._pending.events += interpreter.close()
+                self._pending.collect(interpreter)
+                if not interpreter.has_stopped:
+                    self._recording.record(Packet(name, 0, time.time(), STOP))  # noqa: TID251
             self._stopped = True
             self._write(checkpoint=True)
             if self._fault:  # the next write mends what it can
@@ -97,20 +112,35 @@ class Sink:
     def _take(self, packet: Packet) -> None:
         kept: Packet | None = packet
         if packet.mark in NOTES:
-            kept = None
-            if interpreter := self._sources.get(packet.source):
-                kept = interpreter.take_note(packet)
-                self._pending.collect(interpreter)
+            kept = self._take_note(packet) if packet.source in self._sources else None
         elif packet.source in self._sensors:
             self._sensors[packet.source].note(packet)
         else:
             self._interpret(packet)
         for family, picture in (packet.pictures or {}).items():
             self._publish(f"{family}/{packet.source}/", {"source": packet.source, **picture})
-        if self._recorder and kept:
-            self._recorder.record(kept)
+        if kept:
+            self._recording.record(kept)
         if packet.source in self._node.board.captures:  # a station has no capture node
             self._unacknowledged[packet.source] = packet.number
+
+    def _take_note(self, packet: Packet) -> Packet | None:
+        """From a recording that is being played. Returns what is to be recorded of it again."""
+        interpreter, kept = self._sources[packet.source], None
+        if packet.mark == MARK:
+            kept = interpreter.repeat_mark(packet)
+        elif packet.mark == TAKE:
+            take, epoch = json.loads(packet.why)
+            self._pending.replays.begin(packet.source, take, epoch, self._pending.next_seqs)
+        else:
+            self._follow_recording(interpreter, packet)
+        self._pending.collect(interpreter)
+        return kept
+
+    def _follow_recording(self, interpreter: Interpreter, packet: Packet) -> None:
+        with self._node.taking_up_to(SYNCS_WITHIN):
+            cued = self._setups.cued_by(packet)
+            self._pending.events += interpreter.follow_recording(packet, cued)
 
     def _interpret(self, packet: Packet) -> None:
         interpreter, publisher = self._sources[packet.source], self._publisher
@@ -122,6 +152,9 @@ class Sink:
         self._pending.events += interpreter.take(packet, show)
         if packet.poses is not None:
             self._publish_debug(packet, (*packet.stamps, time.monotonic()))
+            self._pending.replays.note(packet.source, packet.poses)
+        elif packet.mark == RESTART:
+            self._follow_recording(interpreter, packet)
         self._pending.collect(interpreter)
         self._health[packet.source].note(packet)
 
@@ -142,15 +175,15 @@ class Sink:
         with self._node.taking_up_to(SYNCS_WITHIN):
             self._pending.events += interpreter.configure(setup)
         self._pending.collect(interpreter)
+        self._recording.note(interpreter.source.name, RELOAD, setup.number)
 
     def _take_mark(self, source: str, key: object, value: object) -> int:
         interpreter = self._sources[source]
-        if key == BADGE and self._setup.site.by_station:  # even before this source has reloaded
-            value = None
+        if self._setup.site.by_station:  # even before this source has reloaded
+            key, value = anonymous(key, value)
         packet = interpreter.mark(key, value, time.time())  # noqa: TID251
         self._pending.collect(interpreter)
-        if self._recorder:
-            self._recorder.record(packet)
+        self._recording.record(packet)
         return self._journal.last[WORK] + len(self._pending.records)
 
     def _publish_debug(self, packet: Packet, stamps: tuple[float, ...]) -> None:
@@ -172,7 +205,8 @@ class Sink:
         """All that is due once a batch has been taken."""
         self._reload()
         if (marks := self._marks) and marks.socket in self._node.woken_by:
-            marks.serve(list(self._sources), self._take_mark)
+            by_station = self._setup.site.by_station
+            marks.serve(list(self._sources), self._take_mark, by_station=by_station)
             self._pending.saved |= marks.unsaved()
         checkpoint = now >= self._checkpoint_at
         if (self._pending or checkpoint) and now >= self._retry_at:
@@ -191,9 +225,7 @@ class Sink:
 
     def _write(self, *, checkpoint: bool) -> None:
         if checkpoint:
-            for interpreter in self._sources.values():
-                if interpreter.source.origin != "replay":
-                    interpreter.wait(time.time())  # noqa: TID251
+            self._pass_silent_time(time.time())  # noqa: TID251
             self._pending.collect_all(self._sources.values())
         try:
             with self._node.taking_up_to(MENDS_WITHIN if self._fault else SYNCS_WITHIN):
@@ -212,18 +244,21 @@ class Sink:
                 log.info("the journal can be written again")
             self._fault = None
 
+    def _pass_silent_time(self, unix: float) -> None:
+        for name, interpreter in self._sources.items():
+            if interpreter.source.origin != "replay":
+                interpreter.wait(unix)
+                if self._pending.collect(interpreter):
+                    self._recording.note(name, WAIT, unix=unix)
+
     def _commit(self) -> None:
-        if self._recorder and self._pending:
-            # The frames behind these events reach their file while the journal waits for the disk.
-            # One death often brings another, so after a restart there is no leaving that to chance.
-            cut_off = any(event["reason"] == "restart" for event in self._pending.events)
-            self._recorder.flush(wait=RECORDS_WITHIN if cut_off else 0)
-        for stream, messages in zip((ACTIONS, WORK), self._pending.commit(), strict=True):
+        self._recording.prepare_commit()
+        committed = self._pending.commit()
+        self._recording.record_committed(committed)
+        for stream, messages in committed.items():
             getattr(self._node.board.notices, stream).last_seq = self._journal.last[stream]
             for message in messages:
                 self._publish(f"{stream}/{message['source']}/", message)
-                if self._recorder:
-                    self._recorder.record_event(message, stream)
 
     def _checkpoint(self) -> None:
         last_seen = [
@@ -240,7 +275,12 @@ class Sink:
         watches = [
             Watch(name, self._began, max(now, self._began), self._stopped) for name in watched
         ]
-        self._journal.checkpoint(last_seen, heard, outages, watches)
+        for span in self._degradations.review(now):
+            self._recording.note(span.source, DEGRADED, span._asdict())
+        self._journal.checkpoint(
+            last_seen, heard, outages, watches, self._degradations.unsaved.values()
+        )
+        self._degradations.unsaved.clear()
         for health in self._health.values():
             health.outages.clear()
         self._checkpoint_at = time.monotonic() + 1

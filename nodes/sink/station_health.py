@@ -16,12 +16,12 @@ class Sensor:
     """A source of a station: it has a state, and no events."""
 
     def __init__(self, source: Source, station: str, capture: Vitals) -> None:
-        self._source, self._station, self.capture = source, station, capture
+        self._source, self.station, self.capture = source, station, capture
         self.health, self._people = Health(source, capture), dict[str, float]()
 
     def note(self, packet: Packet) -> None:
         self.health.note(packet)
-        self.health.outages.clear()  # only the station's own are journalled
+        self.health.outages.clear()  # they are journalled as the station's degraded time
         if not (poses := packet.poses):
             self._people.clear()
             return
@@ -38,7 +38,7 @@ class Sensor:
             "origin": self._source.origin,
             "malformed": self.capture.malformed,
             "clock_jumps": 0,
-            "station": self._station,
+            "station": self.station,
         }
 
 
@@ -54,11 +54,16 @@ class StationHealth(Health):
     ) -> None:
         super().__init__(station, Vitals(), heard, out)
         self.sensors = {s.name: Sensor(s, station.name, captures[s.name]) for s in station.sensors}
-        self._trouble = ""
 
-    def note(self, packet: Packet) -> None:
-        super().note(packet)
-        self._trouble = packet.why if packet.poses else ""
+    @property
+    def frame_counts(self) -> tuple[int, int]:
+        frames, dropped = zip(*(s.health.frame_counts for s in self.sensors.values()), strict=True)
+        return sum(frames), sum(dropped)
+
+    @property
+    def only_drops_frames(self) -> bool:
+        faulty = (s.health for s in self.sensors.values() if s.health.state() != "ok")
+        return not self._doubt and all(health.only_drops_frames for health in faulty)
 
     def review(self, unix: float) -> None:
         self._sum_up()
@@ -75,7 +80,8 @@ class StationHealth(Health):
         if super().state() == "no_signal" or all(s == "no_signal" for s, _ in states.values()):
             self.why = "; ".join(reasons) or self.why
             return "no_signal"
-        self.why = "; ".join(filter(None, [self._trouble, *reasons])) or None
+        further = [reason for reason in reasons if reason not in self._doubt]
+        self.why = "; ".join(filter(None, [self._doubt, *further])) or None
         return "degraded" if self.why else "ok"
 
     def _sum_up(self) -> None:

@@ -11,13 +11,13 @@ class Floor:
 
     def __init__(self, zones: Sequence[Zone]) -> None:
         self.zones = zones
-        self._open: dict[str, str | None] = {}  # the zone of each person's action
+        self.open: dict[str, dict[str, Any]] = {}  # by person: the starts with no end, oldest first
 
     def place(self, event: dict[str, Any]) -> dict[str, Any]:
         """A start is where the pelvis was as the action began, and an end is where its start is."""
         if event["kind"] == "end":
-            return event | {"zone": self._open.pop(event["person"])}
+            return event | {"zone": self.open.pop(event["person"])["zone"]}
         at = event["position"]
         zone = next((zone.name for zone in self.zones if at and zone.holds(*at[:2])), None)
-        self._open[event["person"]] = zone
-        return event | {"zone": zone}
+        self.open[event["person"]] = placed = event | {"zone": zone}
+        return placed

@@ -4,9 +4,9 @@ from nodes.sink.journal.epochs import ACTIONS, OUTAGES, WORK
 from nodes.sink.journal.files import FILE, RESERVE, free_bytes
 from nodes.sink.journal.reader import JournalReader
 from nodes.sink.journal.retention import Retention
-from nodes.sink.journal.schema import Outage, Watch
+from nodes.sink.journal.schema import Degradation, Outage, Replay, Watch
 from nodes.sink.journal.tail import Tail, announce
-from nodes.sink.journal.writer import Journal, JournalReplaced
+from nodes.sink.journal.writer import Journal, JournalReplaced, interrupted_end
 
 __all__ = [
     "ACTIONS",
@@ -14,13 +14,16 @@ __all__ = [
     "OUTAGES",
     "RESERVE",
     "WORK",
+    "Degradation",
     "Journal",
     "JournalReader",
     "JournalReplaced",
     "Outage",
+    "Replay",
     "Retention",
     "Tail",
     "Watch",
     "announce",
     "free_bytes",
+    "interrupted_end",
 ]

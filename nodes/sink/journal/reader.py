@@ -1,17 +1,25 @@
 """Reading a journal from outside the sink. Reads raise sqlite3.Error."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from engines.event import EventMessage
 from engines.work.records import Record
 from nodes.sink.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
 from nodes.sink.journal.files import FILE
 from nodes.sink.journal.rows import stored_events
-from nodes.sink.journal.schema import TABLES, Outage, Watch, checked_version, has_table
+from nodes.sink.journal.schema import (
+    TABLES,
+    Degradation,
+    Outage,
+    Replay,
+    Watch,
+    checked_version,
+    has_table,
+)
 
 
 class Batch(NamedTuple):
@@ -72,12 +80,18 @@ class JournalReader:
         return self.last_seq
 
     def watches(self) -> list[Watch]:
-        """Oldest first. A journal from a release without them has none."""
-        query = "SELECT source, since, until, stopped FROM watches ORDER BY since"
-        rows = self._db.execute(query) if has_table(self._db, "watches") else ()
+        rows = self._rows("watches", Watch._fields, "since")
         return [
             Watch(source, since, until, bool(stopped)) for source, since, until, stopped in rows
         ]
+
+    def degradations(self) -> list[Degradation]:
+        return list(
+            map(Degradation._make, self._rows("degradations", Degradation._fields, "since"))
+        )
+
+    def replays(self) -> list[Replay]:
+        return list(map(Replay._make, self._rows("replays", Replay._fields, "age")))
 
     def heard(self) -> dict[str, float]:
         """The Unix time at which each source last gave a frame."""
@@ -99,6 +113,11 @@ class JournalReader:
 
     def close(self) -> None:
         self._db.close()
+
+    def _rows(self, table: str, columns: Sequence[str], by: str) -> Iterable[Any]:
+        """Oldest first. A journal from a release without that table has none."""
+        query = f"SELECT {', '.join(columns)} FROM {table} ORDER BY {by}"
+        return self._db.execute(query) if has_table(self._db, table) else ()
 
     def _stored(self, stream: str, after: int) -> Iterator[EventMessage]:
         if has_table(self._db, table := TABLES[stream]):

@@ -37,7 +37,8 @@ def prune(db: sqlite3.Connection, limits: Retention, age: float, held: Mapping[s
         )
         Epochs(db, stream).forget_before(seqs.start - 1)
     db.execute("DELETE FROM outages WHERE age < ? AND until IS NOT NULL", (older_than,))
-    db.execute("DELETE FROM watches WHERE age < ?", (older_than,))
+    for table in ("watches", "degradations", "replays"):
+        db.execute(f"DELETE FROM {table} WHERE age < ?", (older_than,))
     # A watch's `age` is that of its `until`, so this is the Unix time at which the rest was cut.
     db.execute(
         "UPDATE watches SET since = until - (age - :age) WHERE since < until - (age - :age) - 1",

@@ -1,5 +1,7 @@
 """The journal's tables."""
 
+from __future__ import annotations
+
 import sqlite3
 from pathlib import Path
 from typing import NamedTuple
@@ -38,6 +40,14 @@ CREATE TABLE IF NOT EXISTS open_work (
 CREATE TABLE IF NOT EXISTS watches (
     source TEXT, began REAL, since REAL NOT NULL, until REAL NOT NULL, stopped INTEGER NOT NULL,
     age REAL NOT NULL, PRIMARY KEY (source, began)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS degradations (
+    source TEXT, since REAL, until REAL NOT NULL, why TEXT NOT NULL, lost REAL NOT NULL,
+    station TEXT, age REAL NOT NULL, PRIMARY KEY (source, since)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS degradations_by_age ON degradations (age);
+CREATE TABLE IF NOT EXISTS replays (
+    epoch TEXT, source TEXT, take TEXT, recorded_epoch TEXT, first_seq INTEGER NOT NULL,
+    first_work_seq INTEGER NOT NULL, since REAL NOT NULL, until REAL NOT NULL, age REAL NOT NULL,
+    PRIMARY KEY (epoch, source, take)) WITHOUT ROWID;
 """
 
 
@@ -50,6 +60,25 @@ class Outage(NamedTuple):
     why: str
 
 
+class Degradation(NamedTuple):
+    """A span in which a source was `degraded`. One that is under way grows once a second."""
+
+    source: str
+    since: float  # Unix time
+    until: float
+    why: str
+    lost: float  # seconds: all of it, or where frames were only dropped, their share of it
+    station: str | None = None  # whose sensor the source is
+
+    @property
+    def lost_share(self) -> float:
+        return self.lost / (self.until - self.since) if self.until > self.since else 0.0
+
+    def extended(self, until: float, lost_share: float) -> Degradation:
+        until = max(until, self.until)
+        return self._replace(until=until, lost=self.lost + lost_share * (until - self.until))
+
+
 class Watch(NamedTuple):
     """A span in which a sink ran, and would have journalled what a source saw."""
 
@@ -57,6 +86,19 @@ class Watch(NamedTuple):
     since: float  # Unix time
     until: float
     stopped: bool  # in good order; otherwise it still runs, or has died
+
+
+class Replay(NamedTuple):
+    """How much of one file a source has played. What it made of that has these seqs, or later."""
+
+    epoch: str
+    source: str
+    take: str  # identifies the file by its content
+    recorded_epoch: str | None  # for a recording, the epoch of the events that it holds
+    first_seq: int
+    first_work_seq: int
+    since: float  # the least and the greatest `t` of its frames
+    until: float
 
 
 def has_table(db: sqlite3.Connection, name: str) -> bool:

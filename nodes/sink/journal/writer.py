@@ -16,11 +16,19 @@ from engines.errors import InputError
 from engines.event import EventMessage
 from engines.work.records import Record, Saved
 from nodes.sink.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
-from nodes.sink.journal.files import FILE, RESERVE, OpenFiles, Reserve
+from nodes.sink.journal.files import FILE, RESERVE, OpenFiles, Reserve, make_journal_private
 from nodes.sink.journal.retention import Retention, prune
 from nodes.sink.journal.rows import first_seq, is_damage, stored_events
 from nodes.sink.journal.salvage import salvage
-from nodes.sink.journal.schema import TABLES, Outage, Watch, checked_version, create_tables
+from nodes.sink.journal.schema import (
+    TABLES,
+    Degradation,
+    Outage,
+    Replay,
+    Watch,
+    checked_version,
+    create_tables,
+)
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +36,14 @@ CURE = "Stop the pipeline and run `edge doctor --salvage` with its config"
 
 # SQLite's words for faults that a connection does not get over. Python 3.10 gives no error codes.
 LASTING = ("readonly", "disk I/O", "unable to open", "closed database")
+
+
+def interrupted_end(start: EventMessage, last_seen: float) -> EventMessage:
+    """The end of an action that was open when its sink died."""
+    lasted = max(last_seen - start["t"], 0)
+    when = {"t": max(last_seen, start["t"]), "time": start["time"] + lasted, "seen": last_seen}
+    how = {"kind": "end", "reason": "restart", "duration": round(lasted, 6)}
+    return start | when | how | {"position": None, "bin": None}
 
 
 class JournalReplaced(Exception):
@@ -85,11 +101,12 @@ class Journal:
         events: Sequence[EventMessage],
         work: Sequence[Record] = (),
         saved: Mapping[tuple[str, str], Saved | None] | None = None,
+        replays: Sequence[Replay] = (),
     ) -> list[EventMessage]:
         """Stores all or none, and returns the events and then the work records, numbered.
 
-        `saved` is the state that goes with those records, by source and key. Alone, it does not
-        wait for the disk.
+        `saved` is the state that goes with those records, by source and key, and `replays` are the
+        files that they come from. Alone, these do not wait for the disk.
         """
         # A salvage knows a work record among a damaged file's bytes by these first keys.
         work = [{"type": None, "v": 1, "journal": "", "seq": 0} | record for record in work]
@@ -101,7 +118,7 @@ class Journal:
             for stream, messages in ((ACTIONS, events), (WORK, work))
             if messages
         }
-        if not (numbered or saved):
+        if not (numbered or saved or replays):
             return []
         with self._writing(synced=self._durable and bool(numbered)) as (db, age):
             for stream, messages in numbered.items():
@@ -110,6 +127,10 @@ class Journal:
                 self._note_open_action(event)
             for key, state in (saved or {}).items():
                 self._note_open_work(key, state)
+            for replay in replays:
+                db.execute(
+                    "REPLACE INTO replays VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*replay, age)
+                )
             db.execute("UPDATE journal SET last_seq = ?", (self.last_seq + len(events),))
         for stream, messages in numbered.items():
             self.last[stream], self.last_epochs[stream] = messages[-1]["seq"], self.epoch
@@ -122,14 +143,12 @@ class Journal:
 
     def interrupted(self) -> list[EventMessage]:
         """An end, yet to be committed, for each action that the last sink left open."""
-        ends = []
-        for text, t in self._db.execute("SELECT start, last_seen FROM open_actions").fetchall():
-            start = json.loads(text)
-            lasted = max(t - start["t"], 0)
-            when = {"t": max(t, start["t"]), "time": start["time"] + lasted, "seen": t}
-            how = {"kind": "end", "reason": "restart", "duration": round(lasted, 6)}
-            ends.append(start | when | how | {"position": None, "bin": None})
-        return ends
+        return [interrupted_end(start, last_seen) for start, last_seen in self.open_actions()]
+
+    def open_actions(self) -> list[tuple[EventMessage, float]]:
+        """Each start that has no end, and the `t` at which its person was last seen."""
+        rows = self._db.execute("SELECT start, last_seen FROM open_actions ORDER BY rowid")
+        return [(json.loads(start), last_seen) for start, last_seen in rows.fetchall()]
 
     def open_work(self) -> dict[str, dict[str, Saved]]:
         """What each source's WorkMonitor saved last."""
@@ -150,6 +169,7 @@ class Journal:
         heard: Iterable[tuple[str, float]],
         outages: Sequence[Outage],
         watches: Iterable[Watch] = (),
+        degradations: Iterable[Degradation] = (),
     ) -> None:
         """Notes what no subscriber is waiting for, and prunes. Only outages wait for the disk."""
         with self._writing(synced=self._durable and bool(outages)) as (db, age):
@@ -162,6 +182,10 @@ class Journal:
                 "CONFLICT (source, began) DO UPDATE SET until = :until, stopped = :stopped, "
                 "age = :age",
                 (watch._asdict() | {"age": age} for watch in watches),
+            )
+            db.executemany(
+                "REPLACE INTO degradations VALUES (?, ?, ?, ?, ?, ?, ?)",
+                ((*span, age) for span in degradations),
             )
             for outage in outages:
                 row = db.execute(
@@ -277,7 +301,7 @@ class Journal:
         """Returns its id, last seq and age, once all that a sink starts from has been read."""
         path = self._folder / FILE
         self._files = None
-        self._folder.mkdir(parents=True, exist_ok=True)
+        make_journal_private(self._folder)
         self._db = db = sqlite3.connect(path, timeout=0.2, isolation_level=None)
         checked_version(db, path)
         db.execute("PRAGMA journal_mode = WAL")

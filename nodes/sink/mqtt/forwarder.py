@@ -17,6 +17,7 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from engines.errors import InputError
+from engines.private import private_opener
 from nodes.board import FORWARDED
 from nodes.node import TICK, Node
 from nodes.sink.journal import OUTAGES, JournalReader
@@ -169,7 +170,8 @@ class Forwarder:
         """A bookmark that cannot be saved only means that more is sent twice."""
         if self._mark != self._saved or not os.path.lexists(self._file):
             with suppress(OSError), self._node.taking_up_to(BLOCKS_FOR):
-                with (draft := self._file.with_suffix(".new")).open("w") as file:
+                draft = self._file.with_suffix(".new")
+                with open(draft, "w", opener=private_opener) as file:
                     print(self._mark.model_dump_json(), file=file, flush=True)
                     os.fsync(file)
                 draft.replace(self._file)

@@ -8,14 +8,16 @@ from dataclasses import replace
 from engines.dest.card import Card
 from engines.errors import InputError
 from engines.event import EventMessage
-from engines.work.monitor import WorkMonitor
-from engines.work.records import Record, Saved
+from engines.work.monitor import STATION, WorkMonitor
+from engines.work.records import Saved
+from nodes.resumption import Resumption
 from nodes.setups import Setup
+from nodes.sink.journal import interrupted_end
 from nodes.sink.source_events import Message, SourceEvents
 from nodes.sink.zones import Floor
 from nodes.site import RecordedSites, Site
 from nodes.source import Source
-from nodes.wire import MARK, RELOAD, RESTART, SILENCE, STOP, Packet
+from nodes.wire import DIED, MARK, RELOAD, RESTART, RESUME, SILENCE, STOP, WAIT, Packet
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +30,17 @@ class Interpreter:
     ) -> None:
         self.source, self.setup = source, setup
         self._recorded = recorded
-        self._started: float | None = None  # the key of the recorded site that is in force
-        self.events, site = SourceEvents(source, setup.card), self._site()
-        self._floor = Floor(site.zones_of(source.name))
-        self.monitor = _restored(source.name, source.origin, setup.card, site, saved)
+        self._started = next(iter(recorded), 0.0)  # the key of the recorded site that is in force
+        # Work that a recorded sink took over is of no use to a replay with other procedures.
+        self._has_recorded_work = all(
+            setup.site.over(site, source.name) == site.over(site, source.name)
+            for site in recorded.values()
+        )
+        self.events = SourceEvents(source, setup.card)
+        self._floor = Floor(self._site().zones_of(source.name))
+        self.monitor = self._monitor_with(saved)
         self._silent_since: float | None = None  # Unix time
+        self.has_stopped = False
 
     @property
     def is_silent(self) -> bool:
@@ -43,6 +51,7 @@ class Interpreter:
             self.wait(packet.unix)
         events = self.events.take(packet, show, self.monitor)
         events = events and list(map(self._floor.place, events))
+        self.has_stopped = packet.mark == STOP
         if packet.poses is not None:
             self._silent_since = None
         elif packet.mark == STOP:
@@ -52,17 +61,26 @@ class Interpreter:
             self._silent_since = min(since, self._silent_since or since)
         if packet.mark == RESTART:
             self.monitor.interrupt()
-            if packet.unix in self._recorded:  # its next run had a clock and settings of its own
-                self.events = SourceEvents(self.source, self.setup.card)
-                self._go_to(packet.unix)
         return events
 
-    def take_note(self, packet: Packet) -> Packet | None:
+    def follow_recording(self, packet: Packet, setup: Setup | None) -> list[EventMessage]:
+        """Repeats what the sink that made a recording did here, with `setup` if it has one."""
+        if packet.mark in (RESTART, RELOAD) and packet.unix in self._recorded:
+            self._started = packet.unix
+            if packet.mark == RESTART:  # each run had a clock of its own
+                self.events = SourceEvents(self.source, self.setup.card)
+            return self.configure(setup or self.setup)
+        if packet.mark == WAIT:
+            self.wait(packet.unix)
+        elif packet.mark == DIED:
+            return self._repeat_death(Resumption.from_json(packet.why))
+        elif packet.mark == RESUME and self._has_recorded_work:
+            saved = Resumption.from_json(packet.why).saved
+            self._replace_monitor(self._monitor_with(_with_origin(saved, self.source.origin)))
+        return []
+
+    def repeat_mark(self, packet: Packet) -> Packet | None:
         """From a recording. Returns what is to be recorded of it."""
-        if packet.mark == RELOAD:
-            if packet.unix in self._recorded:
-                self._go_to(packet.unix)
-            return None
         try:
             mark = json.loads(packet.why)
             return replace(packet, why=self.mark(mark["key"], mark["value"], packet.unix).why)
@@ -90,7 +108,9 @@ class Interpreter:
             self.events.use(setup.card)
             self.monitor.interrupt()
         self.setup = setup
-        self._go_to(self._started)
+        site = self._site()
+        self._floor.zones = site.zones_of(self.source.name)
+        self.monitor.configure(site, setup.card, site.zones)
         return events
 
     def close(self) -> list[EventMessage]:
@@ -98,25 +118,49 @@ class Interpreter:
         self.monitor.close()
         return events
 
-    def _go_to(self, started: float | None) -> None:
-        self._started, name = started, self.source.name
-        site = self._site()
-        self._floor.zones = site.zones_of(name)
-        self.monitor.configure(site, self.setup.card, site.zones)
+    def _repeat_death(self, resumed: Resumption) -> list[EventMessage]:
+        """Whatever was undecided is lost, and the open actions end where the journal had them."""
+        ends = []
+        for person, start in self._floor.open.items():
+            began, last_seen = resumed.last_seen.get(person, (None, 0.0))
+            if began != start["t"]:  # the next sink had another journal
+                last_seen = self.events.people[person].last_seen
+            ends.append(interrupted_end(start, last_seen))
+        self._floor.open.clear()
+        self.events = SourceEvents(self.source, self.setup.card)
+        if not self._has_recorded_work:
+            self.monitor.interrupt()
+        elif resumed.is_removed:
+            saved = _with_origin(resumed.saved, self.source.origin)
+            self._replace_monitor(abandoned(self.source.name, self.setup.card, self._site(), saved))
+        else:
+            self._replace_monitor(self._monitor_with({}))
+        return ends
+
+    def _replace_monitor(self, monitor: WorkMonitor) -> None:
+        """The old one makes no more records, and the state that it has saved is deleted."""
+        self.monitor.close()
+        monitor.discard(self.monitor.unsaved())
+        self.monitor, self._silent_since = monitor, None
+
+    def _monitor_with(self, saved: Mapping[str, Saved]) -> WorkMonitor:
+        return _restored(self.source.name, self.source.origin, self.setup.card, self._site(), saved)
 
     def _site(self) -> Site:
         recorded = self._recorded.get(self._started)
         return self.setup.site.over(recorded, self.source.name) if recorded else self.setup.site
 
 
-def abandoned(
-    source: str, setup: Setup, saved: Mapping[str, Saved]
-) -> tuple[list[Record], dict[str, Saved | None]]:
-    """The last records of a source that an earlier run had, and the deletion of its state."""
-    nothing = Site(by_station=setup.site.by_station)
-    monitor = _restored(source, "live", setup.card, nothing, saved)
+def abandoned(source: str, card: Card, site: Site, saved: Mapping[str, Saved]) -> WorkMonitor:
+    """For a source that an earlier run had, and this one lacks. It holds the last records."""
+    monitor = _restored(source, "live", card, Site(by_station=site.by_station), saved)
     monitor.close("restart")
-    return monitor.drain(), dict.fromkeys(saved)
+    return monitor
+
+
+def _with_origin(saved: Mapping[str, Saved], origin: str) -> Mapping[str, Saved]:
+    """The same state, whose records will have another `origin`."""
+    return {key: s | {"origin": origin} if key == STATION else s for key, s in saved.items()}
 
 
 def _restored(

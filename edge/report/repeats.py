@@ -1,0 +1,109 @@
+"""Leaves out what a replay has repeated, so that the same work is counted once.
+
+Where several replays played the same part of a file, the longest replay counts, and of equals the
+newest. Where the live events of a recording are in the report, they count and its replay does not.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from engines.work.records import Record
+from nodes.sink.journal import Replay
+
+TIME_MARGIN = 2.0  # seconds by which the `time` of a replayed record may differ from the live one's
+
+Span = tuple[float, float]
+Writer = tuple[str, str]  # an epoch and a source
+
+
+class Repeats:
+    """Knows which part of which file each replayed event and work record came from."""
+
+    def __init__(self, replays: Sequence[Replay]) -> None:
+        """`replays` are oldest first. An older copy of a journal may hold less of one."""
+        unique = {one[:3]: one for one in sorted(replays, key=_length)}
+        self._replays = defaultdict[Writer, list[Replay]](list)
+        for replay in sorted(unique.values(), key=lambda one: (one.first_seq, one.first_work_seq)):
+            self._replays[replay.epoch, replay.source].append(replay)
+        self._recorded_epochs = {one.recorded_epoch for one in replays} - {None}
+
+        lengths = {writer: sum(map(_length, own)) for writer, own in self._replays.items()}
+        newest_first = dict.fromkeys((one.epoch, one.source) for one in reversed(replays))
+        taken = defaultdict[tuple[str, str], list[Span]](list)  # by source and take
+        self._taken_by_others: dict[Replay, list[Span]] = {}
+        for writer in sorted(newest_first, key=lambda one: -round(lengths[one])):
+            for replay in self._replays[writer]:
+                self._taken_by_others[replay] = list(taken[replay.source, replay.take])
+                taken[replay.source, replay.take].append((replay.since, replay.until))
+        self.left_out = 0
+
+    def once(self, read: Callable[[], Iterator[Record]]) -> Iterator[Record]:
+        """The events or the work records that `read` gives, each time that it is called."""
+        if not self._replays:
+            yield from read()
+            return
+        live = self._live_spans(read()) if self._recorded_epochs else {}
+        starts_left_out = set[tuple[Writer, str]]()
+        for record in read():
+            if not (replay := self._replay_of(record)):
+                yield record
+                continue
+            taken, time = self._taken_by_others[replay], _began(record, "time")
+            first, last = live.get((replay.recorded_epoch, *_kind(record)), (math.inf, -math.inf))
+            was_live = first - TIME_MARGIN <= time <= last + TIME_MARGIN
+            t = min(max(_began(record, "t"), replay.since), replay.until)
+            is_repeat = was_live or any(since <= t <= until for since, until in taken)
+            who = (replay.epoch, replay.source), record["person"]
+            if record.get("kind") == "end":
+                has_start = who not in starts_left_out
+                starts_left_out.discard(who)
+                if (has_start or not was_live) and (rest := _rest_of(record, taken, has_start)):
+                    yield rest
+            elif not is_repeat:
+                yield record
+            else:
+                self.left_out += 1
+                if record.get("kind") == "start":
+                    starts_left_out.add(who)
+
+    def _replay_of(self, record: Record) -> Replay | None:
+        for replay in reversed(self._replays.get((record.get("epoch", ""), record["source"]), ())):
+            if record["seq"] >= (replay.first_work_seq if "type" in record else replay.first_seq):
+                return replay
+        return None
+
+    def _live_spans(self, records: Iterator[Record]) -> dict[tuple[str | None, ...], Span]:
+        """When the replayed recordings' own runs had records, by their epoch, source and type."""
+        spans: dict[tuple[str | None, ...], Span] = {}
+        for record in records:
+            if (epoch := record.get("epoch", "")) in self._recorded_epochs:
+                key, time = (epoch, *_kind(record)), record["time"]
+                first, last = spans.get(key, (time, time))
+                spans[key] = min(first, time), max(last, time)
+        return spans
+
+
+def _length(replay: Replay) -> float:
+    return max(replay.until - replay.since, 0.0)
+
+
+def _kind(record: Record) -> tuple[str, str]:
+    return record["source"], record.get("type", "")
+
+
+def _began(record: Record, clock: str) -> float:
+    """An action's end and an alert's clearing count with their beginning."""
+    is_ending = record.get("kind") == "end" or record.get("state") == "cleared"
+    return record[clock] - (record.get("duration", 0.0) if is_ending else 0.0)
+
+
+def _rest_of(end: Record, taken: Sequence[Span], has_start: bool) -> Record | None:
+    """The end of an action, cut down to the part of it that no other replay has given."""
+    began, ended = end["t"] - end["duration"], end["t"]
+    if has_start:
+        cut = min((since for since, _ in taken if began < since < ended), default=ended)
+        lasted = {"t": cut, "time": end["time"] - (ended - cut), "duration": cut - began}
+        return end if cut == ended else end | lasted | {"reason": "stopped"}
+    began = max((until for since, until in taken if since <= ended), default=ended)
+    return end | {"duration": min(ended - began, end["duration"])} if ended > began else None
