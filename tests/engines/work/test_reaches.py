@@ -56,3 +56,83 @@ def test_a_wrist_that_the_bin_hides_for_a_moment_is_still_in_it():
     hidden = (0, SCREWS), (1, SCREWS), (1.1, NAN)
     assert reaches(*hidden, (1.9, NAN), (2, SCREWS), (3, SCREWS)) == [("screws", 0, 3.1)]
     assert reaches(*hidden, (9, NAN)) == [("screws", 0, 1.1)]
+
+
+TRAY = Box(Bin(name="tray", box=((-0.1, -0.1, -0.2), (0.1, 0.1, 0))))  # its top is at Z = 0
+RATES = (8, 10, 12, 15, 25, 30, 60, 120)
+PHASES = np.arange(7) / 70
+
+
+def followed(path, rate, phase=0.0, noise=0.0, seconds=2.0):
+    """`path` gives X and Z for times from the middle of the take. Steps fall at 10 Hz."""
+    hand, found, step = Hand("left", 0.1), [], 0
+    times = np.arange(round(seconds * rate)) / rate
+    wrists = np.random.default_rng(round(phase * 1000)).normal(0, noise, (len(times), 3))
+    wrists[:, ::2] += np.transpose(np.broadcast_arrays(*path(times - seconds / 2 - phase)))
+    for t, wrist in zip(times.tolist(), wrists.tolist(), strict=True):
+        hand.track(t, wrist, wrist)
+        while step / 10 <= t + 1e-4:
+            found += hand.step(step / 10, wrist, wrist, [TRAY])
+            step += 1
+    return found + hand.leave()
+
+
+def quick_reaches(stay):
+    """Ways to be in the tray for just so long."""
+
+    def late(t):
+        return 2 * np.abs(t) / stay  # 1 where the wrist crosses a wall
+
+    def beyond(t):
+        return (
+            np.sign(t) * np.maximum(late(t) - 0.7, 0) / 0.3
+        )  # it stands still for 70% of the stay
+
+    return {
+        "in and out": lambda t: (0, np.minimum(0.1 * (late(t) - 1), 0.4)),
+        "a shallow dip": lambda t: (0, np.minimum(0.04 * (late(t) ** 2 - 1), 0.4)),
+        "a dip on the way": lambda t: (0.3 * t, np.minimum(0.1 * (late(t) ** 2 - 1), 0.3)),
+        "in at once": lambda t: (0, np.where(late(t + 1e-6) < 1, -0.1, 0.3)),
+        "in by the side and out by the top": lambda t: (
+            0.1 * np.minimum(beyond(t), 0), 0.1 * np.maximum(beyond(t), 0) - 0.1,
+        ),
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize("way", quick_reaches(0.2))
+@pytest.mark.parametrize("stay", [0.2, 0.26, 0.33, 0.5])
+def test_a_quick_reach_is_found_once_at_any_frame_rate_and_phase(way, stay):
+    for rate in RATES:
+        for phase in PHASES:
+            found = followed(quick_reaches(stay)[way], rate, phase)
+            assert len(found) == 1, (rate, phase)
+            assert found[0]["t"] == pytest.approx(1 + phase - stay / 2, abs=0.13)
+            assert found[0]["duration"] == pytest.approx(stay, abs=0.16)
+
+
+def test_a_brief_stop_on_a_straight_path_is_a_reach():
+    def path(t):
+        return 1.5 * (t - np.clip(t, -0.08, 0.08)), -0.1
+
+    assert all(len(followed(path, rate, phase)) == 1 for rate in (25, 30, 60) for phase in PHASES)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(lambda t: (0.5 * t, -0.1), id="slowly through"),
+        pytest.param(lambda t: (0.8 * t, -0.1), id="through"),
+        pytest.param(lambda t: (2 * t, -0.1), id="fast through"),
+        pytest.param(lambda t: (0.4 * t - 0.05, 0.4 * t - 0.05), id="across a corner"),
+        pytest.param(lambda t: (0.5 * np.sin(1.6 * t), 0.44 - 0.5 * np.cos(1.6 * t)), id="a swing"),
+        pytest.param(lambda t: (0.3 - 0.9 * np.abs(t), -0.1), id="through and back"),
+        pytest.param(lambda t: (0, np.where(np.abs(t) < 0.04, -0.1, 0.3)), id="a tracker's spike"),
+    ],
+)
+def test_a_hand_that_only_passes_has_not_reached(path):
+    assert not [(r, p) for r in RATES[1:] for p in PHASES if followed(path, r, p, noise=0.005)]
+
+
+@pytest.mark.parametrize("rate", [10, 30, 120])
+def test_jitter_at_an_edge_is_no_quick_reach(rate):
+    assert not followed(lambda t: (0, 0 * t), rate, noise=0.01, seconds=60)
