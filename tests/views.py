@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.signal import lfilter
 
 from calibration.placement import Placement, turned
 from calibration.poses import JOINT, STANDARD, Poses
@@ -60,3 +61,12 @@ def fuse(views, rig):
     parts = [fusion.push(sensor, view) for sensor, view in enumerate(views)]
     parts += [fusion.excuse(sensor) for sensor in range(len(views))]
     return Poses.join([part for part in parts if part]), fusion
+
+
+def stuck(poses, start, on=None, jitter=0.001, smoothing=0.0):
+    """From the row `start`, the pose of the row `on`, with `jitter` metres on each axis."""
+    xyz = poses.xyz.copy()
+    noise = np.random.default_rng(start).normal(0, jitter, xyz[start:].shape)
+    noise = lfilter([np.sqrt(1 - smoothing**2)], [1, -smoothing], noise, axis=0)
+    xyz[start:] = poses.xyz[start if on is None else on] + noise
+    return replace(poses, xyz=xyz)

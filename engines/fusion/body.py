@@ -15,6 +15,7 @@ from engines.fusion.geometry import TRUNK, TWINS, length, mean_seen
 from engines.fusion.triangulation import Views, fuse
 
 BEST = 0.015  # metres: the error of a joint that is seen as well as can be
+FROZEN_WEIGHT = 1e-3  # of a view that may be stuck, whose bones would be the steadiest of all
 LEARNS_OVER = 3.0  # seconds, for a bone's length in one view and its noise
 SETTLES_OVER = 10.0  # seconds, for its length in the fused body
 STIFFNESS = 0.8  # the share of a limb's stretch that is taken out
@@ -43,6 +44,8 @@ _IS_SIDED = np.arange(len(STANDARD)) != TWINS
 _CARRIED = np.linalg.inv(np.eye(len(STANDARD)) - np.eye(len(STANDARD))[PARENT] * _IS_SIDED[:, None])
 _CARRIED *= _IS_SIDED
 
+ViewName = tuple[int, str]  # a sensor, and its name for a person
+
 
 class BodyView(NamedTuple):
     """One person, as one sensor sees them at one instant."""
@@ -54,6 +57,11 @@ class BodyView(NamedTuple):
     centre: Array  # (3,) of the trunk
     eye: Array  # (3,) where the sensor stands
     flat: bool  # whether it has colour alone
+    frozen: bool = False  # whether it has just shown no movement at all, and so may be stuck
+
+    @property
+    def name(self) -> ViewName:
+        return self.sensor, self.person
 
     @property
     def doubt(self) -> Array:
@@ -119,7 +127,7 @@ class Body:
             for view in views
         ]
         weights = [_weights(elapsed, v, w.bones) for v, w in zip(views, states, strict=True)]
-        _, _, xyz, _, _, eyes, flat = map(np.array, zip(*views, strict=True))
+        _, _, xyz, _, _, eyes, flat, _ = map(np.array, zip(*views, strict=True))
         joints, scales = fuse(Views(xyz, np.array(weights), eyes, flat))
         for state, scale in zip(states, scales.tolist(), strict=True):
             state.scale = min(max(state.scale * max(scale, 0.5) ** elapsed, 0.5), 2.0)
@@ -153,7 +161,8 @@ def _weights(elapsed: float, view: BodyView, bones: _Bones) -> Array:
     """A bone cannot stretch, so one that seems to shows how badly its joint is seen."""
     stretch = bones.see(elapsed, view.xyz)
     variance = BEST**2 + (0.0 if view.flat else bones.variance + stretch**2)
-    return np.where(np.isfinite(view.xyz[:, 0]), (view.confidence**2 + 1e-3) / variance, 0.0)
+    trust = (view.confidence**2 + 1e-3) * (FROZEN_WEIGHT if view.frozen else 1.0)
+    return np.where(np.isfinite(view.xyz[:, 0]), trust / variance, 0.0)
 
 
 def _is_swapped(xyz: Array, known: Array) -> bool:

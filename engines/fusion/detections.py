@@ -31,6 +31,7 @@ class Detections:
     mounting: Mounting | None = None  # a camera's
     pixels: Array | None = None  # (rows, 15, 2) from a camera that has colour alone
     image: Intrinsics | None = None  # that the pixels are in
+    trouble: str = ""  # why a camera's newest frame cannot be trusted
 
     @staticmethod
     def of(poses: Poses) -> Detections:
@@ -40,13 +41,18 @@ class Detections:
 
     @staticmethod
     def filmed(estimate: Estimate) -> Detections:
-        """Takes the camera's mounting out again, since one that is found from people drifts."""
-        mounting, found = estimate.mounting, Detections.of(estimate.poses)
+        """Takes the camera's mounting out again, since one that is found from people drifts.
+
+        A camera that is out of its place shows nobody.
+        """
+        poses = replace(estimate.poses, xyz=estimate.poses.places)
+        mounting, found = estimate.mounting, Detections.of(poses)
         found = replace(
             found,
             xyz=mounting.to_camera(found.xyz) @ FROM_CAMERA.T,
             confidence=estimate.confidence.astype(np.float64),
             mounting=mounting,
+            trouble=estimate.trouble,
         )
         if estimate.view.has_depth:
             return found

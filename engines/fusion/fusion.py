@@ -2,21 +2,34 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from calibration.placement import Rig
+from calibration.placement import Array, Rig
 from calibration.poses import SOLE_PERSON, STANDARD, Poses
 from engines.fusion.body import BodyView, centre_of
 from engines.fusion.clocks import JUMP, Clocks
 from engines.fusion.detections import Detections
 from engines.fusion.geometry import TRUNK
 from engines.fusion.knocks import KnockDetector
-from engines.fusion.matching import Matcher
+from engines.fusion.matching import NEAR, Matcher, apart
+from engines.fusion.stuck import StuckDetector
 from engines.fusion.synchronizer import BRIDGED, People, Synchronizer
 
 NOBODY = np.full((len(STANDARD), 3), np.nan)
 LATE_FOR = 1.0  # seconds for which a sensor's frames must all be too late, before that is a fault
+SIGN_OF_LIFE_WITHIN = 1.5  # seconds that newcomers have to move, where the sensors differ on them
+STUCK = "its tracker is stuck on one pose, which is left out; check the tracker"
+
+Views = list[list[BodyView]]  # what each sensor sees at one instant
+
+
+class _Row(NamedTuple):
+    t: float
+    person: str
+    xyz: Array
+    misplaced: bool = False
 
 
 class Fusion:
@@ -31,6 +44,9 @@ class Fusion:
         self._clocks = None if wait is None else Clocks(rig.placements)
         self._synchronizer = Synchronizer(len(names), math.inf if wait is None else wait)
         self._matcher, self._knocks = Matcher(len(names)), KnockDetector(rig.placements)
+        self._stuck = StuckDetector()
+        self._held: list[tuple[float, Views]] = []  # instants that wait for a sign of life
+        self._camera_troubles = [""] * len(names)
         self._flat = [False] * len(names)
         self._newest = [-math.inf] * len(names)  # of each recording's own times
         self._late: dict[int, tuple[float, float]] = {}  # since when, and by how much
@@ -40,6 +56,9 @@ class Fusion:
     def trouble(self) -> str:
         """Why the result cannot be fully trusted; empty if it can."""
         troubles = list(self.faults.values())
+        troubles += [
+            f"{name}: {why}" for n, name in enumerate(self._names) if (why := self.trouble_of(n))
+        ]
         for (a, b), gap in self._knocks.apart.items():
             suspect = self._names[b if b in self._knocks.suspects else a]
             troubles.append(
@@ -54,6 +73,10 @@ class Fusion:
         ]
         return "; ".join(troubles[:2])
 
+    def trouble_of(self, sensor: int) -> str:
+        """What is wrong with that sensor itself; empty if nothing is."""
+        return self._camera_troubles[sensor] or (STUCK if sensor in self._stuck.sensors else "")
+
     def needs(self, sensor: int) -> bool:
         """Whether nothing more can be given without this sensor's next frame."""
         return self._synchronizer.is_behind(sensor)
@@ -65,6 +88,7 @@ class Fusion:
             self.faults[sensor] = fault
             return self.excuse(sensor, now)
         self.faults.pop(sensor, None)
+        self._camera_troubles[sensor] = detections.trouble
         self._flat[sensor], filmed = detections.pixels is not None, detections.mounting is not None
         joints = np.concatenate(
             [detections.located(placement), detections.confidence[..., None]], 2
@@ -84,26 +108,63 @@ class Fusion:
         """The sensor has ended, died or fallen silent, so the others go on without it."""
         self._synchronizer.excuse(sensor)
         self._late.pop(sensor, None)
+        self._camera_troubles[sensor] = ""
         if self._clocks:
             self._clocks.forget(sensor)
         return self.due(now)
 
     def due(self, now: float) -> Poses | None:
-        rows = [row for t, seen in self._synchronizer.instants(now) for row in self._fuse(t, seen)]
+        rows = list[_Row]()
+        for t, sampled in self._synchronizer.instants(now):
+            sensors = [self._seen(sensor, people) for sensor, people in enumerate(sampled)]
+            self._stuck.see(t, sensors)
+            self._held.append((t, sensors))
+            if not self._awaits_sign_of_life():
+                rows += self._release()
+        if self._held and not self._synchronizer.awaits_any:
+            rows += self._release()
         if not rows:
             return None
-        times, people, xyz = zip(*rows, strict=True)
+        times, people, xyz, misplaced = zip(*rows, strict=True)
         return Poses(
-            np.array(times).round(6), people, np.array(xyz, np.float32), levelled=self._rig.levelled
+            np.array(times).round(6),
+            people,
+            np.array(xyz, np.float32),
+            levelled=self._rig.levelled,
+            misplaced=np.array(misplaced) if any(misplaced) else None,
         )
 
-    def _fuse(self, t: float, sampled: Sequence[People]) -> list[tuple[float, str, np.ndarray]]:
-        sensors = [self._seen(sensor, people) for sensor, people in enumerate(sampled)]
+    def _awaits_sign_of_life(self) -> bool:
+        """Whether an empty station's sensors show newcomers in different places, one of whom has
+        yet to move. That one may be a stuck pose, and must then never be given a number.
+        """
+        (began, _), (t, sensors) = self._held[0], self._held[-1]
+        if not self._matcher.is_empty(began):
+            return False
+        views = [view for seen in self._stuck.screen(sensors) for view in seen]
+        unproven = {
+            view.name
+            for view in views
+            if not (view.flat or self._stuck.has_moved(view)) and _stands_apart(view, views)
+        }
+        if unproven and t - began < SIGN_OF_LIFE_WITHIN:
+            return True
+        if len(unproven) < len(views):
+            self._stuck.leave_out(unproven)
+        return False
+
+    def _release(self) -> list[_Row]:
+        held, self._held = self._held, []
+        return [row for t, sensors in held for row in self._fuse(t, self._stuck.screen(sensors))]
+
+    def _fuse(self, t: float, sensors: Views) -> list[_Row]:
         trusted = [[] if n in self._knocks.suspects else seen for n, seen in enumerate(sensors)]
-        tracks = self._matcher.follow(t, trusted if any(trusted) else sensors)
+        misplaced = not any(trusted)  # only a sensor that was knocked sees anyone
+        tracks = self._matcher.follow(t, sensors if misplaced else trusted)
+        self._stuck.compare(t, self._matcher.people)
         self._knocks.see(t, sensors, [track.views for track in tracks], self._matcher.leapt)
-        rows = [(t, str(track.number), track.body.xyz) for track in tracks]
-        return rows or [(t, SOLE_PERSON, NOBODY)]
+        rows = [_Row(t, str(track.number), track.body.xyz, misplaced) for track in tracks]
+        return rows or [_Row(t, SOLE_PERSON, NOBODY)]
 
     def _seen(self, sensor: int, people: People) -> list[BodyView]:
         eye, flat = self._rig.placements[sensor].position, self._flat[sensor]
@@ -137,3 +198,9 @@ class Fusion:
                     "kept in step with the others: sort its rows by time, or split it there"
                 )
         return ""
+
+
+def _stands_apart(view: BodyView, views: Sequence[BodyView]) -> bool:
+    """Whether other sensors see someone, and none of them sees anyone in this place."""
+    others = [other for other in views if other.sensor != view.sensor]
+    return bool(others) and all(apart(view, other) >= NEAR for other in others)

@@ -52,11 +52,12 @@ class KnockDetector:
         if t < self._due - 1e-3:
             return
         self._due, self._count = t + 1 / RATE, self._count + 1
-        people = [{seen.sensor: seen for seen in views} for views in matches]
+        # A view that may be stuck parts from the others too, and is no sign of a knock.
+        people = [{seen.sensor: seen for seen in views if not seen.frozen} for views in matches]
         for (a, b), looks in self._looks.items():
             if both := next((views for views in people if a in views and b in views), None):
                 looks.append(_look(both[a], both[b], matched=True))
-            elif len(sensors[a]) == len(sensors[b]) == 1:
+            elif all(len(sensors[n]) == 1 and not sensors[n][0].frozen for n in (a, b)):
                 looks.append(_look(sensors[a][0], sensors[b][0], matched=False))
         if self._count % RATE == 0:
             before = set(self.apart)

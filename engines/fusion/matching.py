@@ -1,14 +1,14 @@
 """Tells which of each sensor's people are the same person, and gives each a lasting number."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from engines.fusion.body import Body, BodyView, centre_of
+from engines.fusion.body import Body, BodyView, ViewName, centre_of
 from engines.fusion.geometry import ALIKE, discounted, length, unlike
 
 NEAR, PACE = 0.6, 0.7  # a match lies within NEAR metres of the forecast, plus PACE a second unseen
@@ -70,6 +70,15 @@ class Matcher:
         self._numbered = 0
         self.leapt = [-math.inf] * sensors  # when each last saw someone away from the others' view
 
+    @property
+    def people(self) -> Iterator[list[ViewName]]:
+        """The names of each person's views, whether or not those agree just now."""
+        return ([(n, link.person) for n, link in track.links.items()] for track in self._tracks)
+
+    def is_empty(self, t: float) -> bool:
+        """Whether nobody has been in sight of late."""
+        return not any(track.number and t - track.last < GLITCH for track in self._tracks)
+
     def follow(self, t: float, sensors: Sequence[Sequence[BodyView]]) -> list[Track]:
         """Those in sight, with their bodies brought up to `t`."""
         self._tracks = [
@@ -88,7 +97,7 @@ class Matcher:
                 track.take(t, seen)
         self._merge(t)
 
-        alone = not any(track.number and t - track.last < GLITCH for track in self._tracks)
+        alone = self.is_empty(t)
         in_sight = [track for track in self._tracks if track.views]
         for track in in_sight:
             track.update(t)
@@ -118,13 +127,18 @@ class Matcher:
 
     def _is_stray(self, t: float, seen: BodyView) -> bool:
         """Whether this is someone known, in the wrong place. Their sensor's word counts, if no
-        other sees them. Otherwise it has a glitch or was knocked, and the view is rejected.
+        other sees them move. Otherwise it has a glitch, is stuck or was knocked, and the view is
+        rejected.
         """
         for track in self._tracks:
             if not (link := track.knows(seen)):
                 continue
-            if not track.views or _apart(seen, track.views[0]) < NEAR:
+            if not seen.frozen and link.agreed < t - GLITCH:  # it is back, and the others stuck
+                track.views = [view for view in track.views if not view.frozen]
+            if not track.views or apart(seen, track.views[0]) < NEAR:
                 track.take(t, seen)
+                return True
+            if seen.frozen:
                 return True
             if t - link.seen <= GLITCH:
                 link.seen = self.leapt[seen.sensor] = t
@@ -143,13 +157,13 @@ class Matcher:
     def _merge(self, t: float) -> None:
         for older, newer in combinations([track for track in self._tracks if track.views], 2):
             sensors = [seen.sensor for seen in (*older.views, *newer.views)]
-            apart = older.views and newer.views and len(set(sensors)) == len(sensors)
-            if apart and all(older.gap(t, seen) < ONE_PLACE for seen in newer.views):
+            disjoint = older.views and newer.views and len(set(sensors)) == len(sensors)
+            if disjoint and all(older.gap(t, seen) < ONE_PLACE for seen in newer.views):
                 for seen in newer.views:
                     older.take(t, seen)
                 newer.views = []
                 self._tracks.remove(newer)
 
 
-def _apart(one: BodyView, other: BodyView) -> float:
+def apart(one: BodyView, other: BodyView) -> float:
     return float(length(discounted(one.centre - other.centre, one.doubt, other.doubt)))

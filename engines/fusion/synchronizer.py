@@ -113,6 +113,10 @@ class Synchronizer:
         self._queues[sensor].close()
         self._queues[sensor].awaited = False
 
+    @property
+    def awaits_any(self) -> bool:
+        return any(queue.awaited for queue in self._queues)
+
     def is_behind(self, sensor: int) -> bool:
         """Whether the next instant waits for this sensor."""
         return not self._queues[sensor].ahead

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.camera import Mounting
+from calibration.camera import Intrinsics, Mounting
 from calibration.poses import SOLE_PERSON, STANDARD, Poses
 from engines.ddskel.finder import DDSkelFinder, Opener
 from engines.pose.blazepose import BlazePose
@@ -17,6 +18,9 @@ from engines.pose.colour.scene import Scene
 from engines.pose.finder import SIZE, Finder, Findings, Tracked, View
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame
+from engines.pose.health.monitor import CameraMonitor, Condition
+from engines.pose.health.mount import Mount
+from engines.pose.health.verdict import Boxes, box_around
 from engines.pose.lifting import HEAD, NECK, Joints, lift
 from engines.pose.preprocessing import Preprocessor
 from engines.pose.tracking import Tracker
@@ -40,6 +44,7 @@ class Estimate(NamedTuple):
     confidence: NDArray[np.float32]  # (rows, 15) from 0 to 1
     heads: NDArray[np.float32]  # (n, 3) column, row and radius, also of those not yet numbered
     mounting: Mounting  # as calibrated, or as found from the people
+    trouble: str = ""  # why the camera cannot be fully trusted
 
 
 class PoseEstimator:
@@ -51,7 +56,10 @@ class PoseEstimator:
         mounting: Mounting,
         runtime: str = "onnxruntime",
         opener: Opener = open_graph,
+        monitor: CameraMonitor | None = None,
     ) -> None:
+        self.monitor = monitor or CameraMonitor(Mount(anchored=mounting.knows_tilt))
+        self._boxes: Boxes = np.empty((0, 2, 2))  # around the people of the last frame
         self._choice, self._tracker = choice, Tracker()
         self._preprocessor = Preprocessor(SIZE, mounting)
         self._ddskel = DDSkelFinder(runtime, choice.ddskel, opener)
@@ -66,21 +74,33 @@ class PoseEstimator:
 
     def estimate_view(self, view: View) -> Estimate:
         """For a frame that the preprocess node has filtered already."""
+        condition = self.monitor.check(view, self._boxes)
         found, mounting = Findings(()), view.mounting
-        if view.has_depth:
-            depth_alone = view.colour is None and self._choice.depth_will_do
-            found = (self._ddskel if depth_alone else self._finder).find(view)
+        if view.has_depth and (finder := self._finder_for(view, condition)):
+            found = finder.find(view)
             people, heads = self._track(view, found)
-        elif self._scene and view.colour is not None:
-            people, heads, mounting = self._scene.place(view)
+        elif self._scene and view.colour is not None and not condition.is_blind:
+            people, heads, mounting = self._scene.place(view, moved=condition.moved)
         else:
             people, heads = {}, np.empty((0, 3), np.float32)
+        if condition.is_blind:
+            heads = _anywhere(view.camera)
+        boxes = {n: box_around(person.pixels, view.camera) for n, person in people.items()}
+        self._boxes = np.reshape(list(boxes.values()), (-1, 2, 2))
+        people = {n: one for n, one in people.items() if self.monitor.is_lit(view.t, boxes[n])}
         rows = {str(number): person for number, person in people.items()} or {SOLE_PERSON: NOBODY}
         columns = zip(*rows.values(), strict=True)
         xyz, pixels, confidence = (np.array(column, np.float32) for column in columns)
-        levelled = view.mounting.knows_tilt or not view.has_depth
-        poses = Poses(np.full(len(rows), view.t), list(rows), xyz, levelled=levelled)
-        return Estimate(view, found, poses, pixels, confidence, heads, mounting)
+        poses = Poses(
+            np.full(len(rows), view.t),
+            list(rows),
+            xyz,
+            levelled=(view.mounting.knows_tilt and not condition.moved) or not view.has_depth,
+            misplaced=np.ones(len(rows), bool) if condition.misplaced else None,
+        )
+        return Estimate(
+            view, found, poses, pixels, confidence, heads, mounting, self.monitor.trouble
+        )
 
     @staticmethod
     def prefetch(views: Mapping[PoseEstimator, View]) -> None:
@@ -95,6 +115,14 @@ class PoseEstimator:
         if self._scene:
             self._scene.forget()
 
+    def _finder_for(self, view: View, condition: Condition) -> Finder | None:
+        """For a view with depth. In the dark depth alone will do, unless masks are wanted."""
+        if condition.depth_is_blind:
+            return None
+        if condition.colour_is_blind:
+            return None if self._choice.masks else self._ddskel
+        return self._ddskel if view.colour is None and self._choice.depth_will_do else self._finder
+
     def _track(self, view: View, found: Findings) -> tuple[dict[int, Tracked], NDArray[np.float32]]:
         lifted = ((lift(figure, view.small, found.axis), figure) for figure in found.figures)
         kept = [(xyz, figure.confidence) for xyz, figure in lifted if xyz is not None]
@@ -105,6 +133,12 @@ class PoseEstimator:
             pixels = view.camera.project(view.mounting.to_camera(xyz))
             people[number] = Tracked(xyz, pixels, confidence)
         return people, np.array([_head(view, xyz) for xyz, _ in kept], np.float32).reshape(-1, 3)
+
+
+def _anywhere(camera: Intrinsics) -> NDArray[np.float32]:
+    """One head that fills the picture: a face may show where nobody can be found."""
+    middle = camera.width / 2, camera.height / 2
+    return np.array([[*middle, math.hypot(*middle)]], np.float32)
 
 
 def _head(view: View, xyz: Joints) -> tuple[float, ...]:

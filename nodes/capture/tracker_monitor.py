@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.poses import JOINT, MAX_PEOPLE, Poses
+from engines.stillness import STUCK_AFTER, Stillness
 from nodes.source import Degraded, Malformed
 
 LATE = 1.0  # seconds by which the recogniser itself lets a frame be late
-STUCK_AFTER = 10  # frames in a row whose `t` does not rise
+MOST_REPEATS = 10  # frames in a row whose `t` does not rise
 SLOW, SLOW_AFTER = 0.9, 4  # seconds between frames, and how many such gaps in a row
-FROZEN_AFTER = 6.0  # seconds: nobody who is really seen keeps every digit for so long
+FROZEN_AFTER = STUCK_AFTER  # seconds: even someone who lies does not keep every digit for so long
 ARMLESS_AFTER = 10.0  # seconds
 BEHIND = 3.0  # seconds that `t` may lose against the wall clock
 NEWCOMERS = 10  # frames in a row, each with someone new who does not return
@@ -72,6 +73,7 @@ class _Person:
     hand: float  # `t` when a wrist was last seen
     lead: float  # the least that the wall clock has been ahead of `t`
     joints: bytes
+    stillness: Stillness
     returned: bool = False
     stuck: int = 0
     slow: int = 0
@@ -108,7 +110,8 @@ class TrackerMonitor:
                 hand = not (math.isnan(arms[2]) and math.isnan(arms[5]))
                 fault = self._follow(person, t, xyz, hand, now)
             else:
-                fault = self._admit(name, _Person(t, t, t, now - t, xyz.tobytes()))
+                newcomer = _Person(t, t, t, now - t, xyz.tobytes(), Stillness(t, xyz))
+                fault = self._admit(name, newcomer)
             if fault:
                 faults.append(fault)
                 withheld += [row] * (fault in WITHHELD)
@@ -125,10 +128,11 @@ class TrackerMonitor:
         gap, person.returned = t - person.t, True
         if gap <= 0:
             person.stuck += 1
-            return STUCK if person.stuck >= STUCK_AFTER else None
+            return STUCK if person.stuck >= MOST_REPEATS else None
         person.t, person.stuck, person.slow = t, 0, person.slow + 1 if gap >= SLOW else 0
         if gap > self._lost_after:
             person.moved, person.hand, person.lead = t, t, math.inf
+            person.stillness = Stillness(t, xyz)
         if (joints := xyz.tobytes()) != person.joints:
             person.moved, person.joints = t, joints
         if person.slow >= SLOW_AFTER:
@@ -138,7 +142,8 @@ class TrackerMonitor:
             return UNJOINED if gap > self._lost_after + 1e-4 else TOO_SLOW
         person.pace, person.lead = None, min(person.lead, now - t)
         person.hand = t if hand else person.hand
-        if t - person.moved > FROZEN_AFTER:
+        person.stillness.see(t, xyz)
+        if t - person.moved > FROZEN_AFTER or person.stillness.is_stuck:
             return FROZEN
         if now - t - person.lead > BEHIND:
             return LAGGING

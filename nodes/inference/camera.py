@@ -1,9 +1,10 @@
 """From cameras' views to their tracked people."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,14 @@ from engines.dest.card import Card
 from engines.fusion.detections import Detections
 from engines.pose.estimator import Estimate, PoseEstimator
 from engines.pose.frame import Outlines
+from engines.pose.health.monitor import CameraMonitor
+from engines.pose.health.mount import Mount
 from engines.runtimes.graph import open_graph
 from nodes.features import FeatureStage
+from nodes.inference.anchors import Anchor
+from nodes.site import Site
 from nodes.source import Source
+from nodes.stations.station import Station, sensor_names
 from nodes.wire import RESTART, Packet
 
 
@@ -22,22 +28,35 @@ class Cameras:
     """Adds joints and features to the cameras' packets. They share their networks."""
 
     def __init__(
-        self, card: Card, sources: Mapping[str, Source], runtime: str, fused: Collection[str] = ()
+        self,
+        card: Card,
+        sources: Mapping[str, Source],
+        runtime: str,
+        stations: Sequence[Station] = (),
+        state_dir: Path | None = None,
     ) -> None:
-        """Those that are `fused` into a station get detections in place of features."""
-        shared = cache(open_graph)
+        """The sensors of `stations` get detections in place of features."""
+        shared, fused = cache(open_graph), sensor_names(stations)
         self._cameras = {name: source.camera for name, source in sources.items() if source.camera}
         self._features = {
             name: FeatureStage(card, sources[name]) for name in self._cameras if name not in fused
         }
-        self._estimators = {
-            name: PoseEstimator(camera.choice, camera.mounting, runtime, shared)
-            for name, camera in self._cameras.items()
-        }
+        self._estimators, self._anchors = dict[str, PoseEstimator](), dict[str, Anchor]()
+        for name, camera in self._cameras.items():
+            mount = Mount(anchored=camera.mounting.knows_tilt)
+            monitor = CameraMonitor(mount, live=sources[name].origin == "live")
+            self._estimators[name] = PoseEstimator(
+                camera.choice, camera.mounting, runtime, shared, monitor
+            )
+            self._anchors[name] = Anchor(sources[name], stations, mount, state_dir)
 
     @property
     def features(self) -> list[FeatureStage]:
         return list(self._features.values())
+
+    def configure(self, site: Site) -> None:
+        for anchor in self._anchors.values():
+            anchor.configure(site)
 
     def estimate(self, batch: Sequence[Packet]) -> None:
         """In rounds of one packet from each camera, since each frame is aimed by the one before."""
@@ -53,7 +72,8 @@ class Cameras:
             self._estimators[name].forget()
         if packet.view:
             estimate, packet.view = self._estimators[name].estimate_view(packet.view), None
-            packet.poses = estimate.poses
+            packet.poses, packet.why = estimate.poses, estimate.trouble
+            self._anchors[name].save_if_due(estimate.view.t)
             packet.outlines = Outlines(estimate.pixels, estimate.heads) if packet.frame else None
             packet.pictures = {k: picture(k, estimate) for k in self._cameras[name].publish}
             packet.detections = None if name in self._features else Detections.filmed(estimate)

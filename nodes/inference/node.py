@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engines.dest.card import Card
@@ -12,7 +13,7 @@ from nodes.inference.scorers import BUILDS_WITHIN, Scorers
 from nodes.node import Node
 from nodes.setups import Setups
 from nodes.source import Source
-from nodes.stations.station import Station, sensor_names
+from nodes.stations.station import Station
 from nodes.wire import RESTART
 
 if TYPE_CHECKING:
@@ -28,11 +29,12 @@ def run_inference(
     runtime: str,
     sources: Mapping[str, Source],
     stations: Sequence[Station] = (),
+    state_dir: Path | None = None,
 ) -> None:
     scorers, first = Scorers(node, setups, runtime), setups.current
     scorers.load(first.model_number)
     with node.taking_up_to(BUILDS_WITHIN):
-        cameras = _cameras(first.card, runtime, sources, stations)
+        cameras = _cameras(first.card, runtime, sources, stations, state_dir)
         fusion = _stations(node, first.card, stations)
     node.send_to("sink")
     for batch in map(list, node.batches()):
@@ -40,6 +42,8 @@ def run_inference(
             scorers.load(setup.model_number)
             for stage in (s for part in (cameras, fusion) if part for s in part.features):
                 stage.use(setup.card, setup.model_number)
+            if cameras:
+                cameras.configure(setup.site)
         if cameras:
             with node.taking_up_to(FINDS_WITHIN):
                 cameras.estimate(batch)
@@ -57,13 +61,17 @@ def run_inference(
 
 
 def _cameras(
-    card: Card, runtime: str, sources: Mapping[str, Source], stations: Sequence[Station]
+    card: Card,
+    runtime: str,
+    sources: Mapping[str, Source],
+    stations: Sequence[Station],
+    state_dir: Path | None,
 ) -> Cameras | None:
     if not any(source.camera for source in sources.values()):
         return None
     from nodes.inference.camera import Cameras
 
-    return Cameras(card, sources, choose_runtime(runtime)[0], sensor_names(stations))
+    return Cameras(card, sources, choose_runtime(runtime)[0], stations, state_dir)
 
 
 def _stations(node: Node, card: Card, stations: Sequence[Station]) -> Stations | None:

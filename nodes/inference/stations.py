@@ -1,6 +1,5 @@
 """From the packets of a station's sensors to packets of the station's own."""
 
-import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -12,8 +11,6 @@ from engines.fusion.fusion import Fusion
 from nodes.features import FeatureStage
 from nodes.stations.station import Station
 from nodes.wire import NOTES, RESTART, SILENCE, STOP, Packet
-
-log = logging.getLogger(__name__)
 
 
 class Stations:
@@ -52,7 +49,6 @@ class StationStage:
         self.station, self.features = station, FeatureStage(card, station)
         self._recorded = station.origin == "replay"
         self._under_way: bool = False
-        self._told = ""  # the last trouble that was logged
         self._begin(-1)
 
     def take(self, packet: Packet, generation: int) -> Iterator[Packet]:
@@ -101,9 +97,7 @@ class StationStage:
             self._marks[sensor], self._unix, self._stamps = "", packet.unix, packet.stamps
             seen = packet.detections or Detections.of(packet.poses)
             yield from self._frames(fusion.push(sensor, seen, now))
-            if (trouble := fusion.trouble) and trouble != self._told:
-                log.warning("%s: degraded: %s", self.station.name, trouble)
-                self._told = trouble
+            packet.why = fusion.trouble_of(sensor)
         elif packet.mark == STOP or not (self._recorded or packet.mark in NOTES):
             yield from self._frames(fusion.excuse(sensor, now))
             if packet.mark != RESTART:

@@ -24,6 +24,7 @@ def read_detections(
         from engines.runtimes.selection import choose_runtime
 
         estimator = PoseEstimator(camera.choice, camera.mounting, choose_runtime(runtime)[0])
+        estimator.monitor.mount.anchored = True  # by the station's calibration
     with closing(cast(Any, source.stream())) as readings:
         for reading in readings:
             frames = isinstance(reading, Frame) or (isinstance(reading, Poses) and len(reading))

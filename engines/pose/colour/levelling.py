@@ -49,11 +49,13 @@ class Leveller:
     weighs less than one who walks by. A tilt that was given is kept.
     """
 
-    def __init__(self, given: Mounting) -> None:
+    def __init__(self, given: Mounting, start: Mounting | None = None) -> None:
+        """`start` is the best guess until somebody has been seen."""
         self._given = given if given.knows_tilt else None
         self._votes: dict[tuple[int, int, bool], Vote] = {}
         self._t = self._counted = -math.inf
-        self._mounting = self._answer = Mounting(USUAL.height, (self._given or USUAL).tilt)
+        usual = Mounting(USUAL.height, (self._given or USUAL).tilt)
+        self._mounting = self._answer = start or usual
 
     def see(self, elapsed: float, joints: Joints, seen: NDArray[np.bool_]) -> None:
         """`joints` are in the camera's frame, and stand for `elapsed` seconds."""

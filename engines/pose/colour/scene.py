@@ -35,6 +35,7 @@ class Scene:
         self._networks = networks
         self._follower: Follower | None = None
         self._leveller = Leveller(Mounting())
+        self._moved = False  # whether the camera is out of its place
         self._bodies: dict[Person, tuple[Body, Footing]] = {}
         self._camera: Intrinsics | None = None
         self._t = -math.inf
@@ -53,16 +54,24 @@ class Scene:
             for scene, own in places.items():
                 scene._glanced = views[scene], list(islice(looks, len(own)))
 
-    def place(self, view: View) -> Placed:
+    def place(self, view: View, *, moved: bool = False) -> Placed:
+        """A camera that has `moved` is levelled from the people, whatever its calibration says."""
         if self._glanced[0] is not view:
             self.glance({self: view})
         assert self._follower
         self._follower.follow(view.t, view.image, self._glanced[1])
         self._glanced, everyone = (None, []), self._follower.people
-        calibrated = bool(view.mounting.height)
+        calibrated = bool(view.mounting.height) and not moved
+        if moved != self._moved:
+            last = view.mounting if view.mounting.height else self._leveller.mounting(view.t)
+            self._moved, self._leveller = (
+                moved,
+                Leveller(Mounting() if moved else view.mounting, last),
+            )
+            self._bodies = {one: (b, Footing(calibrated)) for one, (b, _) in self._bodies.items()}
         self._bodies = {one: self._bodies[one] for one in everyone if one in self._bodies}
         # Each fresh sighting, and the seconds for which it stands.
-        fresh = {one: self._lift(one, view) for one in everyone if one.last == view.t}
+        fresh = {one: self._lift(one, view, calibrated) for one in everyone if one.last == view.t}
         bodies = {one: self._bodies[one] for one in everyone if one.in_sight and one.number}
 
         mounting = view.mounting
@@ -88,10 +97,10 @@ class Scene:
         """People get new numbers from here on."""
         self._follower, self._glanced = None, (None, [])
 
-    def _lift(self, person: Person, view: View) -> float:
+    def _lift(self, person: Person, view: View, calibrated: bool) -> float:
         if person not in self._bodies:
             body = Body(view.t, person.sighting, view.camera)
-            self._bodies[person] = body, Footing(calibrated=bool(view.mounting.height))
+            self._bodies[person] = body, Footing(calibrated)
             return 0.1
         body, _ = self._bodies[person]
         elapsed = min(max(view.t - body.t, 1e-6), FORGOTTEN)

@@ -18,6 +18,7 @@ from nodes.features import FeatureStage
 from nodes.sink.source_events import SourceEvents
 from nodes.wire import RESTART, STOP, Packet
 from tests.pipeline import Tracker, assert_whole, until, work
+from tests.views import stuck
 
 MODEL = Model.open("warehouse")
 TIMES, XYZ, _ = work(3, 40)
@@ -98,10 +99,11 @@ def armless(poses):
         (replace(TAKE, t=TIMES * 0), faults.STUCK, 2),
         (replace(TAKE, person=[str(n) for n in range(400)]), faults.NO_IDENTITY, 20),
         (frozen(TAKE), faults.FROZEN, 12),
+        (stuck(TAKE, 50), faults.FROZEN, 12),
         (armless(TAKE), faults.ARMLESS, 999),
         (rows(TAKE, np.arange(0, 400, 10)), faults.TOO_SLOW, 999),
     ],
-    ids=["frames", "milliseconds", "constant", "new ids", "frozen", "armless", "1 Hz"],
+    ids=["frames", "milliseconds", "constant", "new ids", "frozen", "jitter", "armless", "1 Hz"],
 )
 def test_each_fault_is_named_for_as_long_as_it_lasts_and_gives_no_flood(poses, fault, most_events):
     monitor, half = TrackerMonitor(1.0), len(poses) // 2

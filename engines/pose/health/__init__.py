@@ -1,0 +1,1 @@
+"""Whether a camera can see, and whether it still hangs where it did."""

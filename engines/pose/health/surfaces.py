@@ -1,0 +1,137 @@
+"""Notices that a depth camera has moved, from the distances to the floor and the walls.
+
+They need have no corners. When many points have changed, point-to-plane ICP looks for a motion of
+the camera. It has moved if that motion explains far more points than it contradicts.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from calibration.camera import Intrinsics
+from engines.pose.health.verdict import (
+    RENEW_EVERY,
+    SEARCH_EVERY,
+    Boxes,
+    Picture,
+    Saved,
+    Verdict,
+    is_inside,
+)
+
+STRIDE = 8  # pixels of the thumbnail between two points
+NOISE = 0.02  # the share of its depth by which a point may differ, and be unchanged
+FLAT = 0.03  # the share by which it may stand off from between its neighbours, on one surface
+MIN_POINTS = 150
+MIN_CHANGED = 0.15  # the share of the points under which no motion is looked for
+MIN_EXPLAINED = 0.6  # the share of those that changed
+EXPLAINED_PER_CONTRADICTED = 4
+MIN_RECOGNISED = 0.25  # the share of unchanged points, under which the view is another
+ROUNDS = 20
+DAMPING = 1e-4  # keeps still what the surfaces do not show, such as a slide along a wall
+
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+class Surfaces:
+    """Keeps the depth of one camera's background, on a coarse grid."""
+
+    def __init__(self, camera: Intrinsics) -> None:
+        columns, rows = (np.arange(STRIDE // 2, n, STRIDE) for n in (camera.width, camera.height))
+        self._camera, self._pixels = camera, np.stack(np.meshgrid(columns, rows), axis=-1)
+        self._rays = camera.deproject(self._pixels, np.ones(self._pixels.shape[:2]))
+        self._renewed = self._searched = -math.inf
+        self._last_search = Verdict.UNDECIDED
+        self._keep(np.full(self._pixels.shape[:2], np.nan))
+
+    def see(self, t: float, depth: Picture, people: Boxes, *, learn: bool = True) -> Verdict:
+        """`depth` is the thumbnail's. With `learn`, things that stay become background."""
+        now = _sampled(depth)
+        now[is_inside(self._pixels.reshape(-1, 2), people, depth).reshape(now.shape)] = np.nan
+        change = np.abs(now / self._background - 1)
+        usable = np.isfinite(change) & self._is_flat
+        changed = change[usable] > NOISE
+        if len(changed) < MIN_POINTS:
+            verdict = Verdict.UNDECIDED
+        elif changed.mean() < MIN_CHANGED:
+            verdict, self._searched = Verdict.STEADY, -math.inf
+        elif 0 <= t - self._searched < SEARCH_EVERY:
+            verdict = self._last_search
+        else:
+            verdict = self._last_search = self._search(depth, usable, changed)
+            self._searched = t
+        settled = verdict in (Verdict.STEADY, Verdict.UNDECIDED)
+        if learn and settled and not 0 <= t - self._renewed < RENEW_EVERY:
+            # A small change is left to add up, since it may be a slow sag.
+            is_new = np.isfinite(now) & ~(change < 3 * NOISE)
+            self._keep(np.where(is_new, now, self._background))
+            self._renewed = t
+        return verdict
+
+    def save(self) -> Saved:
+        return {"surfaces": self._background.astype(np.float32)}
+
+    def restore(self, saved: Saved) -> None:
+        self._keep(saved["surfaces"].astype(np.float64))
+
+    def _keep(self, background: Array) -> None:
+        self._background, self._points = background, self._rays * background[..., None]
+        normals = np.cross(*np.gradient(self._points, axis=(0, 1)))
+        with np.errstate(divide="ignore", invalid="ignore"):  # each plane is normal · point = 1
+            self._normals = normals / (normals * self._points).sum(axis=-1, keepdims=True)
+        inverse = np.pad(1 / background, 1, constant_values=np.nan)  # linear across a plane
+        middle = inverse[1:-1, 1:-1]
+        across = np.abs((inverse[1:-1, 2:] + inverse[1:-1, :-2]) / 2 - middle)
+        down = np.abs((inverse[2:, 1:-1] + inverse[:-2, 1:-1]) / 2 - middle)
+        self._is_flat = np.maximum(across, down) < FLAT * middle
+
+    def _search(self, depth: Picture, usable: Mask, changed: Mask) -> Verdict:
+        misfits = np.abs(_align(self._points[usable], self._normals[usable], self._camera, depth))
+        explained = np.count_nonzero(changed & (misfits < NOISE))
+        unexplained = np.count_nonzero(changed & (misfits >= NOISE))
+        contradicted = np.count_nonzero(~changed & (misfits >= NOISE))
+        enough = MIN_EXPLAINED * max(explained + unexplained, MIN_CHANGED * len(changed))
+        if explained > max(enough, EXPLAINED_PER_CONTRADICTED * contradicted):
+            return Verdict.MOVED
+        if changed.mean() > 1 - MIN_RECOGNISED:
+            return Verdict.UNRECOGNISED
+        return Verdict.STEADY if changed.mean() < 0.5 else Verdict.UNDECIDED
+
+
+def _sampled(depth: Picture) -> Array:
+    """The mean of four pixels around each point; NaN if any is unknown."""
+    near = (STRIDE // 2 - 1, STRIDE // 2 + 1)
+    four = np.array([depth[y::STRIDE, x::STRIDE] for y in near for x in near], np.float64)
+    return np.where(four.min(axis=0) > 0, four.mean(axis=0), np.nan)
+
+
+def _align(points: Array, normals: Array, camera: Intrinsics, depth: Picture) -> Array:
+    """Fits the camera's motion by least absolute deviations. Returns the share by which the depth
+    then misses the plane of each of the (n, 3) points, or NaN where that is out of sight.
+    """
+    slopes = np.concatenate([np.cross(points, normals), normals], axis=1)
+    turn, shift = np.eye(3), np.zeros(3)  # from the camera as it is now, to where it was
+    for _ in range(ROUNDS):
+        measured = _measured((points - shift) @ turn, camera, depth) @ turn.T + shift
+        misfits = (normals * measured).sum(axis=1) - 1
+        seen = np.isfinite(misfits)
+        weighted = slopes[seen].T / np.maximum(np.abs(misfits[seen]), NOISE / 4)
+        normal_matrix = weighted @ slopes[seen]
+        normal_matrix += (DAMPING * normal_matrix.trace() / 6 + 1e-9) * np.eye(6)
+        step = np.linalg.solve(normal_matrix, -weighted @ misfits[seen])
+        further = Rotation.from_rotvec(step[:3]).as_matrix()
+        turn, shift = further @ turn, further @ shift + step[3:]
+    return np.asarray(misfits)
+
+
+def _measured(points: Array, camera: Intrinsics, depth: Picture) -> Array:
+    """What the camera measures in the direction of each of (n, 3) points; NaN if nothing."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        pixels = np.rint(camera.project(points))
+        inside = ((pixels >= 0) & (pixels < depth.shape[::-1])).all(axis=1) & (points[:, 2] > 0)
+        columns, rows = np.where(inside[:, None], pixels, 0).astype(int).T
+        z = depth[rows, columns]
+        return np.asarray(points * np.where(inside & (z > 0), z / points[:, 2], np.nan)[:, None])
