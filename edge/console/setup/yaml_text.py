@@ -65,7 +65,7 @@ class YamlText:
 
     def _parse(self, text: str) -> None:
         self._text = text = text if text.endswith("\n") else text + "\n"
-        self._tokens = list(yaml.scan(text, yaml.SafeLoader))
+        self._tokens: list[Any] = list(yaml.scan(text, yaml.SafeLoader))  # each has its marks
         is_code = bytearray(len(text))
         for token in self._tokens:
             start, end = token.start_mark.index, token.end_mark.index
@@ -82,17 +82,17 @@ class YamlText:
 
     def _section(self, key: str) -> range:
         """Its lines, up to the last that holds code. For a new key, none, at the end."""
-        ends = (
-            t for t in self._tokens if isinstance(t, yaml.DocumentEndToken | yaml.StreamEndToken)
-        )
-        starts = [
-            self._line_at[part.start_mark.index]
-            for part in (*(k for k, _ in self._pairs), next(ends))
-        ]
+        end = self._marks(yaml.DocumentEndToken, yaml.StreamEndToken)[0]
+        marks = *(name.start_mark for name, _ in self._pairs), end
+        starts = [self._line_at[mark.index] for mark in marks]
         for place, (name, _) in enumerate(self._pairs):
             if name.value == key:
                 return self._trimmed(starts[place], starts[place + 1])
         return range(starts[-1], starts[-1])
+
+    def _marks(self, *kinds: type) -> list[Any]:
+        """Where each token of those kinds starts."""
+        return [token.start_mark for token in self._tokens if type(token) in kinds]
 
     def _trimmed(self, start: int, end: int) -> range:
         while end > start and not self._lines[end - 1].code.strip():
@@ -102,7 +102,7 @@ class YamlText:
     def _entries(self, key: str, section: range) -> tuple[range, list[tuple[range, str]], str]:
         """The lines before a list's entries, each one's lines or else text, and their indent."""
         node = next((value for name, value in self._pairs if name.value == key), None)
-        marks = (t.start_mark for t in self._tokens if isinstance(t, yaml.BlockEntryToken))
+        marks = self._marks(yaml.BlockEntryToken)
         dashes = [mark for mark in marks if self._line_at[mark.index] in section]
         if not dashes:
             items = node.value if isinstance(node, yaml.SequenceNode) else []
