@@ -56,6 +56,8 @@ def build(archive, libcuda, site, optimize=True):
         (folder / "siteconf.py").write_text("".join(lines))
         command = [sys.executable, "-Wignore", "-c", SETUP, "-q", "build", "--build-lib", "built"]
         env = os.environ | {"PYTHONPATH": str(site)}
-        subprocess.run(command, cwd=folder, env=env, check=True)
+        done = subprocess.run(command, cwd=folder, env=env, stderr=subprocess.PIPE, text=True)
+        if done.returncode:
+            sys.exit(f"{done.stderr}\npycuda could not be built")
         shutil.copytree(folder / "built", site, dirs_exist_ok=True)
         shutil.copytree(folder / "pycuda.egg-info", site / "pycuda.egg-info", dirs_exist_ok=True)
