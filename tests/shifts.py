@@ -72,11 +72,11 @@ def lift(at, rwl, load_kg=None, **keys):
     return record("lift", at, duration=4.0, rwl=rwl, load_kg=load_kg, index=index, **ends | keys)
 
 
-def write_journal(folder, events, heard=(), outages=(), watches=(), work=()):
+def write_journal(folder, events, heard=(), outages=(), watches=(), work=(), degradations=()):
     folder.mkdir(exist_ok=True)
     with closing(Journal(folder, Retention(), durable=False)) as journal:
         journal.commit(sorted(events, key=lambda event: event["time"]), work)
-        journal.checkpoint([], heard, outages, watches)
+        journal.checkpoint([], heard, outages, watches, degradations)
     return folder
 
 

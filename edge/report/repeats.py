@@ -58,7 +58,9 @@ class Repeats:
             if record.get("kind") == "end":
                 has_start = who not in starts_left_out
                 starts_left_out.discard(who)
-                if (has_start or not was_live) and (rest := _rest_of(record, taken, has_start)):
+                if has_start:
+                    yield _cut_short(record, taken)
+                elif not was_live and (rest := _rest_of(record, taken, replay.until)):
                     yield rest
             elif not is_repeat:
                 yield record
@@ -98,12 +100,16 @@ def _began(record: Record, clock: str) -> float:
     return record[clock] - (record.get("duration", 0.0) if is_ending else 0.0)
 
 
-def _rest_of(end: Record, taken: Sequence[Span], has_start: bool) -> Record | None:
-    """The end of an action, cut down to the part of it that no other replay has given."""
-    began, ended = end["t"] - end["duration"], end["t"]
-    if has_start:
-        cut = min((since for since, _ in taken if began < since < ended), default=ended)
-        lasted = {"t": cut, "time": end["time"] - (ended - cut), "duration": cut - began}
-        return end if cut == ended else end | lasted | {"reason": "stopped"}
-    began = max((until for since, until in taken if since <= ended), default=ended)
-    return end | {"duration": min(ended - began, end["duration"])} if ended > began else None
+def _cut_short(end: Record, taken: Sequence[Span]) -> Record:
+    """The end of an action, moved back to where another replay takes over, if one does."""
+    began, ended = _began(end, "t"), end["t"]
+    cut = min((since for since, _ in taken if began < since < ended), default=ended)
+    lasted = {"t": cut, "time": end["time"] - (ended - cut), "duration": cut - began}
+    return end if cut == ended else end | lasted | {"reason": "stopped"}
+
+
+def _rest_of(end: Record, taken: Sequence[Span], last_frame: float) -> Record | None:
+    """The end of an action that began in another replay, with only the time after that one."""
+    ended = min(end["t"], last_frame)
+    resumed = max((until for since, until in taken if since <= ended), default=ended)
+    return end | {"duration": min(end["t"] - resumed, end["duration"])} if ended > resumed else None

@@ -71,6 +71,7 @@ class RecordedSource(Source):
         yield from _joined(self._own(inputs, run), self.lost_after)
         if resumed:
             yield Cue(0.0, DIED, resumed.to_json())
+            yield Cue(0.0, RESTART)  # for the other nodes, even if no run of this source follows
 
     def _inputs(self, run: Run) -> Iterator[Input | Cue]:
         """Those of every source, and this one's cues for the start of each file."""

@@ -18,7 +18,7 @@ from nodes.sink.recorder import Recorder
 from nodes.sink.work.backlog import Backlog
 from nodes.wire import RESUME, Packet
 
-WAIT_FOR_DISK = 0.1  # seconds that a commit waits for its frames to be recorded, at most
+WAIT_FOR_DISK = 0.25  # seconds that a commit waits for its frames to be recorded, at most
 WAIT_AFTER_RESTART = 2.0  # the same for the ends after a restart: one death often brings another
 SLOW_DISK_PAUSE = 10.0  # seconds in which no commit waits, once one has waited in vain
 

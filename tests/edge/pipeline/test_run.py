@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from edge.bench.harness import free_endpoint
+from edge.report.period import read_figures
 from tests.pipeline import (
     EDGE,
     Tracker,
@@ -164,10 +165,13 @@ def test_replay_leaves_the_live_port_and_journal_alone_unless_it_publishes(pipel
     assert set(home.rglob("*")) == before
 
     config = pipeline.configure(SIMULATED)
-    assert stories(replay(take, "--publish", "--config", config)) == stories(quiet)
+    for _ in range(2):
+        assert stories(replay(take, "--publish", "--config", config)) == stories(quiet)
+    counted = sum(event["kind"] == "start" and event["reason"] == "boundary" for event in quiet)
+    assert sum(row["count"] for row in read_figures([config]).actions) == counted > 0
     pipeline.start()
     until(lambda: pipeline.printed)
-    assert pipeline.printed[0]["seq"] == len(quiet) + 1
+    assert pipeline.printed[0]["seq"] == 2 * len(quiet) + 1
 
 
 @pytest.mark.parametrize(

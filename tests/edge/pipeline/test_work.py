@@ -36,6 +36,13 @@ def edit(pipeline, **settings):
     )
 
 
+def assert_replays(recordings, events, records):
+    for stream, live in (("action", events), ("work", records)):
+        again = replay(recordings, "--stream", stream)
+        assert essence(again) == essence(live)
+        assert [one["time"] for one in again] == [one["time"] for one in live]
+
+
 @pytest.fixture(scope="module")
 def shift(tmp_path_factory):
     """One live run with marks and reloads, and what was learned while it ran."""
@@ -177,7 +184,8 @@ def test_no_record_is_lost_or_doubled_whichever_node_is_killed(pipeline):
     tracker, marks, config = packer(), free_endpoint(), ready_config()
     config["rules"] = [{"name": "anywhere", "zone": "floor"}]
     floor = {"name": "floor", "rectangle": [[-9, -9], [9, 9]]}
-    pipeline.start(tracker.source, marks={"endpoint": marks}, zones=[floor], **config)
+    config |= {"zones": [floor], "record": {"path": "shifts/shift.mcap"}}
+    pipeline.start(tracker.source, marks={"endpoint": marks}, **config)
     with client.subscribe(pipeline.endpoint, since=0, stream="work") as subscription:
         start, replies = 0, []
         victims = {5: "sink", 22: "inference", 30: "sink", 38: "capture/bench", 45: "preprocess"}
@@ -197,9 +205,10 @@ def test_no_record_is_lost_or_doubled_whichever_node_is_killed(pipeline):
         heard = list(islice(subscription, ask(marks, mark("scan", "last"))["seq"]))
     pipeline.stop()
     with closing(JournalReader(pipeline.folder / "state")) as journal:
-        assert_whole(list(journal.events()))
+        assert_whole(events := list(journal.events()))
 
     records = journalled(pipeline)
+    assert_replays(pipeline.folder / "shifts", events, records)
     assert heard == records[: len(heard)]
     assert [record["seq"] for record in records] == list(range(1, len(records) + 1))
     assert [r["value"] for r in of("mark", records)] == [5, 22, 30, 38, 45, 58, "last"]
@@ -216,7 +225,7 @@ def test_no_record_is_lost_or_doubled_whichever_node_is_killed(pipeline):
 
 def test_another_model_takes_over_at_one_frame(pipeline, tmp_path):
     tracker, own = packer(), shutil.copytree(BUNDLED / "warehouse-1", tmp_path / "own")
-    pipeline.start(tracker.source, record={"path": "shift.mcap"}, delay=1.0, **ready_config())
+    pipeline.start(tracker.source, record={"path": "shifts/a.mcap"}, delay=1.0, **ready_config())
     assert pipeline.status()["model"]["delay"] == 1.0
     feed(pipeline, tracker, 0, 5)
 
@@ -237,11 +246,7 @@ def test_another_model_takes_over_at_one_frame(pipeline, tmp_path):
     assert edges == [("appeared", 0), ("restart", 21.9), ("appeared", 22), ("stopped", 34.9)]
     assert [state["seen"] for state in pipeline.messages("state/")] == SHIFT.t[:350].tolist()
     assert [len(cycle["steps"]) for cycle in of("cycle", journalled(pipeline))][:2] == [4, 3]
-
-    def story(events):
-        return [(e["action"], e["t"], e["seen"]) for e in events if e["seen"] < 21.5]
-
-    assert story(replay(tmp_path / "shift.mcap")) == story(events)  # with the delay that it had
+    assert_replays(tmp_path / "shifts", events, journalled(pipeline))
 
 
 def test_marks_need_the_keys_of_the_events_and_by_station_keeps_no_badge(pipeline, tmp_path):
@@ -253,13 +258,14 @@ def test_marks_need_the_keys_of_the_events_and_by_station_keeps_no_badge(pipelin
         client_keys(tmp_path / f"{name}.key_secret", tmp_path / "box.key")
         for name in ("wms", "stranger")
     )
-    assert ask(marks, mark("badge", "Noor"), wms) == {"seq": 1}
+    assert [ask(marks, mark("Badge", "Noor", id="Noor-1"), wms) for _ in "12"] == [{"seq": 1}] * 2
     assert [ask(marks, mark("scan", 1), keys, within=0.5) for keys in (None, stranger)] == [
         None
     ] * 2
     assert send_mark(load_config(pipeline.config), "bench", "scan", 2) == 2
     pipeline.stop()
     assert [record["value"] for record in journalled(pipeline)] == [None, 2]
+    assert not [f for f in tmp_path.rglob("*") if f.is_file() and b"Noor" in f.read_bytes()]
     entries = read_inputs(tmp_path / "shift.mcap")
     assert ["Noor" in entry.text for entry in entries if isinstance(entry, RecordedMark)] == [
         False
@@ -272,7 +278,8 @@ def test_a_silent_source_and_one_that_has_left_the_config_clear_their_alerts(pip
     def alerts():
         return [(a["state"], a.get("reason")) for a in of("alert", journalled(pipeline))]
 
-    pipeline.start(tracker.source, rules=rules, out_of_sight=1.5)
+    record = {"path": "shifts/shift.mcap"}
+    pipeline.start(tracker.source, rules=rules, out_of_sight=1.5, record=record)
     feed(pipeline, tracker, 0, 3)
     until(lambda: alerts() == [("raised", None), ("cleared", "lost")])
 
@@ -282,8 +289,10 @@ def test_a_silent_source_and_one_that_has_left_the_config_clear_their_alerts(pip
     until(lambda: len(alerts()) == 3)
     os.killpg(pipeline.process.pid, signal.SIGKILL)
     pipeline.process.wait()
-    pipeline.start(Tracker("another").source).stop()
+    pipeline.start(Tracker("another").source, record=record).stop()
     assert alerts()[2:] == [("raised", None), ("cleared", "restart")]
+    again = replay(pipeline.folder / "shifts", "--stream", "work")
+    assert essence(again) == essence(journalled(pipeline))
     with closing(JournalReader(pipeline.folder / "state")) as journal:
         assert [(w.source, w.stopped) for w in journal.watches()] == [
             ("bench", False),

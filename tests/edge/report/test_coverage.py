@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from nodes.sink.journal import Outage, Watch
+from nodes.sink.journal import Degradation, Outage, Watch
 from tests.shifts import MONDAY, column, visit, write_journal
 
 WALK = visit("a", 0, [("walk", 20)])
@@ -44,3 +44,32 @@ def test_an_empty_station_is_covered_and_said_to_be_empty(tmp_path, reported):
     page = (tmp_path / "report.html").read_text()
     assert "Nobody was seen at bench, which had a signal for 100.0% of the time." in page
     assert "2026-03-02 00:00:00 to 2026-03-02 00:10:00" in page
+
+
+def degraded(since, until, lost_share, why="dropped", source="bench", station=None):
+    lost = lost_share * (until - since)
+    return Degradation(source, MONDAY + since, MONDAY + until, why, lost, station)
+
+
+def watched_for_100_s(folder, degradations, outages=()):
+    heard, watches = [("bench", MONDAY + 100)], [Watch("bench", MONDAY, MONDAY + 100, True)]
+    return write_journal(folder, WALK, heard, outages, watches, degradations=degradations)
+
+
+def test_a_camera_that_drops_60_percent_of_its_frames_covers_40(tmp_path, reported):
+    state = watched_for_100_s(tmp_path / "state", [degraded(0, 50, 0.4), degraded(50, 100, 0.8)])
+    sheets = reported(state)
+    assert column(sheets["sources"], "coverage", "source") == {"bench": 0.4}
+    assert column(sheets["sources"], "degraded_seconds", "source") == {"bench": 100}
+    assert column(sheets["degraded"], "lost_share", "why") == {"dropped": 0.6}
+    later = reported(state, start="2026-03-02T00:01")
+    assert column(later["sources"], "coverage", "source") == {"bench": 0.2}
+
+
+def test_untrusted_time_is_lost_whole_and_once_and_a_sensor_is_only_listed(tmp_path, reported):
+    spans = [degraded(10, 40, 1, "dark"), degraded(10, 40, 1, "dark", "left", "bench")]
+    outage = Outage("bench", MONDAY + 30, MONDAY + 50, "unplugged")
+    sheets = reported(watched_for_100_s(tmp_path / "state", spans, [outage]))
+    assert column(sheets["sources"], "coverage", "source") == {"bench": 0.6}
+    assert column(sheets["sources"], "degraded_seconds", "source") == {"bench": 20}
+    assert [row["station"] for row in sheets["degraded"]] == ["", "bench"]

@@ -39,6 +39,26 @@ def test_the_journal_and_the_recording_report_what_the_work_stream_said(pipeline
         assert recorded[name] == sheets[name]
 
 
+def test_degraded_time_is_logged_and_reported_alike_from_the_journal_and_the_recording(
+    pipeline, reported
+):
+    tracker = Tracker()
+    pipeline.start(tracker.source | {"lost_after": 60}, record={"path": "shift.mcap"})
+
+    def is_logged():
+        tracker.socket.send(msgpack.packb({"t": time.monotonic(), "joints": {}}))
+        tracker.socket.send(b"\xc1")
+        return "tracker: degraded: some input is refused" in pipeline.log
+
+    until(is_logged)
+    pipeline.stop()
+    sheets, recorded = reported(pipeline.config), reported(pipeline.folder / "shift.mcap")
+    (span,) = sheets["degraded"]
+    assert recorded["degraded"] == [span] and float(span["lost_share"]) == pytest.approx(1)
+    for (source,) in (sheets["sources"], recorded["sources"]):
+        assert float(source["degraded_seconds"]) > 0 and float(source["coverage"]) < 1
+
+
 def test_an_empty_station_is_covered_until_its_pipeline_dies(pipeline, reported):
     tracker = Tracker()
     pipeline.start(tracker.source | {"lost_after": 2})
