@@ -117,6 +117,7 @@ def run_pipeline(
                 runtime=config.runtime,
                 sources=sources,
                 stations=config.stations,
+                state_dir=config.state_dir,
             ),
             "sink": run_sink,
             "preprocess": partial(
