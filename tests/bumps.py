@@ -6,8 +6,15 @@ import numpy as np
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
+from calibration.camera import Mounting
 from engines.pose.frame import Frame
+from engines.pose.health.monitor import CameraMonitor
+from engines.pose.health.mount import Mount
+from engines.pose.preprocessing import Preprocessor
 from tests.filming import CAMERA
+
+NOBODY = np.empty((0, 2, 2))
+view_of = Preprocessor((320, 240), Mounting()).view
 
 
 def turned(frame, pan=0.0, tilt=0.0, roll=0.0):
@@ -51,3 +58,19 @@ def patterned_wall(seed=0):
     tiles = np.random.default_rng(seed).integers(20, 236, (22, 29, 3), np.uint8)
     colour = np.array(Image.fromarray(tiles).resize((CAMERA.width, CAMERA.height), Image.NEAREST))
     return Frame(0.0, CAMERA, None, 0.001, colour)
+
+
+class Camera:
+    """Shows frames to a monitor, five a second, after the `first` for long enough to learn it."""
+
+    def __init__(self, first, anchored=True):
+        self.monitor, self.t = CameraMonitor(Mount(anchored=anchored)), 0.0
+        if first:
+            assert not any(one.misplaced or one.is_blind for one in self.show(first, 1.6))
+
+    def show(self, frame, seconds):
+        view, conditions = view_of(frame), []
+        for _ in range(round(5 * seconds)):
+            self.t += 0.2
+            conditions.append(self.monitor.check(replace(view, t=self.t), NOBODY))
+        return conditions

@@ -22,13 +22,12 @@ from engines.fusion.detections import Detections
 from engines.pose.estimator import PoseEstimator
 from engines.pose.finders import FinderChoice
 from engines.pose.health.verdict import box_around
-from engines.pose.preprocessing import Preprocessor
 from engines.runtimes.graph import open_graph
 from engines.stillness import Stillness
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.capture.formats import Hints, read_poses
 from tests.accuracy.scoring import f1, takes_in
-from tests.bumps import lit, side_lit, turned, with_a_load
+from tests.bumps import lit, side_lit, turned, view_of, with_a_load
 from tests.views import fuse, stuck
 
 TAKES = ("*/train/*.csv", "*/test/*.csv", "bench/*", "box-lifting/*.csv", "two-kinects/*.csv")
@@ -90,11 +89,11 @@ def alarms_in(path, opener):
         troubles.append(estimate.trouble)
         if BEFORE <= index < BEFORE + AFTER:
             later.append((frame, np.array([box_around(p, frame.camera) for p in estimate.pixels])))
-    alarms, view = Counter(), Preprocessor((320, 240), Mounting()).view
+    alarms = Counter()
     for name, change in CHANGES.items() if len(later) == AFTER else ():
         changed = deepcopy(monitor)
         for original, boxes in later:
-            changed.check(view(change(original)), boxes)
+            changed.check(view_of(change(original)), boxes)
             if changed.trouble:
                 alarms[name] = 1
                 break

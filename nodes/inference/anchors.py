@@ -50,7 +50,10 @@ class Anchor:
     def configure(self, site: Site) -> None:
         """At the start, and after each reload."""
         bins = (entry for entry in site.bins if entry.applies_to(self._name))
-        drawn = [entry.model_dump_json() for entry in (*site.zones_of(self._name), *bins)]
+        drawn = [
+            entry.model_dump_json(exclude_defaults=True)
+            for entry in (*site.zones_of(self._name), *bins)
+        ]
         before, self._key = self._key, zlib.crc32("".join(self._calibrations or drawn).encode())
         self._mount.anchored = bool(self._key) or self._tilt_known
         if before is None:

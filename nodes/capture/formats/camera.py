@@ -1,5 +1,6 @@
 """The tracked joints of a recording of images, found in this process as the nodes find them."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from engines.pose.frame import Frame
 from engines.progress import with_progress
 from nodes.capture.cameras.recordings import filmed
 from nodes.capture.hints import Hints
+
+log = logging.getLogger(__name__)
 
 
 def read(path: Path, hints: Hints, model_rate: float | None = None) -> Iterator[Poses]:
@@ -21,6 +24,12 @@ def read(path: Path, hints: Hints, model_rate: float | None = None) -> Iterator[
     def tracked() -> Iterator[Poses]:
         estimator = PoseEstimator(source.choice, source.mounting, choose_runtime("auto")[0])
         shown = with_progress(source.stream(), "finding people", source.expected_frames())
-        yield from (estimator.estimate(frame).poses for frame in shown if isinstance(frame, Frame))
+        told = {""}
+        for frame in (reading for reading in shown if isinstance(reading, Frame)):
+            estimate = estimator.estimate(frame)
+            if estimate.trouble not in told:
+                told.add(estimate.trouble)
+                log.warning("%s at %.1f s: %s", path, frame.t, estimate.trouble)
+            yield estimate.poses
 
     return tracked()

@@ -4,33 +4,13 @@ from functools import cache, partial
 import numpy as np
 import pytest
 
-from calibration.camera import Mounting
 from engines.pose.health import monitor as faults
-from engines.pose.health.monitor import CameraMonitor
-from engines.pose.health.mount import ACCEPTED_AFTER, Mount
-from engines.pose.preprocessing import Preprocessor
+from engines.pose.health.mount import ACCEPTED_AFTER
 from engines.simulation import render
-from tests.bumps import lit, patterned_wall, side_lit, turned, with_a_load
+from tests.bumps import Camera, lit, patterned_wall, side_lit, turned, with_a_load
 from tests.filming import ON_A_WALL, film, photograph, standing
 
 WALL = patterned_wall()
-NOBODY = np.empty((0, 2, 2))
-view_of = Preprocessor((320, 240), Mounting()).view
-
-
-class Camera:
-    """Shows frames to a monitor, five a second."""
-
-    def __init__(self, first=WALL, anchored=True):
-        self.monitor, self.t = CameraMonitor(Mount(anchored=anchored)), 0.0
-        assert not any(one.misplaced or one.is_blind for one in self.show(first, 1.6))
-
-    def show(self, frame, seconds):
-        view, conditions = view_of(frame), []
-        for _ in range(round(5 * seconds)):
-            self.t += 0.2
-            conditions.append(self.monitor.check(replace(view, t=self.t), NOBODY))
-        return conditions
 
 
 @cache
@@ -40,7 +20,7 @@ def room(clutter, mounting=ON_A_WALL, x=0.0):
 
 @pytest.mark.parametrize("turn", [{"pan": 1.5}, {"tilt": -4}, {"roll": 5}, {"pan": 20}], ids=str)
 def test_a_bump_misplaces_its_first_frame_and_lasts_until_the_camera_is_put_back(turn):
-    camera = Camera()
+    camera = Camera(WALL)
     assert all(one.misplaced for one in camera.show(turned(WALL, **turn), 3))
     assert "bumped" in camera.monitor.trouble
     assert not camera.show(WALL, 1.6)[-1].misplaced
@@ -57,14 +37,14 @@ def test_a_clock_that_is_drawn_over_the_picture_hides_no_bump():
 
 
 def test_a_slow_sag_adds_up():
-    camera = Camera()
+    camera = Camera(WALL)
     for step in range(1, 9):
         camera.show(turned(WALL, tilt=0.2 * step), 2.2)
     assert "bumped" in camera.monitor.trouble
 
 
 def test_another_view_altogether_is_a_fault_unless_it_passes():
-    camera = Camera()
+    camera = Camera(WALL)
     assert not any(one.moved for one in camera.show(patterned_wall(1), 2))
     assert not camera.show(WALL, 0.2)[0].misplaced
     camera.show(patterned_wall(1), 3.6)
@@ -73,14 +53,14 @@ def test_another_view_altogether_is_a_fault_unless_it_passes():
 
 @pytest.mark.parametrize("anchored", [False, True])
 def test_only_a_camera_on_whose_place_nothing_depends_takes_a_new_one(anchored):
-    camera, bumped = Camera(anchored=anchored), turned(WALL, pan=5)
+    camera, bumped = Camera(WALL, anchored=anchored), turned(WALL, pan=5)
     camera.show(bumped, 1)
     camera.t += ACCEPTED_AFTER
     assert camera.show(bumped, 1)[-1].misplaced == anchored == bool(camera.monitor.trouble)
 
 
 def test_light_and_things_that_move_are_no_bump_even_if_all_changes_in_time():
-    camera, colour = Camera(), WALL.colour.copy()
+    camera, colour = Camera(WALL), WALL.colour.copy()
     frames = [lit(WALL, 0.3), side_lit(WALL), *(with_a_load(WALL, 0.5, n / 20) for n in range(9))]
     assert not any(one.misplaced for frame in frames for one in camera.show(frame, 0.2))
     for left in range(0, 320, 80):
@@ -106,7 +86,7 @@ def test_light_and_things_that_move_are_no_bump_even_if_all_changes_in_time():
     ids=["lights off", "a grey black", "noise", "a cloth"],
 )
 def test_a_blind_camera_says_why_and_notices_a_bump_that_came_meanwhile(fault, why):
-    camera = Camera()
+    camera = Camera(WALL)
     assert all(one.colour_is_blind for one in camera.show(fault(WALL), 4))
     assert camera.monitor.trouble == why
     camera.show(WALL, 2.4)
@@ -116,7 +96,7 @@ def test_a_blind_camera_says_why_and_notices_a_bump_that_came_meanwhile(fault, w
 
 
 def test_a_video_that_stops_changing_is_frozen_and_a_photograph_is_not():
-    camera = Camera()
+    camera = Camera(WALL)
     assert not camera.show(WALL, 6)[-1].is_blind
     for step in range(6):
         camera.show(with_a_load(WALL, 0.1, step / 10), 0.2)
@@ -125,7 +105,7 @@ def test_a_video_that_stops_changing_is_frozen_and_a_photograph_is_not():
 
 
 def test_a_lamp_does_not_vouch_for_someone_in_the_dark():
-    camera = Camera()
+    camera = Camera(WALL)
     camera.show(lit(WALL, np.where(np.arange(320) < 60, 1, 0.03)), 0.2)
     assert camera.monitor.is_lit(camera.t, np.array([[0, 0.2], [0.15, 0.8]]))
     assert not camera.monitor.trouble

@@ -1,0 +1,17 @@
+"""A camera's background, as format 1 of the state folder's `cameras/NAME.npz` keeps it."""
+
+from pathlib import Path
+
+from nodes.capture.cameras.video.source import VideoSource
+from nodes.inference.anchors import Anchor
+from nodes.site import Site
+from tests.bumps import Camera, patterned_wall, turned
+
+ZONED = Site.of({"zones": [{"name": "cell", "rectangle": [[0, 0], [1, 1]]}]})
+
+
+def test_a_stored_background_still_shows_a_bump():
+    camera, source = Camera(None), VideoSource(name="door", url="rtsp://127.0.0.1/door")
+    Anchor(source, (), camera.monitor.mount, Path(__file__).parent / "3").configure(ZONED)
+    assert camera.show(turned(patterned_wall(), pan=4), 1)[-1].moved
+    assert not camera.show(patterned_wall(), 1.6)[-1].misplaced
