@@ -6,6 +6,7 @@ reach into a row of boxes, so they are also followed by bins, placed from the cy
 
 import sys
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -63,12 +64,42 @@ def measure(model, poses, bins):
     print(f"  a cut step is named for {named} of 12, and alone for {12 - len(wrong)}; else {wrong}")
 
 
+def quick_reaches(poses, bins, rate):
+    """The cycle is played 3 to 4 times as fast, and filmed at `rate` with five phases.
+
+    Returns how many of its reaches then last 0.2 to 0.33 s, how many of those are found, and how
+    many are found that are no reach at its own speed.
+    """
+
+    def reaches(take):
+        return Bench(bins=bins).see(take).stop().of("reach")
+
+    known, counts = reaches(poses), np.zeros(3, int)
+    for speed, phase in product((3, 3.5, 4), np.arange(5) / 50):
+        times = np.arange(phase, poses.t[-1] / speed, 1 / rate)
+        xyz = poses.xyz[poses.t.searchsorted(times * speed)]
+        fast = reaches(
+            replace(poses, t=times - phase, person=["1"] * len(xyz), xyz=xyz, action=None)
+        )
+        found = [
+            any(f["bin"] == k["bin"] and abs((f["t"] + phase) * speed - k["t"]) < 1 for f in fast)
+            for k in known
+        ]
+        quick = np.array([0.2 <= reach["duration"] / speed <= 0.335 for reach in known])
+        counts += quick.sum(), (quick & found).sum(), len(fast) - sum(found)
+    return counts
+
+
 def main(data, *models):
     first, second = cycle_of(data, 1), cycle_of(data, 2)
     for model, learned, other in zip(models, (first, second), (second, first), strict=True):
         for bins in ([], bins_of(learned)):
             print(f"{model}, {'with' if bins else 'without'} bins")
             measure(model, other, bins)
+    for rate in (10, 30):
+        pairs = (first, second), (second, first)
+        quick, found, false = sum(quick_reaches(one, bins_of(other), rate) for one, other in pairs)
+        print(f"at {rate} Hz, {found} of {quick} quick reaches are found, and {false} false ones")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ LATEST = 1e11  # seconds: past this, a float64 can no longer tell one step from 
 
 SHORT_GAP = 3.0 - SLACK  # seconds: someone who is back sooner carries on with their past
 MIN_VISIT = 0.5  # seconds in view. A briefer glimpse does not end a gap
+MIN_PAUSE = 0.5  # seconds: a gap this short is interpolated even if nothing has moved
 MATCH_WITHIN = 0.4  # seconds, plus the model's delay, in which a newcomer has no events yet
 MIN_ABSENCE = 0.15  # seconds, and 1.5 frames, that a track must miss before another replaces it
 MAX_CANDIDATES = 64  # that have vanished at once. In a larger crowd no new number is matched
@@ -44,7 +45,7 @@ class Moment(NamedTuple):
     row: int  # that frame's place among the rows that came with it
     slot: int = 0  # where the source keeps this person's past; a BEGIN clears it
     # On one early STEP of someone who is back after a short gap, or under a new track number: the
-    # name that they had, whose LOST has come before, and how many steps they have missed since.
+    # name that they had, whose LOST has come before, and their count of rows in `Steps.missed`.
     continues: str = ""
     missed: int = 0
 
@@ -78,6 +79,17 @@ class _Track:
     def keep(self, frame: NDArray[np.float32]) -> None:
         self.frames.append(frame)
         self._appearance = None
+
+    def steps_missed_before(self, later: "_Track") -> int:
+        """Those that the model is to take through the gap.
+
+        Someone who is back in the same pose has paused, or their clock has jumped. Such a gap is
+        cut out, since the model would take the pause for the end of their action.
+        """
+        is_long = later.first - self.last > MIN_PAUSE
+        if is_long and self.appearance.ends_in_first_pose_of(later.appearance):
+            return 0
+        return later.step - self.step
 
     def precedes(self, later: "_Track") -> bool:
         """Whether it came first, and was in view until at most a short gap before `later`."""
@@ -179,7 +191,7 @@ class Presence:
             del self._lost[earlier.person]
             self._free.append(track.slot)
             track.slot, track.gap_began, track.is_new = earlier.slot, earlier.unseen_since, False
-            continues, missed = earlier.person, track.step - earlier.step
+            continues, missed = earlier.person, earlier.steps_missed_before(track)
         while (due := track.step / self._rate) <= t + SLACK:
             moments.append(Moment(STEP, track.person, due, t, row, track.slot, continues, missed))
             track.step, continues, missed = track.step + 1, "", 0

@@ -16,6 +16,7 @@ MOTION = 3.0  # more, times their usual move or jitter that way in a step; as mu
 MAX_DISTANCE = 1.5
 
 MAX_SIZE_RATIO = 1.14  # a Kinect measures one person's bones this differently in 3% of tries
+SAME_POSE = 0.1  # metres that no joint has moved, about the middle of the shoulders
 CLEAR_LEAD = 2.0  # any other match must be so many times further away
 
 _SHOULDERS = [JOINT["left_shoulder"], JOINT["right_shoulder"]]
@@ -38,7 +39,8 @@ class Appearance:
         """Each frame is (joints, 3) metres, Z up, and shows both shoulders."""
         xyz = np.array([frame[: len(JOINT)] for frame in frames], np.float64)
         xyz[~np.isfinite(xyz)] = np.nan
-        self._path = xyz[:, _SHOULDERS, :2].mean(axis=1)  # (frames, 2)
+        centres = xyz[:, _SHOULDERS].mean(axis=1)
+        self._path, self._poses = centres[:, :2], xyz - centres[:, None]
         self._bones = np.linalg.norm(xyz[:, _BONES[:, 0]] - xyz[:, _BONES[:, 1]], axis=2)
         self._first, self._last = self._path[0].tolist(), self._path[-1].tolist()
 
@@ -52,6 +54,11 @@ class Appearance:
         A gap of 0 or less is an overlap.
         """
         return self._is_within_reach(later, gap) and self._has_size_of(later)
+
+    def ends_in_first_pose_of(self, later: "Appearance") -> bool:
+        """Whether the body has hardly moved between the two tracks, wherever it stands."""
+        moved = np.linalg.norm(later._poses[0] - self._poses[-1], axis=1)
+        return bool(np.nanmax(moved) <= SAME_POSE)
 
     def _is_within_reach(self, later: "Appearance", gap: float) -> bool:
         if gap <= 0:  # a tracker may show one person twice, but two do not stand on one spot

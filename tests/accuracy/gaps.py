@@ -23,7 +23,7 @@ EARLY, LATE = 1.0, 3.0
 # The seconds hidden, and whether the person then has a new track number.
 CASES = {
     "Always in view": (0, False),
-    "A new track number every 10 s": (0, True),
+    "Given a new track number every 10 s": (0, True),
     "Hidden for 1.5 s in every 10": (1.5, False),
     "The same, and back under a new number": (1.5, True),
     "Hidden for 2.5 s in every 10": (2.5, False),
@@ -70,7 +70,7 @@ def table(model, takes):
     """For each case, the percent of picks missed and false, and then of places."""
     counts = {name: count_errors(model, takes, *case) for name, case in CASES.items()}
     return {
-        name: [100 * c[e] / c["labelled"] for c in found.values() for e in ("missed", "false")]
+        name: tuple(100 * c[e] / c["labelled"] for c in found.values() for e in ("missed", "false"))
         for name, found in counts.items()
     }
 

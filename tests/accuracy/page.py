@@ -13,7 +13,7 @@ from calibration.camera import Mounting
 from calibration.poses import SOLE_PERSON, Poses
 from engines.ddskel.datasets import utd_mhad
 from engines.dest.model import Model
-from tests.accuracy import hardships
+from tests.accuracy import gaps, hardships
 from tests.accuracy.adding import ADDITIONS, added, outcome
 from tests.accuracy.public_sets import SETS
 from tests.accuracy.recipes import trained
@@ -117,6 +117,7 @@ def main(data):
         handling=handling_f1(warehouse, work),
         bench=handling_f1(warehouse, work, hardships.at_a_bench),
         pick_error=pick_error(warehouse, work),
+        gaps=gaps.table(warehouse, work),
         clips={name: clip_starts(warehouse, test[name]) for name in SETS},
         left_out={name: clip_starts(model, test[name]) for name, model in left_out.items()},
         first={name: clip_starts(first, test[name]) for name in SETS},

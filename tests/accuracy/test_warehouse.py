@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from calibration.poses import SOLE_PERSON, Poses
 from engines.dest.evaluation.metrics import Scoreboard
 from engines.dest.model import Model
-from tests.accuracy import hardships
+from tests.accuracy import gaps, hardships
 from tests.accuracy.public_sets import SETS
 from tests.accuracy.scoring import (
     HARDSHIPS,
@@ -142,6 +142,15 @@ def test_a_pick_that_is_interrupted_counts_once(takes):
         whole, cuts = whole + len(picks), cuts + len(at)
         interrupted += sum(change.action.startswith("pick") for change in counted)
     assert abs(interrupted - whole) <= 0.1 * cuts
+
+
+@pytest.mark.parametrize(
+    ("hidden", "renumbered", "most_missed"), [(1.5, False, 0.08), (1.5, True, 0.1), (0, True, 0.03)]
+)
+def test_picks_are_counted_through_gaps_and_new_numbers(takes, hidden, renumbered, most_missed):
+    picks = gaps.count_errors(MODEL, takes, hidden, renumbered, gaps.PHASES[:1])["pick"]
+    assert picks["missed"] <= most_missed * picks["labelled"]
+    assert picks["false"] <= 0.02 * picks["labelled"]
 
 
 def test_a_walk_from_another_system_is_walking(data):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from calibration.poses import Poses
+from edge.report.spans import Roles, pair
 from engines.dest.presence import BEGIN, LOST
 from engines.dest.scorer import Scorer
 from engines.runtimes import open_runtime
@@ -16,7 +17,7 @@ from nodes.sink.source_events import SourceEvents
 from nodes.wire import RESTART, SILENCE, STOP, Packet
 from tests.accuracy.gaps import interrupted
 from tests.engines.dest.test_features import MODEL, steps_of
-from tests.pipeline import assert_whole, work
+from tests.pipeline import assert_whole, replay, work, write_take
 from tests.shop_floor import poses_of
 
 SOURCE = ZmqSource(name="tracker", kind="zmq")
@@ -114,6 +115,14 @@ def test_a_place_whose_height_is_misjudged_in_a_gap_is_one_place():
     assert handling(events_of(interrupted(take, 1.5, phase=5.3))) == ["pick", "place"]
 
 
+def test_a_pause_out_of_sight_does_not_split_an_action():
+    take = worker()
+    starts = [e["t"] for e in events_of(take) if e["kind"] == "start" and "pick" in e["action"]]
+    paused = replace(take, t=take.t + 2 * np.add(starts, 0.75).searchsorted(take.t))
+    assert handling(events_of(paused)) == handling(events_of(take))
+    assert sum(m.missed == 0 for m in steps_of(paused.t, paused.xyz).moments if m.continues) >= 6
+
+
 def test_batching_silence_and_the_runtime_change_nothing():
     take = interrupted(worker()[:300], 1.5, phase=5.3)
     cuts = [0, *(np.flatnonzero(np.diff(take.t) > 1) + 1), len(take)]
@@ -124,6 +133,21 @@ def test_batching_silence_and_the_runtime_change_nothing():
     assert story(events_of(*silent)) == expected
     assert story(events_of(*(take[row : row + 1] for row in range(len(take))), SILENCE)) == expected
     assert story(events_of(take, SILENCE, runtime="onnxruntime")) == expected
+
+
+def test_the_nodes_give_the_same_events(tmp_path):
+    take = interrupted(in_place(worker()), 1.5, True, 5.3, empty_rows=True)
+    events = replay(write_take(tmp_path / "take.csv", take.t, take.xyz, people=take.person))
+    assert story(events) == story(events_of(take))
+    assert any(event.get("late") for event in events)
+
+
+def test_a_report_counts_a_late_action_and_does_not_time_it():
+    events = events_of(interrupted(worker(), 1.5, phase=3.5))
+    spans = pair(events, lambda event: event["time"], Roles())
+    late = np.array([event.get("late", False) for event in events if event["kind"] == "start"])
+    assert (late & spans.playing("pick")).any() and spans.rows["counted"][late].all()
+    assert not spans.rows["whole"][late].any() and np.isnan(spans.rows["cycle"][late]).all()
 
 
 def test_two_workers_who_are_renumbered_together_keep_their_own_counts():
@@ -140,11 +164,11 @@ def test_two_workers_who_are_renumbered_together_keep_their_own_counts():
 
 
 def test_a_gap_is_still_a_loss_and_an_arrival():
-    take = interrupted(worker()[:80], 1.5, phase=4)
+    take = interrupted(worker()[:80], 1.5, phase=2)
     moments = steps_of(take.t, take.xyz).moments
     changes = [(m.kind, m.t) for m in moments if m.kind in (BEGIN, LOST)]
-    assert changes == [(BEGIN, 0), (LOST, 3.9), (BEGIN, 5.5)]
-    assert [(m.t, m.missed) for m in moments if m.continues] == [(5.5, 15)]
+    assert changes == [(BEGIN, 0), (LOST, 1.9), (BEGIN, 3.5)]
+    assert [(m.t, m.missed) for m in moments if m.continues] == [(3.5, 15)]
 
 
 A = ("a", 0, 2, 0)
