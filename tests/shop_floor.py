@@ -30,7 +30,8 @@ def poses_of(times, xyz, person="a"):
 class Bench:
     """One source. What it commits goes through JSON, as in a journal."""
 
-    def __init__(self, model="warehouse", zones=(), **settings):
+    def __init__(self, model="warehouse", zones=(), lost_after=1.0, **settings):
+        self._lost_after = lost_after
         (self.card, self._runtime), self.zones = opened(model), zones
         self.work = Work.model_validate(settings)
         self.records, self.saved, self.bins, self.changes = [], {}, {}, []
@@ -38,7 +39,8 @@ class Bench:
 
     def restart(self):
         """As after a kill: only what was committed is left."""
-        self._recognizer = ActionRecognizer(self.card, Scorer(self.card, self._runtime))
+        scorer = Scorer(self.card, self._runtime)
+        self._recognizer = ActionRecognizer(self.card, scorer, lost_after=self._lost_after)
         self.monitor = WorkMonitor("bench", "live", self.card, self.work, self.zones, self.saved)
         return self.commit()
 

@@ -1,5 +1,6 @@
 """From one source's joints, scores, events and marks to the records of its work."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
@@ -12,22 +13,28 @@ from engines.dest.card import Card
 from engines.dest.features import Steps
 from engines.dest.presence import BEGIN, STEP, Moment
 from engines.dest.segmenter import Change, Update
+from engines.work.badges import SCAN, Badges
 from engines.work.checks import Area
 from engines.work.ergonomics.assessor import Assessor
+from engines.work.ergonomics.levelling import Leveller
+from engines.work.ergonomics.pace import PACE, Pace
 from engines.work.marks import ACK, BADGE, GRIP, LOAD, Value, anonymous, check_mark
 from engines.work.person import Person
-from engines.work.plan import Plan, Sight
-from engines.work.reaches import bin_during
-from engines.work.records import Finding, Record, Saved
+from engines.work.plan import POINTS, Plan, Sight
+from engines.work.procedures.gaps import LONGEST_FRAME_GAP
+from engines.work.reaches import Point, bin_during
+from engines.work.records import RAN_ITS_COURSE, Finding, Record, Saved
 from engines.work.roster import Roster
 from engines.work.settings import Work
-from engines.work.station import Station
+from engines.work.station import Station, without_names
 
 STATION = ""  # its key among the people's names, none of which is empty
 POSTURE = "\n"  # begins the key of someone's minute of postures, which no name does
 HANDLING = re.compile(r"(?<![a-z])(pick|place)", re.IGNORECASE)  # actions that name their bin
+BARELY_SEEN = 0.3  # seconds of an action that began out of sight, too few to tell its bin
 
 Bins = dict[tuple[str, float], str]  # by the person and the time of an action's end
+Frame = tuple[float, str, Sequence[Point]]  # a row's time, its person, and its POINTS if needed
 
 
 class WorkMonitor:
@@ -53,7 +60,11 @@ class WorkMonitor:
 
         saved = deepcopy(dict(saved or {}))
         # Until someone appears, what is left of an earlier run ends under that run's origin.
-        self._station = Station(**saved.pop(STATION)) if STATION in saved else Station(origin)
+        self._station = Station.restore(saved.pop(STATION, {"origin": origin}))
+        self._badges = Badges(self._roster, self._end_posture, saved.pop(SCAN, None))
+        self._pace, self._leveller = Pace(saved.pop(PACE, None)), Leveller()
+        self._first_frame: float | None = None  # its time, unless an earlier run had frames
+        self._silent_for: float | None = None  # seconds; None until this run has had a frame
         self._assessor = self._new_assessor()
         for name, state in saved.items():
             if name.startswith(POSTURE):
@@ -73,11 +84,11 @@ class WorkMonitor:
         """`offsets` has, for each update, Unix time less its person's. Returns the picks' bins."""
         roster, bins, passed = self._roster, Bins(), 0
         sights = iter(self._look(poses, scored) if poses and len(scored.values) else ())
+        frames = self._frames(poses) if poses else []
         for (moment, _, changes), offset in zip(updates, offsets or repeat(0.0), strict=False):
-            if poses and moment.row >= passed:
-                if roster.away:
-                    roster.pass_time(poses.t[passed : moment.row + 1].tolist())
-                passed, self._station.newest = moment.row + 1, moment.seen
+            if frames and moment.row >= passed:
+                self._pass_frames(frames[passed : moment.row + 1])
+                passed = moment.row + 1
             sight = next(sights, None) if moment.kind == STEP else None
             if moment.kind == BEGIN:
                 self._appear(moment.person, moment.t, offset)
@@ -87,16 +98,16 @@ class WorkMonitor:
                 if not -1e-3 < moment.t - person.last < 1.5 * self._plan.interval:
                     person = self._cross_jump(person, moment.t, offset)
                 person.last = moment.t
+                if moment.continues:
+                    roster.renumber(moment.continues, person)
                 if changes:
                     self._change(person, changes, bins)
                 self._step(person, moment, sight)
             else:
                 self._change(person, changes, bins)
                 self._lose_sight(person)
-        if poses:
-            self._station.newest = float(poses.t[-1])
-            if roster.away:
-                roster.pass_time(poses.t[passed:].tolist())
+        if passed < len(frames):
+            self._pass_frames(frames[passed:])
         return bins
 
     def mark(self, key: object, value: object, unix: float) -> Record:
@@ -105,22 +116,26 @@ class WorkMonitor:
             key, value = anonymous(key, value)
         key, value = check_mark(key, value)
         station, people = self._station, list(self._roster.present.values())
-        people = people if len(people) < 2 else [one for one in people if one.is_in_a_pass]
-        person = people[0] if len(people) == 1 else None
         if key == BADGE:
-            self._take_badge(value, person)
-        elif key in (LOAD, GRIP):
+            worker = self._take_badge(value, unix)
+            people = [one for one in people if one.worker == worker]
+        elif len(people) > 1:
+            people = [one for one in people if one.is_in_a_pass]
+        if key in (LOAD, GRIP):
             self._take_handling(key, value)
         t = station.newest or 0.0
         for order in self._plan.orders.values() if key != ACK else ():
             station.hold(order.procedure.name, {"t": t, "key": key, "value": value})
         self._changed.add(STATION)
+        person = people[0] if len(people) == 1 else None
         who = {"person": person and person.name, "worker": person and person.worker}
         time = unix if station.offset is None else t + station.offset
         return self._record({"type": "mark", "t": t, "key": key, "value": value, **who}, time)
 
     def wait(self, seconds: float) -> None:
         """The source has been silent for so long. It hastens what its next frame would bring."""
+        if self._silent_for is not None:
+            self._silent_for = seconds
         if away := self._roster.away.values():
             newest = max(person.last for person in away)
             self._roster.pass_time([max(newest, self._station.newest or newest) + seconds])
@@ -134,17 +149,29 @@ class WorkMonitor:
         self._review()
 
     def interrupt(self) -> None:
-        """Frames may be missing here, so everyone is out of sight until they appear again."""
+        """Frames may be missing here, so no pass that is under way can be complete."""
+        self.change_model()
+        self._roster.note_outage(math.inf)
+        self._silent_for = None
+
+    def change_model(self) -> None:
+        """Everyone is out of sight until they appear again, though no frame is lost."""
         for person in list(self._roster.present.values()):
             self._lose_sight(person)
+        # These are forgotten as in a kill, so that a replay finds the same.
+        self._pace.interrupt()
+        self._leveller = Leveller()
+        self._renew_assessor()
 
     def close(self, reason: str = "stopped") -> None:
         """Breaks off every pass, and clears every alert."""
         self.interrupt()
         self._roster.close(self._station.newest or 0.0, reason)
-        self._station = Station(self._origin)
+        self._station, self._badges.scan = Station(self._origin), None
         self._changed.add(STATION)
         self._renew_assessor()
+        if self._origin == "replay":  # the next replay of the same file begins afresh
+            self._pace.delete_saved()
 
     def discard(self, keys: Iterable[str]) -> None:
         """Has saved state deleted that could not be given to it."""
@@ -196,6 +223,9 @@ class WorkMonitor:
         if STATION in changed:
             blank = self._station == Station(self._station.origin)
             states[STATION] = None if blank else asdict(self._station)
+        states |= self._badges.unsaved() | self._pace.unsaved()
+        if self._plan.work.by_station:
+            return {key: without_names(state) for key, state in states.items()}
         return states
 
     def _posture_so_far(self, name: str) -> Saved | None:
@@ -205,18 +235,38 @@ class WorkMonitor:
         who = {"person": name, "worker": person.worker}
         return owed[0] | who | {"time": owed[0]["t"] + person.offset}
 
+    def _frames(self, poses: Poses) -> list[Frame]:
+        points = poses.places.take(POINTS, axis=1).tolist() if self._plan.boxes else repeat(())
+        return list(zip(poses.t.tolist(), poses.person, points, strict=False))
+
+    def _pass_frames(self, frames: Sequence[Frame]) -> None:
+        station, roster, self._silent_for = self._station, self._roster, 0.0
+        if station.newest is None:
+            station.newest = self._first_frame = frames[0][0]
+        self._badges.note_frame(frames[0][0])
+        for t, name, points in frames:
+            if t - station.newest > LONGEST_FRAME_GAP:
+                roster.note_outage(t)
+            station.newest = t
+            if points and (person := roster.present.get(name)):
+                person.track_hands(t, points)
+        if roster.away:
+            roster.pass_time(t for t, _, _ in frames)
+
     def _look(self, poses: Poses, scored: Steps) -> Sequence[Sight]:
+        upright = self._leveller.level(poses, [m.row for m in scored.moments if m.kind == STEP])
         if self._assessor:
-            self._assessor.look(poses)
-        return () if self._plan.is_empty else self._plan.look(poses, scored)
+            self._assessor.look(upright)
+        return () if self._plan.is_empty else self._plan.look(poses, scored, upright)
 
     def _appear(self, name: str, t: float, offset: float) -> Person:
-        person, station = self._roster.appear(name, t, offset), self._station
+        person = self._roster.appear(name, t, offset, is_first_frame=t == self._first_frame)
+        station = self._station
         if station.offset is None or station.origin != self._origin:
             self._changed.add(STATION)
         station.offset, station.origin = offset, self._origin
-        if len(self._roster.present) == 1:
-            self._hand_badge(person)
+        if person.is_new:
+            self._badges.note_arrival(person)
         return person
 
     def _cross_jump(self, person: Person, t: float, offset: float) -> Person:
@@ -229,11 +279,12 @@ class WorkMonitor:
         if sight:
             if person.is_new:
                 self._roster.recognise(person, sight.points[-1])
-            moves, found = person.moves, person.step(moment.t, sight)
+            moves, found = person.moves, person.step(moment.t, moment.seen, sight)
+            self._badges.note_step(person)
             if found or person.moves != moves:
                 self._report(person, found)
-            if person.moves != moves:
-                self._hand_badge(person)
+        else:
+            self._badges.note_step(person)
         if self._assessor:
             task = person.task if person.passes else None
             if assessed := self._assessor.step(person.name, moment.t, moment.row, task):
@@ -245,9 +296,12 @@ class WorkMonitor:
             if person.has_jumped:
                 continue
             lasted = self._plan.boxes and HANDLING.search(change.action) and change.duration
+            if lasted and change.late and lasted < BARELY_SEEN:
+                lasted = None
             if lasted and (name := bin_during(person.hands, change.t - lasted, change.t)):
                 bins[person.name, change.t] = name
-            if self._assessor and (assessed := self._assessor.change(person.name, change)):
+            assessor = self._assessor
+            if assessor and (assessed := assessor.change(person.name, change, person.offset)):
                 self._report(person, assessed)
             if self._plan.conditions:
                 self._report(person, person.change(change))
@@ -256,18 +310,17 @@ class WorkMonitor:
         self._roster.lose_sight(person)
         self._report(person, self._assessor.leave(person.name) if self._assessor else ())
 
-    def _take_badge(self, badge: Value, person: Person | None) -> None:
-        self._station.badge = None if badge is None else str(badge)
-        for one in self._roster.everyone if badge is None else ():
-            one.worker = None
-            self._changed.add(one.name)
-        if person:
-            self._hand_badge(person)
+    def _end_posture(self, person: Person) -> None:
+        self._report(person, self._assessor.leave(person.name) if self._assessor else ())
 
-    def _hand_badge(self, person: Person) -> None:
-        if self._station.badge is not None:
-            person.worker, self._station.badge = self._station.badge, None
-            self._changed |= {STATION, person.name}
+    def _take_badge(self, badge: Value, unix: float) -> str | None:
+        """Returns it as a name. It is timed at the newest frame, plus any silence since."""
+        worker, station, t = None if badge is None else str(badge), self._station, None
+        if station.newest is not None and self._silent_for is not None:
+            t = station.newest + self._silent_for
+        time = unix if t is None or station.offset is None else t + station.offset
+        self._badges.take(worker, t, time)
+        return worker
 
     def _take_handling(self, key: str, value: Value) -> None:
         self._station.handling[key] = value
@@ -279,7 +332,7 @@ class WorkMonitor:
     def _new_assessor(self) -> Assessor | None:
         if not self._plan.ergonomics.enabled:
             return None
-        assessor = Assessor(self._plan.ergonomics, self._plan.rate)
+        assessor = Assessor(self._plan.ergonomics, self._plan.rate, self._pace)
         for key, value in self._station.handling.items():
             if value is not None:
                 assessor.mark(key, value)
@@ -295,8 +348,8 @@ class WorkMonitor:
         before = deepcopy(self._station)
         self._station.keep_for({order.procedure.name for order in self._plan.orders.values()})
         if self._plan.work.by_station:
-            self._take_badge(None, None)
-            self._station.withhold_badges()
+            self._badges.take(None, None, 0.0)
+            self._station.waiting = without_names(self._station.waiting)
         if self._station != before:
             self._changed.add(STATION)
 
@@ -309,11 +362,12 @@ class WorkMonitor:
             if finding["type"] == "posture":
                 self._changed.add(POSTURE + person.name)
             elif finding["type"] == "cycle":
-                cut_off = finding["reason"] not in ("finished", "next")
+                cut_off = finding["reason"] not in (*RAN_ITS_COURSE, "abandoned")
                 until = person.last if cut_off else finding["t"] + finding["duration"]
-                finding["marks"] = self._station.release(finding["procedure"], until)
-                if finding["marks"]:
-                    self._changed.add(STATION)
+                finding["marks"] = self._station.release(
+                    finding["procedure"], until, finding["worker"]
+                )
+                self._changed.add(STATION)
             self._record(finding, finding["t"] + person.offset)
 
     def _record(self, finding: Finding, time: float) -> Record:

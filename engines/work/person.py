@@ -4,39 +4,64 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from engines.dest.segmenter import Change
 from engines.work.plan import Plan, Sight
-from engines.work.procedures.passes import Pass, Passes
-from engines.work.reaches import Hand, Point
+from engines.work.procedures.gaps import ALL_STEPS, LONGEST_FRAME_GAP
+from engines.work.procedures.open_pass import Pass
+from engines.work.procedures.order import Order
+from engines.work.procedures.passes import Passes
+from engines.work.procedures.sharing import Everyone
+from engines.work.reaches import HINDSIGHT, Hand, Point
 from engines.work.records import Finding, Saved, seconds
 from engines.work.rules import Spell, Watch
 
-HINDSIGHT = 0.5  # seconds after which it is known whether a hand in a bin was reaching into it
-HANDS_HIDDEN = 0.5  # seconds with neither wrist seen, in which a reach could be missed
+UNSEEN_REACH = 0.25  # seconds without a frame, or without a wrist, in which a reach can be missed
+FROM_ELBOW, FROM_PELVIS = 0.5, 1.4  # metres within which a hidden wrist may be in a bin
+SETTLED_IN = 8.0  # seconds in view that tell a worker from a passer-by, where no procedure can
+
+
+class Unread(NamedTuple):
+    """A step that the procedures have not had yet, and what could not be seen at it."""
+
+    t: float
+    frameless: float = 0.0  # the seconds until the next frame, if frames were dropped
+    hidden_bins: Sequence[str] = ()  # those that a hidden wrist could be in
+    no_hands: bool = False
+
+    def hidden_steps(self, order: Order) -> int:
+        if self.no_hands and order.has_bins:
+            return ALL_STEPS
+        steps = order.at_bins(self.hidden_bins) if self.hidden_bins else 0
+        return steps | order.briefer_than(2 * self.frameless) if self.frameless else steps
 
 
 class Person:
     """Someone is in view, then out of sight, and after the config's `out_of_sight` has left."""
 
-    def __init__(self, name: str, plan: Plan) -> None:
-        self.name, self._plan = name, plan
+    def __init__(self, name: str, plan: Plan, everyone: Everyone) -> None:
+        self.name, self._plan, self._everyone = name, plan, everyone
         self.worker: str | None = None
         self.last = self.offset = 0.0  # their newest step's time, and Unix time less that
+        self.arrived = 0.0
         self.place: Point | None = None
         self.has_left = self.is_new = True
         self.has_jumped = False  # their clock has, and their events are still from before that
+        self.successor: str | None = None  # the new track number that has taken over their work
         self.moves = 0  # that their procedures have settled
         self.hands = [Hand(side, plan.interval) for side in ("left", "right")]
-        self.passes = {key: Passes(order, plan.interval) for key, order in plan.orders.items()}
+        self.passes = {
+            k: Passes(order, plan.interval, everyone) for k, order in plan.orders.items()
+        }
         self._watches = {key: Watch(each.rule) for key, each in plan.conditions.items()}
         self._action: str | None = None
-        self._unread: deque[float] = deque()  # the times of steps that the procedures have not had
+        self._unread: deque[Unread] = deque()
         self._chances: deque[Sequence[float]] = deque()  # for the first of those
         self._newest: Sequence[float] = ()
         self._steps = 0  # since they came into view
+        self._frames_resume = -math.inf  # the end of a long run of steps that had no frame
 
     @property
     def task(self) -> tuple[str, str] | None:
@@ -47,15 +72,40 @@ class Person:
         return any(passes.current for passes in self.passes.values())
 
     @property
+    def is_mid_pass(self) -> bool:
+        """Whether they have begun a pass that still has required steps to come."""
+        return any(p.current and p.current.to_come for p in self.passes.values())
+
+    @property
+    def working_since(self) -> float | None:
+        starts = (passes.working_since for passes in self.passes.values())
+        return min((start for start in starts if start is not None), default=None)
+
+    @property
+    def has_settled_in(self) -> bool:
+        """Whether they have shown that they are no passer-by."""
+        if not self.passes:
+            return self.last - self.arrived >= SETTLED_IN
+        return any(p.works_alone or p.is_helped or p.offers > 1 for p in self.passes.values())
+
+    @property
+    def is_at_a_first_bin(self) -> bool:
+        """Whether a hand is where work begins. With no procedure, that is any bin."""
+        bins = [name for hand in self.hands if (name := hand.bin_at(self.last))]
+        orders = [passes.order for passes in self.passes.values() if not passes.current]
+        return any(o.at_bins(bins) & o.first_steps for o in orders) if self.passes else bool(bins)
+
+    @property
     def progress(self) -> dict[str, Any]:
         """Their newest settled step, and the seconds since it and its pass began."""
         current = next((p.current for p in self.passes.values() if p.current), None)
         if not current:
             return dict.fromkeys(("procedure", "step", "step_time", "cycle_time"))
-        first, newest = current.steps[0], current.steps[-1]
+        newest = current.steps[-1]
+        is_timed = not (current.touches_gap or current.unseen)
         times = {
             "step_time": seconds(self.last - newest["t"]),
-            "cycle_time": seconds(self.last - first["t"]),
+            "cycle_time": seconds(self.last - current.start) if is_timed else None,
         }
         return {"procedure": current.procedure, "step": newest["name"], **times}
 
@@ -63,8 +113,8 @@ class Person:
     def alerts(self) -> list[Finding]:
         """Those that are raised."""
         alerts = [watch.spell.alert for watch in self._watches.values()]
-        for current in (passes.current for passes in self.passes.values()):
-            alerts += [*current.skipped.values(), current.overtime] if current else ()
+        for one in self._open_passes():
+            alerts += [*one.skipped.values(), one.overtime]
         return [alert for alert in alerts if alert]
 
     @property
@@ -74,8 +124,19 @@ class Person:
             return self.last + self._plan.work.out_of_sight
         return min((watch.expires for watch in self._watches.values()), default=math.inf)
 
-    def step(self, t: float, sight: Sight) -> list[Finding]:
+    def track_hands(self, t: float, points: Sequence[Point]) -> None:
+        """Takes every frame, since a quick reach can fall between two steps."""
+        left, right = self.hands
+        left.track(t, points[0], points[1])
+        right.track(t, points[2], points[3])
+
+    def step(self, t: float, seen: float, sight: Sight) -> list[Finding]:
+        """`seen` is the time of the frame in `sight`, well after `t` if frames are missing."""
         plan = self._plan
+        if seen - t > LONGEST_FRAME_GAP - plan.interval:
+            self._frames_resume = seen - plan.interval
+        if t < self._frames_resume and seen > self._frames_resume:
+            return self._stop_following()
         found: list[Finding] = []
         if plan.boxes:
             (left, right), points = self.hands, sight.points
@@ -90,10 +151,10 @@ class Person:
                 found += watch.see(t, condition.holds(sight))
         if self.passes:
             self.place, self._steps = sight.points[-1], self._steps + 1
-            self._unread.append(t)
+            self._unread.append(self._unread_at(t, seen, sight))
             if self._steps > plan.look_ahead:  # the first answers are about the time before
                 self._chances.append(sight.chances)
-            while self._chances and (not plan.boxes or t - self._unread[0] >= HINDSIGHT - 1e-6):
+            while self._chances and (not plan.boxes or t - self._unread[0].t >= HINDSIGHT - 1e-6):
                 found += self._follow(self._unread.popleft(), self._chances.popleft())
             self._newest = sight.chances
         return found
@@ -110,13 +171,8 @@ class Person:
         return found
 
     def lose_sight(self) -> list[Finding]:
-        found = self._catch_up()
-        for hand in self.hands:
-            found += hand.leave()
-        for passes in self.passes.values():
-            found += passes.lose_sight()
         self._action, self.has_jumped = None, False
-        return found
+        return self._stop_following()
 
     def leave(self, reason: str) -> list[Finding]:
         """Only their counts are kept, in case they return."""
@@ -135,29 +191,42 @@ class Person:
         return found + [f for watch in self._watches.values() for f in watch.spell.close(t, reason)]
 
     def take_over(self, other: Person) -> None:
-        """The passes of someone out of sight, whom a tracker may have found under a new number."""
+        """The passes of someone out of sight, whom a tracker may have found under this number."""
         self.passes, other.passes = other.passes, self.passes
-        for passes in self.passes.values():
-            if passes.current and not passes.current.handed_on:
-                passes.current.handed_on = {"person": other.name, "worker": other.worker}
+        self.arrived, other.successor = other.arrived, self.name
+        for one in self._open_passes():
+            one.handed_on = one.handed_on or {"person": other.name, "worker": other.worker}
+
+    def take_over_rules(self, other: Person) -> None:
+        """Their counts, spells and alerts."""
+        self._watches, other._watches = other._watches, self._watches
+
+    def pin_worker(self, begun_before: float | None = None) -> None:
+        """Their open passes keep the name that they have now, whatever badge comes."""
+        for one in self._open_passes():
+            if begun_before is None or one.start < begun_before:
+                one.pinned = one.pinned or {"worker": self.worker}
 
     def configure(self, plan: Plan) -> list[Finding]:
         """What the new plan has unchanged runs on, and the rest ends."""
         old, found = self._plan, list[Finding]()
-        if not plan.orders.keys() & old.orders.keys():
+        keeps_hands = plan.interval == old.interval and all(h.fits(plan.boxes) for h in self.hands)
+        if not keeps_hands:
+            found += self._stop_following()
+            self.hands = [Hand(hand.side, plan.interval) for hand in self.hands]
+        orders = list(plan.orders.values())
+        if not any(one.order.has_same_steps(new) for one in self.passes.values() for new in orders):
             found += self._catch_up()
-        for side, hand in enumerate(self.hands):
-            if plan.interval != old.interval or not hand.fits(plan.boxes):
-                found += hand.leave()
-                self.hands[side] = Hand(hand.side, plan.interval)
-        before, self.passes = self.passes, {}
+        before, self.passes = list(self.passes.values()), {}
         for key, order in plan.orders.items():
-            passes = before.pop(key, None)
-            if passes and (passes.order.cues, old.interval) != (order.cues, plan.interval):
-                found += passes.lose_sight()
-                passes = Passes(order, plan.interval, passes.current)
-            self.passes[key] = passes or Passes(order, plan.interval)
-        for passes in before.values():
+            if passes := next((one for one in before if one.order.has_same_steps(order)), None):
+                before.remove(passes)
+                found += passes.use(order, plan.interval)
+            else:
+                passes = Passes(order, plan.interval, self._everyone)
+                passes.lose_sight()  # a step may be under way
+            self.passes[key] = passes
+        for passes in before:
             found += passes.close(self.last, "reload")
         watches, self._plan = self._watches, plan
         self._watches = {
@@ -171,6 +240,9 @@ class Person:
         kept = {
             "worker": self.worker,
             "passes": {key: p.current.save() for key, p in self.passes.items() if p.current},
+            "parked": {
+                key: [one.save() for one in p.parked] for key, p in self.passes.items() if p.parked
+            },
             "spells": {key: spell.save() for key, spell in spells.items()},
             "owed": [found for hand in self.hands for found in hand.owed()],
         }
@@ -188,16 +260,41 @@ class Person:
         plan, found = self._plan, list(saved["owed"])
         self.last, self.offset, self.worker = saved["last"], saved["offset"], saved["worker"]
         self.place, self.has_left = saved["place"], saved["has_left"]
-        for key, fields in saved["passes"].items():
+        current, parked = saved["passes"], saved.get("parked", {})
+        for key in current | parked:
+            fields = parked.get(key, []) + ([current[key]] if key in current else [])
+            passes = [Pass(**each) for each in fields]
             if key in plan.orders:
-                self.passes[key] = Passes(plan.orders[key], plan.interval, Pass(**fields))
+                self.passes[key].restore(passes, self.last)
             else:
-                found += Pass(**fields).close(self.last, "restart")
+                found += [finding for one in passes for finding in one.close(self.last, "restart")]
         for key, fields in saved["spells"].items():
             if key in self._watches:
                 self._watches[key].spell = Spell(**fields)
             else:
                 found += Spell(**fields).close(self.last, "restart")
+        return found
+
+    def _open_passes(self) -> Iterator[Pass]:
+        return (one for passes in self.passes.values() for one in passes.open)
+
+    def _unread_at(self, t: float, seen: float, sight: Sight) -> Unread:
+        frameless = seen - t if seen - t >= UNSEEN_REACH else 0.0
+        left, right = self.hands
+        if not self._plan.boxes or t - min(left.seen, right.seen) < UNSEEN_REACH:
+            return Unread(t, frameless)
+        hidden = [side for side, hand in enumerate(self.hands) if t - hand.seen >= UNSEEN_REACH]
+        elbow, pelvis = sight.points[2 * hidden[0] + 1], sight.points[-1]
+        known, radius = (elbow, FROM_ELBOW) if math.isfinite(sum(elbow)) else (pelvis, FROM_PELVIS)
+        is_anywhere = not math.isfinite(sum(known))
+        bins = [box.name for box in self._plan.boxes if is_anywhere or box.holds(known, -radius)]
+        return Unread(t, frameless, bins, no_hands=len(hidden) == len(self.hands))
+
+    def _stop_following(self) -> list[Finding]:
+        found = [reach for hand in self.hands for reach in hand.leave()]
+        found += self._catch_up()
+        for passes in self.passes.values():
+            found += passes.lose_sight()
         return found
 
     def _catch_up(self) -> list[Finding]:
@@ -209,14 +306,11 @@ class Person:
         self._steps = 0
         return found
 
-    def _follow(self, t: float, chances: Sequence[float]) -> list[Finding]:
+    def _follow(self, unread: Unread, chances: Sequence[float]) -> list[Finding]:
         found: list[Finding] = []
-        (left, right), middle = self.hands, t + self._plan.interval / 2
+        (left, right), middle = self.hands, unread.t + self._plan.interval / 2
         bins = left.bin_at(middle), right.bin_at(middle)
-        hidden = self.last - max(left.seen, right.seen) >= HANDS_HIDDEN
         for passes in self.passes.values():
-            if hidden and passes.order.has_bins:
-                passes.overlook(t)
-            found += passes.step(t, chances, bins)
+            found += passes.step(unread.t, chances, bins, unread.hidden_steps(passes.order))
         self.moves = sum([passes.moves for passes in self.passes.values()])
         return found

@@ -1,11 +1,12 @@
 """Who is in view, who is out of sight, and when those have left."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
 from engines.work.person import Person
 from engines.work.plan import Plan
+from engines.work.procedures.passes import Passes
 from engines.work.reaches import Point
 from engines.work.records import Finding, Saved
 
@@ -24,8 +25,24 @@ class Roster:
     def everyone(self) -> list[Person]:
         return [*self.present.values(), *self.away.values()]
 
+    def find(self, name: str | None) -> Person | None:
+        """Whoever has this name, unless they have left."""
+        person = self.present.get(name or "") or self.away.get(name or "")
+        return person if person and not person.has_left else None
+
+    def only_person(self) -> Person | None:
+        """The one person in view, or with nobody in view, the one who may yet return."""
+        people = list(self.present.values()) or [
+            one for one in self.away.values() if not (one.has_left or one.successor)
+        ]
+        return people[0] if len(people) == 1 else None
+
+    def name(self, person: Person, worker: str | None) -> None:
+        person.worker = worker
+        self._report(person, ())
+
     def restore(self, name: str, saved: Saved) -> None:
-        self.away[name] = person = Person(name, self._plan)
+        self.away[name] = person = Person(name, self._plan, self._participants)
         self._report(person, person.restore(saved))
 
     def configure(self, plan: Plan) -> None:
@@ -33,13 +50,18 @@ class Roster:
         for person in self.everyone:
             self._report(person, person.configure(plan))
 
-    def appear(self, name: str, t: float, offset: float) -> Person:
+    def appear(self, name: str, t: float, offset: float, *, is_first_frame: bool) -> Person:
+        """A step that is under way in a source's very first frame is taken to begin there."""
         self.pass_time([t])
         if (person := self.away.get(name)) and t < person.last:
             self._forget(person, person.last, "lost")
-        self.present[name] = person = self.away.pop(name, None) or Person(name, self._plan)
-        person.last, person.offset = t, offset
-        person.has_left, person.is_new = False, person.has_left
+        person = self.away.pop(name, None) or Person(name, self._plan, self._participants)
+        self.present[name], person.last, person.offset = person, t, offset
+        person.has_left, person.is_new, person.successor = False, person.has_left, None
+        if person.is_new:
+            person.arrived = t
+        for passes in () if is_first_frame else person.passes.values():
+            passes.lose_sight()
         return person
 
     def recognise(self, person: Person, place: Point) -> None:
@@ -50,12 +72,24 @@ class Roster:
             for other in self.away.values()
             if other.place
             and other.is_in_a_pass
+            and not other.successor
             and math.dist(other.place[:2], place[:2]) <= SAME_PLACE
         ]
         if len(near) == 1:
-            person.take_over(near[0])
-            self._report(person, ())
-            self._report(near[0], ())
+            self._hand_over(near[0], person)
+
+    def renumber(self, old_name: str, person: Person) -> None:
+        """The tracker has given someone a new number. All but their badge goes with them."""
+        if old := self.away.get(old_name):
+            person.take_over_rules(old)
+            self._calm = None
+            self._hand_over(old, person)
+
+    def note_outage(self, until: float) -> None:
+        """The source gave no frames for a while, or some were lost."""
+        for person in self.everyone:
+            for passes in person.passes.values():
+                passes.gaps.outage_ended = max(passes.gaps.outage_ended, until)
 
     def lose_sight(self, person: Person) -> None:
         self.away[person.name], self._calm = self.present.pop(person.name), None
@@ -78,6 +112,16 @@ class Roster:
     def close(self, t: float, reason: str) -> None:
         for person in list(self.away.values()):
             self._forget(person, max(person.last, t), reason)
+
+    def _hand_over(self, old: Person, person: Person) -> None:
+        if not old.successor:
+            person.take_over(old)
+        self._report(person, ())
+        self._report(old, ())
+
+    def _participants(self, procedure: str) -> Iterator[Passes]:
+        people = (one for one in self.everyone if not (one.has_left or one.successor))
+        return (p for one in people for p in one.passes.values() if p.is_of(procedure))
 
     def _lapse(self, person: Person, t: float) -> None:
         if not person.has_left:

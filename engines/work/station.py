@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from engines.work.marks import Value, anonymous
+from engines.work.marks import BADGE, Value, anonymous
+from engines.work.records import Saved
 
 MOST_MARKS = 256  # that wait for a procedure's next cycle; the oldest give way
 
@@ -16,9 +17,13 @@ class Station:
     origin: str
     newest: float | None = None  # the time of its newest frame
     offset: float | None = None  # Unix time less that, once anyone has been seen
-    badge: str | None = None  # that is yet to name anyone
     handling: dict[str, Value] = field(default_factory=dict)  # the load and the grip
     waiting: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # by procedure
+
+    @staticmethod
+    def restore(saved: Saved) -> "Station":
+        """An unclaimed badge that an older release saved here is dropped, as its age is unknown."""
+        return Station(**{key: value for key, value in saved.items() if key != "badge"})
 
     def hold(self, procedure: str, mark: dict[str, Any]) -> None:
         self.waiting[procedure] = [*self.waiting.get(procedure, ()), mark][-MOST_MARKS:]
@@ -26,13 +31,30 @@ class Station:
     def keep_for(self, procedures: Collection[str]) -> None:
         self.waiting = {name: marks for name, marks in self.waiting.items() if name in procedures}
 
-    def withhold_badges(self) -> None:
-        for mark in (mark for marks in self.waiting.values() for mark in marks):
-            mark["key"], mark["value"] = anonymous(mark["key"], mark["value"])
+    def release(self, procedure: str, until: float, worker: str | None) -> list[dict[str, Any]]:
+        """The marks of a cycle that lasted `until` then, less any other worker's badge.
 
-    def release(self, procedure: str, until: float) -> list[dict[str, Any]]:
-        """The marks of a cycle that lasted `until` then. Later ones belong to the next."""
+        Later ones belong to the next cycle.
+        """
         marks, newest = self.waiting.pop(procedure, []), self.newest or 0.0
         if later := [mark for mark in marks if until < mark["t"] <= newest]:
             self.waiting[procedure] = later
-        return [mark for mark in marks if not until < mark["t"] <= newest]
+        due = [mark for mark in marks if not until < mark["t"] <= newest]
+        return [
+            m for m in due if m["key"] != BADGE or m["value"] is None or str(m["value"]) == worker
+        ]
+
+
+def without_names(state: Any) -> Any:
+    """A copy of saved state, or of any part of it, that names no worker."""
+    if isinstance(state, list):
+        return [without_names(each) for each in state]
+    if not isinstance(state, dict):
+        return state
+    if state.keys() == {"t", "key", "value"}:
+        key, value = anonymous(state["key"], state["value"])
+        return state | {"key": key, "value": value}
+    return {
+        key: None if key in ("worker", BADGE) and isinstance(value, str) else without_names(value)
+        for key, value in state.items()
+    }

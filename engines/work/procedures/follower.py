@@ -85,6 +85,18 @@ class Follower:
             if (path.moves[0].anew if path.moves else not path.working)
         ] or [Path(0.0, Progress())]
 
+    def rebase(self, progress: Progress) -> None:
+        """Has each path go on from `progress`, which is what became of the settled moves."""
+
+        def after(moves: Sequence[Move]) -> Progress:
+            reached = progress
+            for _, step, anew in moves:
+                if step != PAUSE:
+                    reached = self._order.after(Progress() if anew else reached, step)
+            return reached
+
+        self._paths = [path._replace(progress=after(path.moves)) for path in self._paths]
+
     def _extend(self, t: float, evidence: Sequence[float], likely: Sequence[int]) -> None:
         kept: dict[tuple[Progress, bool, bool], Path] = {}
         for before in self._paths:

@@ -49,14 +49,17 @@ class Order:
             )
             for stage in range(self.last + 2)
         ]
+        self.first_steps = sum(1 << n for n in range(len(self.steps)) if self.can_begin(n))
         self._closing = sum(1 << n for n, stage in enumerate(self.stages) if stage == self.last)
 
     def evidence(self, chances: Sequence[float], bins: Collection[str | None]) -> list[float]:
         """For each step, how much says that it is under way: above 0 if more says so than not."""
         found = []
         for actions, place in self.cues:
-            chance = sum([chances[action] for action in actions]) - EVEN if actions else CERTAIN
-            found.append(chance if place is None or place in bins else -CERTAIN)
+            chance = sum([chances[action] for action in actions]) - EVEN if actions else 1.0
+            if place is not None:  # it is measured, so that even a quick reach is enough
+                chance = CERTAIN * chance if place in bins else -CERTAIN
+            found.append(chance)
         return found
 
     def after(self, progress: Progress, step: int) -> Progress:
@@ -66,6 +69,35 @@ class Order:
         """A bit for each required step that going on to `step`, or to the end, leaves undone."""
         stage = self.last + 1 if step is None else self.stages[step]
         return self._before[stage] & ~self._before[progress.stage] & ~progress.done
+
+    def can_begin(self, step: int) -> bool:
+        """Whether no required step comes before it."""
+        return not self._before[self.stages[step]]
+
+    def has_later_required(self, step: int) -> bool:
+        return self._before[self.stages[step] + 1] != self._before[-1]
+
+    def labels(self, steps: int) -> dict[str, str]:
+        """The names of the steps whose bits are set, by their numbers as text."""
+        return {str(n): step.label for n, step in enumerate(self.steps) if steps >> n & 1}
+
+    def at_bins(self, names: Collection[str]) -> int:
+        """A bit for each step that is at one of these bins."""
+        return sum(1 << n for n, step in enumerate(self.steps) if step.bin in names)
+
+    def briefer_than(self, seconds: float) -> int:
+        """A bit for each step that could pass unnoticed in so much time. A reach always could."""
+        pairs = enumerate(zip(self.steps, self.brief, strict=True))
+        return sum(1 << n for n, (step, brief) in pairs if step.bin or brief <= seconds)
+
+    def has_same_steps(self, other: "Order") -> bool:
+        """Whether they are one procedure, but for its time limits."""
+
+        def outline(order: Order) -> list[object]:
+            steps = [step.model_dump(exclude={"max"}) for step in order.steps]
+            return [order.procedure.name, order.stages, steps]
+
+        return outline(self) == outline(other)
 
     def faults_within(self, progress: Progress, step: int) -> float:
         """Of taking `step` as part of this pass."""

@@ -2,72 +2,33 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from copy import copy
-from dataclasses import dataclass, field
-from typing import Any
 
-from engines.work.alerts import cleared, raised
 from engines.work.procedures.follower import PAUSE, Follower, Move
+from engines.work.procedures.gaps import ALL_STEPS, LONGEST_HIDDEN
+from engines.work.procedures.open_pass import Pass
 from engines.work.procedures.order import Order, Progress
-from engines.work.records import Finding, Saved, seconds
+from engines.work.procedures.sharing import Everyone, Participant
+from engines.work.records import RAN_ITS_COURSE, Finding
 
-HESITATION = 2.0  # seconds: an action that is taken up again within this is still the same step
-UNDER_WAY = 0.5  # seconds after someone appears, within which a step was not seen to begin
+HESITATION = 2.0  # seconds: a step that is taken up again within this is still the same step
+UNDER_WAY = 0.5  # seconds after a gap, within which a step was not seen to begin
 MOST_VISITS = 2000  # to its steps, after which a pass that never ends is broken off
+SHORTEST_CYCLE = 5.0  # seconds that a gap must last to hide a cycle, until one has been timed
+
+# The pause before someone takes the first step again, from which on:
+LEFT_UNDONE = 2.5  # hesitations; a pass of only that step has skipped the others
+GIVEN_UP = 10.0  # seconds, or a cycle's time if that is more; a pass of more steps is abandoned
 
 
-@dataclass(slots=True)
-class Pass:
-    """A pass under way. It outlives the process, and can be ended with no procedure at hand."""
-
-    procedure: str
-    progress: Sequence[int] = Progress()
-    steps: list[dict[str, Any]] = field(default_factory=list)
-    skipped: dict[str, Finding] = field(default_factory=dict)  # the alert, by the step's number
-    unseen: dict[str, str] = field(default_factory=dict)  # the name, likewise
-    repeated: list[str] = field(default_factory=list)
-    handed_on: dict[str, str | None] = field(default_factory=dict)  # whose it is, until taken up
-    overtime: Finding | None = None
-    complete: bool = False
-
-    @property
-    def end(self) -> float:
-        return seconds(self.steps[-1]["t"] + self.steps[-1]["duration"])
-
-    def save(self) -> Saved:
-        """A copy of its fields. Of the visits, only the last can still change."""
-        fields = {name: copy(getattr(self, name)) for name in self.__match_args__}
-        return fields | {"steps": [*self.steps[:-1], dict(self.steps[-1])]}
-
-    def close(self, t: float, reason: str) -> list[Finding]:
-        start, alerts = self.steps[0]["t"], [*self.skipped.values(), self.overtime]
-        cycle = {
-            "type": "cycle",
-            "t": start,
-            "procedure": self.procedure,
-            "complete": self.complete,
-            "reason": "finished" if self.complete and reason != "next" else reason,
-            "duration": seconds(self.end - start),
-            "steps": self.steps,
-            "skipped": [alert["step"] for alert in self.skipped.values()],
-            "unseen": list(self.unseen.values()),
-            "repeated": self.repeated,
-            **self.handed_on,
-        }
-        return [*(cleared(alert, t, cycle["reason"]) for alert in alerts if alert), cycle]
-
-
-class Passes:
+class Passes(Participant):
     """Makes cycles and alerts of the moves that its Follower settles."""
 
-    def __init__(self, order: Order, interval: float, under_way: Pass | None = None) -> None:
-        self.order, self._interval, self.current = order, interval, under_way
-        self._follower = Follower(order, interval, self._progress)
-        self._working = False  # at the newest settled step
-        self._first: float | None = None  # when they appeared, until their first pass begins
-        self._fresh = under_way is None
-        self._blind = math.inf if under_way else -math.inf  # until when steps could go unseen
-        self._now = -math.inf
+    def __init__(self, order: Order, interval: float, everyone: Everyone = lambda _: ()) -> None:
+        super().__init__(order, everyone)
+        self._interval, self._follower = interval, Follower(order, interval, Progress())
+        self._idle_since = -math.inf  # when their newest visit ended
+        self._blind_for = 0.0  # seconds in view for which no step at all could be seen, up to now
+        self._usual: float | None = None  # the seconds that their newest complete pass took
         self.moves = 0  # that have been settled
 
     @property
@@ -79,114 +40,224 @@ class Passes:
         )
 
     def step(
-        self, t: float, chances: Sequence[float], bins: Collection[str | None] = ()
+        self, t: float, chances: Sequence[float], bins: Collection[str | None] = (), hidden: int = 0
     ) -> list[Finding]:
-        """Takes each action's chance, and the bins that a hand is in."""
-        if self._fresh:
-            self._first, self._fresh = t, False
-        self._now, self._blind = t, min(self._blind, t)
-        moves = self._follower.push(t, self.order.evidence(chances, bins))
-        found = self._take(moves) if moves else []
-        if not (current := self.current) or self._follower.best.moves:
-            return found
-        if self._working:
-            found += self._extend(current, t + self._interval)
-        elif self.order.is_finished(self._progress):
-            found += self._end(current.end, "finished")
-        elif t - current.end > self.order.procedure.timeout or len(current.steps) > MOST_VISITS:
-            found += self._end(t, "timeout")
+        """Takes each action's chance, and the bins that a hand is in.
+
+        `hidden` has a bit for each step that could not have been seen just then.
+        """
+        if t <= self.gaps.last_seen:  # a tracker has shown them under two numbers at once
+            return []
+        found = self._come_back(t) if self.gaps.is_out_of_sight else []
+        self.gaps.last_seen = t
+        if hidden or self._blind_for:
+            self._overlook(t, hidden)
+        if moves := self._follower.push(t, self.order.evidence(chances, bins)):
+            found += self._take(moves)
+        for parked in self.parked[:]:
+            if reason := self.parked_ends(parked, t):
+                found += self._close(parked, t, reason)
+        if (current := self.current) and not self._follower.best.moves:
+            found += self._go_on(current, t)
         return found
 
-    def overlook(self, t: float) -> None:
-        """A step may have been taken at `t` and not seen."""
-        self._blind = max(self._blind, t)
+    def restore(self, passes: Sequence[Pass], last_seen: float) -> None:
+        """Takes up what an earlier process left open. Frames have been lost since."""
+        for one in passes:  # older releases did not save this
+            one.to_come = self.order.labels(self.order.passed_over(one.reached, None))
+        self.parked = [one for one in passes if one.parked_at is not None]
+        self.current = next((one for one in passes if one.parked_at is None), None)
+        self.gaps.last_seen, self.gaps.outage_ended = last_seen, math.inf
+        self._follow_afresh()
+
+    def use(self, order: Order, interval: float) -> list[Finding]:
+        """Goes on with the same steps, whose limits or model may be others."""
+        is_read_alike = (order.cues, interval) == (self.order.cues, self._interval)
+        found = [] if is_read_alike else self.lose_sight()
+        self.order, self._interval = order, interval
+        if not is_read_alike:
+            self._follow_afresh()
+        return found
 
     def lose_sight(self) -> list[Finding]:
         """Settles what it can. The pass stays open, unless its last step was seen to end."""
+        if self.gaps.is_out_of_sight:
+            return []
         found = self._take(self._follower.flush())
-        if self.current and self._working:
-            found += self._extend(self.current, self._now + self._interval)
-        elif self.current and self.order.is_finished(self._progress):
-            found += self._end(self.current.end, "finished")
-        self._follower = Follower(self.order, self._interval, self._progress)
-        self._working, self._blind = False, math.inf
+        if (current := self.current) and self.is_working:
+            found += current.extend(self.order, self.gaps.last_seen + self._interval)
+        elif current and self.order.is_finished(current.reached):
+            found += self._end(current.end, "finished")
+        self._follow_afresh()
         return found
 
     def close(self, t: float, reason: str) -> list[Finding]:
+        """Breaks off all that is open. Whoever comes next under this name is a stranger."""
         found = self.lose_sight()
-        self._fresh, self._blind = True, -math.inf
-        return found + self._end(t, reason)
+        for parked in self.parked[:]:
+            found += self._close(parked, t, reason)
+        found += self._end(t, reason)
+        self.works_alone, self.is_helped, self.offers = False, False, 0
+        return found
 
     @property
     def _progress(self) -> Progress:
-        return Progress(*self.current.progress) if self.current else Progress()
+        return self.current.reached if self.current else Progress()
+
+    def _follow_afresh(self) -> None:
+        self._follower = Follower(self.order, self._interval, self._progress)
+        self.is_working, self._blind_for, self.gaps.is_out_of_sight = False, 0.0, True
+
+    def _come_back(self, t: float) -> list[Finding]:
+        current, last_seen = self.current, self.gaps.last_seen
+        for parked in self.parked if self.gaps.follows_an_outage else ():
+            parked.touches_gap = True
+        if not self.gaps.come_back(t) or not current:
+            return []
+        had_time_for_a_cycle = t - current.steps[-1]["t"] >= (self._usual or 0)
+        if had_time_for_a_cycle and self._may_hide_a_cycle(t - last_seen):
+            return self._end(last_seen, "lost")
+        current.touches_gap |= current.is_unfinished
+        return []
+
+    def _overlook(self, t: float, hidden: int) -> None:
+        """Hidden hands are common, so they count as a gap only if that could join two cycles."""
+        self.gaps.overlook(t, hidden)
+        self._blind_for = self._blind_for + self._interval if hidden == ALL_STEPS else 0.0
+        if self.current and self._may_hide_a_cycle(self._blind_for):
+            self.current.touches_gap |= self.current.is_unfinished
+
+    def _may_hide_a_cycle(self, gap: float) -> bool:
+        return gap > max(self._usual / 2 if self._usual else SHORTEST_CYCLE, LONGEST_HIDDEN)
+
+    def _go_on(self, current: Pass, t: float) -> list[Finding]:
+        """What time alone brings about, while no move waits to be settled."""
+        if self.is_working:
+            return current.extend(self.order, t + self._interval)
+        if not current.end_seen and t - self.gaps.back_at <= HESITATION:
+            return []  # the step that a gap cut short may yet go on
+        current.end_seen = True
+        if self.order.is_finished(current.reached):
+            return self._end(current.end, "finished")
+        if current.offered and self.was_finished_by_others(current):
+            return self._end(t, "finished")
+        if t - current.end > self.order.procedure.timeout or len(current.steps) > MOST_VISITS:
+            return self._end(t, "timeout")
+        return []
 
     def _take(self, moves: Iterable[Move]) -> list[Finding]:
         found = list[Finding]()
         for t, step, anew in moves:
             self.moves += 1
-            if self.current and self._working:
-                found += self._extend(self.current, t) + self._clear_overtime(self.current, t)
-                self._working = False
-            if step != PAUSE:
-                found += self._enter(t, step, anew)
+            if self.current and self.is_working:
+                found += self.current.extend(self.order, t) + self.current.clear_overtime(t)
+                self.is_working, self.current.end_seen, self._idle_since = False, True, t
+            if step == PAUSE:
+                continue
+            if self.current and (anew or self._begins_anew(self.current, t, step)):
+                found += self._leave_for_next(self.current, t, step, shows_a_skip=anew)
+            self.current = self.current or self._begin(t, step)
+            found += self._enter(self.current, t, step)
+        self._follower.rebase(self._progress)
         return found
 
-    def _enter(self, t: float, step: int, anew: bool) -> Iterator[Finding]:
-        order, current = self.order, self.current
-        blind = self._blind >= (current.end - self._interval if current else t - HESITATION)
-        if current and anew:
-            yield from self._pass_over(current, t, order.passed_over(self._progress, None), blind)
-            yield from current.close(t, "next")
-        if anew or not current:
-            current = self.current = Pass(order.procedure.name)
-        before, name = self._progress, order.steps[step].label
-        passed = order.passed_over(before, step)
-        if self._first is not None:  # they may have been well into a pass when they appeared
-            blind, self._first = t - self._first < UNDER_WAY or passed.bit_count() > 1, None
-        yield from self._pass_over(current, t, passed, blind)
-
-        current.progress, self._working = order.after(before, step), True
-        current.complete, current.handed_on = order.is_complete(self._progress), {}
-        current.unseen.pop(str(step), None)
-        if alert := current.skipped.pop(str(step), None):
-            yield cleared(alert, t)
-        if step == before.step and (
-            blind or (not order.steps[step].bin and t - current.end <= HESITATION)
-        ):
-            return
-        yield from self._clear_overtime(current, current.end if current.steps else t)
-        if before.done >> step & 1 and name not in current.repeated:
-            current.repeated.append(name)
-        current.steps.append({"name": name, "t": seconds(t), "duration": 0.0})
-
-    def _pass_over(self, current: Pass, t: float, steps: int, blind: bool) -> Iterator[Finding]:
-        for number, step in enumerate(self.order.steps):
-            if steps >> number & 1 and blind:
-                current.unseen[str(number)] = step.label
-            elif steps >> number & 1:
-                text = f"{step.label} was skipped"
-                alert = raised(current.procedure, t, text, cause="skipped", step=step.label)
-                current.skipped[str(number)] = alert
-                yield alert
-
-    def _extend(self, current: Pass, t: float) -> list[Finding]:
-        visit, limit = current.steps[-1], self.order.steps[current.progress[-1]].max
-        before, visit["duration"] = visit["duration"], seconds(t - visit["t"])
-        if limit is None or not before <= limit < visit["duration"]:
-            return []
-        name = visit["name"]
-        text = f"{name} is taking over {limit:g} s"
-        current.overtime = raised(
-            current.procedure, visit["t"] + limit, text, cause="overtime", step=name
+    def _begins_anew(self, current: Pass, t: float, step: int) -> bool:
+        """Whether a step that the follower takes for going back starts another pass after all."""
+        order, reached, pause = self.order, current.reached, t - current.end
+        if current.helping:
+            return order.can_begin(step)
+        if not reached.done >> step & 1:
+            return False
+        if step == reached.step and (pause <= self._hesitation(step) or not current.end_seen):
+            return False
+        if self._had_a_long_gap(current):
+            return True
+        return order.can_begin(step) and (
+            reached.done == 1 << step
+            or pause >= max(GIVEN_UP, self._usual or 0)
+            or (order.stages[step] < reached.stage and self.has_company())
         )
-        return [current.overtime]
 
-    def _clear_overtime(self, current: Pass, t: float) -> list[Finding]:
-        alert, current.overtime = current.overtime, None
-        return [cleared(alert, t)] if alert else []
+    def _leave_for_next(
+        self, current: Pass, t: float, step: int, *, shows_a_skip: bool
+    ) -> list[Finding]:
+        if current.reached.done == 1 << step:
+            shows_a_skip |= t - current.end >= LEFT_UNDONE * self._hesitation(step)
+        self.current, current.abandoned = None, not shows_a_skip
+        is_for_others = current.to_come and not current.helping and self.has_company()
+        if not is_for_others:
+            return self._close(current, t, "next")
+        current.parked_at = t
+        self.parked.append(current)
+        return current.clear_overtime(t)
+
+    def _begin(self, t: float, step: int) -> Pass:
+        order = self.order
+        new = Pass(order.procedure.name, touches_gap=t - self.gaps.long_gap_ended < UNDER_WAY)
+        if not order.can_begin(step):
+            new.helping = self.would_help(step)
+        elif not (self.works_alone or self.is_helped) and self.others():
+            new.tentative = not order.is_complete(order.after(Progress(), step))
+        return new
+
+    def _enter(self, current: Pass, t: float, step: int) -> Iterator[Finding]:
+        order, before = self.order, current.reached
+        since = current.end if current.steps else self._idle_since
+        unseen = self.unseen_since(since - self._interval)
+        current.touches_gap |= bool(current.steps) and self._had_a_long_gap(current)
+        yield from current.settle_offers(order, step, t)
+
+        passed = order.passed_over(before, step) & ~current.reached.done
+        if current.tentative and current.steps and step != before.step:
+            current.tentative, current.helping = False, bool(passed) and self.is_another_at_work()
+        may_have_joined_late = not (current.steps or self.works_alone)
+        if current.helping or self.parked or may_have_joined_late:
+            unseen = ALL_STEPS
+        yield from current.pass_over(order, passed, unseen, t)
+
+        # Each reach into a bin is a visit of its own, unless the hand was hidden between the two.
+        hesitated = t - since <= HESITATION and (not order.steps[step].bin or unseen >> step & 1)
+        if step == before.step and (hesitated or not current.end_seen):
+            current.resume_visit(t)
+        else:
+            yield from current.begin_visit(order, step, t)
+            if current.helping:
+                self.offer(step, current.steps[-1])
+        self.is_working = True
+
+    def _had_a_long_gap(self, current: Pass) -> bool:
+        """Since its newest visit."""
+        return self.gaps.long_gap_ended >= current.end - self._interval
+
+    def _hesitation(self, step: int) -> float:
+        return max(HESITATION, self.order.brief[step])
 
     def _end(self, t: float, reason: str) -> list[Finding]:
         current, self.current = self.current, None
         self._follower.end_pass()
-        return current.close(t, reason) if current else []
+        return self._close(current, t, reason) if current else []
+
+    def _close(self, one: Pass, t: float, reason: str) -> list[Finding]:
+        """A pass that has run its course shows that nobody will finish the older parked ones."""
+        order, found = self.order, list[Finding]()
+        self.parked = [parked for parked in self.parked if parked is not one]
+        ran_its_course = reason in RAN_ITS_COURSE and not one.helping
+        for older in [p for p in self.parked if ran_its_course and p.start < one.start]:
+            may_be_queued = self.is_helped and not older.offered
+            found += self._close(older, t, "abandoned" if may_be_queued else "next")
+
+        lacking, unseen = one.lacking(order), self.unseen_since(one.end - self._interval)
+        found += one.accept_offers(order)
+        if not one.makes_a_cycle:
+            return found + one.clear_overtime(t)
+        if not ran_its_course:
+            lacking, unseen = lacking & ~order.passed_over(one.reached, None), ALL_STEPS
+        elif one.abandoned and not (one.shared and self.is_helped):
+            reason = "abandoned" if lacking & ~unseen else reason
+            lacking &= unseen
+        found += one.pass_over(order, lacking, unseen, one.parked_at or t)
+        found += one.close(t, reason)
+        self.learn_from(one)
+        if found[-1]["complete"]:
+            self._usual = found[-1]["duration"]
+        return found

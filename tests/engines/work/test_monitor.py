@@ -5,6 +5,8 @@ import pytest
 
 from calibration.poses import JOINT, Poses
 from engines.errors import InputError
+from engines.work.ergonomics.pace import PACE
+from tests.reaching import hidden, together
 from tests.shop_floor import Bench, assert_paired, packing, ready_config
 
 SHIFT = packing(68)  # four orders: the second has no label, and the fourth is slow
@@ -26,25 +28,13 @@ def as_person(poses, name):
     return replace(poses, person=[name] * len(poses))
 
 
-def hidden(poses, start, end, joints=slice(None)):
-    xyz = poses.xyz.copy()
-    xyz[round(start * 10) : end * 10, joints] = np.nan
-    return replace(poses, xyz=xyz)
-
-
-def together(*people):
-    joined = Poses.join(people)
-    rows = joined.t.argsort(kind="stable")
-    return Poses(joined.t[rows], [joined.person[row] for row in rows], joined.xyz[rows])
-
-
 def test_the_first_run_shows_cycles_and_an_alert_now_and_then():
     run = bench().see(SHIFT).stop()
     assert outline(run) == FOUR
     raised = [(a["cause"], a["step"]) for a in run.of("alert") if a["state"] == "raised"]
     assert raised == [("skipped", "labels"), ("overtime", "carton")]
     assert {"reach", "posture", "lift"} < {record["type"] for record in run.records}
-    assert run.saved == {}
+    assert run.saved.keys() == {PACE}
 
 
 def test_a_pick_names_its_bin_and_a_walk_none():

@@ -50,7 +50,6 @@ FREE = ["a", {"any_order": ["b", "c", "d"]}, "e"]
         ("abcd", "adabcd", "ad abcd", "bc", ""),
         ("abcd", "abcabcd", "abc abcd", "d", ""),
         ("abcd", "abcdbcd", "abcd bcd", "a", ""),
-        ("abcd", "bcd", "bcd", "a", ""),
         ("abcd", "abcbcd", "abcbcd", "", "bc"),
         ("abcd", "ababcd", "ababcd", "", "ab"),
         ("abc", "ababc", "ab abc", "c", ""),
@@ -112,12 +111,13 @@ def test_an_overlong_step_is_told_while_it_goes_on():
 def test_what_passed_out_of_sight_is_unseen_and_not_skipped():
     cycles, alerts = follow(list("abcd"), script("ab?bcdab?d"))
     assert taken(cycles) == "abcd abd" and not alerts
-    assert [(c["complete"], c["unseen"]) for c in cycles] == [(True, []), (False, ["c"])]
+    assert [(c["complete"], c["unseen"]) for c in cycles] == [(False, []), (False, ["c"])]
     assert blamed(follow(list("abcd"), script("a?abd"))[1]) == "c"
 
 
-def test_someone_first_seen_in_the_middle_is_not_blamed_for_the_start():
-    cycles, alerts = follow(list("abcd"), script("bcdabcd")[1:])
+@pytest.mark.parametrize("spans", [script("bcdabcd"), script("bcdabcd")[1:]])
+def test_someone_first_seen_in_the_middle_is_not_blamed_for_the_start(spans):
+    cycles, alerts = follow(list("abcd"), spans)
     assert [cycle["unseen"] for cycle in cycles] == [["a"], []] and not alerts
 
 
@@ -161,5 +161,8 @@ def test_any_required_step_taken_from_a_real_box_is_named(packing, box):
     boxes = range(max(box - 1, 1), min(box + 2, 21))
     for action in actions[:-1]:
         cycles, alerts = run(boxes, without=(box, action))
+        if (box, action) == (1, actions[0]):  # it may have been done before the record began
+            assert not alerts and cycles[0]["unseen"] == [action]
+            continue
         assert blamed(alerts) == action
         assert [cycle["skipped"] for cycle in cycles] == [[action] * (n == box) for n in boxes]

@@ -1,0 +1,125 @@
+"""Whom a scanned badge names. Nothing shows who held it, so in doubt it names nobody."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+
+from engines.work.person import Person
+from engines.work.records import Saved
+from engines.work.roster import Roster
+
+SCAN = "\tbadge"  # the key of its saved state; no person's name holds a control character
+
+SCAN_LIFETIME = 60.0  # seconds in which a badge can be claimed, or a claim to it be disputed
+ARRIVAL = 10.0  # seconds after a scan in which someone who comes into view may have made it
+
+
+@dataclass(slots=True)
+class Scan:
+    """The newest badge, for as long as it may still go to someone."""
+
+    worker: str | None  # None once it is disputed
+    time: float  # Unix time
+    t: float | None  # on the source's timeline, which has none until its next frame
+    holder: str | None = None  # the person who has been given it
+    barred: list[str] = field(default_factory=list)  # people who cannot have scanned it
+    # The only person there at the scan, if named or busy: their `person`, and their `worker` then
+    incumbent: dict[str, str | None] | None = None
+
+    def age(self, t: float, offset: float) -> float:
+        """By whichever clock has run further, since either may stand still or be set back."""
+        return max(0.0 if self.t is None else t - self.t, t + offset - self.time)
+
+
+class Badges:
+    """Gives each scan to the person who goes to work after it."""
+
+    def __init__(
+        self, roster: Roster, end_posture: Callable[[Person], None], saved: Saved | None = None
+    ) -> None:
+        """`end_posture` sends someone's postures so far, under the name that they still have."""
+        self._roster, self._end_posture, self._saved = roster, end_posture, saved
+        self.scan = Scan(**saved) if saved else None
+
+    def take(self, worker: str | None, t: float | None, time: float) -> None:
+        """A badge was scanned. None takes all names back."""
+        earlier, people = self.scan, self._roster.present.values()
+        if worker is None:
+            self.scan = None
+            for one in self._roster.everyone:
+                self._roster.name(one, None)
+            return
+        if any(one.worker == worker for one in people):
+            return
+        scan = self.scan = Scan(worker, time, t)
+        if person := self._roster.only_person():
+            self._offer_at_once(scan, person)
+        is_unclaimed = earlier and not earlier.holder and time - earlier.time <= SCAN_LIFETIME
+        if earlier and is_unclaimed and earlier.worker != worker and not scan.holder:
+            scan.worker = None  # two wait, and nothing says which is whose
+
+    def note_frame(self, t: float) -> None:
+        if scan := self.scan:
+            scan.t = t if scan.t is None else min(scan.t, t)
+
+    def note_arrival(self, newcomer: Person) -> None:
+        """Someone who comes just after a scan may have made it, so what it did is undone."""
+        if not (scan := self.scan) or scan.age(newcomer.last, newcomer.offset) > ARRIVAL:
+            return
+        self._take_back(scan)
+        incumbent, scan.incumbent = scan.incumbent, None
+        if incumbent and (person := self._roster.find(incumbent["person"])):
+            scan.barred.append(person.name)
+            self._roster.name(person, incumbent["worker"])
+
+    def note_step(self, person: Person) -> None:
+        if not (scan := self.scan):
+            return
+        if scan.age(person.last, person.offset) > SCAN_LIFETIME:
+            self.scan = None
+        elif scan.worker and not person.worker and self._claims(scan, person):
+            if scan.holder:
+                self._take_back(scan)
+                scan.worker = None
+            else:
+                self._give(scan, person)
+
+    def unsaved(self) -> dict[str, Saved | None]:
+        """The state to be saved under SCAN, if it has changed since the last call."""
+        before, self._saved = self._saved, asdict(self.scan) if self.scan else None
+        return {} if before == self._saved else {SCAN: self._saved}
+
+    def _offer_at_once(self, scan: Scan, person: Person) -> None:
+        """Their name is now in doubt, except on the passes that they have already begun."""
+        if person.worker or person.is_mid_pass:
+            scan.incumbent = {"person": person.name, "worker": person.worker}
+            person.pin_worker()
+        was_named = person.worker is not None
+        if was_named:
+            self._end_posture(person)
+            self._roster.name(person, None)
+        if person.is_mid_pass:
+            scan.barred += [person.name] if was_named else []
+        elif person.name in self._roster.present and (was_named or person.has_settled_in):
+            self._give(scan, person)
+
+    def _claims(self, scan: Scan, person: Person) -> bool:
+        if person.name in scan.barred:
+            return False
+        is_alone = self._roster.only_person() is person
+        began = person.working_since
+        if began is None:
+            return is_alone and (person.has_settled_in or person.is_at_a_first_bin)
+        was_at_work = began < (scan.t or 0.0)
+        if was_at_work and not is_alone:
+            scan.barred.append(person.name)
+        return not was_at_work
+
+    def _give(self, scan: Scan, person: Person) -> None:
+        person.pin_worker(begun_before=scan.t)
+        scan.holder = person.name
+        self._roster.name(person, scan.worker)
+
+    def _take_back(self, scan: Scan) -> None:
+        if holder := self._roster.find(scan.holder):
+            self._roster.name(holder, None)
+        scan.holder = None

@@ -1,0 +1,197 @@
+"""A pass that is under way, and the `cycle` record that it becomes."""
+
+import math
+from collections.abc import Sequence
+from copy import copy, deepcopy
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import Any
+
+from engines.work.alerts import cleared, raised
+from engines.work.procedures.order import Order, Progress
+from engines.work.records import Finding, Saved, seconds
+
+Visit = dict[str, Any]  # one stay in a step: its `name`, `t` and `duration`
+
+CUT_OFF = ("lost", "restart", "reload")  # reasons that end the watching, though work may go on
+
+
+@dataclass(slots=True, eq=False)
+class Pass:
+    """It outlives the process, and can be ended with no procedure at hand.
+
+    Its maps are by the step's number, as text, since they are saved as JSON.
+    """
+
+    procedure: str
+    progress: Sequence[int] = Progress()
+    steps: list[Visit] = field(default_factory=list)
+    skipped: dict[str, Finding] = field(default_factory=dict)  # the alerts
+    unseen: dict[str, str] = field(default_factory=dict)  # the names
+    to_come: dict[str, str] = field(default_factory=dict)  # the names of later required steps
+    repeated: list[str] = field(default_factory=list)
+    handed_on: dict[str, str | None] = field(default_factory=dict)  # whose it is, until taken up
+    pinned: dict[str, str | None] = field(default_factory=dict)  # its worker, despite later badges
+    overtime: Finding | None = None
+    complete: bool = False  # every required step has been seen
+
+    touches_gap: bool = False
+    end_seen: bool = False  # the newest visit was seen to end
+    hidden_time: float = 0.0  # seconds of the newest visit that do not count towards overtime
+
+    # For several people at one procedure; see sharing.py.
+    offered: dict[str, Visit] = field(default_factory=dict)  # others' visits to steps it lacks
+    shared: bool = False  # it has accepted one of those
+    helping: bool = False  # these steps are offered to others' passes, and make no cycle
+    tentative: bool = False  # it may be a passer-by's touch, until a second step follows in order
+    parked_at: float | None = None  # when its person began the next pass, and left it to others
+    abandoned: bool = False  # it was given up in a way that shows no fault
+
+    @property
+    def start(self) -> float:
+        return float(self.steps[0]["t"])
+
+    @property
+    def end(self) -> float:
+        return seconds(self.steps[-1]["t"] + self.steps[-1]["duration"])
+
+    @property
+    def reached(self) -> Progress:
+        return Progress(*self.progress)
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a required step is yet to come, or the newest one was not seen to end."""
+        return bool(self.to_come) or not self.end_seen
+
+    @property
+    def makes_a_cycle(self) -> bool:
+        return not (self.helping or self.tentative)
+
+    def save(self) -> Saved:
+        """A copy of its fields. Of its own visits, only the last can still change."""
+        fields = {name: copy(getattr(self, name)) for name in self.__match_args__}
+        steps = [*self.steps[:-1], dict(self.steps[-1])]
+        return fields | {"steps": steps, "offered": deepcopy(self.offered)}
+
+    def begin_visit(self, order: Order, step: int, t: float) -> list[Finding]:
+        found, name = self.clear_overtime(self.end if self.steps else t), order.steps[step].label
+        if self.reached.done >> step & 1 and name not in self.repeated:
+            self.repeated.append(name)
+        self.steps.append({"name": name, "t": seconds(t), "duration": 0.0})
+        self.end_seen, self.hidden_time, self.handed_on = False, 0.0, {}
+        return self._advance(order, step, t) + found
+
+    def resume_visit(self, t: float) -> None:
+        if not self.end_seen:  # a gap cut it short
+            self.hidden_time += t - self.end
+            self.steps[-1]["duration"] = seconds(t - self.steps[-1]["t"])
+        self.end_seen, self.handed_on = False, {}
+
+    def extend(self, order: Order, t: float) -> list[Finding]:
+        """The newest visit has lasted until `t`, which may raise its overtime alert."""
+        visit, limit = self.steps[-1], order.steps[self.progress[-1]].max
+        before, visit["duration"] = visit["duration"], seconds(t - visit["t"])
+        if limit is None or self.overtime:
+            return []
+        allowed, name = limit + self.hidden_time, visit["name"]
+        if not before <= allowed < visit["duration"]:
+            return []
+        text = f"{name} is taking over {limit:g} s"
+        self.overtime = raised(
+            self.procedure, visit["t"] + allowed, text, cause="overtime", step=name
+        )
+        return [self.overtime]
+
+    def clear_overtime(self, t: float) -> list[Finding]:
+        alert, self.overtime = self.overtime, None
+        return [cleared(alert, t)] if alert else []
+
+    def pass_over(self, order: Order, steps: int, unseen: int, t: float) -> list[Finding]:
+        """Raises an alert for each of `steps` that is not among `unseen`. Both have a bit each."""
+        self.unseen |= order.labels(steps & unseen)
+        alerts = {
+            number: raised(self.procedure, t, f"{name} was skipped", cause="skipped", step=name)
+            for number, name in order.labels(steps & ~unseen).items()
+        }
+        for alert in alerts.values() if self.shared else ():
+            alert["worker"] = None
+        self.skipped |= alerts
+        return list(alerts.values())
+
+    def awaits(self, order: Order, step: int) -> bool:
+        """Whether another person's visit to this step would bring it on, or make up a skip."""
+        number = str(step)
+        if self.helping or number in self.offered:
+            return False
+        is_next = all(order.stages[step] >= order.stages[int(n)] for n in self.offered)
+        return number in self.skipped or (number in self.to_come and is_next)
+
+    def lacking(self, order: Order) -> int:
+        """A bit for each later required step that nobody has done."""
+        return order.passed_over(self.reached, None) & ~sum(1 << int(n) for n in self.offered)
+
+    def is_ended_by_offers(self, order: Order) -> bool:
+        """Whether others have done the last of its required steps."""
+        last = [number for number in self.to_come if not order.has_later_required(int(number))]
+        return bool(last) and all(number in self.offered for number in last)
+
+    def settle_offers(self, order: Order, step: int, t: float) -> list[Finding]:
+        """Its owner takes a step. Offers of that step, and of later ones too early, are void."""
+        stage, is_new = order.stages[step], not self.reached.done >> step & 1
+        self.offered = {
+            number: visit
+            for number, visit in self.offered.items()
+            if int(number) != step
+            and not (is_new and order.stages[int(number)] > stage and visit["t"] < t)
+        }
+        return self.accept_offers(order, before=stage)
+
+    def accept_offers(self, order: Order, before: float = math.inf) -> list[Finding]:
+        """Takes in others' visits, to the steps before this stage of the order."""
+        found = list[Finding]()
+        for number, visit in sorted(self.offered.items(), key=lambda offer: offer[1]["t"]):
+            if order.stages[int(number)] < before:
+                del self.offered[number]
+                found += self._advance(order, int(number), visit["t"])
+                self.steps = sorted([*self.steps, dict(visit)], key=itemgetter("t"))
+                self.shared, self.tentative, self.end_seen = True, False, True
+        return found
+
+    def close(self, t: float, reason: str) -> list[Finding]:
+        """The clearing of its alerts, and last its cycle."""
+        if not self.makes_a_cycle:
+            return self.clear_overtime(t)
+        is_cut_off = reason in CUT_OFF and self.is_unfinished
+        unseen = self.unseen | self.to_come if is_cut_off else self.unseen
+        partly_seen = is_cut_off or self.touches_gap or bool(unseen)
+        if self.complete and not is_cut_off and reason != "next":
+            reason = "finished"
+        alerts = [*self.skipped.values(), self.overtime]
+        cycle = {
+            "type": "cycle",
+            "t": self.start,
+            "procedure": self.procedure,
+            "complete": self.complete and not partly_seen,
+            "partly_seen": partly_seen,
+            "shared": self.shared,
+            "reason": reason,
+            "duration": seconds(self.end - self.start),
+            "steps": self.steps,
+            "skipped": [alert["step"] for alert in self.skipped.values()],
+            "unseen": list(unseen.values()),
+            "repeated": self.repeated,
+            **self.handed_on,
+            **self.pinned,
+            **({"worker": None} if self.shared else {}),
+        }
+        return [*(cleared(alert, t, reason) for alert in alerts if alert), cycle]
+
+    def _advance(self, order: Order, step: int, t: float) -> list[Finding]:
+        """Notes that the step is done, which clears its alert if it had been skipped."""
+        self.progress = progress = order.after(self.reached, step)
+        self.complete = order.is_complete(progress)
+        self.to_come = order.labels(order.passed_over(progress, None))
+        self.unseen.pop(str(step), None)
+        alert = self.skipped.pop(str(step), None)
+        return [cleared(alert, t)] if alert else []

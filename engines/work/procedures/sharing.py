@@ -1,0 +1,131 @@
+"""Several people at one procedure: colleagues who share its steps, and passers-by.
+
+A pass belongs to whoever began it. Someone who starts at a later step while another is at work is
+*helping*: each of their visits is offered to a pass that lacks that step. The pass accepts an offer
+only if its owner goes on without doing the step, so a passer-by's hand in a bin changes nothing.
+An owner who begins the next pass in company *parks* the unfinished one for the helpers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+
+from engines.work.procedures.gaps import ALL_STEPS, Gaps
+from engines.work.procedures.open_pass import Pass, Visit
+from engines.work.procedures.order import Order
+
+HANDOVER = 15.0  # seconds that a parked pass waits for someone who has never helped before
+MOST_PARKED = 32  # passes of one person; the oldest is then broken off
+
+
+Everyone = Callable[[str], Iterable["Participant"]]
+
+
+class Participant:
+    """One person's open passes through a procedure, and their place among the others there."""
+
+    def __init__(self, order: Order, everyone: Everyone) -> None:
+        """`everyone` gives all the people's passes through the procedure of some name."""
+        self.order, self._everyone, self.gaps = order, everyone, Gaps(len(order.steps))
+        self.current: Pass | None = None
+        self.parked: list[Pass] = []  # the oldest first
+        self.is_working = False  # at the newest settled step
+        # What their earlier passes have shown
+        self.works_alone = self.is_helped = False
+        self.offers = 0  # that they have made since they last worked alone
+        self._offered: Visit | None = None  # their newest offer
+
+    @property
+    def open(self) -> list[Pass]:
+        return [*self.parked, self.current] if self.current else [*self.parked]
+
+    @property
+    def own(self) -> Pass | None:
+        """The pass under way, unless they only help or may just have brushed a bin."""
+        return self.current if self.current and self.current.makes_a_cycle else None
+
+    @property
+    def working_since(self) -> float | None:
+        """The start of the pass under way, once it shows more than a passer-by's touch."""
+        if own := self.own:
+            return own.start if len(own.steps) > 1 or not own.unseen else None
+        return self.current.start if self.current and self.offers > 1 else None
+
+    def is_of(self, procedure: str) -> bool:
+        return self.order.procedure.name == procedure
+
+    def others(self) -> list[Participant]:
+        return [one for one in self._everyone(self.order.procedure.name) if one is not self]
+
+    def has_company(self) -> bool:
+        """Whether someone else might take over the steps that this person leaves."""
+        return any(other.offers or other._is_free() for other in self.others())
+
+    def is_another_at_work(self) -> bool:
+        return any(other.works_alone or other.own for other in self.others())
+
+    def would_help(self, step: int) -> bool:
+        """Whether starting at this later step is part of another's work, and no skip."""
+        if self.works_alone:
+            return bool(self._awaiting(step, (o for o in self.others() if not o.works_alone)))
+        return any(
+            other.works_alone or any(not one.helping for one in other.open)
+            for other in self.others()
+        )
+
+    def offer(self, step: int, visit: Visit) -> None:
+        """To the pass that had their previous offer, or else the oldest that lacks the step."""
+        passes = self._awaiting(step, self.others())
+        same = [one for one in passes if any(v is self._offered for v in one.offered.values())]
+        if passes:
+            (same or passes)[0].offered[str(step)] = visit
+        self._offered, self.offers, self.works_alone = visit, self.offers + 1, False
+
+    def unseen_since(self, t: float) -> int:
+        """A bit for each step that this person, or one who helps, may have taken unseen."""
+        steps = self.gaps.unseen_since(t)
+        fewest_offers = 1 if self.is_helped else 2  # a single one may be a passer-by's
+        for helper in (other for other in self.others() if other.offers >= fewest_offers):
+            steps |= ALL_STEPS if helper.gaps.is_out_of_sight else helper.gaps.unseen_since(t)
+        return steps
+
+    def was_finished_by_others(self, one: Pass) -> bool:
+        """A single visit by a stranger may be a passer-by's, so that alone ends no pass."""
+        is_trusted = self.is_helped or (len(one.offered) > 1 and not one.lacking(self.order))
+        return is_trusted and one.is_ended_by_offers(self.order) and not self._is_being_helped(one)
+
+    def parked_ends(self, one: Pass, t: float) -> str | None:
+        """The reason for which a parked pass now ends, if it does."""
+        order, waited = self.order, t - (one.parked_at or 0.0)
+        if self._is_being_helped(one):
+            return None
+        if not one.lacking(order) or one.is_ended_by_offers(order):
+            return "finished"
+        if waited > HANDOVER and not any(other.offers for other in self.others()):
+            return "next"
+        is_crowded_out = len(self.parked) > MOST_PARKED and one is self.parked[0]
+        return "timeout" if waited > order.procedure.timeout or is_crowded_out else None
+
+    def learn_from(self, ended: Pass) -> None:
+        """Someone works alone once they have taken several steps of a pass with no help."""
+        has_many_steps = ended.complete or ended.reached.done.bit_count() > 1
+        may_have_been_helped = ended.unseen and self.others()
+        self.is_helped = ended.shared
+        if ended.shared:
+            self.works_alone = False
+        elif has_many_steps and not may_have_been_helped:
+            self.works_alone, self.offers = True, 0
+
+    def _is_free(self) -> bool:
+        has_own_pass = self.own and not self.own.unseen
+        return not (self.gaps.is_out_of_sight or self.works_alone or has_own_pass)
+
+    def _is_being_helped(self, one: Pass) -> bool:
+        """Whether a visit that it has been offered is still going on."""
+        visits = [other._offered for other in self.others() if other.is_working]
+        return any(offer is visit for offer in one.offered.values() for visit in visits)
+
+    def _awaiting(self, step: int, people: Iterable[Participant]) -> list[Pass]:
+        passes = (one for person in people for one in person.open if one.awaits(self.order, step))
+        return sorted(passes, key=attrgetter("start"))
