@@ -13,6 +13,7 @@ from typing import Any
 
 from calibration.poses import CONTROL
 from engines.errors import PipelineError
+from engines.work.records import RAN_ITS_COURSE, is_partly_seen
 
 log = logging.getLogger(__name__)
 
@@ -50,10 +51,11 @@ def _notes(record: Mapping[str, Any]) -> Iterator[str]:
         case "reach":
             yield from (record["bin"], f"{record['hand']} hand", lasted)
         case "cycle":
-            yield from (record["procedure"], lasted, "complete" * record["complete"])
+            timed = "partly seen" if is_partly_seen(record) else lasted
+            yield from (record["procedure"], timed, "complete" * record["complete"])
             for key in ("skipped", "unseen", "repeated"):
                 yield f"{key} {' and '.join(record[key])}" if record[key] else ""
-            if record["reason"] not in ("finished", "next"):
+            if record["reason"] not in RAN_ITS_COURSE:
                 yield f"broken off ({record['reason']})"
         case "alert":
             yield f"{record['rule']} {record['state']}: {record['text']}"

@@ -10,7 +10,7 @@ from typing import Any
 from edge.console.workspace import Workspace
 from engines.errors import InputError
 from engines.work.marks import ACK
-from engines.work.records import Record
+from engines.work.records import Record, is_partly_seen
 from nodes.sink.journal import WORK, JournalReader
 
 LOOK_BACK = 200_000  # records that are read at the start
@@ -95,6 +95,7 @@ class WorkLog:
                 times.append(record["duration"])
             before = self._cycles[source].pop(record["procedure"], {}).get("recent", [])
             told = {name: record[name] for name in ("duration", "complete", "person", "t", "time")}
+            told["partly_seen"] = is_partly_seen(record)
             self._cycles[source][record["procedure"]] = {
                 "usual": median(times) if len(times) >= FEWEST else None,
                 "recent": [*before, told][-SHOWN:],

@@ -56,7 +56,12 @@ def _summary(records: list[Record], zones: Counter[str]) -> dict[str, Any]:
         "zones": zones,
         "reaches": Counter(record["bin"] for record in records if record["type"] == "reach"),
         "cycles": Counter(cycle["procedure"] for cycle in cycles if cycle["complete"]),
-        "incomplete": Counter(cycle["procedure"] for cycle in cycles if not cycle["complete"]),
+        "incomplete": Counter(
+            cycle["procedure"]
+            for cycle in cycles
+            if not (cycle["complete"] or cycle["partly_seen"])
+        ),
+        "partly_seen": Counter(cycle["procedure"] for cycle in cycles if cycle["partly_seen"]),
         "usual": {name: round(median(own), 1) for name, own in times.items()},
         "alerts": Counter(alert["rule"] for alert in alerts),
         "records": sorted([*cycles, *alerts], key=lambda record: record["t"])[:LISTED],

@@ -9,7 +9,7 @@ from edge.report.figures import Figures
 from edge.report.page.tables import Column, Layout
 from edge.report.page.text import clock, decimal, lasting, number, share, words
 from edge.report.rows import Row
-from edge.report.work.time_study import RAN_ITS_COURSE
+from engines.work.records import RAN_ITS_COURSE
 
 _LINK = Markup(
     '<a href="#timeline" data-start="{}" data-seconds="{}" data-source="{}" data-person="{}">{}</a>'
@@ -63,7 +63,18 @@ def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, L
     hour = Column(
         "hour", "Hour", lambda row: _link(row, "hour", 3600, clock(row["hour"])[:-3]), "when"
     )
-    coverage = [_figure("gaps", "Gaps"), _figure("coverage", "Coverage", share)]
+    coverage = [
+        _figure("gaps", "Gaps"),
+        _figure("degraded_seconds", "Degraded", lasting),
+        _figure("coverage", "Coverage", share),
+    ]
+    degraded = [
+        _name("source"),
+        _name("why", style="text"),
+        _when("since", "From"),
+        _figure("seconds", "Length", lasting),
+        _figure("lost_share", "Counted as lost", share),
+    ]
     gaps = [
         _name("source"),
         _name("why", style="text"),
@@ -82,6 +93,7 @@ def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, L
         "sources": Layout("Sources", [_name("source"), _name("origin"), *tally, *coverage]),
         "hours": Layout("Hours", [hour, _name("source"), *tally]),
         "gaps": Layout("Gaps", gaps),
+        "degraded": Layout("Degraded", degraded),
     }
 
 
@@ -96,6 +108,8 @@ def _study_layouts(figures: Figures) -> dict[str, Layout]:
     def outcome(row: Row) -> str:
         broken = [] if row["reason"] in RAN_ITS_COURSE else [f"broken off ({row['reason']})"]
         told = [f"{key} {row[key]}" for key in ("skipped", "repeated", "unseen") if row[key]]
+        if row["partly_seen"] and not row["unseen"]:
+            told.append("partly seen")
         return ", ".join((["complete"] if row["complete"] else broken) + told)
 
     def between(row: Row) -> str:
@@ -180,6 +194,8 @@ def _hands(end: str) -> Callable[[Row], str]:
 
 
 def _longest_step(row: Row) -> str:
+    if row["longest_step"] is None:
+        return words(None)
     return Markup("{} <small>{}</small>").format(
         words(row["longest_step"]), lasting(row["longest_step_seconds"])
     )

@@ -173,7 +173,7 @@ function drawTimeline() {
   rows.forEach((row, n) => drawLane(row.querySelector("canvas"), width, listed[n], stretched));
   drawPicks(width, found);
   const own = ({ source }) => sources.has(source) || source.toLowerCase().includes(wanted());
-  drawPeriods($("outages"), width, RED, data.gaps.filter(own), "No gap");
+  drawPeriods($("outages"), width, RED, [...data.gaps, ...data.degraded].filter(own), "No gap");
   if ($("raised")) drawPeriods($("raised"), width, AMBER, data.alerts.filter(own), "No alert");
   drawAxis(width);
   $("scale").textContent = stretched ? "Too short for this scale, so each lane is stretched." : "";

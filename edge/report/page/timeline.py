@@ -42,6 +42,12 @@ def timeline(figures: Figures, palette: Mapping[str, str]) -> dict[str, Any]:
             for gap in figures.gaps
             for at in [gap["since"].timestamp()]
         ],
+        "degraded": [
+            {"source": span["source"], "why": f"degraded, {span['why']}", "start": at}
+            | {"end": at + span["seconds"]}
+            for span in islice(figures.degraded, MOST_ROWS)
+            for at in [span["since"].timestamp()]
+        ],
         "alerts": [
             {"source": alert["source"], "why": f"{alert['rule']}, {alert['text']}", "start": at}
             | {"end": (alert["cleared"] or local(figures.until)).timestamp()}

@@ -11,9 +11,9 @@ import numpy as np
 
 from edge.report.rows import Row, local, ratio
 from engines.work.marks import names_a_worker
+from engines.work.records import RAN_ITS_COURSE, is_partly_seen
 
 SHORTEST_PAUSE = 1.0  # seconds
-RAN_ITS_COURSE = ("finished", "next")  # the reasons for the end of a cycle that was not broken off
 OUTCOMES = ("complete", "with_skips", "partly_seen", "broken_off")
 
 
@@ -38,6 +38,7 @@ class Cycle(NamedTuple):
     repeated: tuple[str, ...]
     unseen: tuple[str, ...]
     marks: str
+    partly_seen: bool  # it touches a gap, so none of its times can be trusted
 
     @property
     def named(self) -> Row:
@@ -46,7 +47,7 @@ class Cycle(NamedTuple):
     @property
     def outcome(self) -> str:
         """The first of OUTCOMES that is true of it."""
-        truths = self.complete, bool(self.skipped), self.reason in RAN_ITS_COURSE, True
+        truths = self.complete, bool(self.skipped), self.partly_seen, True
         return OUTCOMES[truths.index(True)]
 
     def step_times(self) -> dict[str, float]:
@@ -76,7 +77,7 @@ class TimeStudy:
             Cycle(
                 who, record["time"], record["duration"], record["complete"], record.get("reason"),
                 tuple(visits), tuple(record["skipped"]), tuple(record["repeated"]),
-                tuple(record.get("unseen", ())), "; ".join(marks),
+                tuple(record.get("unseen", ())), "; ".join(marks), is_partly_seen(record),
             )
         )  # fmt: skip
 
@@ -100,7 +101,7 @@ class TimeStudy:
                 cut_short = None if whole else cycle.visits[-1].step
                 for place, (step, seconds) in enumerate(cycle.step_times().items()):
                     places[step].append(place)
-                    times[step] += [] if step == cut_short else [seconds]
+                    times[step] += [] if step == cut_short or cycle.partly_seen else [seconds]
             repeats = Counter(step for cycle in cycles for step in set(cycle.repeated))
             for step in sorted(places, key=lambda step: float(np.mean(places[step]))):
                 counts = {"count": len(places[step]), "repeated": repeats[step]}
@@ -108,20 +109,22 @@ class TimeStudy:
                 yield named | counts | _spread(times[step])
 
     def slowest(self) -> Iterator[Row]:
-        for cycle in sorted(self._all(), key=lambda cycle: -cycle.seconds):
-            times = cycle.step_times()
-            longest = max(times, key=times.__getitem__)
+        """Those that were partly seen come last, and have no times."""
+        for cycle in sorted(self._all(), key=lambda cycle: (cycle.partly_seen, -cycle.seconds)):
+            times = {} if cycle.partly_seen else cycle.step_times()
+            longest = max(times, key=times.__getitem__, default=None)
             yield cycle.named | {
                 "start": local(cycle.start),
-                "seconds": float(cycle.seconds),
+                "seconds": None if cycle.partly_seen else float(cycle.seconds),
                 "complete": int(cycle.complete),
                 "reason": cycle.reason,
                 "longest_step": longest,
-                "longest_step_seconds": times[longest],
+                "longest_step_seconds": longest and times[longest],
                 **{
                     key: "; ".join(getattr(cycle, key)) for key in ("skipped", "repeated", "unseen")
                 },
                 "marks": cycle.marks,
+                "partly_seen": int(cycle.partly_seen),
             }
 
     def each_step(self) -> Iterator[Row]:
@@ -173,12 +176,15 @@ class TimeStudy:
 
 
 def _pauses(cycles: Sequence[Cycle]) -> Iterator[tuple[Cycle, Visit, Visit, float, bool]]:
-    """Between a cycle's steps, and wherever the station had no such cycle under way."""
+    """Between a cycle's steps, and wherever the station had no such cycle under way.
+
+    Unseen work may lie in or beside a cycle that was partly seen, so there is no pause there.
+    """
     latest, busy_until = None, -math.inf
     for cycle in sorted(cycles, key=lambda cycle: cycle.start):
-        if latest and cycle.start > busy_until:
+        if latest and cycle.start > busy_until and not (latest.partly_seen or cycle.partly_seen):
             yield latest, latest.visits[-1], cycle.visits[0], busy_until, False
-        for before, after in pairwise(cycle.visits):
+        for before, after in () if cycle.partly_seen else pairwise(cycle.visits):
             yield cycle, before, after, before.start + before.seconds, True
         if cycle.start + cycle.seconds > busy_until:
             latest, busy_until = cycle, cycle.start + cycle.seconds

@@ -21,14 +21,18 @@ export function cycleGauge(seconds, usual) {
 }
 
 export function cycleBars({ recent, usual }, linkTo) {
-  const scale = usual || Math.max(...recent.map((cycle) => cycle.duration), 0.1);
+  const scale = usual || Math.max(...recent.map((cycle) => (cycle.partly_seen ? 0 : cycle.duration)), 0.1);
   return h("div", { class: "bars" }, recent.map((cycle) => {
-    const kind = !cycle.complete ? "incomplete" : cycle.duration > SLOW * scale ? "slow" : "";
-    const title = [clock(cycle.time), duration(cycle.duration), kind].filter(Boolean).join(", ");
+    const { partly_seen: untimed, complete, duration: seconds } = cycle;
+    const kind = untimed ? "partly-seen" : !complete ? "incomplete" : seconds > SLOW * scale ? "slow" : "";
+    const title = [clock(cycle.time), ...(untimed ? ["partly seen"] : [duration(seconds), kind])].filter(Boolean).join(", ");
     return h("a", { href: linkTo(cycle), class: kind, title, "aria-label": `Cycle at ${title}` },
-      h("i", { style: { height: share(cycle.duration, scale) } }));
+      h("i", { style: { height: share(untimed ? scale : seconds, scale) } }));
   }));
 }
+
+export const cycleOutcome = (cycle) =>
+  (cycle.complete ? duration(cycle.duration) : cycle.partly_seen ? "partly seen" : "incomplete");
 
 export function strain(reba) {
   const [, level, tone] = LEVELS.find(([highest]) => reba <= highest);

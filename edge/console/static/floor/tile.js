@@ -2,8 +2,8 @@
 import { send } from "../lib/api.js";
 import { button, h, icon, link, own, redraw, swatch } from "../lib/dom.js";
 import { drawFigure } from "../lib/figure.js";
-import { clock, count, duration, sentence } from "../lib/format.js";
-import { cycleBars, cycleGauge, strain } from "./gauges.js";
+import { clock, count, sentence } from "../lib/format.js";
+import { cycleBars, cycleGauge, cycleOutcome, strain } from "./gauges.js";
 
 const BLIND = { no_signal: "No signal", offline: "Not watched", unreachable: "No connection" };
 const ORIGINS = { simulated: "Simulated", replay: "From a file" };
@@ -59,7 +59,7 @@ export class Tile {
     const [procedure, cycles] = Object.entries(station.cycles).at(-1) ?? [];
     redraw(this.cycles, cycles, () => cycles && [
       h("span", { class: "muted", title: procedure }, "Last cycle ",
-        h("b", {}, cycles.recent.at(-1).complete ? duration(cycles.recent.at(-1).duration) : "incomplete")),
+        h("b", {}, cycleOutcome(cycles.recent.at(-1)))),
       cycleBars(cycles, (cycle) => momentLink(this.name, cycle)),
     ]);
     this.unfolded &&= station.alert_count > this.room;

@@ -17,10 +17,13 @@ export function describe(record) {
   if (record.type !== "cycle") {
     return [`${record.action}, ${duration(record.duration)}`, h("span", { class: "muted" }, `${percent(record.confidence)} sure`)];
   }
-  const fault = record.skipped.length ? `Skipped ${record.skipped.join(", ")}` : "Incomplete";
+  const partlySeen = record.partly_seen || record.unseen?.length > 0;
+  const [outcome, tone] = record.complete ? ["Complete", "good"]
+    : record.skipped.length ? [`Skipped ${record.skipped.join(", ")}`, "warn"]
+    : partlySeen ? ["Partly seen", ""] : ["Incomplete", "warn"];
   return [
-    `${record.procedure}, ${duration(record.duration)}`,
-    h("span", { class: `chip ${record.complete ? "good" : "warn"}` }, record.complete ? "Complete" : fault),
+    partlySeen ? record.procedure : `${record.procedure}, ${duration(record.duration)}`,
+    h("span", { class: `chip ${tone}` }, outcome),
   ];
 }
 

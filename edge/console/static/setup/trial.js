@@ -7,8 +7,8 @@ import { describe } from "../review/history.js";
 import { prepare } from "../review/open.js";
 
 const FIGURES = {
-  cycles: "Complete cycles of", incomplete: "Incomplete cycles of", usual: "Usual seconds for",
-  alerts: "Alerts from", reaches: "Reaches into", zones: "Actions begun in",
+  cycles: "Complete cycles of", incomplete: "Incomplete cycles of", partly_seen: "Partly seen cycles of",
+  usual: "Usual seconds for", alerts: "Alerts from", reaches: "Reaches into", zones: "Actions begun in",
 };
 
 export function trialCard(draft, board, signal) {
