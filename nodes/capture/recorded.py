@@ -8,7 +8,6 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
 from calibration.poses import JOINT, Poses
@@ -33,7 +32,7 @@ from nodes.wire import DIED, MARK, RELOAD, RESTART, RESUME, TAKE, WAIT
 log = logging.getLogger(__name__)
 
 JOINED = 256  # rows: a live recording has an entry for each frame, and a batch replays faster
-SHOULDERS = [JOINT["left_shoulder"], JOINT["right_shoulder"]]  # nobody is followed without them
+LEFT, RIGHT = JOINT["left_shoulder"], JOINT["right_shoulder"]
 
 Run = Mapping[Path, Header]
 
@@ -165,7 +164,7 @@ def _joined(entries: Iterable[Entry | Cue | Quiet], lost_after: float) -> Iterat
         is_arrival = False
         if not poses:
             last_shown = -math.inf
-        elif np.isfinite(poses.xyz[:, SHOULDERS, 0]).all(axis=1).any():
+        elif _shows_anyone(poses):
             is_arrival, last_shown = abs(poses.t[-1] - last_shown) > lost_after / 2, poses.t[-1]
         if batch and not (
             poses
@@ -186,3 +185,8 @@ def _joined(entries: Iterable[Entry | Cue | Quiet], lost_after: float) -> Iterat
             rows += len(poses)
     if batch:
         yield Poses.join(batch)
+
+
+def _shows_anyone(poses: Poses) -> bool:
+    """Nobody is followed until both of their shoulders are seen."""
+    return any(map(math.isfinite, (poses.xyz[:, LEFT, 0] + poses.xyz[:, RIGHT, 0]).tolist()))

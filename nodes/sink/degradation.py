@@ -3,11 +3,9 @@
 import logging
 import math
 import time
-from collections.abc import Mapping
 
 from nodes.sink.health import Health
 from nodes.sink.journal import Degradation
-from nodes.sink.station_health import Sensor
 
 log = logging.getLogger(__name__)
 
@@ -18,37 +16,25 @@ MOST_LOGGED = 3
 CLOCK_STEP = 1.0  # seconds by which the date must be changed to split a span
 
 
-class DegradationLog:
-    """The degraded spans of all sources, stations and sensors. Review it about once a second."""
-
-    def __init__(self, healths: Mapping[str, Health], sensors: Mapping[str, Sensor]) -> None:
-        self._trackers = [_Tracker(name, health) for name, health in healths.items()]
-        self._trackers += [_Tracker(name, one.health, one.station) for name, one in sensors.items()]
-        self.unsaved: dict[tuple[str, float], Degradation] = {}  # by source and start
-
-    def review(self, unix: float) -> list[Degradation]:
-        """Returns the spans that have begun or grown."""
-        spans = [span for tracker in self._trackers if (span := tracker.review(unix))]
-        self.unsaved |= {(span.source, span.since): span for span in spans}
-        return spans
-
-
-class _Tracker:
-    """Follows the state of one of them."""
+class DegradationTracker:
+    """Follows the state of one source, station or sensor. Review it about once a second."""
 
     def __init__(self, name: str, health: Health, station: str | None = None) -> None:
         self._name, self._health, self._station = name, health, station
-        self._log = _StateLog(name)
+        self._log = _StateLog(name, logs_ends=health.is_live)
         self._reviewed, self._counts = time.monotonic(), health.frame_counts
         self._span: Degradation | None = None  # the one that is under way
         self._reasons: list[str] = []  # its reasons, in the order in which they came
 
     def review(self, unix: float) -> Degradation | None:
         """Returns the span that has grown since the last call, if one has."""
-        state, now = self._health.state(), time.monotonic()
+        state, why, now = self._health.state(), self._health.why or "", time.monotonic()
+        doubt, self._health.recent_doubt = self._health.recent_doubt, ""
+        if doubt and state != "degraded" and not self._span:  # it came and went since then
+            state, why = "degraded", doubt
         elapsed, self._reviewed = now - self._reviewed, now
         dropped_share = self._dropped_share()
-        self._log.update(state, self._health.why or "", now)
+        self._log.update(state, why, now)
 
         span, self._span = self._span, None
         if span and abs(unix - elapsed - span.until) > CLOCK_STEP:
@@ -60,10 +46,9 @@ class _Tracker:
         if not span or span.until - span.since >= LONGEST_SPAN:
             since, self._reasons = span.until if span else unix - elapsed, []
             span = Degradation(self._name, since, since, "", 0.0, self._station)
-        why = self._health.why or ""
         if len(self._reasons) < MOST_REASONS and not any(why in known for known in self._reasons):
             self._reasons = [*(known for known in self._reasons if known not in why), why]
-        lost_share = dropped_share if self._health.only_drops_frames else 1.0
+        lost_share = dropped_share if self._health.only_drops_frames and not doubt else 1.0
         self._span = span.extended(unix, lost_share)._replace(why="; ".join(self._reasons))
         return self._span
 
@@ -77,8 +62,8 @@ class _Tracker:
 class _StateLog:
     """Logs when a source becomes degraded and when that ends, but not each time that it flaps."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, *, logs_ends: bool) -> None:
+        self._name, self._logs_ends = name, logs_ends
         self._logged_at: dict[str, float] = {}  # by reason; all times are monotonic
         self._why = ""  # the reason at the last update, if it was degraded then
         self._began, self._was_logged = math.nan, False  # of the present spell
@@ -86,9 +71,9 @@ class _StateLog:
 
     def update(self, state: str, why: str, now: float) -> None:
         if state != "degraded":
-            if self._was_logged:
+            if self._was_logged and self._logs_ends:
                 log.info("%s: no longer degraded, after %.0f s", self._name, now - self._began)
-            elif self._why:
+            elif self._why and not self._was_logged:
                 self._unlogged += 1
             self._why, self._was_logged = "", False
             return

@@ -28,6 +28,7 @@ class Health:
         self.outages: dict[float, Outage] = {}  # by their start, until they are journalled
         self._losses, self._lost_at = (capture.dropped, capture.malformed), -math.inf
         self._doubt = ""  # why the inference node does not trust the newest joints
+        self.recent_doubt = ""  # the last such reason, until a reader clears it
         self.why: str | None = None  # the reason for the last state, unless that was `ok`
 
     @property
@@ -56,6 +57,7 @@ class Health:
             # A recording that is played into its own journal must not turn this time back.
             self.heard = packet.unix if self.is_live else max(packet.unix, self.heard or 0.0)
             self._blind, self._doubt = None, packet.why
+            self.recent_doubt = packet.why or self.recent_doubt
         elif packet.mark == SILENCE:
             self.heard = self.heard or packet.unix - self._source.lost_after
             self._blind = packet.why or "nothing is being sent"

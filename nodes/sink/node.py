@@ -11,18 +11,18 @@ from contextlib import ExitStack
 from functools import partial
 
 from engines.work.marks import anonymous
-from nodes.board import CORE, FORWARDED
+from nodes.board import CORE
 from nodes.node import Node
 from nodes.recording import DEGRADED
 from nodes.setups import Setup, Setups
+from nodes.sink import status
 from nodes.sink.debug_topics import joints_message, timing_message
-from nodes.sink.degradation import DegradationLog
-from nodes.sink.journal import ACTIONS, WORK, Journal, JournalReplaced, Watch, announce
+from nodes.sink.health_log import HealthLog
+from nodes.sink.journal import WORK, Journal, JournalReplaced, announce
 from nodes.sink.publisher import Events, Publisher
 from nodes.sink.recorder import Recorder
 from nodes.sink.recording_writer import RecordingWriter
 from nodes.sink.source_events import Message
-from nodes.sink.station_health import health_of, sensors_in
 from nodes.sink.work.backlog import Backlog
 from nodes.sink.work.interpreter import Interpreter, abandoned
 from nodes.sink.work.marks import IDS, MarkPort
@@ -72,12 +72,9 @@ class Sink:
             self._pending.collect(interpreter)
         self._recording = RecordingWriter(recorder, journal, self._pending)
         self._recording.note_resumption(sources, saved, self._setup.site.by_station)
-        heard, captures = journal.heard(), node.board.captures
-        self._health = {n: health_of(s, captures, *heard.get(n, ())) for n, s in sources.items()}
-        self._sensors = sensors_in(self._health)  # the stations', which are not among `sources`
-        self._degradations = DegradationLog(self._health, self._sensors)
+        self._health = HealthLog(sources, node.board.captures, journal.heard(), time.time())  # noqa: TID251
         announce(journal, node.board.notices)
-        self._began, self._stopped = time.time(), False  # noqa: TID251
+        self._stopped = False
         self._unacknowledged: dict[str, int] = {}
         self._fault: str | None = None  # why the journal cannot be written
         self._retry_at = self._checkpoint_at = self._status_at = 0.0
@@ -113,8 +110,8 @@ class Sink:
         kept: Packet | None = packet
         if packet.mark in NOTES:
             kept = self._take_note(packet) if packet.source in self._sources else None
-        elif packet.source in self._sensors:
-            self._sensors[packet.source].note(packet)
+        elif packet.source in self._health.sensors:
+            self._health.sensors[packet.source].note(packet)
         else:
             self._interpret(packet)
         for family, picture in (packet.pictures or {}).items():
@@ -156,7 +153,7 @@ class Sink:
         elif packet.mark == RESTART:
             self._follow_recording(interpreter, packet)
         self._pending.collect(interpreter)
-        self._health[packet.source].note(packet)
+        self._health.sources[packet.source].note(packet)
 
     def _reload(self) -> None:
         """A source whose model changes waits for the first packet that the new one has scored."""
@@ -225,7 +222,7 @@ class Sink:
 
     def _write(self, *, checkpoint: bool) -> None:
         if checkpoint:
-            self._pass_silent_time(time.time())  # noqa: TID251
+            self._review(time.time())  # noqa: TID251
             self._pending.collect_all(self._sources.values())
         try:
             with self._node.taking_up_to(MENDS_WITHIN if self._fault else SYNCS_WITHIN):
@@ -244,7 +241,10 @@ class Sink:
                 log.info("the journal can be written again")
             self._fault = None
 
-    def _pass_silent_time(self, unix: float) -> None:
+    def _review(self, unix: float) -> None:
+        """What comes of time alone: degraded spans grow, and people leave a silent source."""
+        for span in self._health.review(unix):
+            self._recording.note(span.source, DEGRADED, span._asdict())
         for name, interpreter in self._sources.items():
             if interpreter.source.origin != "replay":
                 interpreter.wait(unix)
@@ -266,23 +266,7 @@ class Sink:
             for name, interpreter in self._sources.items()
             for person, segmenter in interpreter.events.people.items()
         ]
-        now = time.time()  # noqa: TID251
-        for health in self._health.values():
-            health.review(now)
-        heard = [(name, health.heard) for name, health in self._health.items() if health.heard]
-        outages = [outage for health in self._health.values() for outage in health.outages.values()]
-        watched = (name for name, one in self._sources.items() if one.source.origin != "replay")
-        watches = [
-            Watch(name, self._began, max(now, self._began), self._stopped) for name in watched
-        ]
-        for span in self._degradations.review(now):
-            self._recording.note(span.source, DEGRADED, span._asdict())
-        self._journal.checkpoint(
-            last_seen, heard, outages, watches, self._degradations.unsaved.values()
-        )
-        self._degradations.unsaved.clear()
-        for health in self._health.values():
-            health.outages.clear()
+        self._health.save(self._journal, last_seen, stopped=self._stopped)
         self._checkpoint_at = time.monotonic() + 1
 
     def _publish(self, topic: str, message: Message) -> None:
@@ -293,54 +277,15 @@ class Sink:
         return self._fault is None and all(node.up for node in self._node.board.chain.values())
 
     def _status(self) -> Message:
-        board, card = self._node.board, self._setup.card
+        board = self._node.board
         return {
             "ready": self._ready(),
-            "journal": self._journal.id,
-            "last_seq": self._journal.last_seq,
-            "epoch": self._journal.epoch,
-            "last_epoch": self._journal.last_epochs[ACTIONS],
-            "work_last_seq": self._journal.last[WORK],
-            "work_last_epoch": self._journal.last_epochs[WORK],
+            **status.of_journal(self._journal, self._fault),
             "reloads": self._setup.number,
-            "journal_error": self._fault,
-            "journal_damage": self._journal.damage,
             "catch_up_port": self._publisher and self._publisher.catch_up_port,
-            "model": {
-                "name": card.name,
-                "actions": card.actions,
-                "rate": card.rate,
-                "window": card.window,
-                "delay": card.delay,
-                "look_ahead": card.decoding.look_ahead / card.rate,
-                "runtime": board.notices.runtime.decode() or None,
-            },
-            "sources": {
-                name: {
-                    "state": self._health[name].state(),
-                    "why": self._health[name].why or None,
-                    "people": len(one.events.people),
-                    "origin": one.source.origin,
-                    "malformed": self._health[name].malformed,
-                    "clock_jumps": one.events.clock.jumps,
-                    "alerts": one.monitor.alerts,
-                }
-                for name, one in self._sources.items()
-            }
-            | {name: sensor.status() for name, sensor in self._sensors.items()},
-            "nodes": {
-                name: {key: getattr(node, key) for key in ("pid", "restarts", "frames", "dropped")}
-                | {"latency": self._latency[name]}
-                for name, node in board.chain.items()
-            },
+            "model": status.of_model(self._setup.card, board),
+            "sources": status.of_sources(self._sources, self._health),
+            "nodes": status.of_nodes(board, self._latency),
             "recording": self._recorder and self._recorder.status(),
-            "mqtt": self._forwarding() if "mqtt" in board.nodes else None,
+            "mqtt": status.of_forwarding(board),
         }
-
-    def _forwarding(self) -> Message:
-        board = self._node.board
-        shown, up = board.forwarding, board.nodes["mqtt"].up
-        why = shown.why.decode(errors="replace") if up else "its process is starting"
-        state = "disconnected" if why else "connected"
-        counts = {key: getattr(shown, key) for key in FORWARDED}
-        return {"state": state, "why": why or None, **counts}

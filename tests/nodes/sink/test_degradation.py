@@ -10,11 +10,10 @@ import pytest
 from calibration.poses import STANDARD, Poses
 from nodes.board import Vitals
 from nodes.capture.sources.simulated import SimulatedSource
-from nodes.sink.degradation import DegradationLog
 from nodes.sink.health import DROPPED
+from nodes.sink.health_log import HealthLog
 from nodes.sink.journal import Degradation, Journal, JournalReader, Replay, Retention
 from nodes.sink.journal.salvage import salvage
-from nodes.sink.station_health import health_of, sensors_in
 from nodes.stations.station import Station
 from nodes.wire import STOP, Packet
 
@@ -31,9 +30,8 @@ class Watched:
         sources = {name: SimulatedSource(name=name) for name in sensors or ["bench"]}
         self.captures = {name: Vitals(up=True) for name in sources}
         bench = sources.get("bench") or Station(name="bench", sources=sensors).among(sources)
-        self.health = health_of(bench, self.captures)
-        self.sensors = sensors_in({"bench": self.health})
-        self.log = DegradationLog({"bench": self.health}, self.sensors)
+        self.log = HealthLog({"bench": bench}, self.captures, {}, UNIX + self.now)
+        self.health, self.sensors = self.log.sources["bench"], self.log.sensors
 
     def run(self, seconds, why="", **dropped):
         """Each source gives 10 frames a second, of which some are `dropped`."""
@@ -51,7 +49,7 @@ class Watched:
         """When each began, its length, the seconds lost, and its reasons."""
         return [
             (span.since - UNIX - 1000, span.until - span.since, round(span.lost, 6), span.why)
-            for span in self.log.unsaved.values()
+            for span in self.log.degradations.values()
             if span.source == source
         ]
 
@@ -88,6 +86,13 @@ def test_a_capture_nodes_trouble_and_refused_input_count_too(bench):
     ]
 
 
+def test_a_fault_between_two_reviews_is_not_missed(bench, caplog):
+    bench.run(3)
+    bench.health.note(Packet("bench", 0, UNIX + bench.now, why="it is dark", poses=FRAME))
+    bench.run(3)
+    assert bench.spans() == [(3, 1, 1, "it is dark")] and "degraded: it is dark" in caplog.text
+
+
 def test_a_span_lasts_up_to_the_last_frame(bench):
     bench.run(3, "it is dark")
     bench.health.note(Packet("bench", 0, UNIX + bench.now + 0.5, why="it is dark", poses=FRAME))
@@ -119,7 +124,7 @@ def test_a_stations_sensor_has_spans_of_its_own(monkeypatch):
     station.run(10, left=6)
     assert station.spans("left") == [(0, 10, 6, DROPPED)] and not station.spans("right")
     assert station.spans() == [(0, 10, 3, f"left: {DROPPED}")]
-    assert {span.station for span in station.log.unsaved.values()} == {None, "bench"}
+    assert {span.station for span in station.log.degradations.values()} == {None, "bench"}
 
     station.captures["right"].up = False
     station.run(10, left=6)
