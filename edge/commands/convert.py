@@ -18,7 +18,7 @@ from edge.commands.fuse import Fuse, fused
 from edge.commands.hints import with_hints
 from engines.atomic import replacing
 from engines.errors import InputError
-from engines.work.ergonomics.columns import ANGLE_COLUMNS, angle_cells
+from engines.work.ergonomics.columns import ANGLE_COLUMNS, AngleColumns
 from engines.work.ergonomics.settings import ErgonomicsSettings
 from nodes.capture.cameras.recordings import filmed
 from nodes.capture.cameras.video.source import VideoSource
@@ -156,13 +156,13 @@ def _write_every_column(
     writer = csv.writer(file)
     writer.writerow([*COLUMNS[:-1], *(ANGLE_COLUMNS if given else ()), COLUMNS[-1]])
     people: set[str] = set()
-    labelled = False
+    labelled, angles = False, AngleColumns(given) if given else None
     for poses in chunks:
         people.update(poses.person if len(people) < 2 else ())
         labelled |= poses.action is not None
         xyz = poses.xyz[:, : len(STANDARD)].reshape(len(poses), 3 * len(STANDARD))
         actions = poses.action or [""] * len(poses)
-        added = angle_cells(poses, given) if given else [[]] * len(poses)
+        added = angles.cells(poses) if angles else [[]] * len(poses)
         rows = zip(poses.t.tolist(), poses.person, xyz.tolist(), added, actions, strict=True)
         for t, person, values, more, action in rows:
             cells = ("" if isnan(value) else f"{value:.5f}" for value in values)

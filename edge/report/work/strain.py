@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 from edge.report.rows import Row, local, ratio
 
 HIGH = {"reba": 8, "rula": 5}  # the scores from which each method asks for a change soon
+_FIGURES = (
+    "time", "duration", "rwl", "load_kg", "index", "rwl_at_most", "lifts_per_minute", "hours",
+)  # fmt: skip
 _HANDS = [
     (end, measure)
     for end in ("origin", "destination")
@@ -28,12 +31,21 @@ class Lift(NamedTuple):
     rwl: float | None
     load_kg: float | None
     lifting_index: float | None
+    rwl_at_most: float | None  # where part of it was unseen
+    lifts_per_minute: float | None
+    hours: float | None
     hands: tuple[float | None, ...]  # _HANDS
     assumed: str
 
     @property
     def is_over_its_limit(self) -> bool:
-        return self.rwl is not None and (self.rwl == 0 or (self.load_kg or 0) > self.rwl)
+        limit = self.rwl_at_most if self.rwl is None else self.rwl
+        return limit is not None and (limit == 0 or (self.load_kg or 0) > limit)
+
+    @property
+    def is_unmeasured(self) -> bool:
+        """It has no limit, and what was seen does not show that it is over one."""
+        return self.rwl is None and not self.is_over_its_limit
 
 
 class Exposure:
@@ -90,13 +102,14 @@ class Strain:
     def add_lift(self, record: Mapping[str, Any]) -> None:
         hands = tuple((record[f"{end}_hands"] or {}).get(measure) for end, measure in _HANDS)
         who = sys.intern(record["source"]), record["person"], record.get("worker")
-        figures = map(record.get, ("time", "duration", "rwl", "load_kg", "index"))
+        figures = map(record.get, _FIGURES)
         assumed = sys.intern(" ".join(record["assumed"]))
         self._lifts.append(Lift._make([*who, *figures, hands, assumed]))
 
     def stations(self) -> Iterator[Row]:
         lifts = Counter(lift.source for lift in self._lifts)
         over = Counter(lift.source for lift in self._lifts if lift.is_over_its_limit)
+        unmeasured = Counter(lift.source for lift in self._lifts if lift.is_unmeasured)
         for source in sorted({*self._stations, *lifts}):
             worst = self._worst.get(source)
             yield {
@@ -106,6 +119,7 @@ class Strain:
                 "lifts": lifts[source],
                 "lifts_over_limit": over[source],
                 "assumed": " ".join(sorted(self._assumed[source])),
+                "lifts_without_limit": unmeasured[source],
             }
 
     def steps(self) -> list[Row]:
@@ -117,11 +131,12 @@ class Strain:
         return sorted(table, key=lambda r: (-(r["reba_high_share"] or 0), -(r["reba_max"] or 0)))
 
     def lifts(self) -> Iterator[Row]:
-        """Those farthest over their limit first, then those with the lowest limit."""
+        """Those farthest over their limit first, then the unmeasured, then by the lowest limit."""
 
         def ease(lift: Lift) -> tuple[float, ...]:
-            limit = math.inf if lift.rwl is None else lift.rwl
-            return limit > 0, -(lift.lifting_index or 0), limit
+            group = 0 if lift.is_over_its_limit else 1 if lift.is_unmeasured else 2
+            limit = (lift.rwl_at_most or math.inf) if lift.rwl is None else lift.rwl
+            return group, -(lift.load_kg or 0) / limit if limit else -math.inf, limit
 
         for lift in sorted(self._lifts, key=ease):
             yield {
@@ -135,4 +150,7 @@ class Strain:
                 "load_kg": lift.load_kg,
                 "index": lift.lifting_index,
                 "assumed": lift.assumed,
+                "rwl_at_most": lift.rwl_at_most,
+                "lifts_per_minute": lift.lifts_per_minute,
+                "hours": lift.hours,
             }

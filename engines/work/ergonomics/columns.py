@@ -1,9 +1,13 @@
 """The angles and scores that `edge convert --angles` adds to a joints file."""
 
+from collections import defaultdict
 from math import isnan
+
+import numpy as np
 
 from calibration.angles import ANGLES, measure
 from calibration.poses import Poses
+from engines.work.ergonomics.levelling import Leveller
 from engines.work.ergonomics.parts import task_factors
 from engines.work.ergonomics.scores import PARTS, Score, score
 from engines.work.ergonomics.settings import ErgonomicsSettings
@@ -11,16 +15,28 @@ from engines.work.ergonomics.settings import ErgonomicsSettings
 ANGLE_COLUMNS = (*ANGLES, "reba", "rula", "unseen")
 
 
-def angle_cells(poses: Poses, given: ErgonomicsSettings) -> list[list[str]]:
-    """A cell for each of ANGLE_COLUMNS in each row. `unseen` names the parts scored at worst."""
-    measures = measure(poses.xyz, poses.extra)
-    scores = map(Score._make, score(measures, task_factors(given)).tolist())
-    angles = measures[:, : len(ANGLES)].round(1) + 0.0  # the sum has no negative zero
-    return [
-        [
-            *("" if isnan(angle) else str(angle) for angle in row),
-            *(str(value or "") for value in (scored.reba, scored.rula)),
-            " ".join(part for bit, part in enumerate(PARTS) if scored.hidden >> bit & 1),
+class AngleColumns:
+    """Measures the rows of a conversion, in order.
+
+    People of several files or sources are called SOURCE/PERSON, and each source has its own tilt.
+    """
+
+    def __init__(self, given: ErgonomicsSettings) -> None:
+        self._task, self._levellers = task_factors(given), defaultdict[str, Leveller](Leveller)
+
+    def cells(self, poses: Poses) -> list[list[str]]:
+        """One for each of ANGLE_COLUMNS in each row. `unseen` names the parts scored at worst."""
+        sources = np.array([person.rpartition("/")[0] for person in poses.person])
+        for source in set(sources.tolist()):
+            poses = self._levellers[source].level(poses, np.flatnonzero(sources == source).tolist())
+        measures = measure(poses.xyz, poses.extra)
+        scores = map(Score._make, score(measures, self._task).tolist())
+        angles = measures[:, : len(ANGLES)].round(1) + 0.0  # the sum has no negative zero
+        return [
+            [
+                *("" if isnan(angle) else str(angle) for angle in row),
+                *(str(value or "") for value in (scored.reba, scored.rula)),
+                " ".join(part for bit, part in enumerate(PARTS) if scored.hidden >> bit & 1),
+            ]
+            for row, scored in zip(angles.tolist(), scores, strict=True)
         ]
-        for row, scored in zip(angles.tolist(), scores, strict=True)
-    ]

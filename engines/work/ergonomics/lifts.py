@@ -7,16 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.poses import STANDARD
-from engines.work.ergonomics.hands import Grasp, find_grasp
-from engines.work.ergonomics.niosh import reach_multiplier, recommended_weight_limit
+from engines.work.ergonomics.hands import Grasp, find_grasp, unseen_part
+from engines.work.ergonomics.niosh import EASIEST, Hands, reach_multiplier, recommended_weight_limit
+from engines.work.ergonomics.pace import HOUR, SAMPLING_PERIOD, Workload
 from engines.work.ergonomics.settings import ErgonomicsSettings
 from engines.work.records import Finding, seconds
+
+MARGIN = 1.0  # seconds around an action, in which hidden joints may have moved its boundary
+SLACK = 1e-6
+
+NO_LIMIT = "unseen, so there is no limit"
+ONE_HANDED = "the hands were far apart, and the equation does not cover one alone"
 
 
 class Sighting(NamedTuple):
     """A person at one model step."""
 
     t: float
+    captured: float  # the time of the frame, which is later where frames are missing
     xyz: NDArray[np.float32]  # (STANDARD and more, 3)
     given: ErgonomicsSettings  # with the marks that had come by then
 
@@ -26,50 +34,94 @@ class Handling(NamedTuple):
 
     start: float
     end: float
-    grasp: Grasp | None
+    grasp: Grasp | str  # or the part that was unseen
     given: ErgonomicsSettings  # at the grasp
 
     @staticmethod
-    def of(history: Sequence[Sighting], start: float, end: float) -> "Handling":
-        during = [one for one in history if start - 1e-6 <= one.t <= end + 1e-6]
-        grasp = find_grasp(_joints(during), _joints(list(history)[::10])) if during else None
-        return Handling(start, end, grasp, (during[grasp.row] if grasp else history[-1]).given)
+    def of(history: Sequence[Sighting], start: float, end: float, is_cut_off: bool) -> "Handling":
+        """`is_cut_off` says that the person went out of view at `end`.
+
+        Where joints were hidden just before or after the action, that margin is searched too.
+        """
+        near = [one for one in history if start - MARGIN <= one.t <= end + MARGIN]
+        times = np.array([one.captured for one in near])
+        xyz = np.array([one.xyz[: len(STANDARD)] for one in near]).reshape(-1, len(STANDARD), 3)
+        unmeasured = Handling(start, end, "body", history[-1].given)
+        if part := unseen_part(times, xyz, start - SLACK, end + SLACK):
+            return unmeasured._replace(grasp=part)
+
+        before = unseen_part(times, xyz, start - MARGIN, end + SLACK)
+        after = "body" if is_cut_off else unseen_part(times, xyz, start - SLACK, times[-1])
+        first, last = start - (MARGIN if before else SLACK), end + (MARGIN if after else SLACK)
+        rows = np.flatnonzero((first <= times) & (times <= last))
+        grasp = find_grasp(xyz[rows], hidden_before=bool(before), hidden_after=bool(after))
+        if grasp is None:
+            return unmeasured._replace(grasp=before or after or "arms")
+        return Handling(start, end, grasp, near[rows[grasp.row]].given)
 
     def continued_by(self, later: "Handling") -> "Handling":
         """A model may call the start of one pick low and the rest of it middling."""
-        harder = min(self, later, key=lambda h: reach_multiplier(h.grasp.hands) if h.grasp else 0)
-        return harder._replace(start=self.start, end=later.end)
+
+        def ease(one: Handling) -> float:
+            return reach_multiplier(one.grasp.hands) if isinstance(one.grasp, Grasp) else 0.0
+
+        return min(self, later, key=ease)._replace(start=self.start, end=later.end)
 
 
-def lift_record(pick: Handling, place: Handling, pace: tuple[float, float]) -> Finding:
+def lift_record(pick: Handling, place: Handling, counted: Workload) -> Finding:
     given, origin, destination = place.given, pick.grasp, place.grasp
-    rate, hours = given.lifts_per_minute or pace[0], given.hours or pace[1]
+    if isinstance(origin, Grasp) and isinstance(destination, Grasp):
+        destination = destination.without_pivoting(origin)
+    workload = Workload(
+        given.lifts_per_minute or counted.lifts_per_minute, given.hours or counted.hours
+    )
+    record: Finding = {"type": "lift", "t": seconds(pick.start)}
+    record["duration"] = round(place.end - pick.start, 3)
+
+    assumed, seen = _assumptions(given, counted), list[Hands]()
+    for key, grasp in (("origin_hands", origin), ("destination_hands", destination)):
+        if isinstance(grasp, str):
+            record[key] = None
+            assumed |= {key: NO_LIMIT, grasp: NO_LIMIT}
+            continue
+        seen.append(grasp.hands)
+        record[key] = {name: round(value, 3) for name, value in grasp.hands._asdict().items()}
+        if grasp.is_one_handed:
+            assumed["two_hands"] = ONE_HANDED
+    if destination is not place.grasp:
+        assumed["pivot"] = "the feet turned on the spot, which the equation counts as twist"
+
+    record |= {name: round(value, 3) for name, value in workload._asdict().items()}
+    return record | _limit(seen, given, workload) | {"assumed": assumed}
+
+
+def _limit(ends: Sequence[Hands], given: ErgonomicsSettings, workload: Workload) -> Finding:
+    """An unseen end leaves only an upper bound, which settles the limit if it is 0."""
+    is_whole = len(ends) == 2
+    travel = abs(ends[0].vertical - ends[1].vertical) if is_whole else 0.0
+    bound = min(
+        recommended_weight_limit(hands, travel, given.grip or "good", *workload)
+        for hands in ends or [EASIEST]
+    )
+    limit = bound if is_whole or not bound else None
+    keys: Finding = {"rwl": limit and round(limit, 2), "load_kg": given.load_kg}
+    if limit is None:
+        keys["rwl_at_most"] = round(bound, 2)
+    if given.load_kg is not None:
+        keys["index"] = round(given.load_kg / limit, 2) if limit else None
+    return keys
+
+
+def _assumptions(given: ErgonomicsSettings, counted: Workload) -> dict[str, str]:
     assumed = {"hands": "at the wrists"}
     if given.load_kg is None:
         assumed["load"] = "unknown, so there is no index"
     if given.grip is None:
         assumed["grip"] = "good"
     if given.lifts_per_minute is None:
-        assumed["frequency"] = f"{rate:.1f} lifts a minute, as counted so far"
+        assumed["frequency"] = f"{counted.lifts_per_minute:.1f} lifts a minute, over 15 minutes"
+        if counted.hours * HOUR < SAMPLING_PERIOD:
+            assumed["frequency"] += f", of which only {counted.hours * 60:.1f} have passed"
     if given.hours is None:
-        assumed["hours"] = f"{hours:.1f} of lifting, as seen so far"
-
-    record: Finding = {"type": "lift", "t": seconds(pick.start)}
-    record["duration"] = round(place.end - pick.start, 3)
-    for key, grasp in (("origin_hands", origin), ("destination_hands", destination)):
-        record[key] = grasp and {name: round(v, 3) for name, v in grasp.hands._asdict().items()}
-        assumed |= grasp.assumed if grasp else {key: "unseen, so there is no limit"}
-
-    limit = None
-    if origin and destination:
-        travel, grip = abs(origin.hands.vertical - destination.hands.vertical), given.grip or "good"
-        ends = origin.hands, destination.hands
-        limit = min(recommended_weight_limit(hands, travel, grip, rate, hours) for hands in ends)
-    record |= {"rwl": limit and round(limit, 2), "load_kg": given.load_kg}
-    if given.load_kg is not None:
-        record["index"] = round(given.load_kg / limit, 2) if limit else None
-    return record | {"assumed": assumed}
-
-
-def _joints(sightings: Sequence[Sighting]) -> NDArray[np.float32]:
-    return np.array([one.xyz[: len(STANDARD)] for one in sightings])
+        assumed["hours"] = f"{counted.hours:.1f} of lifting, as seen so far"
+    return assumed

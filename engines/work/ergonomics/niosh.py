@@ -31,6 +31,9 @@ class Hands(NamedTuple):
     twist: float  # degrees to either side of straight ahead
 
 
+EASIEST = Hands(0.25, KNUCKLES, 0.0)
+
+
 def reach_multiplier(hands: Hands) -> float:
     """The horizontal, vertical and asymmetric multipliers, as if they had no limits."""
     horizontal = 0.25 / max(hands.horizontal, 0.25)

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from calibration.angles import MEASURES, TRUNK_FLEXION
+from calibration.angles import MEASURES, TRUNK_FLEXION, TRUNK_SIDE_BEND, TRUNK_TWIST
 from engines.work.ergonomics.reba import reba
 from engines.work.ergonomics.rula import rula
 
@@ -62,7 +62,17 @@ def score(measures: NDArray[np.float64], task: NDArray[np.float64]) -> NDArray[n
             least[column] = _LEAST[column] if hidden else value
             most[column] = _MOST[column] if hidden else value
             out[row, 4] |= _BIT[column] * hidden
+        if math.isnan(body[TRUNK_TWIST]):
+            # The pelvis may face any way, so the trunk's whole lean may be forwards, or sideways.
+            most[TRUNK_FLEXION] = most[TRUNK_SIDE_BEND] = _lean(body)
         out[row, 0], out[row, 1] = reba(most, task), rula(most, task)
         out[row, 2], out[row, 3] = reba(least, task), rula(least, task)
         out[row, 5] = body[TRUNK_FLEXION] > BENT
     return out
+
+
+@njit(cache=True)
+def _lean(body: NDArray[np.float64]) -> float:
+    """The degrees between the trunk and the vertical."""
+    forwards, sideways = math.radians(body[TRUNK_FLEXION]), math.radians(body[TRUNK_SIDE_BEND])
+    return math.degrees(math.acos(math.cos(forwards) * math.cos(sideways)))

@@ -43,6 +43,14 @@ def test_the_angles_are_those_that_the_figure_was_posed_with(take):
     assert armless["left_elbow_flexion"] == ""
 
 
+def test_with_no_tilt_each_file_is_levelled_by_its_own_upright_people(take):
+    stooping = np.array([figure(trunk_flexion=degrees) for degrees in [0] * 20 + [45]])
+    level = write_take(take.with_name("level.csv"), np.arange(21) / 10, stooping)
+    edge("convert", take, level, out := take.with_name("out.csv"), "--angles")
+    flexion = [float(row["trunk_flexion"]) for row in sheet(out)]
+    assert flexion[19:22] + flexion[-2:] == pytest.approx([0, 0, 45, 0, 45], abs=0.5)
+
+
 def test_load_and_grip_raise_the_scores(take):
     squat = converted(take, "--load", 12, "--grip", "poor")[1]
     assert (squat["reba"], squat["rula"]) == ("10", "7")

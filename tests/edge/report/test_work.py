@@ -99,8 +99,16 @@ def test_strain_is_given_by_station_and_by_step(shift, reported):
         ("seal", "6.0", "0.0"),
     ]
     assert cells(sheets["lifts"], "rwl index") == [
-        ("0.0", ""), ("4.0", "1.25"), ("10.0", "0.5"), ("", ""),
+        ("0.0", ""), ("4.0", "1.25"), ("", ""), ("10.0", "0.5"),
     ]  # fmt: skip
+
+
+def test_a_partly_hidden_lift_is_over_its_limit_or_unmeasured_and_never_fine(tmp_path, reported):
+    hidden = [lift(n, None, 12, origin_hands=None, rwl_at_most=kg) for n, kg in enumerate((20, 9))]
+    sheets = reported(write_journal(tmp_path / "state", EVENTS, work=[lift(5, 15.0, 12), *hidden]))
+    keys = "lifts lifts_over_limit lifts_without_limit"
+    assert cells(sheets["strain"], keys) == [("3", "1", "1")]
+    assert cells(sheets["lifts"], "rwl rwl_at_most") == [("", "9"), ("", "20"), ("15.0", "")]
 
 
 def test_bent_is_the_trunks_angle_whatever_the_action_is_called(shift, reported):

@@ -107,15 +107,90 @@ def test_frequent_lifts_lower_the_limit():
     assert last["rwl"] == pytest.approx(0.75 * first["rwl"], abs=0.01)
 
 
+def test_a_burst_at_the_start_is_counted_over_15_minutes():
+    *_, last = lifts(lifting(wait=11) * 18, chunk=1000)  # 16 a minute
+    assert last["lifts_per_minute"] == 18 / 15 and last["rwl"] > 0
+    assert "only 1.0 have passed" in last["assumed"]["frequency"]
+
+
 def test_a_lift_that_was_hidden_or_out_of_reach_never_looks_safe():
     (hidden,) = lifts(lifting(hidden=["left_wrist"]), load_kg=5)
     assert hidden["rwl"] is hidden["index"] is hidden["origin_hands"] is None
     assert "origin_hands" in hidden["assumed"]
     (far,) = lifts(lifting(pick=(0.7, 1)), load_kg=5)
     assert (far["rwl"], far["index"]) == (0, None)
-    (legless,) = lifts(lifting(hidden=["knee", "ankle"], lift=2))
-    assert legless["origin_hands"]["vertical"] == pytest.approx(0.3, abs=0.01)
-    assert "legs" in legless["assumed"]
+
+
+@pytest.mark.parametrize("hidden", [["knee", "ankle"], ["left_ankle"]])
+def test_a_lift_with_the_feet_hidden_has_no_limit_but_counts(hidden):
+    *_, legless, seen = lifts(lifting(hidden=hidden) * 5 + lifting(), load_kg=5)
+    assert legless["rwl"] is legless["index"] is legless["origin_hands"] is None
+    assert "legs" in legless["assumed"] and seen["lifts_per_minute"] == 6 / 15
+
+
+def test_the_end_that_was_seen_bounds_the_limit_or_settles_it():
+    unseen_place = lifting(hidden=["ankle"])[2:]
+    (near,), (far,) = (lifts(lifting(pick=(h, 0.75))[:2] + unseen_place) for h in (0.5, 0.7))
+    assert (near["rwl"], near["rwl_at_most"], far["rwl"]) == (None, 11.5, 0)
+
+
+@pytest.mark.parametrize("joint", ["left_wrist", "right_ankle"])
+def test_a_joint_hidden_at_the_hardest_moment_leaves_no_limit(joint):
+    glitch, hidden = lifting(), lifting()
+    glitch[2][1][1][JOINT[joint]] = np.nan
+    for body in hidden[2][1][3:6]:
+        body[JOINT[joint]] = np.nan
+    assert lifts(glitch)[0]["rwl"] == lifts(lifting())[0]["rwl"]
+    assert lifts(hidden)[0]["rwl"] is None
+
+
+def test_a_pick_that_began_out_of_view_has_no_limit():
+    (action, bodies), *rest = lifting()
+    (lift,) = lifts([(action, bodies[6:]), *rest])
+    assert lift["rwl"] is lift["origin_hands"] is None
+
+
+def turned(bodies, degrees, joints=slice(None), walked=0.0):
+    """About the point between the feet."""
+    result = np.array(bodies)
+    middle = np.float32([4, -2, 0])
+    result[:, joints] = (result[:, joints] - middle) @ turn([0, 0, 1], degrees).T + middle
+    return list(result + np.float32([walked, 0, 0]))
+
+
+def test_a_pelvis_that_turns_with_the_load_hides_no_twist():
+    above_knees = [index for name, index in JOINT.items() if not name.endswith(("knee", "ankle"))]
+    square = lifting(place=(0.4, 1.4, 0))
+    (lift,) = lifts([(action, turned(bodies, 60, above_knees)) for action, bodies in square])
+    assert lift["origin_hands"]["twist"] == pytest.approx(60, abs=0.1)
+    assert lift["rwl"] == pytest.approx(lifts(square)[0]["rwl"] * (1 - 0.0032 * 60), abs=0.01)
+
+
+@pytest.mark.parametrize(("degrees", "walked", "twist"), [(90, 0, 90), (180, 0, 135), (90, 2, 0)])
+def test_a_turn_on_the_spot_counts_as_twist_and_a_walk_does_not(degrees, walked, twist):
+    pick, *rest = lifting(place=(0.4, 1.4, 0))
+    (lift,) = lifts([pick, *((a, turned(bodies, degrees, walked=walked)) for a, bodies in rest)])
+    assert lift["destination_hands"]["twist"] == pytest.approx(twist, abs=0.1)
+    assert lift["rwl"] > 0 and ("pivot" in lift["assumed"]) == bool(twist)
+
+
+@pytest.mark.parametrize(
+    ("name", "unseen", "walked", "found"),
+    [("a", 2, 3, 1), ("b", 2, 0, 1), ("b", 2, 3, 0), ("a", 9, 0, 0)],
+)
+def test_a_load_stays_in_hand_through_a_short_gap_or_a_new_number(name, unseen, walked, found):
+    assessor, records, t = Assessor(ErgonomicsSettings(), 10), [], 0.0
+    for person, script, away in (("a", lifting()[:2], 0), (name, lifting()[1:], walked)):
+        for action, bodies in script:
+            for body in turned(bodies, 0, walked=away):
+                assessor.look(Poses(np.array([t]), [person], body[None]))
+                assessor.step(person, t, 0)
+                t += 0.1
+            end = Change("end", "boundary", action, t, t, 1, None, len(bodies) / 10)
+            records += assessor.change(person, end)
+        assessor.leave(person)
+        t += unseen
+    assert [lift["origin_hands"]["vertical"] for lift in records] == [0.3] * found
 
 
 def test_one_stray_frame_or_a_pick_with_two_names_changes_no_lift():

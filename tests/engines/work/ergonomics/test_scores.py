@@ -62,6 +62,15 @@ def test_a_hidden_part_never_scores_less_than_it_would_in_sight(hidden):
     assert (partly[:, 2:4] <= whole[:, :2]).all() and partly[:, 4].all()
 
 
+def test_twisted_shoulders_hide_no_stoop_where_the_hips_are_hidden():
+    for flexion, twist in itertools.product((25, 65), (0, 40, 80)):
+        posed = {"trunk_flexion": flexion, "trunk_twist": twist}
+        legless, hipless = (
+            scored(figure(hidden=["knee", "ankle", *more], **posed))[0] for more in ([], ["hip"])
+        )
+        assert hipless.reba >= legless.reba and hipless.rula >= legless.rula
+
+
 def test_a_body_with_no_trunk_has_no_score():
     assert scored(figure(hidden=["pelvis", "hip"]))[0][:4] == (0, 0, 0, 0)
 
