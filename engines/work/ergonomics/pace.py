@@ -91,6 +91,11 @@ class Pace:
         self._left: dict[_Tally, tuple[str, float]] = {}  # whose it was, and their last sighting
         self._watched_since: float | None = None  # the first sighting since an interruption
 
+    @staticmethod
+    def restore(saved: dict[str, Saved]) -> "Pace":
+        """Takes its own keys out of a source's saved state."""
+        return Pace(saved.pop(PACE, None))
+
     def appear(self, person: str, t: float) -> None:
         self._in_view[person] = t
         if self._watched_since is None:
