@@ -26,10 +26,12 @@ def cycle_of(data, number):
 def without(poses, step):
     """The step's frames are cut out and time closes up. The whole cycle then follows.
 
-    Only the next pass can show that a last step will not come.
+    Only the next pass can show that a last step will not come. Only an earlier pass can show
+    that a first step was not done before the watching began.
     """
     rows = np.flatnonzero(np.array(poses.action) != step)
     rows = np.r_[rows, np.arange(len(poses))] if step == STEPS[-1] else rows
+    rows = np.r_[np.arange(len(poses)), rows] if step == STEPS[0] else rows
     times = np.arange(len(rows)) * np.diff(poses.t).mean()
     return replace(poses, t=times, person=["1"] * len(rows), xyz=poses.xyz[rows], action=None)
 

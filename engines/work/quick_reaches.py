@@ -109,7 +109,7 @@ class QuickReaches:
                 stay.after = frame.t
                 self._ended.append(stay)
             before = self._trail[-1].t if self._trail else -math.inf
-            self._stay = box and Stay(box, before, frame.t, frame.t)
+            self._stay = Stay(box, before, frame.t, frame.t) if box else None
         self._trail.append(frame)
 
     def _is_reach(self, stay: Stay) -> bool:

@@ -18,7 +18,7 @@ from nodes.wire import RESTART, SILENCE, STOP, Packet
 from tests.accuracy.gaps import interrupted
 from tests.engines.dest.test_features import MODEL, steps_of
 from tests.pipeline import assert_whole, replay, work, write_take
-from tests.shop_floor import poses_of
+from tests.shop_floor import Bench, assert_paired, poses_of
 
 SOURCE = ZmqSource(name="tracker", kind="zmq")
 BODY = work(0, 1)[1][0]
@@ -148,6 +148,15 @@ def test_a_report_counts_a_late_action_and_does_not_time_it():
     late = np.array([event.get("late", False) for event in events if event["kind"] == "start"])
     assert (late & spans.playing("pick")).any() and spans.rows["counted"][late].all()
     assert not spans.rows["whole"][late].any() and np.isnan(spans.rows["cycle"][late]).all()
+
+
+@pytest.mark.parametrize(("hidden", "renumbered"), [(1.5, False), (0, True), (1.5, True)])
+def test_a_rule_counts_each_pick_once(hidden, renumbered):
+    rules = [{"name": str(n), "action": "pick_*", "over": n, "within": 600} for n in (7, 8)]
+    take = interrupted(in_place(worker()), hidden, renumbered, phase=3.0)  # eight picks
+    alerts = Bench(rules=rules).see(take).stop().of("alert")
+    assert [alert["rule"] for alert in alerts if alert["state"] == "raised"] == ["7"]
+    assert_paired(alerts)
 
 
 def test_two_workers_who_are_renumbered_together_keep_their_own_counts():
