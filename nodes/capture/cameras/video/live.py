@@ -3,14 +3,12 @@
 import logging
 import math
 import time
-import zlib
 from collections.abc import Generator
 from contextlib import closing
 
 import av
-import numpy as np
-from numpy.typing import NDArray
 
+from engines.pose.health.freeze import FreezeDetector
 from nodes.capture.cameras.video.connection import Arrival, Connection, Ending
 from nodes.capture.cameras.video.inputs import Input
 from nodes.capture.cameras.video.pictures import LONGEST_SIDE, Sampler, frame_of
@@ -56,32 +54,6 @@ class StreamClock:
             self._t = max(arrived, self._t + 0.001)
         self._stated, self._came = stated, came
         return self._t
-
-
-class FreezeDetector:
-    """Tells for how long a video has shown nothing new.
-
-    A sensor's noise makes pictures of a still scene differ. A frozen picture that is encoded again
-    and again decodes to a few variants, which then repeat exactly.
-    """
-
-    MOVED = 48  # of 255: a change in some pixel that no encoder's rounding makes
-    MOST_VARIANTS = 1000
-
-    def __init__(self) -> None:
-        self._scene: NDArray[np.int16] = np.empty(0, np.int16)
-        self._variants: set[int] = set()
-        self._since = 0.0
-
-    def still_for(self, t: float, colour: NDArray[np.uint8]) -> float:
-        scene = colour[::8, ::8, 1].astype(np.int16)
-        moved = scene.shape != self._scene.shape or np.abs(scene - self._scene).max() > self.MOVED
-        if moved or len(self._variants) > self.MOST_VARIANTS:
-            self._scene, self._variants = scene, set()
-        if (variant := zlib.crc32(colour[::4].tobytes())) not in self._variants:
-            self._variants.add(variant)
-            self._since = t
-        return t - self._since
 
 
 class LiveVideo:
