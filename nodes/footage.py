@@ -11,16 +11,12 @@ import av
 import msgpack
 import numpy as np
 from av.video.reformatter import VideoReformatter
-from numpy.typing import NDArray
-from PIL import Image
 
 from engines.pose.frame import Picture
 from nodes.packing import pack_array, unpack_array
 
 ENCODING = {"preset": "superfast", "tune": "zerolatency", "crf": "28", "g": "50"}
 NOMINAL_RATE = 10  # for the encoder's choice of quality alone
-HEAD_MARGIN = 1.5  # radii
-HEAD_CELLS = 4  # across a blurred square: too few to show a face, however near it is
 
 
 class FootageEncoder:
@@ -56,17 +52,3 @@ class FootageDecoder:
         for frame in self._codec.decode(av.Packet(packet)):
             colour = np.asarray(frame.to_ndarray(format="rgb24"), np.uint8)
             yield Picture(t, colour, people, unpack_array(joints, ()))
-
-
-def blur_heads(colour: NDArray[np.uint8], heads: NDArray[np.float32]) -> NDArray[np.uint8]:
-    """A copy. `heads` is (heads, 3): column, row and radius."""
-    image = Image.fromarray(colour)
-    for *centre, radius in heads[np.isfinite(heads).all(axis=1)]:
-        corners = np.array(centre) + HEAD_MARGIN * radius * np.array([[-1], [1]])
-        left, top, right, bottom = np.rint(corners).clip(0, image.size).astype(int).ravel().tolist()
-        if left < right and top < bottom:
-            box, size = (left, top, right, bottom), (right - left, bottom - top)
-            cells = np.ceil(np.array(size) * HEAD_CELLS / np.ptp(corners[:, 0]) - 0.1).clip(1)
-            coarse = image.resize((int(cells[0]), int(cells[1])), Image.Resampling.BOX, box)
-            image.paste(coarse.resize(size, Image.Resampling.BILINEAR), box)
-    return np.asarray(image)

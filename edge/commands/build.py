@@ -17,6 +17,7 @@ from engines.ddskel.card import graph_in
 from engines.dest.model import Model
 from engines.dest.scorer import Scorer
 from engines.model_folder import is_ddskel, locate
+from engines.pose import blazepose_files
 from engines.pose.estimator import PoseEstimator
 from engines.pose.frame import ColourLens, Frame
 from engines.runtimes import open_runtime
@@ -60,6 +61,9 @@ def _prepare(config: Path, target: str | None) -> None:
     actions = Model.open(settings.model, config.parent)
     finders = dict.fromkeys(source.camera.choice for source in settings.sources if source.camera)
     graphs = dict.fromkeys(graph for finder in finders for graph in finder.graphs())
+    if settings.record and settings.record.images and settings.record.blur_heads:
+        for finder in (finder for finder in finders if finder.name == "blazepose"):
+            blazepose_files.graph("faces", finder.blazepose_files)
     for_steps = "tensorrt" if target else choose_runtime(settings.runtime, actions)[0]
     for_images = "tensorrt" if target else choose_runtime(settings.runtime)[0]
     if target and (why := why_no_fp32(target)):
@@ -79,4 +83,5 @@ def _show_a_wall(estimator: PoseEstimator) -> None:
     camera = Intrinsics(640, 480, 600.0, 600.0, 319.5, 239.5)
     lens = ColourLens(camera, np.eye(3, 4, dtype=np.float32), np.zeros(5, np.float32))
     depth, colour = np.full((480, 640), 2000, np.uint16), np.zeros((480, 640, 3), np.uint8)
+    colour[:, :320] = 200  # a blank picture would not be looked at
     estimator.estimate(Frame(0.0, camera, depth, 0.001, colour, lens))

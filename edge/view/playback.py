@@ -31,7 +31,7 @@ from nodes.recording import (
 )
 from nodes.series import in_order
 from nodes.sink.debug_topics import joints_message
-from nodes.wire import Packet
+from nodes.wire import SILENCE, Packet
 
 Sent = tuple[str, Message, float]  # a topic's first word, the message, and its Unix time
 
@@ -82,10 +82,14 @@ class Playback:
 
     def _frames(self, file: Path, header: Header) -> Iterator[Sent]:
         images = read_images(file) if header.mountings else iter(())
-        footage = read_footage(file) if header.mountings else iter(())
-        image, shown = next(images, None), next(footage, None)
-        for source, unix, _, poses in read_entries(file):
-            if poses is None or source not in self._recognizers:
+        # Each camera's pictures are in order, but one camera's may be stored later than another's.
+        footage = {camera: read_footage(file, camera) for camera in header.mountings}
+        image = next(images, None)
+        pictures = {camera: next(own, None) for camera, own in footage.items()}
+        for source, unix, mark, poses in read_entries(file):
+            if mark == SILENCE and source in self._recognizers:
+                self._recognizers[source].push(None)
+            elif poses is None or source not in self._recognizers:
                 self._scorer.forget(source)
                 self._recognizers[source] = ActionRecognizer(
                     self._card, self._scorer, source, header.sources.get(source, 1.0)
@@ -99,9 +103,9 @@ class Playback:
             if image and (image[0], image[1].t) == (source, poses.t[0]):
                 yield from self._pictures(source, image[1], header.mountings[source], unix)
                 image = next(images, None)
-            if shown and (shown[0], shown[1].t) == (source, poses.t[0]):
+            if (shown := pictures.get(source)) and shown[1].t == poses.t[0]:
                 yield "colour", {"source": source, "picture": shown[1]}, unix
-                shown = next(footage, None)
+                pictures[source] = next(footage[source], None)
 
     def _pictures(self, name: str, frame: Frame, mounting: Mounting, unix: float) -> Iterator[Sent]:
         if name not in self._estimators:

@@ -99,17 +99,18 @@ def graph(name: str, folder: Path | None = None) -> Path:
     All that are missing are made at once, from the files in `folder` or from a download.
     """
     cache = cache_folder(f"blazepose-{GRAPH_VERSION}")
-    if not (cache / f"{name}.onnx").exists():
+    missing = {n: made for n, made in GRAPHS.items() if not (cache / f"{n}.onnx").exists()}
+    # A folder is read for the other graphs too, since the recorder asks for BlazeFace with none.
+    if name in missing or (missing and folder):
         from engines.pose.tflite_graph import convert
 
-        missing = {n: GRAPHS[n] for n in GRAPHS if n == name or not (cache / f"{n}.onnx").exists()}
         wanted = {network for network, _ in missing.values()}
         found, failures = _read(folder, wanted) if folder else _download(wanted)
         for each, (network, outputs) in missing.items():
             if network in found:
                 model = convert(found[network], {"input_1": "image"} | outputs)
                 store(cache / f"{each}.onnx", model.SerializeToString())
-        if (network := GRAPHS[name][0]) not in found:
+        if name in missing and (network := GRAPHS[name][0]) not in found:
             raise InputError(_why_missing(network, folder, failures))
     return cache / f"{name}.onnx"
 

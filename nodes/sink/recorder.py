@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import threading
 import time
 import uuid
@@ -10,34 +9,29 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgpack
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
 from engines.errors import InputError
 from engines.pose.frame import Frame, Picture
-from engines.private import make_private_folder, make_private_if_public, private_opener
+from engines.private import make_private_folder, make_private_if_public
+from nodes.footage_writer import FootageWriter, Heads
 from nodes.packing import pack_frame
-from nodes.recording import GAP, HEADER, Header, is_recording, pack_entry, read_header
+from nodes.recording import GAP, Header, is_recording, pack_entry, read_header
+from nodes.recording_part import CHUNK, Part
 from nodes.series import first_name, number_in, numbered
 from nodes.settings import ConfigPath, Settings
 from nodes.sink.journal import RESERVE, free_bytes
 from nodes.wire import Packet
 
-if TYPE_CHECKING:
-    from nodes.footage import FootageEncoder
-
 log = logging.getLogger(__name__)
 
-CHUNK = 64 * 1024  # bytes, after which what has been written is flushed
 FLUSH_EVERY = 0.5  # seconds
 MOST_QUEUED = 64 * 2**20  # bytes waiting for the disk; past this, frames are left out
 RETRY_EVERY = 10.0  # seconds, once recording has stopped
-
-Heads = NDArray[np.float32]  # as in Outlines
+ROOM_WITHIN = 1.0  # seconds that a file waits for room for a picture, before that is left out
 
 
 class Record(Settings):
@@ -70,12 +64,12 @@ class Record(Settings):
 
 
 class Queued(NamedTuple):
-    """A message that waits for the disk. A picture is compressed only then, for its own file."""
+    """A message that waits for the disk. A picture is compressed only later, for its own file."""
 
     topic: str
     unix: float
     data: bytes | Picture | Header  # a header begins a new file
-    heads: Heads | None = None  # to blur in the picture
+    heads: Heads | None = None  # the tracker's, in the picture
 
     @property
     def size(self) -> int:
@@ -84,67 +78,20 @@ class Queued(NamedTuple):
         return self.data.colour.nbytes if isinstance(self.data, Picture) else len(self.data)
 
 
-class Part:
-    """One file of the series."""
-
-    def __init__(self, path: Path, header: Header) -> None:
-        from mcap.writer import Writer
-
-        self.path, self.id, self.opened = path, header.id, time.monotonic()
-        self.file = open(self.path, "xb", opener=private_opener)  # noqa: SIM115
-        self._writer, self._channels = Writer(self.file, chunk_size=CHUNK), dict[str, int]()
-        self._encoders: dict[str, FootageEncoder] = {}
-        self._writer.start()
-        self._writer.add_metadata(HEADER, {"json": header.model_dump_json()})
-        self._schema = self._writer.register_schema(
-            "edge.Event", "jsonschema", b'{"type":"object"}'
-        )
-        self.flush()
-
-    @property
-    def in_place(self) -> bool:
-        """False once it has been deleted or moved, which no write would reveal."""
-        return self.path.exists() and os.path.samestat(
-            self.path.stat(), os.fstat(self.file.fileno())
-        )
-
-    def write(self, topic: str, unix: float, data: bytes) -> None:
-        if topic not in self._channels:
-            form = ("json", self._schema) if topic.startswith("action/") else ("msgpack", 0)
-            self._channels[topic] = self._writer.register_channel(topic, *form)
-        self._writer.add_message(self._channels[topic], int(unix * 1e9), data, int(unix * 1e9))
-        self._unflushed += len(data) + 31  # the record's own fields
-        if self._unflushed >= CHUNK:
-            self.flush()
-
-    def compress(self, topic: str, picture: Picture, heads: Heads | None) -> bytes:
-        from nodes.footage import FootageEncoder, blur_heads
-
-        if topic not in self._encoders:
-            self._encoders[topic] = FootageEncoder()
-        if heads is not None:
-            picture = picture._replace(colour=blur_heads(picture.colour, heads))
-        return self._encoders[topic].encode(picture)
-
-    def flush(self) -> None:
-        self._unflushed = 0
-        self._writer.flush()
-
-    def finish(self) -> None:
-        with self.file:
-            self._writer.finish()
-
-
 class Recorder:
     """Queues packets and events, and writes them to a series of files."""
 
-    def __init__(self, settings: Record, header: Header) -> None:
+    def __init__(self, settings: Record, header: Header, *, only_files: bool = False) -> None:
+        """Where the sources are `only_files`, they wait for their pictures to be blurred."""
         self._settings, self._header = settings, header
+        self._wait_for_room = ROOM_WITHIN if only_files else 0.0
         self._queue: deque[Queued] = deque()
         self._queued = self._written = 0  # bytes ever; each thread counts one of them
         self._gaps: set[str] = set()
         self._dropped = 0
+        self._footage: dict[str, FootageWriter] = {}  # by topic
         self._part: Part | None = None
+        self._unfinished: list[Part] = []  # earlier files, which wait for their last pictures
         self._number = -1  # of the newest file, so that none is used twice even if all are deleted
         self._fault: str | None = None
         self._retry_at = 0.0
@@ -174,8 +121,12 @@ class Recorder:
             self._put(f"images/{packet.source}/", packet.unix, depth)
         if frame.colour is not None and packet.poses and packet.outlines:
             picture = Picture(frame.t, frame.colour, packet.poses.person, packet.outlines.joints)
-            heads = packet.outlines.heads if self._settings.blur_heads else None
-            self._put(f"video/{packet.source}/", packet.unix, picture, heads)
+            if (topic := f"video/{packet.source}/") not in self._footage:
+                self._footage[topic] = FootageWriter(packet.source, blur=self._settings.blur_heads)
+            if self._footage[topic].has_room(self._wait_for_room):
+                self._put(topic, packet.unix, picture, packet.outlines.heads)
+            else:
+                self._dropped += 1
 
     def reconfigure(self, header: Header) -> None:
         """What follows goes in a new file, so that each file has one config."""
@@ -186,11 +137,17 @@ class Recorder:
             data = json.dumps(event).encode() if stream == "action" else msgpack.packb(event)
             self._put(f"{stream}/{event['source']}/", time.time(), data)  # noqa: TID251
 
-    def flush(self, wait: float = 0) -> bool:
-        """Has all that is queued written now. Returns whether that took at most `wait` seconds."""
+    def flush(self, wait: float = 0, *, pictures: bool = True) -> bool:
+        """Has all that is queued written now. Returns whether that took at most `wait` seconds.
+
+        Pictures that are held back for blurring are not waited for, nor any without `pictures`.
+        """
+        deadline = time.monotonic() + wait
         self._wake.set()
         with self._progress:
-            return self._progress.wait_for(lambda: self._written == self._queued, wait)
+            written = self._progress.wait_for(lambda: self._written == self._queued, wait)
+        writers = self._footage.values() if pictures else ()
+        return written and all(writer.flush(deadline - time.monotonic()) for writer in writers)
 
     def status(self) -> dict[str, Any]:
         part, fault = self._part, self._fault
@@ -200,12 +157,17 @@ class Recorder:
             "why": fault,
             "file": part and part.path.name,
             "dropped": self._dropped,
+            "blur_error": next(filter(None, (one.fault for one in self._footage.values())), None),
         }
 
     def close(self) -> None:
         self._closing = True
         self._wake.set()
         self._thread.join()
+        for writer in self._footage.values():
+            writer.close()
+        for writer in self._footage.values():
+            writer.join()
 
     def _put(
         self, topic: str, unix: float, data: bytes | Picture | Header, heads: Heads | None = None
@@ -260,14 +222,18 @@ class Recorder:
                 continue
             old = time.monotonic() - part.opened > settings.rotate_minutes * 60
             with_its_joints = topic.startswith(("images/", "video/"))
-            if (old or part.file.tell() > largest) and not with_its_joints:
+            if (old or part.size > largest) and not with_its_joints:
                 part.finish()
                 part = self._open(part.id)
-            packed = part.compress(topic, data, heads) if isinstance(data, Picture) else data
-            part.write(topic, unix, packed)
+            if isinstance(data, Picture):
+                assert heads is not None
+                self._footage[topic].put(data, heads, part.expect_picture(topic, unix, data))
+            else:
+                part.write(topic, unix, data)
         part.flush()
 
     def _open(self, follows: str) -> Part:
+        self._unfinished = [p for p in (*self._unfinished, self._part) if p and not p.is_finished]
         self._keep_to_budget()
         identity = {"id": uuid.uuid4().hex, "follows": follows, "started": time.time()}  # noqa: TID251
         number = max([self._number, *self._settings.files()]) + 1
@@ -281,6 +247,7 @@ class Recorder:
         """Leaves room for one more file. What is not of this series is never deleted."""
         settings = self._settings
         sizes = {path: path.stat().st_size for path in settings.files().values()}
+        sizes |= {part.path: part.size for part in self._unfinished if part.path in sizes}
         room = (settings.max_mb - min(settings.rotate_mb, settings.max_mb / 4)) * 2**20 - CHUNK
         for path in list(sizes)[:-1]:  # the newest stays, and with it the numbering
             if sum(sizes.values()) > room:

@@ -2,8 +2,9 @@ import pytest
 from mcap.writer import Writer
 
 from nodes.recording import Header, ModelIdentity
+from nodes.recording_part import Part
 from nodes.series import in_order, without_stubs
-from nodes.sink.recorder import Part, Record, Recorder
+from nodes.sink.recorder import Record, Recorder
 
 
 def header_of(series, **fields):

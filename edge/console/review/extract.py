@@ -33,7 +33,7 @@ from nodes.recording import (
     read_entries,
     read_header,
 )
-from nodes.sink.recorder import Part
+from nodes.recording_part import Part
 from nodes.source import Source
 from nodes.wire import Packet
 

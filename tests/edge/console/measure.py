@@ -25,7 +25,7 @@ from edge.signals import exit_when_stopped
 from engines.dest.model import Model
 from nodes.packing import pack_poses
 from nodes.recording import Header
-from nodes.sink.recorder import Part
+from nodes.recording_part import Part
 from tests import shifts
 from tests.browser import browse
 from tests.console import serving

@@ -1,0 +1,1 @@
+"""Hides the faces in pictures that are to be stored."""
