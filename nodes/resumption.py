@@ -10,10 +10,10 @@ import json
 from collections.abc import Mapping
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from engines.work.marks import BADGE
 from engines.work.records import Saved
+from engines.work.station import without_names
 from nodes.recording import Note, read_inputs
 from nodes.wire import RESUME
 
@@ -33,9 +33,9 @@ class Resumption(NamedTuple):
     def to_json(self) -> str:
         return json.dumps(self._asdict())
 
-    def without_names(self) -> Resumption:
+    def anonymous(self) -> Resumption:
         """For `by_station`, which may have been turned on since the state was saved."""
-        return self._replace(saved=_without_names(self.saved))
+        return self._replace(saved=without_names(dict(self.saved)))
 
 
 def read_resumption(path: Path, source: str) -> Resumption | None:
@@ -45,15 +45,3 @@ def read_resumption(path: Path, source: str) -> Resumption | None:
         if isinstance(note, Note) and (note.source, note.kind) == (source, RESUME):
             return Resumption.from_json(note.text)
     return None
-
-
-def _without_names(state: Any) -> Any:
-    if isinstance(state, list):
-        return [_without_names(item) for item in state]
-    if not isinstance(state, Mapping):
-        return state
-    naming = {"worker", BADGE, "value"} if state.get("key") == BADGE else {"worker", BADGE}
-    return {
-        key: None if key in naming and isinstance(item, str | int | float) else _without_names(item)
-        for key, item in state.items()
-    }

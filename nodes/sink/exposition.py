@@ -16,6 +16,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from engines.event import Event
+from engines.work.records import is_partly_seen
 from nodes.sink.journal import Tail
 
 STALE_AFTER = 3.0  # seconds without a status, after which the pipeline is not ready
@@ -171,11 +172,11 @@ def _counts(record: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], float]]:
     if kind == "reach":
         yield ("reaches_total", source, record["bin"]), 1
     elif kind == "cycle":
-        is_unseen = record.get("partly_seen") and not record["skipped"]
+        is_unseen = is_partly_seen(record) and not record["skipped"]
         outcome = "unseen" if is_unseen else json.dumps(record["complete"])
         labels = source, record["procedure"], outcome
         yield ("cycles_total", *labels), 1
-        if not record.get("partly_seen"):
+        if not is_partly_seen(record):
             yield ("cycle_seconds_total", *labels), record["duration"]
     elif kind == "alert" and record["state"] == "raised":
         yield ("alerts_total", source, record["rule"]), 1

@@ -53,7 +53,7 @@ class RecordingWriter:
             last_seen = {s["person"]: (s["t"], t) for s, t in starts if s["source"] == name}
             state = saved.get(name, {})
             resumed = Resumption(self._position(), last_seen, state, name not in sources)
-            self.note(name, RESUME, (resumed.without_names() if by_station else resumed)._asdict())
+            self.note(name, RESUME, (resumed.anonymous() if by_station else resumed)._asdict())
 
     def prepare_commit(self) -> None:
         """Waits until the frames behind the pending events would outlast this process."""

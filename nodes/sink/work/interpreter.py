@@ -106,7 +106,7 @@ class Interpreter:
         if setup.model_number != self.setup.model_number:
             events = list(map(self._floor.place, self.events.close("restart")))
             self.events.use(setup.card)
-            self.monitor.interrupt()
+            self.monitor.change_model()
         self.setup = setup
         site = self._site()
         self._floor.zones = site.zones_of(self.source.name)
