@@ -90,6 +90,8 @@ class Sink:
             for batch in self._node.batches():
                 for packet in batch:
                     self._take(packet)
+                    if self._recording.is_commit_due and not self._fault:
+                        self._write(checkpoint=False)
                 self._attend(time.monotonic())
 
             for name, interpreter in self._sources.items():

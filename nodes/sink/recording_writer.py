@@ -21,6 +21,7 @@ from nodes.wire import RESUME, Packet
 WAIT_FOR_DISK = 0.25  # seconds that a commit waits for its frames to be recorded, at most
 WAIT_AFTER_RESTART = 2.0  # the same for the ends after a restart: one death often brings another
 SLOW_DISK_PAUSE = 10.0  # seconds in which no commit waits, once one has waited in vain
+LONGEST_UNCOMMITTED = 5.0  # seconds of a source's frames, which a kill would cost its events
 
 
 class RecordingWriter:
@@ -30,6 +31,8 @@ class RecordingWriter:
         self._recorder, self._journal, self._pending = recorder, journal, pending
         self._announced = ""  # the position in the last COMMIT note
         self._slow_until = -math.inf
+        self._uncommitted_since: dict[str, float] = {}  # each source's `t`, while events wait
+        self.is_commit_due = False  # even in the middle of a batch, as when a backlog is worked off
 
     def record(self, packet: Packet) -> None:
         """Call it once all that comes of the packet is pending."""
@@ -39,6 +42,9 @@ class RecordingWriter:
             self._announced = position
             self._recorder.record(Packet(packet.source, 0, packet.unix, COMMIT, position))
         self._recorder.record(packet)
+        if self._pending and (poses := packet.poses):
+            since = self._uncommitted_since.setdefault(packet.source, poses.t[0])
+            self.is_commit_due |= bool(poses.t[-1] - since > LONGEST_UNCOMMITTED)
 
     def note(self, source: str, kind: str, content: object = None, unix: float = 0.0) -> None:
         """`unix` is now unless it is given."""
@@ -67,6 +73,7 @@ class RecordingWriter:
             self._slow_until = time.monotonic() + SLOW_DISK_PAUSE
 
     def record_committed(self, streams: Mapping[str, list[EventMessage]]) -> None:
+        self._uncommitted_since, self.is_commit_due = {}, False
         if self._recorder and any(streams.values()):
             for stream, messages in streams.items():
                 for message in messages:

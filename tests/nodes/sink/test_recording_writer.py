@@ -24,7 +24,10 @@ MODEL = ModelIdentity(name="warehouse", folder="warehouse", sha256="")
 @pytest.fixture
 def run(tmp_path):
     def run(script, state="state", saved=None, by_station=False):
-        """Frames 1 s apart: `.` brings nothing, `r` a record, and ` ` shows nobody. `c` commits."""
+        """Frames 1 s apart: `.` brings nothing, `r` a record, and ` ` shows nobody.
+
+        A commit is due after `!`, and `c` makes one. `b` backs the journal up.
+        """
         header = Header(model=MODEL, sources={"bench": 4}, config={})
         settings, seconds = Record(path=tmp_path / "shift.mcap"), 0
         with (
@@ -47,6 +50,7 @@ def run(tmp_path):
                     poses = Poses(np.array([float(seconds)]), ["a"], xyz)
                     writer.record(Packet("bench", 0, 1e9 + seconds, poses=poses))
                     seconds += 1
+                    assert writer.is_commit_due == (step == "!")
         return list(settings.files().values())
 
     return run
@@ -70,6 +74,10 @@ def test_a_replay_leaves_out_the_frames_whose_results_were_never_committed(run):
     run("..rc..r..")
     files = run("")
     assert (frames(played(files)), frames(played(files, repeats_deaths=False))) == (5, 8)
+
+
+def test_a_backlog_is_committed_after_every_5_s_of_its_frames(run):
+    assert frames(played(run("........r.....!c......."))) == 22
 
 
 def test_nothing_is_left_out_for_a_journal_that_was_restored(run):
