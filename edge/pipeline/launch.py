@@ -99,11 +99,13 @@ def run_pipeline(
         sites = {name: recorded_sites(s, first, replayed) for name, s in config.emitters.items()}
         takes = identify_takes(config.emitters) if publish else {}
         setups = Setups(first, folder, board.notices, replayed)
+        files = [f"capture/{name}" for name, source in sources.items() if source.origin == "replay"]
         _warm_up(model)
 
         def run_sink(node: Node) -> None:
             journal = Journal(config.state_dir, config.journal, durable=publish)
-            recorder = Recorder(config.record, setups.current.header) if config.record else None
+            header, only_files = setups.current.header, len(files) == len(sources)
+            recorder = config.record and Recorder(config.record, header, only_files=only_files)
             events = config.events if publish else None
             ids = journal.open_work().get(IDS, {})
             marks = MarkPort(config.marks, node, ids, config.state_dir) if live else None
@@ -132,7 +134,6 @@ def run_pipeline(
             f"capture/{n}": partial(run_capture, source=s, card=model.card, share=_share(s, config))
             for n, s in sources.items()
         }
-        files = [f"capture/{name}" for name, source in sources.items() if source.origin == "replay"]
         vital = frozenset(files if live else [*files, *CORE])
         supervisor = Supervisor(
             mains | services, board, folder, hang_after=config.hang_after, irreplaceable=vital

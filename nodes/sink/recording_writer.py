@@ -66,10 +66,10 @@ class RecordingWriter:
         if not (self._recorder and self._pending):
             return
         if any(event["reason"] == "restart" for event in self._pending.events):
-            self._recorder.flush(WAIT_AFTER_RESTART)
+            self._recorder.flush(WAIT_AFTER_RESTART, pictures=False)
         elif time.monotonic() < self._slow_until:
             self._recorder.flush()
-        elif not self._recorder.flush(WAIT_FOR_DISK):
+        elif not self._recorder.flush(WAIT_FOR_DISK, pictures=False):
             self._slow_until = time.monotonic() + SLOW_DISK_PAUSE
 
     def record_committed(self, streams: Mapping[str, list[EventMessage]]) -> None:
