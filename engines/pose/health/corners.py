@@ -7,6 +7,7 @@ correlation of their gradients, which a change of light hardly alters.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -19,6 +20,7 @@ from engines.pose.health.verdict import (
     Boxes,
     Picture,
     Saved,
+    SearchSchedule,
     Verdict,
     is_inside,
 )
@@ -51,25 +53,24 @@ class Corners:
         self._patches: Patches = np.empty((0, 2 * (PATCH - 2) ** 2), np.float32)
         self._proven = np.empty(0, bool)  # whether it was still there at a later renewal
         self._absences = np.empty(0, np.int64)  # renewals in a row at which it was not
-        self._renewed = self._searched = -math.inf
-        self._last_search = Verdict.UNDECIDED
+        self._offset = _NEIGHBOURS[0]  # from their homes, at which most were last found
+        self._renewed, self._searches = -math.inf, SearchSchedule()
 
     def see(self, t: float, picture: Picture, people: Boxes, *, learn: bool = True) -> Verdict:
         """With `learn`, it keeps up with a background that changes bit by bit."""
         in_view = ~is_inside(self._homes, people, picture)
         interval = RENEW_EVERY if np.count_nonzero(self._proven) >= MIN_CORNERS else SEARCH_EVERY
         renew = learn and not 0 <= t - self._renewed < interval
-        scores = self._scores(picture, _NEIGHBOURS[:1])
+        scores = self._scores(picture, self._offset[None])
         if renew or not _most(scores[:, 0] > AT_HOME, in_view):
             scores = self._scores(picture, _NEIGHBOURS)
         at_home = scores.max(axis=1) > AT_HOME
         if _most(at_home, in_view):
-            verdict, self._searched = Verdict.STEADY, -math.inf
-        elif 0 <= t - self._searched < SEARCH_EVERY:
-            verdict = self._last_search
+            verdict = Verdict.STEADY
+            self._searches.reset()
         else:
-            verdict = self._last_search = self._search(picture, people, at_home, in_view)
-            self._searched = t
+            search = partial(self._search, picture, people, at_home, in_view)
+            verdict = self._searches.verdict(t, search)
         if renew and verdict in (Verdict.STEADY, Verdict.UNDECIDED):
             self._renew(picture, people, scores)
             self._renewed = t
@@ -116,7 +117,7 @@ class Corners:
         self._proven |= at_home
         self._absences = np.where(at_home, 0, self._absences + in_view)
         kept = self._proven & (self._absences < REPLACED_AFTER)
-        offset = _NEIGHBOURS[scores[at_home].sum(axis=0).argmax()]
+        offset = self._offset = _NEIGHBOURS[scores[at_home].sum(axis=0).argmax()]
 
         places = _strongest_corners(picture)
         taken = (((places - offset) // CELL)[:, None] == self._homes[kept] // CELL).all(axis=2)

@@ -5,6 +5,7 @@ the camera. It has moved if that motion explains far more points than it contrad
 """
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,10 @@ from scipy.spatial.transform import Rotation
 from calibration.camera import Intrinsics
 from engines.pose.health.verdict import (
     RENEW_EVERY,
-    SEARCH_EVERY,
     Boxes,
     Picture,
     Saved,
+    SearchSchedule,
     Verdict,
     is_inside,
 )
@@ -43,8 +44,7 @@ class Surfaces:
         columns, rows = (np.arange(STRIDE // 2, n, STRIDE) for n in (camera.width, camera.height))
         self._camera, self._pixels = camera, np.stack(np.meshgrid(columns, rows), axis=-1)
         self._rays = camera.deproject(self._pixels, np.ones(self._pixels.shape[:2]))
-        self._renewed = self._searched = -math.inf
-        self._last_search = Verdict.UNDECIDED
+        self._renewed, self._searches = -math.inf, SearchSchedule()
         self._keep(np.full(self._pixels.shape[:2], np.nan))
 
     def see(self, t: float, depth: Picture, people: Boxes, *, learn: bool = True) -> Verdict:
@@ -57,12 +57,10 @@ class Surfaces:
         if len(changed) < MIN_POINTS:
             verdict = Verdict.UNDECIDED
         elif changed.mean() < MIN_CHANGED:
-            verdict, self._searched = Verdict.STEADY, -math.inf
-        elif 0 <= t - self._searched < SEARCH_EVERY:
-            verdict = self._last_search
+            verdict = Verdict.STEADY
+            self._searches.reset()
         else:
-            verdict = self._last_search = self._search(depth, usable, changed)
-            self._searched = t
+            verdict = self._searches.verdict(t, partial(self._search, depth, usable, changed))
         settled = verdict in (Verdict.STEADY, Verdict.UNDECIDED)
         if learn and settled and not 0 <= t - self._renewed < RENEW_EVERY:
             # A small change is left to add up, since it may be a slow sag.
