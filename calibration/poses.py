@@ -55,6 +55,7 @@ class Poses:
     # (rows,) where the body's shape is right but its place in the room is not, as after a camera
     # was bumped. None if there is no such row.
     misplaced: NDArray[np.bool_] | None = None
+    neck_offset: float = 0.0  # the degrees of neck flexion that this source gives someone upright
 
     def __len__(self) -> int:
         return len(self.t)
@@ -63,7 +64,7 @@ class Poses:
         action = None if self.action is None else self.action[rows]
         misplaced = None if self.misplaced is None else self.misplaced[rows]
         t, person, xyz = self.t[rows], self.person[rows], self.xyz[rows]
-        return Poses(t, person, xyz, self.extra, action, self.levelled, misplaced)
+        return Poses(t, person, xyz, self.extra, action, self.levelled, misplaced, self.neck_offset)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -93,4 +94,5 @@ class Poses:
             [a for part in parts for a in part.action or [""] * len(part)] if labelled else None,
             parts[0].levelled,
             misplaced,
+            parts[-1].neck_offset,  # a live tracker's head may be seen late
         )

@@ -40,19 +40,30 @@ def unpack_array(packed: Packed, frames: Packed) -> np.ndarray:
 
 
 def pack_poses(poses: Poses, frames: Frames = None) -> Packed:
-    """`levelled` and `misplaced` follow only where set, so that others keep their first form."""
+    """`levelled`, `misplaced` and `neck_offset` follow only up to the last that is set, so that
+    other joints keep their first form.
+    """
     packed = poses.t.tolist(), poses.person, pack_array(poses.xyz, frames), poses.extra
-    if poses.misplaced is not None:
-        return *packed, poses.levelled, poses.misplaced.tolist()
+    misplaced = None if poses.misplaced is None else poses.misplaced.tolist()
+    if poses.neck_offset:
+        return *packed, poses.levelled, misplaced, poses.neck_offset
+    if misplaced is not None:
+        return *packed, poses.levelled, misplaced
     return (*packed, True) if poses.levelled else packed
 
 
 def unpack_poses(packed: Packed, frames: Packed = ()) -> Poses:
     t, person, xyz, extra = packed[:4]
-    levelled = len(packed) > 4 and packed[4] is True
-    misplaced = np.array(packed[5], bool).reshape(len(t)) if len(packed) > 5 else None
-    joints = unpack_array(xyz, frames)
-    poses = Poses(np.array(t, np.float64), person, joints, extra, None, levelled, misplaced)
+    levelled, misplaced, neck_offset = (*packed[4:7], *(False, None, 0.0)[len(packed) - 4 :])
+    poses = Poses(
+        np.array(t, np.float64),
+        person,
+        unpack_array(xyz, frames),
+        extra,
+        levelled=levelled is True,
+        misplaced=None if misplaced is None else np.array(misplaced, bool).reshape(len(t)),
+        neck_offset=float(neck_offset),
+    )
     if poses.xyz.shape != (len(poses), len(poses.names), 3) or len(person) != len(poses):
         raise ValueError("times, people and joints differ in number")
     return poses

@@ -32,12 +32,16 @@ class Detections:
     pixels: Array | None = None  # (rows, 15, 2) from a camera that has colour alone
     image: Intrinsics | None = None  # that the pixels are in
     trouble: str = ""  # why a camera's newest frame cannot be trusted
+    neck_offset: float = 0.0  # as in Poses
 
     @staticmethod
     def of(poses: Poses) -> Detections:
         xyz = poses.xyz[:, : len(STANDARD)].astype(np.float64)
         xyz[~(np.abs(xyz).sum(axis=2) < FARTHEST)] = np.nan
-        return Detections(poses.t, poses.person, xyz, np.ones(xyz.shape[:2]), poses.levelled)
+        confidence = np.ones(xyz.shape[:2])
+        return Detections(
+            poses.t, poses.person, xyz, confidence, poses.levelled, neck_offset=poses.neck_offset
+        )
 
     @staticmethod
     def filmed(estimate: Estimate) -> Detections:

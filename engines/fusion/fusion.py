@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,7 @@ class Fusion:
         self._stuck = StuckDetector()
         self._held: list[tuple[float, Views]] = []  # instants that wait for a sign of life
         self._camera_troubles = [""] * len(names)
+        self._neck_offsets: dict[int, float] = {}  # of the sensors that have been heard
         self._flat = [False] * len(names)
         self._newest = [-math.inf] * len(names)  # of each recording's own times
         self._late: dict[int, tuple[float, float]] = {}  # since when, and by how much
@@ -89,6 +91,7 @@ class Fusion:
             return self.excuse(sensor, now)
         self.faults.pop(sensor, None)
         self._camera_troubles[sensor] = detections.trouble
+        self._neck_offsets[sensor] = detections.neck_offset
         self._flat[sensor], filmed = detections.pixels is not None, detections.mounting is not None
         joints = np.concatenate(
             [detections.located(placement), detections.confidence[..., None]], 2
@@ -132,6 +135,7 @@ class Fusion:
             np.array(xyz, np.float32),
             levelled=self._rig.levelled,
             misplaced=np.array(misplaced) if any(misplaced) else None,
+            neck_offset=round(fmean(self._neck_offsets.values()), 1),
         )
 
     def _awaits_sign_of_life(self) -> bool:

@@ -27,6 +27,8 @@ from engines.pose.tracking import Tracker
 from engines.runtimes.graph import open_graph
 
 HEAD_RADIUS = 0.2  # metres, with room for error
+# The degrees of neck flexion that the finders give someone upright, from colour and with depth.
+COLOUR_NECK_OFFSET, DEPTH_NECK_OFFSET = 20.0, 15.0
 NOBODY = Tracked(
     np.full((len(STANDARD), 3), np.nan),
     np.full((len(STANDARD), 2), np.nan),
@@ -97,6 +99,7 @@ class PoseEstimator:
             xyz,
             levelled=(view.mounting.knows_tilt and not condition.moved) or not view.has_depth,
             misplaced=np.ones(len(rows), bool) if condition.misplaced else None,
+            neck_offset=DEPTH_NECK_OFFSET if view.has_depth else COLOUR_NECK_OFFSET,
         )
         return Estimate(
             view, found, poses, pixels, confidence, heads, mounting, self.monitor.trouble

@@ -18,7 +18,7 @@ def packet_of(rows, name):
     xyz = np.random.default_rng(rows).normal(size=(rows, 16, 3)).astype(np.float32)
     xyz[::3, 2] = np.nan
     poses = Poses(np.arange(rows) / 7 + 1.7e9, (name,) * rows, xyz, ("toe",))
-    poses = replace(poses, misplaced=np.arange(rows) % 2 == 1)
+    poses = replace(poses, misplaced=np.arange(rows) % 2 == 1, neck_offset=rows % 3 * 7.5)
     steps = Steps([Moment(STEP, name, 0.1, 0.2, row) for row in range(rows)], xyz[:, 3:5, 0])
     return wire.Packet(name, rows, 12.5, poses=poses, steps=steps)
 
@@ -35,6 +35,7 @@ def test_a_packet_arrives_as_it_was_sent(rows, name):
     got = wire.decode(as_received(frames))
     assert (got.source, got.number, got.unix) == (name, rows, 12.5)
     assert (got.poses.person, got.poses.extra) == (sent.poses.person, ("toe",))
+    assert got.poses.neck_offset == sent.poses.neck_offset
     assert got.steps.moments == sent.steps.moments
     np.testing.assert_array_equal(got.poses.t, sent.poses.t)
     np.testing.assert_array_equal(got.poses.xyz, sent.poses.xyz)
