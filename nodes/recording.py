@@ -4,13 +4,13 @@ It starts with one metadata record, HEADER, whose value `json` is a Header. Each
 channel `joints/SOURCE/` of msgpack lists [unix time, mark, poses], `action/SOURCE/` of JSON and
 `work/SOURCE/` of msgpack maps. A list with a fourth value, of JSON, is another system's mark or one
 of the sink's NOTES.
+
 Where images were asked for, a camera's depth is in `images/SOURCE/` as msgpack frames, and its
 colour in `video/SOURCE/`, as nodes/footage.py describes. Each is in the same file as the joints of
 its frame, and after them: colour by up to a few seconds.
 
-Format 2 has no notes, and no joints are `misplaced`.
-In format 1, the frames in `images/SOURCE/` hold their colour too, no joints are `levelled`,
-and there is no work.
+Format 2 has no notes, and no joints are `misplaced`. In format 1, the frames in `images/SOURCE/`
+also hold their colour, no joints are `levelled`, and there is no work.
 """
 
 import json

@@ -104,8 +104,9 @@ def run_pipeline(
 
         def run_sink(node: Node) -> None:
             journal = Journal(config.state_dir, config.journal, durable=publish)
-            header, only_files = setups.current.header, len(files) == len(sources)
-            recorder = config.record and Recorder(config.record, header, only_files=only_files)
+            recorder, only_files = None, len(files) == len(sources)
+            if config.record:
+                recorder = Recorder(config.record, setups.current.header, only_files=only_files)
             events = config.events if publish else None
             ids = journal.open_work().get(IDS, {})
             marks = MarkPort(config.marks, node, ids, config.state_dir) if live else None

@@ -36,7 +36,7 @@ class Repeats:
             for replay in self._replays[writer]:
                 self._taken_by_others[replay] = list(taken[replay.source, replay.take])
                 taken[replay.source, replay.take].append((replay.since, replay.until))
-        self.left_out = 0
+        self.left_out = 0  # starts and work records, so far
 
     def once(self, read: Callable[[], Iterator[Record]]) -> Iterator[Record]:
         """The events or the work records that `read` gives, each time that it is called."""

@@ -11,15 +11,8 @@ from engines.work.records import Record
 from nodes.sink.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
 from nodes.sink.journal.files import FILE
 from nodes.sink.journal.rows import stored_events
-from nodes.sink.journal.schema import (
-    TABLES,
-    Degradation,
-    Outage,
-    Replay,
-    Watch,
-    checked_version,
-    has_table,
-)
+from nodes.sink.journal.schema import TABLES, checked_version, has_table
+from nodes.sink.journal.spans import Degradation, Outage, Replay, Watch
 
 
 class Batch(NamedTuple):

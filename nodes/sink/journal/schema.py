@@ -1,10 +1,7 @@
 """The journal's tables."""
 
-from __future__ import annotations
-
 import sqlite3
 from pathlib import Path
-from typing import NamedTuple
 
 from engines.errors import InputError
 from nodes.sink.journal.epochs import ACTIONS, WORK
@@ -49,56 +46,6 @@ CREATE TABLE IF NOT EXISTS replays (
     first_work_seq INTEGER NOT NULL, since REAL NOT NULL, until REAL NOT NULL, age REAL NOT NULL,
     PRIMARY KEY (epoch, source, take)) WITHOUT ROWID;
 """
-
-
-class Outage(NamedTuple):
-    """A span in which a source had no signal."""
-
-    source: str
-    since: float  # Unix time
-    until: float | None  # None while it lasts
-    why: str
-
-
-class Degradation(NamedTuple):
-    """A span in which a source was `degraded`. One that is under way grows once a second."""
-
-    source: str
-    since: float  # Unix time
-    until: float
-    why: str
-    lost: float  # seconds: all of it, or where frames were only dropped, their share of it
-    station: str | None = None  # whose sensor the source is
-
-    @property
-    def lost_share(self) -> float:
-        return self.lost / (self.until - self.since) if self.until > self.since else 0.0
-
-    def extended(self, until: float, lost_share: float) -> Degradation:
-        until = max(until, self.until)
-        return self._replace(until=until, lost=self.lost + lost_share * (until - self.until))
-
-
-class Watch(NamedTuple):
-    """A span in which a sink ran, and would have journalled what a source saw."""
-
-    source: str
-    since: float  # Unix time
-    until: float
-    stopped: bool  # in good order; otherwise it still runs, or has died
-
-
-class Replay(NamedTuple):
-    """How much of one file a source has played. What it made of that has these seqs, or later."""
-
-    epoch: str
-    source: str
-    take: str  # identifies the file by its content
-    recorded_epoch: str | None  # for a recording, the epoch of the events that it holds
-    first_seq: int
-    first_work_seq: int
-    since: float  # the least and the greatest `t` of its frames
-    until: float
 
 
 def has_table(db: sqlite3.Connection, name: str) -> bool:

@@ -20,15 +20,8 @@ from nodes.sink.journal.files import FILE, RESERVE, OpenFiles, Reserve, make_jou
 from nodes.sink.journal.retention import Retention, prune
 from nodes.sink.journal.rows import first_seq, is_damage, stored_events
 from nodes.sink.journal.salvage import salvage
-from nodes.sink.journal.schema import (
-    TABLES,
-    Degradation,
-    Outage,
-    Replay,
-    Watch,
-    checked_version,
-    create_tables,
-)
+from nodes.sink.journal.schema import TABLES, checked_version, create_tables
+from nodes.sink.journal.spans import Degradation, Outage, Replay, Watch
 
 log = logging.getLogger(__name__)
 
