@@ -9,8 +9,8 @@ Where images were asked for, a camera's depth is in `images/SOURCE/` as msgpack 
 colour in `video/SOURCE/`, as nodes/footage.py describes. Each is in the same file as the joints of
 its frame, and after them: colour by up to a few seconds.
 
-Format 2 has no notes, and no joints are `misplaced`. In format 1, the frames in `images/SOURCE/`
-also hold their colour, no joints are `levelled`, and there is no work.
+Format 2 has no notes, and its joints lack `misplaced` and `neck_offset`. In format 1, the frames in
+`images/SOURCE/` also hold their colour, no joints are `levelled`, and there is no work.
 """
 
 import json

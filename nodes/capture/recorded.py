@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 
 JOINED = 256  # rows: a live recording has an entry for each frame, and a batch replays faster
 LEFT, RIGHT = JOINT["left_shoulder"], JOINT["right_shoulder"]
+_SHARED_BY_ROWS = attrgetter("extra", "levelled", "neck_offset")  # of Poses
 
 Run = Mapping[Path, Header]
 
@@ -169,7 +171,7 @@ def _joined(entries: Iterable[Entry | Cue | Quiet], lost_after: float) -> Iterat
         if batch and not (
             poses
             and not is_arrival
-            and (poses.extra, poses.levelled) == (batch[0].extra, batch[0].levelled)
+            and _SHARED_BY_ROWS(poses) == _SHARED_BY_ROWS(batch[0])
             and abs(entry.unix - poses.t[0] - offset) < 1
             and rows + len(poses) <= JOINED
         ):

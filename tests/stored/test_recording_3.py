@@ -37,6 +37,6 @@ def test_the_journal_and_the_recording_have_the_degraded_time(tmp_path):
     assert {row["source"]: row["picks"] for row in journal.sources} == {"bench": 2, "take": 1}
 
 
-def test_joints_can_be_misplaced():
+def test_joints_can_be_misplaced_and_have_a_neck_offset():
     (entry,) = read_entries(STORED / "misplaced.mcap")
-    assert entry.poses.misplaced.tolist() == [False, True]
+    assert (entry.poses.misplaced.tolist(), entry.poses.neck_offset) == ([False, True], 23)
