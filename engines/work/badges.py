@@ -40,14 +40,14 @@ class Badges:
         self._roster, self._end_posture, self._saved = roster, end_posture, saved
         self.scan = Scan(**saved) if saved else None
 
-    def take(self, worker: str | None, t: float | None, time: float) -> None:
-        """A badge was scanned. None takes all names back."""
+    def forget_all(self) -> None:
+        self.scan = None
+        for person in self._roster.everyone:
+            self._roster.name(person, None)
+
+    def take(self, worker: str, t: float | None, time: float) -> None:
+        """A badge was scanned. `t` and `time` are as in Scan."""
         earlier, people = self.scan, self._roster.present.values()
-        if worker is None:
-            self.scan = None
-            for one in self._roster.everyone:
-                self._roster.name(one, None)
-            return
         if any(one.worker == worker for one in people):
             return
         scan = self.scan = Scan(worker, time, t)

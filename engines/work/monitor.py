@@ -17,19 +17,18 @@ from engines.work.badges import SCAN, Badges
 from engines.work.checks import Area
 from engines.work.ergonomics.assessor import Assessor
 from engines.work.ergonomics.levelling import Leveller
-from engines.work.ergonomics.pace import PACE, Pace
+from engines.work.ergonomics.pace import Pace
 from engines.work.marks import ACK, BADGE, GRIP, LOAD, Value, anonymous, check_mark
+from engines.work.outbox import POSTURE, Outbox
 from engines.work.person import Person
 from engines.work.plan import POINTS, Plan, Sight
 from engines.work.procedures.gaps import LONGEST_FRAME_GAP
 from engines.work.reaches import Point, bin_during
-from engines.work.records import RAN_ITS_COURSE, Finding, Record, Saved
+from engines.work.records import Record, Saved
 from engines.work.roster import Roster
 from engines.work.settings import Work
-from engines.work.station import Station, without_names
+from engines.work.station import STATION, Station, without_names
 
-STATION = ""  # its key among the people's names, none of which is empty
-POSTURE = "\n"  # begins the key of someone's minute of postures, which no name does
 HANDLING = re.compile(r"(?<![a-z])(pick|place)", re.IGNORECASE)  # actions that name their bin
 BARELY_SEEN = 0.3  # seconds of an action that began out of sight, too few to tell its bin
 
@@ -54,22 +53,21 @@ class WorkMonitor:
         saved: Mapping[str, Saved] | None = None,
     ) -> None:
         self._source, self._origin, self._plan = source, origin, Plan(source, card, work, zones)
-        self._roster = Roster(self._plan, self._report)
-        self._records, self._changed = list[Record](), set[str]()
-        self._stale: list[str] = []  # those whose turn it is to be refreshed
-
         saved = deepcopy(dict(saved or {}))
         # Until someone appears, what is left of an earlier run ends under that run's origin.
         self._station = Station.restore(saved.pop(STATION, {"origin": origin}))
+        self._outbox = Outbox(source, self._station, by_station=work.by_station)
+        self._report = self._outbox.report
+        self._roster = Roster(self._plan, self._report)
         self._badges = Badges(self._roster, self._end_posture, saved.pop(SCAN, None))
-        self._pace, self._leveller = Pace(saved.pop(PACE, None)), Leveller()
+        self._pace, self._leveller = Pace.restore(saved), Leveller()
         self._first_frame: float | None = None  # its time, unless an earlier run had frames
         self._silent_for: float | None = None  # seconds; None until this run has had a frame
         self._assessor = self._new_assessor()
-        for name, state in saved.items():
+        for name, state in sorted(saved.items()):
             if name.startswith(POSTURE):
-                self._record(state, state["time"])
-                self._changed.add(name)
+                self._outbox.record(state, state["time"])
+                self._outbox.changed.add(name)
             else:
                 self._roster.restore(name, state)
         self._review()
@@ -126,11 +124,13 @@ class WorkMonitor:
         t = station.newest or 0.0
         for order in self._plan.orders.values() if key != ACK else ():
             station.hold(order.procedure.name, {"t": t, "key": key, "value": value})
-        self._changed.add(STATION)
+        self._outbox.changed.add(STATION)
         person = people[0] if len(people) == 1 else None
         who = {"person": person and person.name, "worker": person and person.worker}
         time = unix if station.offset is None else t + station.offset
-        return self._record({"type": "mark", "t": t, "key": key, "value": value, **who}, time)
+        return self._outbox.record(
+            {"type": "mark", "t": t, "key": key, "value": value, **who}, time
+        )
 
     def wait(self, seconds: float) -> None:
         """The source has been silent for so long. It hastens what its next frame would bring."""
@@ -141,8 +141,9 @@ class WorkMonitor:
             self._roster.pass_time([max(newest, self._station.newest or newest) + seconds])
 
     def configure(self, work: Work, card: Card, zones: Sequence[Area] = ()) -> None:
-        """Procedures and rules that are unchanged run on. The others' passes and alerts end."""
+        """Rules and procedures that are still there run on. The others' passes and alerts end."""
         old, self._plan = self._plan, Plan(self._source, card, work, zones)
+        self._outbox.by_station = work.by_station
         if (old.ergonomics, old.rate) != (self._plan.ergonomics, card.rate):
             self._renew_assessor()
         self._roster.configure(self._plan)
@@ -167,20 +168,20 @@ class WorkMonitor:
         """Breaks off every pass, and clears every alert."""
         self.interrupt()
         self._roster.close(self._station.newest or 0.0, reason)
-        self._station, self._badges.scan = Station(self._origin), None
-        self._changed.add(STATION)
+        self._station.clear(self._origin)
+        self._badges.scan = None
+        self._outbox.changed.add(STATION)
         self._renew_assessor()
         if self._origin == "replay":  # the next replay of the same file begins afresh
             self._pace.delete_saved()
 
     def discard(self, keys: Iterable[str]) -> None:
         """Has saved state deleted that could not be given to it."""
-        self._changed.update(keys)
+        self._outbox.changed.update(keys)
 
     def drain(self) -> list[Record]:
         """The records that have come about since the last call."""
-        records, self._records = self._records, []
-        return records
+        return self._outbox.drain()
 
     @property
     def alerts(self) -> int:
@@ -206,13 +207,10 @@ class WorkMonitor:
 
         Time alone is no change, so as many people as are `refreshed` are added, in turn.
         """
-        roster, changed, self._changed = self._roster, self._changed, set()
+        roster, outbox = self._roster, self._outbox
         if refreshed and roster.present:
-            stale = [name for name in self._stale if name in roster.present]
-            stale += sorted(roster.present.keys() - {*stale}) if len(stale) < refreshed else ()
-            changed |= {STATION, *stale[:refreshed]}
-            changed |= {POSTURE + name for name in stale[:refreshed] if self._assessor}
-            self._stale = stale[refreshed:]
+            outbox.refresh(roster.present, refreshed, postures=bool(self._assessor))
+        changed, outbox.changed = outbox.changed, set()
         states: dict[str, Saved | None] = {}
         for name in changed - {STATION}:
             if name.startswith(POSTURE):
@@ -263,7 +261,7 @@ class WorkMonitor:
         person = self._roster.appear(name, t, offset, is_first_frame=t == self._first_frame)
         station = self._station
         if station.offset is None or station.origin != self._origin:
-            self._changed.add(STATION)
+            self._outbox.changed.add(STATION)
         station.offset, station.origin = offset, self._origin
         if person.is_new:
             self._badges.note_arrival(person)
@@ -280,11 +278,9 @@ class WorkMonitor:
             if person.is_new:
                 self._roster.recognise(person, sight.points[-1])
             moves, found = person.moves, person.step(moment.t, moment.seen, sight)
-            self._badges.note_step(person)
             if found or person.moves != moves:
                 self._report(person, found)
-        else:
-            self._badges.note_step(person)
+        self._badges.note_step(person)
         if self._assessor:
             task = person.task if person.passes else None
             if assessed := self._assessor.step(person.name, moment.t, moment.row, task):
@@ -311,11 +307,14 @@ class WorkMonitor:
         self._report(person, self._assessor.leave(person.name) if self._assessor else ())
 
     def _end_posture(self, person: Person) -> None:
-        self._report(person, self._assessor.leave(person.name) if self._assessor else ())
+        self._report(person, self._assessor.end_minute(person.name) if self._assessor else ())
 
     def _take_badge(self, badge: Value, unix: float) -> str | None:
         """Returns it as a name. It is timed at the newest frame, plus any silence since."""
-        worker, station, t = None if badge is None else str(badge), self._station, None
+        if badge is None:
+            self._badges.forget_all()
+            return None
+        worker, station, t = str(badge), self._station, None
         if station.newest is not None and self._silent_for is not None:
             t = station.newest + self._silent_for
         time = unix if t is None or station.offset is None else t + station.offset
@@ -348,30 +347,8 @@ class WorkMonitor:
         before = deepcopy(self._station)
         self._station.keep_for({order.procedure.name for order in self._plan.orders.values()})
         if self._plan.work.by_station:
-            self._badges.take(None, None, 0.0)
+            self._badges.forget_all()
+            self._outbox.changed |= {POSTURE + name for name in self._roster.present}
             self._station.waiting = without_names(self._station.waiting)
         if self._station != before:
-            self._changed.add(STATION)
-
-    def _report(self, person: Person, found: Iterable[Finding]) -> None:
-        self._changed.add(person.name)
-        for finding in found:
-            # In place, since an alert is kept, and must be cleared under the names that raised it.
-            finding.setdefault("person", person.name)
-            finding.setdefault("worker", person.worker)
-            if finding["type"] == "posture":
-                self._changed.add(POSTURE + person.name)
-            elif finding["type"] == "cycle":
-                cut_off = finding["reason"] not in (*RAN_ITS_COURSE, "abandoned")
-                until = person.last if cut_off else finding["t"] + finding["duration"]
-                finding["marks"] = self._station.release(
-                    finding["procedure"], until, finding["worker"]
-                )
-                self._changed.add(STATION)
-            self._record(finding, finding["t"] + person.offset)
-
-    def _record(self, finding: Finding, time: float) -> Record:
-        nobody = {"person": None, "worker": None} if self._plan.work.by_station else {}
-        where = {"source": self._source, "origin": self._station.origin, "time": time}
-        self._records.append(record := {"type": finding["type"], **where, **finding, **nobody})
-        return record
+            self._outbox.changed.add(STATION)

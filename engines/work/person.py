@@ -3,39 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections import deque
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from engines.dest.segmenter import Change
 from engines.work.plan import Plan, Sight
-from engines.work.procedures.gaps import ALL_STEPS, LONGEST_FRAME_GAP
+from engines.work.procedures.evidence import Chances, EvidenceQueue, View
+from engines.work.procedures.gaps import LONGEST_FRAME_GAP
 from engines.work.procedures.open_pass import Pass
-from engines.work.procedures.order import Order
 from engines.work.procedures.passes import Passes
 from engines.work.procedures.sharing import Everyone
-from engines.work.reaches import HINDSIGHT, Hand, Point
+from engines.work.reaches import Hand, Point
 from engines.work.records import Finding, Saved, seconds
 from engines.work.rules import Spell, Watch
 
-UNSEEN_REACH = 0.25  # seconds without a frame, or without a wrist, in which a reach can be missed
-FROM_ELBOW, FROM_PELVIS = 0.5, 1.4  # metres within which a hidden wrist may be in a bin
 SETTLED_IN = 8.0  # seconds in view that tell a worker from a passer-by, where no procedure can
-
-
-class Unread(NamedTuple):
-    """A step that the procedures have not had yet, and what could not be seen at it."""
-
-    t: float
-    frameless: float = 0.0  # the seconds until the next frame, if frames were dropped
-    hidden_bins: Sequence[str] = ()  # those that a hidden wrist could be in
-    no_hands: bool = False
-
-    def hidden_steps(self, order: Order) -> int:
-        if self.no_hands and order.has_bins:
-            return ALL_STEPS
-        steps = order.at_bins(self.hidden_bins) if self.hidden_bins else 0
-        return steps | order.briefer_than(2 * self.frameless) if self.frameless else steps
 
 
 class Person:
@@ -57,10 +39,7 @@ class Person:
         }
         self._watches = {key: Watch(each.rule) for key, each in plan.conditions.items()}
         self._action: str | None = None
-        self._unread: deque[Unread] = deque()
-        self._chances: deque[Sequence[float]] = deque()  # for the first of those
-        self._newest: Sequence[float] = ()
-        self._steps = 0  # since they came into view
+        self._evidence = EvidenceQueue()
         self._frames_resume = -math.inf  # the end of a long run of steps that had no frame
 
     @property
@@ -150,13 +129,8 @@ class Person:
             else:
                 found += watch.see(t, condition.holds(sight))
         if self.passes:
-            self.place, self._steps = sight.points[-1], self._steps + 1
-            self._unread.append(self._unread_at(t, seen, sight))
-            if self._steps > plan.look_ahead:  # the first answers are about the time before
-                self._chances.append(sight.chances)
-            while self._chances and (not plan.boxes or t - self._unread[0].t >= HINDSIGHT - 1e-6):
-                found += self._follow(self._unread.popleft(), self._chances.popleft())
-            self._newest = sight.chances
+            self.place, view = sight.points[-1], View.of(t, seen, sight, self.hands, plan)
+            found += self._follow(self._evidence.push(view, sight.chances, plan))
         return found
 
     def change(self, change: Change) -> list[Finding]:
@@ -216,7 +190,7 @@ class Person:
             self.hands = [Hand(hand.side, plan.interval) for hand in self.hands]
         orders = list(plan.orders.values())
         if not any(one.order.has_same_steps(new) for one in self.passes.values() for new in orders):
-            found += self._catch_up()
+            found += self._follow(self._evidence.flush())
         before, self.passes = list(self.passes.values()), {}
         for key, order in plan.orders.items():
             if passes := next((one for one in before if one.order.has_same_steps(order)), None):
@@ -278,39 +252,20 @@ class Person:
     def _open_passes(self) -> Iterator[Pass]:
         return (one for passes in self.passes.values() for one in passes.open)
 
-    def _unread_at(self, t: float, seen: float, sight: Sight) -> Unread:
-        frameless = seen - t if seen - t >= UNSEEN_REACH else 0.0
-        left, right = self.hands
-        if not self._plan.boxes or t - min(left.seen, right.seen) < UNSEEN_REACH:
-            return Unread(t, frameless)
-        hidden = [side for side, hand in enumerate(self.hands) if t - hand.seen >= UNSEEN_REACH]
-        elbow, pelvis = sight.points[2 * hidden[0] + 1], sight.points[-1]
-        known, radius = (elbow, FROM_ELBOW) if math.isfinite(sum(elbow)) else (pelvis, FROM_PELVIS)
-        is_anywhere = not math.isfinite(sum(known))
-        bins = [box.name for box in self._plan.boxes if is_anywhere or box.holds(known, -radius)]
-        return Unread(t, frameless, bins, no_hands=len(hidden) == len(self.hands))
-
     def _stop_following(self) -> list[Finding]:
         found = [reach for hand in self.hands for reach in hand.leave()]
-        found += self._catch_up()
+        found += self._follow(self._evidence.flush())
         for passes in self.passes.values():
             found += passes.lose_sight()
         return found
 
-    def _catch_up(self) -> list[Finding]:
-        """The model's newest answer stands for the steps that it has yet to answer."""
-        found = list[Finding]()
-        while self._unread:
-            chances = self._chances.popleft() if self._chances else self._newest
-            found += self._follow(self._unread.popleft(), chances)
-        self._steps = 0
-        return found
-
-    def _follow(self, unread: Unread, chances: Sequence[float]) -> list[Finding]:
+    def _follow(self, steps: Iterable[tuple[View, Chances]]) -> list[Finding]:
         found: list[Finding] = []
-        (left, right), middle = self.hands, unread.t + self._plan.interval / 2
-        bins = left.bin_at(middle), right.bin_at(middle)
-        for passes in self.passes.values():
-            found += passes.step(unread.t, chances, bins, unread.hidden_steps(passes.order))
+        left, right = self.hands
+        for view, chances in steps:
+            middle = view.t + self._plan.interval / 2
+            bins = left.bin_at(middle), right.bin_at(middle)
+            for passes in self.passes.values():
+                found += passes.step(view.t, chances, bins, view.hidden_steps(passes.order))
         self.moves = sum([passes.moves for passes in self.passes.values()])
         return found

@@ -11,6 +11,7 @@ from engines.work.reaches import Point
 from engines.work.records import Finding, Saved
 
 SAME_PLACE = 1.0  # metres within which a newcomer may be someone who went out of sight
+NEWCOMER = 1.5  # seconds for which that is looked into, as the other may not yet count as lost
 
 
 class Roster:
@@ -66,16 +67,17 @@ class Roster:
 
     def recognise(self, person: Person, place: Point) -> None:
         """A newcomer takes over the pass of the one person who went out of sight just there."""
-        person.is_new = False
+        person.is_new = person.last - person.arrived < NEWCOMER and not person.is_in_a_pass
         near = [
             other
             for other in self.away.values()
             if other.place
             and other.is_in_a_pass
             and not other.successor
+            and other.last <= person.arrived
             and math.dist(other.place[:2], place[:2]) <= SAME_PLACE
         ]
-        if len(near) == 1:
+        if len(near) == 1 and person.is_new:
             self._hand_over(near[0], person)
 
     def renumber(self, old_name: str, person: Person) -> None:
@@ -116,6 +118,7 @@ class Roster:
     def _hand_over(self, old: Person, person: Person) -> None:
         if not old.successor:
             person.take_over(old)
+        person.is_new = False
         self._report(person, ())
         self._report(old, ())
 

@@ -7,6 +7,7 @@ from typing import Any
 from engines.work.marks import BADGE, Value, anonymous
 from engines.work.records import Saved
 
+STATION = ""  # the key of its saved state, among people's names, none of which is empty
 MOST_MARKS = 256  # that wait for a procedure's next cycle; the oldest give way
 
 
@@ -24,6 +25,10 @@ class Station:
     def restore(saved: Saved) -> "Station":
         """An unclaimed badge that an older release saved here is dropped, as its age is unknown."""
         return Station(**{key: value for key, value in saved.items() if key != "badge"})
+
+    def clear(self, origin: str) -> None:
+        self.origin, self.newest, self.offset = origin, None, None
+        self.handling, self.waiting = {}, {}
 
     def hold(self, procedure: str, mark: dict[str, Any]) -> None:
         self.waiting[procedure] = [*self.waiting.get(procedure, ()), mark][-MOST_MARKS:]

@@ -165,7 +165,11 @@ def _strain_layouts() -> dict[str, Layout]:
         _range("rula_median", "Median RULA", number),
         _range("rula_high_share", "RULA 5 or more", share),
     ]
-    station = [_figure("lifts", "Lifts"), _figure("lifts_over_limit", "Over the limit")]
+    station = [
+        _figure("lifts", "Lifts"),
+        _figure("lifts_over_limit", "Over the limit"),
+        _figure("lifts_without_limit", "Not measured"),
+    ]
     lifts = [
         _when("start", "Start"),
         *map(_name, ("source", "person", "worker")),

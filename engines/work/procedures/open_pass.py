@@ -127,6 +127,11 @@ class Pass:
         is_next = all(order.stages[step] >= order.stages[int(n)] for n in self.offered)
         return number in self.skipped or (number in self.to_come and is_next)
 
+    def has_visit(self, visit: Visit) -> bool:
+        """Whether another's visit is among its steps, or still on offer to it."""
+        visits = (*self.offered.values(), *self.steps)
+        return any((each["name"], each["t"]) == (visit["name"], visit["t"]) for each in visits)
+
     def lacking(self, order: Order) -> int:
         """A bit for each later required step that nobody has done."""
         return order.passed_over(self.reached, None) & ~sum(1 << int(n) for n in self.offered)

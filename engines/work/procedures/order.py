@@ -70,9 +70,12 @@ class Order:
         stage = self.last + 1 if step is None else self.stages[step]
         return self._before[stage] & ~self._before[progress.stage] & ~progress.done
 
+    def required_before(self, step: int) -> int:
+        """A bit for each required step that comes before it."""
+        return self._before[self.stages[step]]
+
     def can_begin(self, step: int) -> bool:
-        """Whether no required step comes before it."""
-        return not self._before[self.stages[step]]
+        return not self.required_before(step)
 
     def has_later_required(self, step: int) -> bool:
         return self._before[self.stages[step] + 1] != self._before[-1]

@@ -14,10 +14,12 @@ HESITATION = 2.0  # seconds: a step that is taken up again within this is still 
 UNDER_WAY = 0.5  # seconds after a gap, within which a step was not seen to begin
 MOST_VISITS = 2000  # to its steps, after which a pass that never ends is broken off
 SHORTEST_CYCLE = 5.0  # seconds that a gap must last to hide a cycle, until one has been timed
+UNSEEN_STEPS = 1.0  # seconds of a hidden hand, in which one pass may end and the next begin
 
 # The pause before someone takes the first step again, from which on:
 LEFT_UNDONE = 2.5  # hesitations; a pass of only that step has skipped the others
 GIVEN_UP = 10.0  # seconds, or a cycle's time if that is more; a pass of more steps is abandoned
+HABIT = 3  # cycles running with the first step repeated, after which that is how the work is done
 
 
 class Passes(Participant):
@@ -27,8 +29,10 @@ class Passes(Participant):
         super().__init__(order, everyone)
         self._interval, self._follower = interval, Follower(order, interval, Progress())
         self._idle_since = -math.inf  # when their newest visit ended
-        self._blind_for = 0.0  # seconds in view for which no step at all could be seen, up to now
+        self._blind_for = 0.0  # seconds since their newest visit in which a hand was hidden
         self._usual: float | None = None  # the seconds that their newest complete pass took
+        self._repeats_first_step = 0  # for so many complete passes running
+        self._had_false_start = False  # since the newest of those
         self.moves = 0  # that have been settled
 
     @property
@@ -50,7 +54,7 @@ class Passes(Participant):
             return []
         found = self._come_back(t) if self.gaps.is_out_of_sight else []
         self.gaps.last_seen = t
-        if hidden or self._blind_for:
+        if hidden:
             self._overlook(t, hidden)
         if moves := self._follower.push(t, self.order.evidence(chances, bins)):
             found += self._take(moves)
@@ -114,8 +118,7 @@ class Passes(Participant):
             parked.touches_gap = True
         if not self.gaps.come_back(t) or not current:
             return []
-        had_time_for_a_cycle = t - current.steps[-1]["t"] >= (self._usual or 0)
-        if had_time_for_a_cycle and self._may_hide_a_cycle(t - last_seen):
+        if self._may_hide_a_cycle(current, t, t - last_seen):
             return self._end(last_seen, "lost")
         current.touches_gap |= current.is_unfinished
         return []
@@ -123,12 +126,16 @@ class Passes(Participant):
     def _overlook(self, t: float, hidden: int) -> None:
         """Hidden hands are common, so they count as a gap only if that could join two cycles."""
         self.gaps.overlook(t, hidden)
-        self._blind_for = self._blind_for + self._interval if hidden == ALL_STEPS else 0.0
-        if self.current and self._may_hide_a_cycle(self._blind_for):
+        self._blind_for += 0.0 if self.is_working else self._interval
+        if self.current and self._may_hide_a_cycle(self.current, t, self._blind_for):
             self.current.touches_gap |= self.current.is_unfinished
 
-    def _may_hide_a_cycle(self, gap: float) -> bool:
-        return gap > max(self._usual / 2 if self._usual else SHORTEST_CYCLE, LONGEST_HIDDEN)
+    def _may_hide_a_cycle(self, current: Pass, t: float, gap: float) -> bool:
+        """Whether by `t` they could have come round to the same place in the next pass."""
+        if self._usual is None:
+            return gap > SHORTEST_CYCLE
+        since_newest_step = t - current.steps[-1]["t"]
+        return bool(gap > max(self._usual / 2, LONGEST_HIDDEN) and since_newest_step >= self._usual)
 
     def _go_on(self, current: Pass, t: float) -> list[Finding]:
         """What time alone brings about, while no move waits to be settled."""
@@ -158,6 +165,7 @@ class Passes(Participant):
                 found += self._leave_for_next(self.current, t, step, shows_a_skip=anew)
             self.current = self.current or self._begin(t, step)
             found += self._enter(self.current, t, step)
+            self._blind_for = 0.0
         self._follower.rebase(self._progress)
         return found
 
@@ -167,13 +175,16 @@ class Passes(Participant):
         if current.helping:
             return order.can_begin(step)
         if not reached.done >> step & 1:
-            return False
+            return str(step) in current.unseen and order.can_begin(step) and self.has_company()
         if step == reached.step and (pause <= self._hesitation(step) or not current.end_seen):
             return False
-        if self._had_a_long_gap(current):
+        since = current.end - self._interval
+        was_long_unseen = self.gaps.long_gap_ended >= since or self._blind_for > UNSEEN_STEPS
+        between = order.passed_over(reached, None) | order.required_before(step)
+        if was_long_unseen and between and not between & ~self.gaps.unseen_since(since):
             return True
         return order.can_begin(step) and (
-            reached.done == 1 << step
+            (reached.done == 1 << step and self._repeats_first_step < HABIT)
             or pause >= max(GIVEN_UP, self._usual or 0)
             or (order.stages[step] < reached.stage and self.has_company())
         )
@@ -182,6 +193,7 @@ class Passes(Participant):
         self, current: Pass, t: float, step: int, *, shows_a_skip: bool
     ) -> list[Finding]:
         if current.reached.done == 1 << step:
+            self._had_false_start = True
             shows_a_skip |= t - current.end >= LEFT_UNDONE * self._hesitation(step)
         self.current, current.abandoned = None, not shows_a_skip
         is_for_others = current.to_come and not current.helping and self.has_company()
@@ -204,7 +216,8 @@ class Passes(Participant):
         order, before = self.order, current.reached
         since = current.end if current.steps else self._idle_since
         unseen = self.unseen_since(since - self._interval)
-        current.touches_gap |= bool(current.steps) and self._had_a_long_gap(current)
+        if current.steps and self.gaps.long_gap_ended >= since - self._interval:
+            current.touches_gap = True
         yield from current.settle_offers(order, step, t)
 
         passed = order.passed_over(before, step) & ~current.reached.done
@@ -225,10 +238,6 @@ class Passes(Participant):
                 self.offer(step, current.steps[-1])
         self.is_working = True
 
-    def _had_a_long_gap(self, current: Pass) -> bool:
-        """Since its newest visit."""
-        return self.gaps.long_gap_ended >= current.end - self._interval
-
     def _hesitation(self, step: int) -> float:
         return max(HESITATION, self.order.brief[step])
 
@@ -243,8 +252,8 @@ class Passes(Participant):
         self.parked = [parked for parked in self.parked if parked is not one]
         ran_its_course = reason in RAN_ITS_COURSE and not one.helping
         for older in [p for p in self.parked if ran_its_course and p.start < one.start]:
-            may_be_queued = self.is_helped and not older.offered
-            found += self._close(older, t, "abandoned" if may_be_queued else "next")
+            older.abandoned |= self.is_helped and not older.offered  # it may wait in a queue
+            found += self._close(older, t, "next")
 
         lacking, unseen = one.lacking(order), self.unseen_since(one.end - self._interval)
         found += one.accept_offers(order)
@@ -258,6 +267,13 @@ class Passes(Participant):
         found += one.pass_over(order, lacking, unseen, one.parked_at or t)
         found += one.close(t, reason)
         self.learn_from(one)
-        if found[-1]["complete"]:
-            self._usual = found[-1]["duration"]
+        if one.complete:
+            self._learn_pace(one, is_timed=found[-1]["complete"])
         return found
+
+    def _learn_pace(self, whole: Pass, *, is_timed: bool) -> None:
+        if is_timed or self._usual is None:
+            self._usual = whole.end - whole.start
+        has_repeated = self._had_false_start or whole.steps[0]["name"] in whole.repeated
+        self._repeats_first_step = self._repeats_first_step + 1 if has_repeated else 0
+        self._had_false_start = False

@@ -9,7 +9,7 @@ An owner who begins the next pass in company *parks* the unfinished one for the 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from operator import attrgetter
+from typing import NamedTuple
 
 from engines.work.procedures.gaps import ALL_STEPS, Gaps
 from engines.work.procedures.open_pass import Pass, Visit
@@ -20,6 +20,14 @@ MOST_PARKED = 32  # passes of one person; the oldest is then broken off
 
 
 Everyone = Callable[[str], Iterable["Participant"]]
+
+
+class Offer(NamedTuple):
+    """A helper's visit to a step, and the pass that it went to."""
+
+    step: int
+    visit: Visit
+    to: Pass | None
 
 
 class Participant:
@@ -34,7 +42,8 @@ class Participant:
         # What their earlier passes have shown
         self.works_alone = self.is_helped = False
         self.offers = 0  # that they have made since they last worked alone
-        self._offered: Visit | None = None  # their newest offer
+        self._was_partly_seen = False  # their newest cycle
+        self._offer: Offer | None = None  # their newest
 
     @property
     def open(self) -> list[Pass]:
@@ -68,27 +77,33 @@ class Participant:
     def would_help(self, step: int) -> bool:
         """Whether starting at this later step is part of another's work, and no skip."""
         if self.works_alone:
-            return bool(self._awaiting(step, (o for o in self.others() if not o.works_alone)))
+            sharers = [other for other in self.others() if not other.works_alone]
+            return any(one.makes_a_cycle for one in self._awaiting(step, sharers))
         return any(
             other.works_alone or any(not one.helping for one in other.open)
             for other in self.others()
         )
 
     def offer(self, step: int, visit: Visit) -> None:
-        """To the pass that had their previous offer, or else the oldest that lacks the step."""
-        passes = self._awaiting(step, self.others())
-        same = [one for one in passes if any(v is self._offered for v in one.offered.values())]
-        if passes:
-            (same or passes)[0].offered[str(step)] = visit
-        self._offered, self.offers, self.works_alone = visit, self.offers + 1, False
+        if chosen := self._pass_for(step):
+            chosen.offered[str(step)] = visit
+            chosen.touches_gap |= self.offers > 0 and self.gaps.long_gap_ended >= chosen.end
+        self._offer, self.works_alone = Offer(step, visit, chosen), False
+        self.offers += 1
 
     def unseen_since(self, t: float) -> int:
-        """A bit for each step that this person, or one who helps, may have taken unseen."""
-        steps = self.gaps.unseen_since(t)
+        """A bit for each step that this person, or one who helps, may have taken unseen.
+
+        In shared work any gap can put a visit in the wrong pass, so it leaves all steps in doubt.
+        """
+        own = self.gaps.unseen_since(t)
         fewest_offers = 1 if self.is_helped else 2  # a single one may be a passer-by's
-        for helper in (other for other in self.others() if other.offers >= fewest_offers):
-            steps |= ALL_STEPS if helper.gaps.is_out_of_sight else helper.gaps.unseen_since(t)
-        return steps
+        helpers = [other for other in self.others() if other.offers >= fewest_offers]
+        if not (helpers or self.is_helped):
+            return own
+        is_in_doubt = own or self._was_partly_seen or not helpers
+        were_hidden = (one.gaps.is_out_of_sight or one.gaps.unseen_since(t) for one in helpers)
+        return ALL_STEPS if is_in_doubt or any(were_hidden) else 0
 
     def was_finished_by_others(self, one: Pass) -> bool:
         """A single visit by a stranger may be a passer-by's, so that alone ends no pass."""
@@ -111,8 +126,9 @@ class Participant:
         """Someone works alone once they have taken several steps of a pass with no help."""
         has_many_steps = ended.complete or ended.reached.done.bit_count() > 1
         may_have_been_helped = ended.unseen and self.others()
-        self.is_helped = ended.shared
-        if ended.shared:
+        self._was_partly_seen = ended.touches_gap or bool(ended.unseen)
+        self.is_helped = ended.shared or (self.is_helped and not ended.complete)
+        if self.is_helped:
             self.works_alone = False
         elif has_many_steps and not may_have_been_helped:
             self.works_alone, self.offers = True, 0
@@ -123,9 +139,29 @@ class Participant:
 
     def _is_being_helped(self, one: Pass) -> bool:
         """Whether a visit that it has been offered is still going on."""
-        visits = [other._offered for other in self.others() if other.is_working]
+        visits = [
+            other._offer.visit for other in self.others() if other.is_working and other._offer
+        ]
         return any(offer is visit for offer in one.offered.values() for visit in visits)
+
+    def _pass_for(self, step: int) -> Pass | None:
+        """A helper stays with one piece of work, and then takes the oldest that waits.
+
+        After a gap they may have finished that one unseen, so they take the newest.
+        """
+        order, previous = self.order, self._offer
+        passes = self._awaiting(step, self.others())
+        if previous and order.stages[previous.step] < order.stages[step]:
+            to = previous.to
+            was_taken_up = to and to.has_visit(previous.visit)
+            return to if was_taken_up and to in passes else None
+        passes = [one for one in passes if one.makes_a_cycle] or passes
+        ready = [one for one in passes if not one.lacking(order) & order.required_before(step)]
+        passes = ready or passes
+        if not passes:
+            return None
+        return passes[-1 if self.gaps.unseen_since(passes[0].end) else 0]
 
     def _awaiting(self, step: int, people: Iterable[Participant]) -> list[Pass]:
         passes = (one for person in people for one in person.open if one.awaits(self.order, step))
-        return sorted(passes, key=attrgetter("start"))
+        return sorted(passes, key=lambda one: one.start)

@@ -50,14 +50,10 @@ class MarkPort:
     """Takes marks, and answers each once it is committed. One with a known `id` is taken once."""
 
     def __init__(
-        self,
-        settings: Marks | None,
-        node: Node,
-        saved: Mapping[str, Saved],
-        state_dir: Path | None = None,
+        self, settings: Marks | None, node: Node, saved: Mapping[str, Saved], state_dir: Path
     ) -> None:
         self._settings, self._context = settings, zmq.Context()
-        self._ids = MarkIds(state_dir or node.folder, saved)
+        self._ids = MarkIds(state_dir, saved)
         self._waiting: list[tuple[Route, Reply]] = []
         self.socket = socket = self._context.socket(zmq.ROUTER)
         socket.maxmsgsize, socket.tcp_keepalive, socket.tcp_keepalive_idle = LONGEST_REQUEST, 1, 60
@@ -76,7 +72,7 @@ class MarkPort:
         sources: Sequence[str],
         take: Callable[[str, Any, Any], int],
         *,
-        by_station: bool = False,
+        by_station: bool,
     ) -> None:
         """`take` is given a source, a key and a value, and returns the mark's seq to be.
 

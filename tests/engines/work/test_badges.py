@@ -94,6 +94,6 @@ def test_two_people_who_both_start_work_get_no_badge(badges):
 def test_going_over_to_by_station_takes_the_names_out_of_the_saved_state():
     run = bench()
     run.mark("badge", "Noor")
-    run.see(reaching("a.c")).mark("Badge", "Noor")
+    run.see(reaching("a.c")).commit(everyone=True).mark("Badge", "Noor")
     assert "Noor" in str(run.of("alert"))
     assert "Noor" not in str(run.reload(**run.work.model_dump() | {"by_station": True}).saved)

@@ -54,13 +54,17 @@ def test_a_clock_that_jumps_ahead_does_not_make_a_slow_cycle():
     assert outline(bench().see(poses).stop()) == "abcd ab?cd cd?ab abcd"
 
 
-def test_a_reach_in_a_few_dropped_frames_is_unseen():
-    assert outline(bench().see(without(THREE, 12.05, 12.95)).stop()).split()[1] in ("acd?b", "abcd")
+def test_a_step_that_may_lie_in_a_few_dropped_frames_is_unseen():
     assert outline(bench().see(without(reaching("abcda.cd"), 12.05, 12.95)).stop()) == "abcd acd?b"
 
 
 def test_a_reach_by_the_one_hidden_hand_is_unseen():
     assert outline(bench().see(hidden(THREE, 11.9, 13.1, [WRIST])).stop()) == "abcd acd?b abcd"
+
+
+@pytest.mark.parametrize(("end", "cycles"), [(21.5, "abcd abcd~"), (19.5, "abcd ab?cd bcd?a")])
+def test_a_hidden_hand_does_not_join_two_cycles_into_a_complete_one(end, cycles):
+    assert outline(bench().see(hidden(THREE, 13.5, end, [WRIST])).stop()) == cycles
 
 
 def test_a_pass_through_a_restart_is_not_complete():
@@ -92,6 +96,13 @@ def test_a_new_number_at_the_same_spot_keeps_the_pass(t, gap):
     assert not any(cycle["repeated"] for cycle in run.of("cycle"))
 
 
+def test_a_new_number_that_has_moved_a_little_keeps_the_pass():
+    later = between(reaching("abcd" * 3, "x", aside=0.8), 13.6)
+    assert (
+        outline(bench().see(together(between(THREE, end=13.3), later)).stop()) == "abcd abcd abcd"
+    )
+
+
 @pytest.mark.parametrize("t", [11.1, 11.9, 12.5, 13.1])
 def test_a_reload_just_after_a_step_blames_nobody(t):
     def reloaded(settings):
@@ -118,6 +129,10 @@ def test_a_reload_just_after_a_step_blames_nobody(t):
 def test_a_first_step_that_is_taken_again_after_a_pause_begins_a_new_pass(script, cycles, duration):
     run = bench("abc").see(reaching(script)).stop()
     assert outline(run) == cycles and run.of("cycle")[-1]["duration"] == duration
+
+
+def test_someone_who_always_takes_two_parts_is_soon_timed_from_the_first():
+    assert outline(bench("abc").see(reaching("a.abc" * 5)).stop()) == "a~ abc " * 3 + "aabc aabc"
 
 
 def test_a_pass_that_was_left_for_long_is_not_joined_to_the_next():

@@ -59,6 +59,13 @@ def test_a_step_of_a_hidden_helper_is_unseen():
     assert outline(run) == "abcd abd?c abcd"
 
 
+def test_a_helper_who_misses_one_piece_does_not_slow_the_later_cycles():
+    helper = hidden(reaching("..cd" * 4, "x", aside=1.2), 13.5, 17.5)
+    run = bench().see(together(reaching("ab.." * 4), helper)).stop()
+    assert outline(run) == "abcd ab?cd abcd abcd"
+    assert {cycle["duration"] for cycle in run.of("cycle") if cycle["complete"]} == {7}
+
+
 def test_a_shared_cycle_names_no_worker_and_a_parked_one_outlives_a_kill():
     poses, run = two("ababab..", "..cdcdcd"), bench()
     run.mark("badge", "Noor")
