@@ -106,10 +106,10 @@ def cameras(places):
     paths = [path for place in places for path in sorted(place.rglob("*.mp4")) or [place]]
     for path in paths:
         lasted, own, alarms = alarms_in(path, opener)
-        seconds, total = seconds + lasted, total + alarms + Counter(false=len(own))
+        seconds, total = seconds + lasted, total + alarms + Counter(own=len(own))
         if own:
             print(path, own)
-    print(f"{len(paths)} videos, {seconds:.0f} s: {total['false']} false alarms")
+    print(f"{len(paths)} videos, {seconds:.0f} s: {total['own']} alarms as they are")
     print(f"alarms in {total['long enough']} videos:", {name: total[name] for name in CHANGES})
 
 
