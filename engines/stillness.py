@@ -60,8 +60,8 @@ class Stillness:
         step, total = offset - self._last, self._sum + offset
         self._sampled, self._last, self._sum = t, offset, total
         self._samples += 1
-        self._squares += offset @ offset
-        self._steps += step @ step
+        self._squares += float(offset @ offset)
+        self._steps += float(step @ step)
         spread = self._squares - total @ total / self._samples
         return self._samples >= MIN_SAMPLES and bool(spread > MIN_DRIFT_RATIO * self._steps / 2)
 

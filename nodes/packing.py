@@ -20,6 +20,8 @@ INLINE = 16 * 1024  # bytes: a smaller array costs less to copy than to send as 
 Packed = Sequence[Any]
 Frames = list[Any] | None
 
+_UNSET: Packed = (False, None, 0.0)  # the last values of packed joints, where they are left out
+
 
 def pack_array(array: np.ndarray | None, frames: Frames) -> Packed | None:
     if array is None:
@@ -54,7 +56,7 @@ def pack_poses(poses: Poses, frames: Frames = None) -> Packed:
 
 def unpack_poses(packed: Packed, frames: Packed = ()) -> Poses:
     t, person, xyz, extra = packed[:4]
-    levelled, misplaced, neck_offset = (*packed[4:7], *(False, None, 0.0)[len(packed) - 4 :])
+    levelled, misplaced, neck_offset = [*packed[4:7], *_UNSET[len(packed) - 4 :]]
     poses = Poses(
         np.array(t, np.float64),
         person,

@@ -5,6 +5,7 @@ import math
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 from zipfile import BadZipFile
 
@@ -70,10 +71,11 @@ class Anchor:
         if abs(t - self._saved) < self._interval or not (background := self._mount.save()):
             return
         self._saved, self._interval = t, SAVED_EVERY
+        fields: dict[str, Any] = {"format": FORMAT, "key": self._key, **background}
         try:
             make_private_folder(self._file.parent)
             with replacing(self._file) as draft:
-                np.savez_compressed(draft, format=FORMAT, key=self._key, **background)
+                np.savez_compressed(draft, **fields)
         except OSError as error:
             log.warning("%s: a bump during a restart would go unnoticed: %s", self._name, error)
 

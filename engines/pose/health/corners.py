@@ -14,16 +14,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter
 
-from engines.pose.health.verdict import (
-    RENEW_EVERY,
-    SEARCH_EVERY,
-    Boxes,
-    Picture,
-    Saved,
-    SearchSchedule,
-    Verdict,
-    is_inside,
-)
+from engines.pose.health.schedule import RENEW_EVERY, SEARCH_EVERY, SearchSchedule
+from engines.pose.health.verdict import Boxes, Picture, Saved, Verdict, is_inside
 
 # Lengths are in pixels of the small picture, whose longer side has about 160.
 CELL, PATCH = 16, 12
@@ -130,7 +122,7 @@ class Corners:
 
 def _most(at_home: NDArray[np.bool_], in_view: NDArray[np.bool_]) -> bool:
     count = np.count_nonzero(at_home)
-    return count >= MIN_MOVED and 2 * count > np.count_nonzero(in_view | at_home)
+    return bool(count >= MIN_MOVED and 2 * count > np.count_nonzero(in_view | at_home))
 
 
 def _gradients(images: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -199,6 +191,6 @@ def _moved_together(homes: Places, places: Places, stayed: Places, picture: Pict
     best = agree.sum(axis=1).argmax()
     moved = homes[agree[best]]
     against = np.count_nonzero(np.abs(turn[best] * still + shift[best] - still) > 2)
-    if len(moved) < max(MIN_MOVED, MOVED_PER_STAYED * against):
+    if len(moved) < max(MIN_MOVED, MOVED_PER_STAYED * int(against)):
         return False
     return bool((np.ptp(moved, axis=0) > np.multiply(MIN_SPREAD, picture.shape[::-1])).all())

@@ -26,7 +26,7 @@ def grey_picture(colour: NDArray[np.uint8]) -> Picture:
 def depth_picture(depth: Picture) -> Picture:
     """The logarithm, so that an edge is as strong far away as it is near."""
     half = depth[::2, ::2]
-    return LEVELS_PER_LOG * np.log(np.where(half > 0, half, np.float32(np.nan)))
+    return np.log(np.where(half > 0, half, np.float32(np.nan))) * np.float32(LEVELS_PER_LOG)
 
 
 def is_dark(grey: Picture, share: float = BRIGHTEST) -> bool:
@@ -52,7 +52,7 @@ def detail(grey: Picture) -> float:
 
 def has_no_depth(depth: Picture) -> bool:
     sample = depth[::4, ::4]
-    return np.count_nonzero(sample) < MIN_MEASURED * sample.size
+    return bool(np.count_nonzero(sample) < MIN_MEASURED * sample.size)
 
 
 @njit(cache=True, fastmath=True)

@@ -12,15 +12,8 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from calibration.camera import Intrinsics
-from engines.pose.health.verdict import (
-    RENEW_EVERY,
-    Boxes,
-    Picture,
-    Saved,
-    SearchSchedule,
-    Verdict,
-    is_inside,
-)
+from engines.pose.health.schedule import RENEW_EVERY, SearchSchedule
+from engines.pose.health.verdict import Boxes, Picture, Saved, Verdict, is_inside
 
 STRIDE = 8  # pixels of the thumbnail between two points
 NOISE = 0.02  # the share of its depth by which a point may differ, and be unchanged
@@ -88,9 +81,9 @@ class Surfaces:
 
     def _search(self, depth: Picture, usable: Mask, changed: Mask) -> Verdict:
         misfits = np.abs(_align(self._points[usable], self._normals[usable], self._camera, depth))
-        explained = np.count_nonzero(changed & (misfits < NOISE))
-        unexplained = np.count_nonzero(changed & (misfits >= NOISE))
-        contradicted = np.count_nonzero(~changed & (misfits >= NOISE))
+        explained = int(np.count_nonzero(changed & (misfits < NOISE)))
+        unexplained = int(np.count_nonzero(changed & (misfits >= NOISE)))
+        contradicted = int(np.count_nonzero(~changed & (misfits >= NOISE)))
         enough = MIN_EXPLAINED * max(explained + unexplained, MIN_CHANGED * len(changed))
         if explained > max(enough, EXPLAINED_PER_CONTRADICTED * contradicted):
             return Verdict.MOVED

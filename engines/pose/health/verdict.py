@@ -1,7 +1,6 @@
 """What one picture says of its camera's place, and the people who hide part of it."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any
 
@@ -10,8 +9,6 @@ from numpy.typing import NDArray
 
 from calibration.camera import Intrinsics
 
-SEARCH_EVERY, SEARCH_AGAIN_EVERY = 0.5, 5.0  # seconds
-RENEW_EVERY = 2.0  # seconds between two updates of the background
 BODY_MARGIN = 0.15  # around a person's joints, as a share of their extent
 
 Picture = NDArray[np.float32]  # (rows, columns), small; NaN where nothing was measured
@@ -26,25 +23,6 @@ class Verdict(IntEnum):
     UNRECOGNISED = 1  # the background is another: the camera has turned far, or is blocked
     STEADY = 2
     MOVED = 3  # the same background, in another place
-
-
-class SearchSchedule:
-    """Rations the search for a background that is not where it was, which costs milliseconds."""
-
-    def __init__(self) -> None:
-        self._verdict, self._searched, self._interval = Verdict.UNDECIDED, -math.inf, SEARCH_EVERY
-
-    def reset(self) -> None:
-        """The background is in its place, so the next doubt gets a search at once."""
-        self._verdict, self._searched = Verdict.STEADY, -math.inf
-
-    def verdict(self, t: float, search: Callable[[], Verdict]) -> Verdict:
-        """The last one, unless another is due. A move that is found again needs fewer."""
-        if not 0 <= t - self._searched < self._interval:
-            before, self._verdict, self._searched = self._verdict, search(), t
-            again = before == self._verdict == Verdict.MOVED
-            self._interval = SEARCH_AGAIN_EVERY if again else SEARCH_EVERY
-        return self._verdict
 
 
 def box_around(pixels: NDArray[np.float64], camera: Intrinsics) -> NDArray[np.float64]:
