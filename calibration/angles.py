@@ -46,15 +46,22 @@ _SHOULDER, _ELBOW, _WRIST, _HIP, _KNEE, _ANKLE = (
 )
 
 
-def joint_angles(xyz: NDArray[np.floating], extra: Sequence[str] = ()) -> NDArray[np.float64]:
+def joint_angles(
+    xyz: NDArray[np.floating], extra: Sequence[str] = (), neck_offset: float = 0.0
+) -> NDArray[np.float64]:
     """(rows, STANDARD + extra, 3) in metres to (rows, ANGLES)."""
-    return measure(xyz, extra)[:, : len(ANGLES)]
+    return measure(xyz, extra, neck_offset)[:, : len(ANGLES)]
 
 
-def measure(xyz: NDArray[np.floating], extra: Sequence[str] = ()) -> NDArray[np.float64]:
-    """(rows, STANDARD + extra, 3) in metres to (rows, MEASURES)."""
+def measure(
+    xyz: NDArray[np.floating], extra: Sequence[str] = (), neck_offset: float = 0.0
+) -> NDArray[np.float64]:
+    """(rows, STANDARD + extra, 3) in metres to (rows, MEASURES). The arguments are as in Poses."""
     # A copy has the one type and layout that is compiled, also where `xyz` is read-only.
-    return _measure_rows(np.array(xyz, np.float32, order="C"), lowest_of_spine(tuple(extra)))
+    measures = _measure_rows(np.array(xyz, np.float32, order="C"), lowest_of_spine(tuple(extra)))
+    if neck_offset:
+        measures[:, NECK_FLEXION] -= neck_offset
+    return measures
 
 
 @lru_cache(maxsize=64)

@@ -20,7 +20,7 @@ class Vocabulary:
 
     def __init__(self, layout: Layout | None, place: str) -> None:
         self.extra: tuple[str, ...] = ()  # those of the first body with the most limbs
-        self.neck_offset = 0.0  # that of the names which were last retargeted
+        self.neck_offset = 0.0  # of the newest names that had one; some may lack a head
         self._layout, self._place = layout, place
         self._bodies: list[Skeleton] = []
         self._plan = lru_cache(maxsize=1024)(self._make_plan)
@@ -37,7 +37,7 @@ class Vocabulary:
         if isinstance(plan, str):
             raise ValueError(plan)
         skeleton, columns = plan
-        self.neck_offset = skeleton.neck_offset
+        self.neck_offset = skeleton.neck_offset or self.neck_offset
         if columns:
             given, xyz = xyz, np.full((len(xyz), len(skeleton.names), 3), np.nan)
             xyz[:, columns] = given

@@ -82,7 +82,8 @@ class Plan:
             if each[-1][0] != each[-1][0]:  # behind a bench, someone stands under their shoulders
                 each[-1] = places[row, SHOULDERS].mean(axis=0).tolist()
         if self._angled:
-            angles = joint_angles((upright or poses).xyz.take(rows, axis=0), poses.extra).tolist()
+            xyz = (upright or poses).xyz.take(rows, axis=0)
+            angles = joint_angles(xyz, poses.extra, poses.neck_offset).tolist()
         return list(map(Sight, points, angles, self._chances(scored) if self.orders else nothing))
 
     def _chances(self, scored: Steps) -> list[Sequence[float]]:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from calibration.axes import Axes, Survey, Units
 from calibration.kinematics import Array
-from calibration.neck import zero_neck
 from calibration.poses import CONTROL, MAX_NAME, STANDARD, Poses
 from calibration.vocabulary import Vocabulary
 from nodes.capture.hints import UNCLEAR_UP, BodyHints, to_room
@@ -48,7 +47,6 @@ class _Run(NamedTuple):
     t: Sequence[float]
     people: Sequence[str]
     joints: Array  # (rows, joints, 3), retargeted but in the tracker's axes and units
-    neck_offset: float
 
 
 class LiveJoints:
@@ -99,7 +97,7 @@ class LiveJoints:
             except ValueError as error:
                 faults += [Malformed(str(error))] * len(t)
                 continue
-            self._held.append(_Run(t, people, joints, self._vocabulary.neck_offset))
+            self._held.append(_Run(t, people, joints))
             self._held_rows += len(t)
             if self._survey:
                 self._unsurveyed.append(joints[:, : len(STANDARD)])
@@ -144,10 +142,11 @@ class LiveJoints:
 
     def _poses(self) -> Poses:
         parts, rows, extra = [], 0, self._vocabulary.extra
+        levelled, offset = bool(self._mounting), self._vocabulary.neck_offset
         while self._held and rows < BATCH:
-            t, people, joints, neck_offset = self._release()
+            t, people, joints = self._release()
             xyz = self._to_room(self._vocabulary.widen(joints))
-            zero_neck(xyz, neck_offset)
-            parts.append(Poses(np.array(t, float), people, xyz, extra, None, bool(self._mounting)))
+            times = np.array(t, float)
+            parts.append(Poses(times, people, xyz, extra, levelled=levelled, neck_offset=offset))
             rows += len(t)
         return parts[0] if len(parts) == 1 else Poses.join(parts)

@@ -41,7 +41,7 @@ class Assessor:
     def look(self, poses: Poses) -> None:
         """Scores all the rows that the next steps refer to. Z must be up: see Leveller."""
         self._times, self._xyz = poses.t.tolist(), poses.xyz
-        self._scores = score(measure(poses.xyz, poses.extra), self._task)
+        self._scores = score(measure(poses.xyz, poses.extra, poses.neck_offset), self._task)
         if poses.levelled != self._levelled:
             self._levelled = poses.levelled
             self._use(self._given)

@@ -29,7 +29,7 @@ class AngleColumns:
         sources = np.array([person.rpartition("/")[0] for person in poses.person])
         for source in set(sources.tolist()):
             poses = self._levellers[source].level(poses, np.flatnonzero(sources == source).tolist())
-        measures = measure(poses.xyz, poses.extra)
+        measures = measure(poses.xyz, poses.extra, poses.neck_offset)
         scores = map(Score._make, score(measures, self._task).tolist())
         angles = measures[:, : len(ANGLES)].round(1) + 0.0  # the sum has no negative zero
         return [

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from calibration.axes import Axes, Survey, Units
 from calibration.camera import Mounting
-from calibration.neck import zero_neck
 from calibration.poses import MAX_JOINTS, MAX_NAME, SOLE_PERSON, STANDARD, Poses
 from calibration.retarget import LIMBS, Skeleton
 from engines.errors import InputError
@@ -118,8 +117,6 @@ def _poses(
     for frames in export.frames():
         kept = [body.retarget(frames.xyz) for body in bodies]
         xyz = convert(np.stack([x[:, : len(STANDARD) + len(extra)] for x in kept], axis=1))
-        for index, body in enumerate(bodies):
-            zero_neck(xyz[:, index], body.neck_offset)
         named = frames.person if frames.person and len(bodies) == 1 else people * len(frames.t)
         yield Poses(
             frames.t.repeat(len(bodies)),
@@ -128,4 +125,5 @@ def _poses(
             extra,
             frames.action and [action for action in frames.action for _ in bodies],
             levelled=bool(mounting),
+            neck_offset=bodies[0].neck_offset,
         )
