@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from engines.work.ergonomics.pace import PACE, Pace
+from engines.work.ergonomics.pace import Pace
 
 SAVED = json.loads((Path(__file__).with_name("3") / "pace.json").read_text())
 
 
 def test_the_counts_and_the_hours_go_on():
-    pace = Pace(SAVED[PACE])
+    pace = Pace.restore(dict(SAVED))
     assert pace.add("7", 0.0, 1.8e9 + 360, (0.5, 2.0)) == pytest.approx((13 / 15, 0.1))
     assert pace.add("8", 0.0, 1.8e9 + 360).lifts_per_minute == pytest.approx(5 / 15)

@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from engines.work.records import Saved
 
-PACE = "\tpace"  # the key of its saved state; no person's name holds a control character
+# The key of the saved work period. Each worker's count has that key and a number, so that a lift
+# writes only one of them. No person's name holds a control character.
+PACE = "\tpace"
 
 MINUTE, HOUR = 60.0, 3600.0
 SAMPLING_PERIOD = 15 * MINUTE  # over which the equation counts a worker's lifts
@@ -43,6 +45,7 @@ def recovery_time(work: float) -> float:
 class _Tally:
     """One worker's lifts. Its times are on the work period's clock."""
 
+    key: str
     times: list[float] = field(default_factory=list)  # in the sampling period up to the newest
     place: Place | None = None  # of the newest
     held_count: int = 0  # the count before the last break, which stands until `held_until`
@@ -67,24 +70,19 @@ class _Period:
     unix: float  # the same instant
     clock: float = 0.0  # and on the period's own clock
     work: float = 0.0  # the seconds of that clock which were no rest
-    tallies: list[_Tally] = field(default_factory=list)
 
     def seconds_until(self, t: float, unix: float) -> float:
-        """A camera's timeline begins again at a restart, and Unix time may be set back."""
+        """By the source's clock, unless that fell behind, as a camera's does at a restart."""
         by_source, by_unix = t - self.t, unix - self.unix
-        if by_unix < 0 or abs(by_unix - by_source) <= CLOCK_TOLERANCE:
-            return max(by_source, 0.0)
-        return by_unix
+        return max(by_unix if by_unix > by_source + CLOCK_TOLERANCE else by_source, 0.0)
 
 
 class Pace:
     """Counts each worker's lifts at one source, and the hours for which lifting has gone on."""
 
-    def __init__(self, saved: Saved | None = None) -> None:
+    def __init__(self) -> None:
         self._period: _Period | None = None
-        if saved:
-            tallies = [_Tally(**tally) for tally in saved["tallies"]]
-            self._period = _Period(**saved | {"tallies": tallies})
+        self._tallies: list[_Tally] = []
         self._unsaved: dict[str, Saved | None] = {}
         self._in_view: dict[str, float] = {}  # each person, and since when
         self._lifting: dict[str, _Tally] = {}  # those in view who have lifted
@@ -94,7 +92,14 @@ class Pace:
     @staticmethod
     def restore(saved: dict[str, Saved]) -> "Pace":
         """Takes its own keys out of a source's saved state."""
-        return Pace(saved.pop(PACE, None))
+        pace = Pace()
+        own = {key: saved.pop(key) for key in list(saved) if key.startswith(PACE)}
+        if PACE in own:
+            pace._period = _Period(**own.pop(PACE))
+        # In the order in which they were made, which settles ties as it did before the restart.
+        in_order = sorted(own, key=lambda key: (len(key), key))
+        pace._tallies = [_Tally(**own[key]) for key in in_order]
+        return pace
 
     def appear(self, person: str, t: float) -> None:
         self._in_view[person] = t
@@ -119,26 +124,27 @@ class Pace:
             tally = self._lifting[person] = self._tally_for(person, period, place)
         tally.add(period.clock, was_out_of_view=was_out_of_view)
         tally.place = place
-        self._unsaved = {PACE: asdict(period)}
+        self._unsaved |= {PACE: asdict(period), tally.key: asdict(tally)}
         frequency = tally.count(period.clock) / (SAMPLING_PERIOD / MINUTE)
         return Workload(max(frequency, MIN_FREQUENCY), period.work / HOUR)
 
     def unsaved(self) -> dict[str, Saved | None]:
-        """The state to be saved under PACE, if it has changed since the last call."""
+        """The state that has changed since the last call, by its key. None deletes a key."""
         unsaved, self._unsaved = self._unsaved, {}
         return unsaved
 
     def delete_saved(self) -> None:
-        """The next process is to begin afresh."""
+        """Has `unsaved` delete all that was saved, so that the next process begins afresh."""
         if self._period:
-            self._unsaved = {PACE: None}
+            self._unsaved |= dict.fromkeys([PACE, *(tally.key for tally in self._tallies)])
 
     def _advance(self, t: float, unix: float) -> _Period:
         """Brings the work period up to a lift, or begins one after a sufficient rest."""
         period = self._period
         pause = period.seconds_until(t, unix) if period else math.inf
         if not period or self._has_recovered(period.work, pause, t):
-            self._period, self._lifting, self._left = _Period(t, unix), {}, {}
+            self.delete_saved()
+            self._period, self._tallies, self._lifting, self._left = _Period(t, unix), [], {}, {}
             return self._period
         # Two workers' lifts may be settled out of order, which must not count their time twice.
         if not 0 < period.t - t < MINUTE or pause:
@@ -158,20 +164,20 @@ class Pace:
 
         The same name is preferred, then the same workplace, and then the higher count.
         """
-        appeared = self._in_view.get(person, math.inf)
+        appeared, in_use = self._in_view.get(person, math.inf), set(self._lifting.values())
 
         def may_be_theirs(tally: _Tally) -> bool:
             _, last_seen = self._left.get(tally, ("", -math.inf))
             were_seen_together = appeared + MAX_OVERLAP < last_seen <= period.t + MINUTE
-            return not were_seen_together and tally not in self._lifting.values()
+            return not were_seen_together and tally not in in_use
 
         def likelihood(tally: _Tally) -> tuple[bool, bool, int]:
             name, _ = self._left.get(tally, ("", 0.0))
             is_near = bool(place and tally.place and math.dist(place, tally.place) <= SAME_PLACE)
             return name == person, is_near, tally.count(period.clock)
 
-        if tally := max(filter(may_be_theirs, period.tallies), key=likelihood, default=None):
+        if tally := max(filter(may_be_theirs, self._tallies), key=likelihood, default=None):
             self._left.pop(tally, None)
             return tally
-        period.tallies.append(tally := _Tally())
+        self._tallies.append(tally := _Tally(f"{PACE} {len(self._tallies)}"))
         return tally

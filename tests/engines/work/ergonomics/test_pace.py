@@ -27,7 +27,7 @@ class Shift:
         self.t += down
         if clock_restarts:
             self.t, self.offset = 0.0, self.offset + self.t
-        self.pace = Pace(self.saved[PACE])
+        self.pace = Pace.restore({key: state for key, state in self.saved.items() if state})
         self.pace.appear("a", self.t)
 
 
@@ -87,13 +87,19 @@ def test_a_clock_that_is_set_back_keeps_the_pace():
     assert after.hours == before.hours and later.lifts_per_minute == 6
 
 
+def test_a_source_that_runs_faster_than_real_time_is_timed_by_its_own_clock():
+    pace = Pace()
+    workloads = [pace.add("a", t, EPOCH + t / 600) for t in range(0, 2 * HOUR + 1, MINUTE)]
+    assert workloads[-1] == (1, 2)
+
+
 def test_a_new_track_number_carries_the_count_on():
     shift, name = Shift(), "a"
     for number in range(20):
         shift.pace.leave(name, shift.t)
         shift.pace.appear(name := str(number), shift.t + 1)
         _, last = shift.lift(1, person=name)
-    assert last.lifts_per_minute == 6 and len(shift.saved[PACE]["tallies"]) == 1
+    assert last.lifts_per_minute == 6 and shift.saved.keys() == {PACE, f"{PACE} 0"}
 
 
 def test_two_workers_keep_their_own_counts_also_when_a_restart_swaps_their_numbers():
