@@ -100,7 +100,7 @@ def _learn(t: float, body: NDArray[np.float32], spine: int, evidence: NDArray) -
     trunk = trunk_direction(body, spine)
     left = direction(centre(body, (_SHOULDERS[1], _SHOULDERS[1])), centre(body, _SHOULDERS))
     forward = cross(left, trunk)
-    if math.isnan(centre(body, _KNEES)[0]):
+    if math.isnan(centre(body, _ANKLES)[0] + centre(body, _KNEES)[0]):
         kind, (up, weight) = _UPPER_BODY, _upright_upper_body(body, trunk)
     else:
         kind, (up, weight) = _WHOLE_BODY, _upright_whole_body(body, trunk, forward)
@@ -121,13 +121,11 @@ def _learn(t: float, body: NDArray[np.float32], spine: int, evidence: NDArray) -
 def _upright_whole_body(
     body: NDArray[np.float32], trunk: Vector, forward: Vector
 ) -> tuple[Vector, float]:
-    """The vertical that a straight body shows, and its weight. The feet may be hidden."""
-    hips, knees, base = centre(body, _HIPS), centre(body, _KNEES), centre(body, _ANKLES)
-    if math.isnan(base[0]):
-        base = knees
-    elif between(direction(base, knees), direction(knees, hips)) > MAX_KNEE_BEND:
+    """The vertical that a straight body shows, and its weight."""
+    hips, knees, ankles = centre(body, _HIPS), centre(body, _KNEES), centre(body, _ANKLES)
+    if between(direction(ankles, knees), direction(knees, hips)) > MAX_KNEE_BEND:
         return _NO_EVIDENCE, 0.0
-    legs, whole = direction(base, hips), direction(base, centre(body, _SHOULDERS))
+    legs, whole = direction(ankles, hips), direction(ankles, centre(body, _SHOULDERS))
     # The one that leans back further, so that a slight stoop is still measured in full.
     up = legs if dot(legs, forward) < dot(whole, forward) else whole
     return up, _weight(between(legs, trunk), MAX_HIP_BEND)
@@ -136,6 +134,9 @@ def _upright_whole_body(
 @njit(cache=True)
 def _upright_upper_body(body: NDArray[np.float32], trunk: Vector) -> tuple[Vector, float]:
     """Upper arms hang along the trunk only while it is upright."""
+    thighs = direction(centre(body, _KNEES), centre(body, _HIPS))
+    if between(thighs, trunk) > MAX_HIP_BEND:  # false where they are hidden too
+        return _NO_EVIDENCE, 0.0
     arms = direction(centre(body, _ELBOWS), centre(body, _SHOULDERS))
     return trunk, _weight(between(arms, trunk), MAX_ARM_SWING)
 

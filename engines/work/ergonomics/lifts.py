@@ -13,7 +13,7 @@ from engines.work.ergonomics.pace import HOUR, SAMPLING_PERIOD, Workload
 from engines.work.ergonomics.settings import ErgonomicsSettings
 from engines.work.records import Finding, seconds
 
-MARGIN = 1.0  # seconds around an action, in which hidden joints may have moved its boundary
+MARGIN = 2.0  # seconds around an action, in which hidden joints may have moved its boundary
 SLACK = 1e-6
 
 NO_LIMIT = "unseen, so there is no limit"
@@ -39,10 +39,7 @@ class Handling(NamedTuple):
 
     @staticmethod
     def of(history: Sequence[Sighting], start: float, end: float, is_cut_off: bool) -> "Handling":
-        """`is_cut_off` says that the person went out of view at `end`.
-
-        Where joints were hidden just before or after the action, that margin is searched too.
-        """
+        """`is_cut_off` says that the person went out of view at `end`."""
         near = [one for one in history if start - MARGIN <= one.t <= end + MARGIN]
         times = np.array([one.captured for one in near])
         xyz = np.array([one.xyz[: len(STANDARD)] for one in near]).reshape(-1, len(STANDARD), 3)
@@ -52,8 +49,7 @@ class Handling(NamedTuple):
 
         before = unseen_part(times, xyz, start - MARGIN, end + SLACK)
         after = "body" if is_cut_off else unseen_part(times, xyz, start - SLACK, times[-1])
-        first, last = start - (MARGIN if before else SLACK), end + (MARGIN if after else SLACK)
-        rows = np.flatnonzero((first <= times) & (times <= last))
+        rows = np.flatnonzero((start - SLACK <= times) & (times <= end + SLACK))
         grasp = find_grasp(xyz[rows], hidden_before=bool(before), hidden_after=bool(after))
         if grasp is None:
             return unmeasured._replace(grasp=before or after or "arms")
