@@ -74,16 +74,17 @@ class Leveller:
         xyz = np.array(poses.xyz, np.float32, order="C")
         chosen = np.arange(len(poses)) if rows is None else np.array(rows, np.int64)
         times, spine = np.array(poses.t, np.float64), lowest_of_spine(tuple(poses.extra))
-        _level_rows(times, xyz, chosen, spine, self._evidence)
-        return replace(poses, xyz=xyz)
+        is_tilted = _level_rows(times, xyz, chosen, spine, self._evidence)
+        return replace(poses, xyz=xyz) if is_tilted else poses
 
 
 @njit(cache=True)
 def _level_rows(
     times: NDArray[np.float64], xyz: NDArray[np.float32], rows: NDArray[np.int64], spine: int,
     evidence: NDArray,
-) -> None:  # fmt: skip
-    up, previous = np.empty(3), -1
+) -> bool:  # fmt: skip
+    """In place. Returns whether any row was turned."""
+    up, previous, is_tilted = np.empty(3), -1, False
     for row in rows:
         if row == previous:  # several model steps may fall on one frame
             continue
@@ -91,8 +92,10 @@ def _level_rows(
         _learn(times[row], body, spine, evidence)
         up[0], up[1], up[2] = _vertical(evidence)
         if up[0] or up[1]:
+            is_tilted = True
             for joint in body:
                 joint[0], joint[1], joint[2] = levelled(joint[0], joint[1], joint[2], up)
+    return is_tilted
 
 
 @njit(cache=True)
