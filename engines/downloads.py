@@ -1,6 +1,7 @@
 """Downloads a file whose SHA-256 is known, from a Python index, an npm registry or an address."""
 
 import hashlib
+import logging
 import netrc
 import ssl
 from base64 import b64encode
@@ -14,6 +15,8 @@ from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 from engines.package_indexes import PackageIndexes
+
+log = logging.getLogger(__name__)
 
 TIMEOUT = 15  # seconds of silence
 LARGEST = 128 * 2**20  # bytes that are read of any answer
@@ -54,6 +57,7 @@ class Downloader:
             return None
         content, _ = answer
         if hashlib.sha256(content).hexdigest() == sha256:
+            log.info("downloaded %s from %s", _file_name(url), _host(url))
             return content
         self._note(f"{_host(url)}: {_file_name(url)} has the wrong SHA-256")
         return None
