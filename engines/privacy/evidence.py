@@ -127,7 +127,7 @@ def _missing(others: Sequence[Evidence], own: Evidence) -> list[tuple[Head, Evid
     return missing
 
 
-def _draw_bodies(people: NDArray[np.float64], size: tuple[int, int]) -> Cells:
+def _draw_bodies(people: NDArray[np.floating], size: tuple[int, int]) -> Cells:
     """`people` is (people, STANDARD, 2), in cells."""
     mask = Image.new("1", size)
     draw = ImageDraw.Draw(mask)
