@@ -18,6 +18,8 @@ import av
 import numpy as np
 
 import edge
+from calibration.poses import JOINT
+from edge.bench.harness import free_endpoint
 from engines.runtimes.trials.inputs import PERSON
 from nodes.recording import read_footage
 
@@ -57,12 +59,18 @@ def check_video() -> None:
         stream = video.add_stream("libx264", rate=10, height=len(image), width=image.shape[1])
         for frame in [*(av.VideoFrame.from_ndarray(image) for _ in range(FRAMES)), None]:
             video.mux(stream.encode(frame))
-    Path("film.yaml").write_text(FILM_CONFIG)
+    Path("film.yaml").write_text(FILM_CONFIG + f"events: {{endpoint: '{free_endpoint()}'}}\n")
     assert run("--config", "film.yaml"), "nobody was found"
-    pictures = [picture.colour for _, picture in read_footage(Path("film.mcap"))]
+    pictures = [picture for _, picture in read_footage(Path("film.mcap"))]
     assert len(pictures) == FRAMES
-    blurred = (abs(pictures[0].astype(int) - image) > 20).any(axis=2).mean()
-    assert 0.003 < blurred < 0.1, blurred
+    column, row = pictures[-1].joints[0, JOINT["head"]].astype(int)
+    head, below = np.s_[row - 12 : row + 12, column - 12 : column + 12], np.s_[len(image) // 2 :]
+    assert detail(pictures[0].colour[head]) < detail(image[head]) / 2, "the head is sharp"
+    assert detail(pictures[0].colour[below]) > detail(image[below]) / 2, "all is blurred"
+
+
+def detail(image: np.ndarray) -> float:
+    return np.abs(np.diff(image.astype(int), n=2, axis=0)).mean()
 
 
 def check_console() -> None:
