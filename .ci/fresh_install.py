@@ -3,6 +3,7 @@
 Its argument is the version of Python that it must be running on.
 """
 
+import fcntl
 import json
 import re
 import subprocess
@@ -47,7 +48,9 @@ def check_first_run() -> None:
     subprocess.run(["edge", "init"], check=True, stdout=subprocess.DEVNULL)
     with Path("deploy/warehouse.yaml").open("a") as config:
         config.write("record: {path: shift.mcap}\n")
-    events = run("--config", "deploy/warehouse.yaml", "--duration", "4")
+    with Path("../port.lock").open("w") as lock:  # each Python's first run takes the default port
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        events = run("--config", "deploy/warehouse.yaml", "--duration", "4")
     assert (events[0]["reason"], events[-1]["reason"]) == ("appeared", "stopped"), events
 
 
