@@ -53,6 +53,8 @@ class Badges:
         scan = self.scan = Scan(worker, time, t)
         if person := self._roster.only_person():
             self._offer_at_once(scan, person)
+        else:
+            scan.barred = [one.name for one in people if one.is_mid_pass]
         is_unclaimed = earlier and not earlier.holder and time - earlier.time <= SCAN_LIFETIME
         if earlier and is_unclaimed and earlier.worker != worker and not scan.holder:
             scan.worker = None  # two wait, and nothing says which is whose

@@ -110,7 +110,7 @@ class Passes(Participant):
 
     def _follow_afresh(self) -> None:
         self._follower = Follower(self.order, self._interval, self._progress)
-        self.is_working, self._blind_for, self.gaps.is_out_of_sight = False, 0.0, True
+        self.is_working, self.gaps.is_out_of_sight = False, True
 
     def _come_back(self, t: float) -> list[Finding]:
         current, last_seen = self.current, self.gaps.last_seen
@@ -173,7 +173,7 @@ class Passes(Participant):
         """Whether a step that the follower takes for going back starts another pass after all."""
         order, reached, pause = self.order, current.reached, t - current.end
         if current.helping:
-            return order.can_begin(step)
+            return order.can_begin(step) or order.stages[step] < reached.stage
         if not reached.done >> step & 1:
             return str(step) in current.unseen and order.can_begin(step) and self.has_company()
         if step == reached.step and (pause <= self._hesitation(step) or not current.end_seen):
@@ -275,5 +275,6 @@ class Passes(Participant):
         if is_timed or self._usual is None:
             self._usual = whole.end - whole.start
         has_repeated = self._had_false_start or whole.steps[0]["name"] in whole.repeated
-        self._repeats_first_step = self._repeats_first_step + 1 if has_repeated else 0
+        is_habit = has_repeated and not whole.shared
+        self._repeats_first_step = self._repeats_first_step + 1 if is_habit else 0
         self._had_false_start = False

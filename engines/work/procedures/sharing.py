@@ -80,7 +80,7 @@ class Participant:
             sharers = [other for other in self.others() if not other.works_alone]
             return any(one.makes_a_cycle for one in self._awaiting(step, sharers))
         return any(
-            other.works_alone or any(not one.helping for one in other.open)
+            other.works_alone or other.is_helped or any(not one.helping for one in other.open)
             for other in self.others()
         )
 
@@ -147,9 +147,13 @@ class Participant:
     def _pass_for(self, step: int) -> Pass | None:
         """A helper stays with one piece of work, and then takes the oldest that waits.
 
-        After a gap they may have finished that one unseen, so they take the newest.
+        After a gap they may have finished that one unseen, so they take the newest. A
+        stranger's first visit is a passer-by's if a regular helper is in sight.
         """
         order, previous = self.order, self._offer
+        regulars = (other for other in self.others() if other.offers > 1)
+        if not self.offers and any(not other.gaps.is_out_of_sight for other in regulars):
+            return None
         passes = self._awaiting(step, self.others())
         if previous and order.stages[previous.step] < order.stages[step]:
             to = previous.to

@@ -174,9 +174,13 @@ def test_marks_come_through_the_broker_once_and_the_work_goes_out(pipeline, brok
     until(lambda: len(forwarded()) == 2)
     pipeline.stop()
     send("A-2")  # the broker keeps it for the next run
-    visit(pipeline.start(), tracker)
+    visit(pipeline.start(tracker.source, mqtt=broker.settings, by_station=True), tracker)
+    send("Noor", key="Badge", id="Noor-1")
     until(lambda: any(record["type"] == "posture" for record in forwarded()))
-    assert [r["value"] for r in forwarded() if r["type"] == "mark"] == ["A-1", "A-2", "A-2"]
+    until(lambda: sum(record["type"] == "mark" for record in forwarded()) == 4)
+    marks = [record for record in forwarded() if record["type"] == "mark"]
+    assert [record["value"] for record in marks] == ["A-1", "A-2", "A-2", None]
+    until(lambda: {"seq": marks[-1]["seq"], "id": None} in broker.heard("mark/reply"))
     assert [record["seq"] for record in forwarded()] == list(range(1, len(forwarded()) + 1))
     pipeline.until(lambda status: status["mqtt"]["work_seq"] == status["work_last_seq"])
 

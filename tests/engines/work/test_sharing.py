@@ -53,6 +53,22 @@ def test_a_real_skip_in_company_is_still_told(first, second, cycles):
     assert outline(bench().see(two(first, second)).stop()) == cycles
 
 
+def test_someone_who_takes_only_the_first_step_of_each_piece_is_not_taken_to_repeat_it():
+    assert outline(bench("abc").see(two("a.." * 6, ".bc" * 6)).stop()).split() == ["abc"] * 6
+
+
+def test_a_passer_by_does_not_finish_a_shared_pass():
+    passer = between(reaching("d", "y", aside=-1.2, start=13), 12, 15)
+    run = bench().see(together(two("ab.." * 3, "..cd" * 3), passer)).stop()
+    assert outline(run) == "abcd abcd abcd" and {c["duration"] for c in run.of("cycle")} == {7}
+
+
+def test_three_workers_can_share_a_procedure():
+    third = reaching("...d" * 4, "y", aside=-1.2)
+    run = bench().see(together(two("a..." * 4, ".bc." * 4), third)).stop()
+    assert "!" not in outline(run) and outline(run).endswith("abcd abcd abcd")
+
+
 def test_a_step_of_a_hidden_helper_is_unseen():
     helper = hidden(reaching("..cd..cd..cd", "x", aside=1.2), 13.2, 15.5)
     run = bench().see(together(reaching("ab..ab..ab.."), helper)).stop()
