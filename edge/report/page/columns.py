@@ -68,17 +68,14 @@ def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, L
         _figure("degraded_seconds", "Degraded", lasting),
         _figure("coverage", "Coverage", share),
     ]
+    span = [_name("source"), _name("why", style="text"), _when("since", "From")]
     degraded = [
-        _name("source"),
-        _name("why", style="text"),
-        _when("since", "From"),
+        *span,
         _figure("seconds", "Length", lasting),
         _figure("lost_share", "Counted as lost", share),
     ]
     gaps = [
-        _name("source"),
-        _name("why", style="text"),
-        _when("since", "From"),
+        *span,
         Column(
             "until", "To", lambda row: clock(row["until"]) if row["until"] else "not ended", "when"
         ),

@@ -223,8 +223,10 @@ class Passes(Participant):
         passed = order.passed_over(before, step) & ~current.reached.done
         if current.tentative and current.steps and step != before.step:
             current.tentative, current.helping = False, bool(passed) and self.is_another_at_work()
-        may_have_joined_late = not (current.steps or self.works_alone)
-        if current.helping or self.parked or may_have_joined_late:
+        # Someone who has not yet worked alone may have joined late, or be taking turns.
+        may_take_turns = current.unseen and self.others()
+        is_unknown = not self.works_alone and (not current.steps or may_take_turns)
+        if current.helping or self.parked or is_unknown:
             unseen = ALL_STEPS
         yield from current.pass_over(order, passed, unseen, t)
 

@@ -43,6 +43,7 @@ class Participant:
         self.works_alone = self.is_helped = False
         self.offers = 0  # that they have made since they last worked alone
         self._was_partly_seen = False  # their newest cycle
+        self._helped_with: set[int] = set()  # the steps
         self._offer: Offer | None = None  # their newest
 
     @property
@@ -90,6 +91,7 @@ class Participant:
             chosen.touches_gap |= self.offers > 0 and self.gaps.long_gap_ended >= chosen.end
         self._offer, self.works_alone = Offer(step, visit, chosen), False
         self.offers += 1
+        self._helped_with.add(step)
 
     def unseen_since(self, t: float) -> int:
         """A bit for each step that this person, or one who helps, may have taken unseen.
@@ -137,6 +139,10 @@ class Participant:
         has_own_pass = self.own and not self.own.unseen
         return not (self.gaps.is_out_of_sight or self.works_alone or has_own_pass)
 
+    def _is_regular_at(self, step: int) -> bool:
+        is_at_hand = not (self.gaps.is_out_of_sight or self.own)
+        return is_at_hand and self.offers > 1 and step in self._helped_with
+
     def _is_being_helped(self, one: Pass) -> bool:
         """Whether a visit that it has been offered is still going on."""
         visits = [
@@ -148,11 +154,10 @@ class Participant:
         """A helper stays with one piece of work, and then takes the oldest that waits.
 
         After a gap they may have finished that one unseen, so they take the newest. A
-        stranger's first visit is a passer-by's if a regular helper is in sight.
+        stranger's first visit is a passer-by's if the regular helper for that step is in sight.
         """
         order, previous = self.order, self._offer
-        regulars = (other for other in self.others() if other.offers > 1)
-        if not self.offers and any(not other.gaps.is_out_of_sight for other in regulars):
+        if not self.offers and any(other._is_regular_at(step) for other in self.others()):
             return None
         passes = self._awaiting(step, self.others())
         if previous and order.stages[previous.step] < order.stages[step]:

@@ -66,7 +66,7 @@ def test_a_passer_by_does_not_finish_a_shared_pass():
 def test_three_workers_can_share_a_procedure():
     third = reaching("...d" * 4, "y", aside=-1.2)
     run = bench().see(together(two("a..." * 4, ".bc." * 4), third)).stop()
-    assert "!" not in outline(run) and outline(run).endswith("abcd abcd abcd")
+    assert outline(run) == "abcd abcd abcd abcd"
 
 
 def test_a_step_of_a_hidden_helper_is_unseen():
