@@ -22,7 +22,7 @@ from tests.software_camera import record
 from tests.videos import numbered, write_video
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {page.name: page for page in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]}
 # These wait for Ctrl-C, or take minutes, hardware or other people's data, so they are only parsed.
 NOT_RUN = re.compile(
     r"edge (view( shift.mcap)?$|events|capture|build|bench|soak|reproduce|train ddskel)"

@@ -1,5 +1,5 @@
 # edge for an x86-64 PC with an RTX GPU. From the root of a checkout:
-#   docker build -f deploy/containers/cuda.Dockerfile -t edge:0.1.0-cuda .
+#   docker build -f deploy/containers/cuda.Dockerfile -t edge:0.2.0-cuda .
 # A devel image, since the GPU runtimes compile their kernels with nvcc as they start.
 # CUDA 12, since a newer driver runs it too.
 ARG BASE=nvidia/cuda:12.9.1-devel-ubuntu24.04

@@ -1,5 +1,5 @@
 # edge for a Jetson with JetPack 6. On the Jetson, from the root of a checkout:
-#   docker build -f deploy/containers/jetson.Dockerfile -t edge:0.1.0-jetson \
+#   docker build -f deploy/containers/jetson.Dockerfile -t edge:0.2.0-jetson \
 #     --build-arg RENDER_GID="$(getent group render | cut -d: -f3)" .
 # The base brings CUDA, nvcc and TensorRT. Its L4T release must be the host's.
 ARG BASE=nvcr.io/nvidia/l4t-jetpack:r36.4.0

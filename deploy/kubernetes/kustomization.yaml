@@ -12,4 +12,4 @@ configMapGenerator:  # its name follows its content, so a change restarts the pi
 images:
   - name: edge
     newName: edge  # put your registry in front, or import the image on each box
-    newTag: 0.1.0-jetson
+    newTag: 0.2.0-jetson

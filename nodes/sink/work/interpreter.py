@@ -8,8 +8,9 @@ from dataclasses import replace
 from engines.dest.card import Card
 from engines.errors import InputError
 from engines.event import EventMessage
-from engines.work.monitor import STATION, WorkMonitor
+from engines.work.monitor import WorkMonitor
 from engines.work.records import Saved
+from engines.work.station import STATION
 from nodes.resumption import Resumption
 from nodes.setups import Setup
 from nodes.sink.journal import interrupted_end
