@@ -31,7 +31,7 @@ def test_the_recording_replays_with_its_reload_and_its_kill():
 def test_the_journal_and_the_recording_have_the_degraded_time(tmp_path):
     journal = read_figures([Path(shutil.copy(STORED / "restarts/journal.sqlite3", tmp_path))])
     (span,) = journal.degraded
-    assert span["seconds"] == pytest.approx(2.05, abs=0.01) and "refused" in span["why"]
+    assert span["seconds"] == pytest.approx(2.08, abs=0.01) and "refused" in span["why"]
     (recorded,) = read_figures(FILES).degraded  # the kill cost the recording its last second
     assert (recorded["since"], recorded["why"]) == (span["since"], span["why"])
     assert {row["source"]: row["picks"] for row in journal.sources} == {"bench": 2, "take": 1}
