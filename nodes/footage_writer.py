@@ -4,23 +4,32 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engines.pose import blazepose_files
 from engines.pose.frame import Picture
-from engines.privacy.heads import HOLD_S, HeadBlur
 from engines.runtimes.onnxruntime import OnnxGraph
+
+if TYPE_CHECKING:
+    from engines.privacy.heads import HeadBlur
 
 log = logging.getLogger(__name__)
 
 MAX_WAITING_BYTES = 64 * 2**20  # for one camera
 MAX_WAITING_TO_BLUR = 40  # pictures: a small one takes as long, and a stop must wait for them all
-IDLE_S = 2 * HOLD_S  # seconds with no picture, after which those that are held back are stored
+IDLE_S = 4.0  # seconds with no picture, after which those that are held back are stored
 
 Heads = NDArray[np.float32]  # as in Outlines
 Store = Callable[[Picture], None]
+
+
+def _head_blur() -> "HeadBlur":
+    from engines.privacy.heads import HeadBlur  # whose SciPy would slow every command's start
+
+    return HeadBlur(lambda: OnnxGraph(blazepose_files.graph("faces")))
 
 
 class FootageWriter:
@@ -28,7 +37,7 @@ class FootageWriter:
 
     def __init__(self, camera: str, *, blur: bool) -> None:
         self._camera = camera
-        self._blur = HeadBlur(lambda: OnnxGraph(blazepose_files.graph("faces"))) if blur else None
+        self._blur = _head_blur() if blur else None
         self._waiting: deque[tuple[Picture, Heads, Store]] = deque()
         self._held: deque[Store] = deque()  # of the pictures that are being held back
         self._changed, self._closing = threading.Condition(), False

@@ -7,9 +7,7 @@ from pathlib import Path
 
 from nodes.capture.recorded import RecordedSource
 from nodes.capture.sources.excerpt import Excerpt
-from nodes.capture.sources.fused import FusedFiles
 from nodes.source import Source
-from nodes.stations.station import Station
 
 BLOCK = 2**16  # bytes
 MOST_BLOCKS = 1024  # that are read of one source. More than that is sampled evenly
@@ -27,8 +25,9 @@ def identify_takes(sources: Mapping[str, Source]) -> dict[str, str]:
 
 
 def _files(source: Source) -> Iterator[Path]:
-    if isinstance(source, Station | FusedFiles):
-        for view in source.sensors if isinstance(source, Station) else source.views:
+    """A station has `sensors`, and fused files have `views`. Their class is slow to import."""
+    if views := getattr(source, "sensors", None) or getattr(source, "views", None):
+        for view in views:
             yield from _files(view)
     elif isinstance(source, RecordedSource):
         yield from source.paths

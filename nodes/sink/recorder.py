@@ -8,6 +8,7 @@ import uuid
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,6 +53,8 @@ class Record(Settings):
         return path
 
     def check(self) -> None:
+        if self.images and self.blur_heads:  # now, so that the sink's first frame waits for nothing
+            import_module("engines.privacy.heads")
         try:
             make_private_folder(self.path.parent)
         except OSError as error:
