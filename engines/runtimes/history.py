@@ -62,6 +62,6 @@ def _total(sums: Floats, slots: Slots, ages: Ages, under_way: bool) -> Floats:
 
 def _grown(array: Floats, people: int) -> Floats:
     """With room for `people`. The system lends the new pages only once they are written."""
-    larger = np.zeros((people, *array.shape[1:]), np.float32)
+    larger = np.zeros((max(people, len(array)), *array.shape[1:]), np.float32)
     larger[: len(array)] = array
     return larger

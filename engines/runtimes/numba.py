@@ -59,8 +59,9 @@ class NumbaRuntime:
         )
 
     def reserve(self, people: int) -> None:
-        past, self._past = self._past, aligned_zeros(people, *self._past.shape[1:])
-        self._past[: len(past)] = past
+        if people > len(past := self._past):
+            self._past = aligned_zeros(people, *past.shape[1:])
+            self._past[: len(past)] = past
 
     def step(self, slots: Slots, ages: Ages, features: Floats) -> Floats:
         scores = self._scores[: len(slots)]

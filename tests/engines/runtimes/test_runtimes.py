@@ -123,6 +123,7 @@ def test_frames_that_go_together_in_a_sequential_step_score_as_they_do_one_by_on
 def test_years_of_steps_overflow_nothing(model, name):
     runtime, features = open_runtime(name, model), noise(model.card, 80, 1).repeat(2, axis=1)
     runtime.reserve(2)
+    runtime.reserve(1)  # which takes no room away
     leap = 2**33 * (model.card.shape.blocks + 1)  # a whole number of turns of every ring
     for age, both in enumerate(features):
         scores = runtime.step(np.int32([0, 1]), np.int64([age, age + leap * (age > 50)]), both)
