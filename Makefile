@@ -13,10 +13,10 @@ run: .venv/.run
 # Tests that need real recordings skip unless EDGE_DATA names their folder.
 # There is one worker more than there are cores, since many tests wait on other processes.
 test: .venv/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadfile --no-loadscope-reorder
 
 # The real pycuda on a driver that runs on the CPU. It takes g++ and nvcc; tests skip without it.
-stub-gpu: .venv/.dev
+stub-gpu: | $(BIN)/pip
 	$(BIN)/python -m tests.gpu.stub.build
 
 lint: .venv/.dev
@@ -36,5 +36,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	touch $@ .venv/.run

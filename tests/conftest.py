@@ -1,10 +1,13 @@
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from tests.gpu.fixtures import any_gpu, stub_gpu  # noqa: F401
 from tests.pipeline import Pipeline
+
+LONG_TEST = 15  # ordinary tests that one marked `long` counts as
 
 
 @pytest.fixture(scope="session")
@@ -26,3 +29,14 @@ def pipeline(tmp_path):
     made = Pipeline(tmp_path)
     yield made
     made.close()
+
+
+def pytest_collection_modifyitems(items):
+    """Orders the files so that no worker is left with a long one at the end.
+
+    Those with many quick tests go first, and fill Numba's cache for the ones that run in real time.
+    """
+    weights = Counter()
+    for item in items:
+        weights[item.path] += LONG_TEST if item.get_closest_marker("long") else 1
+    items.sort(key=lambda item: (-weights[item.path], item.path))

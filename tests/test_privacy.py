@@ -38,6 +38,7 @@ def run_cut_off(home, *command):
     return [call for call in trace.read_text().splitlines() if "sa_family=AF_INET" in call]
 
 
+@pytest.mark.long
 def test_the_main_commands_keep_everything_on_the_box_and_to_its_owner(tmp_path):
     write_take(tmp_path / "take.csv", *work(0, 10))
     record(tmp_path / "camera.db3", [film([standing()], t=i / 15, colour=False) for i in range(4)])

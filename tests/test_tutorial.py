@@ -7,6 +7,7 @@ from contextlib import closing
 
 import numpy as np
 import psutil
+import pytest
 import yaml
 
 from calibration.camera import Intrinsics, Mounting
@@ -40,6 +41,7 @@ def film(path, waves, size):
     return write_video(path, [pictures[angle] for angle in raised], rate=10), len(raised) / 10 - 0.1
 
 
+@pytest.mark.long
 def test_from_a_video_to_a_live_model_a_procedure_and_an_alert(tmp_path):
     (command,) = (shlex.split(block) for block in blocks("sh", "tutorial.md"))
     assert command[:3] == ["edge", "console", "--config"]

@@ -93,7 +93,7 @@ def install(rehearsal):
     if rehearsal:
         stub.build_driver(libcuda)
     if not stamp.exists():
-        pycuda_build.build(next(INSTALLED.glob("pycuda-*.tar.gz")), libcuda, SITE)
+        pycuda_build.build(next(INSTALLED.glob("pycuda-*.tar.gz")), libcuda, SITE, tools=SITE)
         stamp.write_text(wanted)
     paths = stub.search_paths(libcuda, SITE) if rehearsal else {"PYTHONPATH": str(SITE)}
     paths["PYTHONPATH"] += os.pathsep + str(CHECKOUT)

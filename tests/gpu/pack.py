@@ -17,7 +17,8 @@ from engines.pose import blazepose_files
 from tests.gpu import pycuda_build
 from tests.gpu.check import CHECKOUT, KIT, PARTS
 
-ALSO = "cuda-bindings", "psutil", "pytest", "pytest-timeout", "pytest-xdist", *pycuda_build.REQUIRES
+ALSO = "cuda-bindings", "psutil", "pytest", "pytest-timeout", "pytest-xdist"
+ALSO += pycuda_build.TO_BUILD + pycuda_build.TO_RUN
 RECORDINGS = "uw-iom/test"
 # With the filter for x86 code and a dictionary as large as its library, TensorRT-RTX takes 50 MB.
 XZ = [{"id": lzma.FILTER_X86}, {"id": lzma.FILTER_LZMA2, "preset": 9, "dict_size": 256 * 2**20}]

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 VERSION = "2026.1"
-REQUIRES = "mako", "numpy", "platformdirs", "pybind11", "pytools", "setuptools"  # to build and run
+TO_BUILD, TO_RUN = ("numpy", "pybind11", "setuptools"), ("mako", "platformdirs", "pytools")
 # Left to itself, setuptools compiles pycuda's forty files one after another.
 SETUP = """
 from pybind11.setup_helpers import ParallelCompile
@@ -36,10 +36,10 @@ def download(folder):
     return archive
 
 
-def build(archive, libcuda, site, optimize=True):
-    """Puts the package in the folder `site`, which must hold what it REQUIRES.
+def build(archive, libcuda, site, tools, optimize=True):
+    """Puts the package in the folder `site`, linked against the driver's library `libcuda`.
 
-    `libcuda` is the driver's library, which it is linked against.
+    `tools` is a folder with those packages of TO_BUILD that this Python lacks.
     """
     settings = {
         "CUDA_INC_DIR": toolkit_headers(),
@@ -55,7 +55,7 @@ def build(archive, libcuda, site, optimize=True):
         lines = (f"{name} = {value!r}\n" for name, value in settings.items())
         (folder / "siteconf.py").write_text("".join(lines))
         command = [sys.executable, "-Wignore", "-c", SETUP, "-q", "build", "--build-lib", "built"]
-        env = os.environ | {"PYTHONPATH": str(site)}
+        env = os.environ | {"PYTHONPATH": str(tools)}
         done = subprocess.run(command, cwd=folder, env=env, stderr=subprocess.PIPE, text=True)
         if done.returncode:
             sys.exit(f"{done.stderr}\npycuda could not be built")

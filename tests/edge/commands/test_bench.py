@@ -14,6 +14,7 @@ from nodes.capture.cameras.video.source import VideoSource
 from tests.pipeline import edge, json_lines
 
 
+@pytest.mark.long
 def test_a_config_is_measured_without_touching_its_journal_or_its_ports(pipeline, tmp_path, capsys):
     config = pipeline.configure({"name": "a", "kind": "simulated", "people": 3})
     with socket.create_server(("127.0.0.1", int(pipeline.endpoint.rpartition(":")[2]))):

@@ -1,6 +1,9 @@
+import pytest
+
 from tests.pipeline import edge, json_lines
 
 
+@pytest.mark.long
 def test_joints_a_station_and_a_video_lose_nothing_of_either_stream():
     lengths = "--hours", 1, "--station-hours", 0.1, "--video-hours", 0.01
     (joints,) = json_lines(edge("soak", *lengths, "--json").stdout)

@@ -71,6 +71,7 @@ def by_source(events):
     ]
 
 
+@pytest.mark.long
 def test_a_cluster_gives_the_events_of_a_local_replay(cluster, pipeline, tmp_path):
     tracker, archive = Tracker(), tmp_path / "archive"
     for zone, end in (("shelf", signal.SIGKILL), ("rack", signal.SIGINT)):
