@@ -11,6 +11,7 @@ from engines.work.procedures.sharing import Everyone, Participant
 from engines.work.records import RAN_ITS_COURSE, Finding
 
 HESITATION = 2.0  # seconds: a step that is taken up again within this is still the same step
+SECOND_TRY = 0.75  # seconds: a hand that is back in the first bin within this has only fumbled
 UNDER_WAY = 0.5  # seconds after a gap, within which a step was not seen to begin
 MOST_VISITS = 2000  # to its steps, after which a pass that never ends is broken off
 SHORTEST_CYCLE = 5.0  # seconds that a gap must last to hide a cycle, until one has been timed
@@ -176,9 +177,12 @@ class Passes(Participant):
             return order.can_begin(step) or order.stages[step] < reached.stage
         if not reached.done >> step & 1:
             return str(step) in current.unseen and order.can_begin(step) and self.has_company()
-        if step == reached.step and (pause <= self._hesitation(step) or not current.end_seen):
-            return False
         since = current.end - self._interval
+        # A second reach in plain view is measured, unlike a flicker in the model's scores.
+        is_measured = order.steps[step].bin and not self.gaps.unseen_since(since) >> step & 1
+        same_step_within = SECOND_TRY if is_measured else self._hesitation(step)
+        if step == reached.step and (pause <= same_step_within or not current.end_seen):
+            return False
         was_long_unseen = self.gaps.long_gap_ended >= since or self._blind_for > UNSEEN_STEPS
         between = order.passed_over(reached, None) | order.required_before(step)
         if was_long_unseen and between and not between & ~self.gaps.unseen_since(since):

@@ -123,12 +123,18 @@ def test_a_reload_just_after_a_step_blames_nobody(t):
     [
         ("a..abc", "a!bc abc", 5),
         ("a.abc", "a~ abc", 5),  # too soon to be sure that anything was left out
-        ("aabc", "aabc", 7),  # two parts from one bin
+        ("aabc", "a~ abc", 5),  # at the pace of the other steps
     ],
 )
 def test_a_first_step_that_is_taken_again_after_a_pause_begins_a_new_pass(script, cycles, duration):
     run = bench("abc").see(reaching(script)).stop()
     assert outline(run) == cycles and run.of("cycle")[-1]["duration"] == duration
+
+
+def test_a_hand_that_is_back_in_the_first_bin_at_once_has_only_fumbled():
+    poses = reaching("aabc")  # in the bin from 2 to 3 s, and from 4 to 5 s
+    poses.xyz[35:40] = poses.xyz[40]
+    assert outline(bench("abc").see(poses).stop()) == "aabc"
 
 
 def test_someone_who_always_takes_two_parts_is_soon_timed_from_the_first():
