@@ -54,6 +54,8 @@ class RecordingWriter:
         self, sources: Collection[str], saved: Mapping[str, Mapping[str, Saved]], by_station: bool
     ) -> None:
         """The first thing in a sink's recording. It has the `saved` work of each source."""
+        if not self._recorder:
+            return
         starts = self._journal.open_actions()
         for name in sorted({*sources, *saved, *(start["source"] for start, _ in starts)}):
             last_seen = {s["person"]: (s["t"], t) for s, t in starts if s["source"] == name}
