@@ -27,7 +27,7 @@ Row = dict[str, Any]
 
 SENSOR_RATE = 30  # frames a second
 RATES = (10, 50)  # at which the pipeline is set against the baselines
-CROWDS = (1, 64, 1000)  # people in one step
+STEP_SIZES = (1, 64, 1000)  # people in one step
 STREAMS = 4  # of video
 STATIONS = ((2, 1), (4, 1), (4, 4))  # sensors, and people
 JOINTS_BYTES = 256  # about one person's packet
@@ -105,7 +105,7 @@ class Suite:
 
     def _model(self, model: Model, runtimes: Sequence[str], usual: str) -> Iterator[Row]:
         for runtime in runtimes:
-            runs = yield from _steps(model, runtime, CROWDS)
+            runs = yield from _steps(model, runtime, STEP_SIZES)
             if runs and model.card.shape.temporal == "tcn":
                 one = Crowd(name="one", people=1, rate=model.card.rate)
                 found = pipelines.measure([one], model, runtime, self.seconds)

@@ -61,7 +61,7 @@ def _prepare(config: Path, target: str | None) -> None:
     actions = Model.open(settings.model, config.parent)
     finders = dict.fromkeys(source.camera.choice for source in settings.sources if source.camera)
     graphs = dict.fromkeys(graph for finder in finders for graph in finder.graphs())
-    if settings.record and settings.record.images and settings.record.blur_heads:
+    if settings.record and settings.record.blurs_pictures:
         for finder in (finder for finder in finders if finder.name == "blazepose"):
             blazepose_files.graph("faces", finder.blazepose_files)
     for_steps = "tensorrt" if target else choose_runtime(settings.runtime, actions)[0]

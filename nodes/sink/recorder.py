@@ -52,8 +52,12 @@ class Record(Settings):
             raise ValueError("a recording's name ends in .mcap")
         return path
 
+    @property
+    def blurs_pictures(self) -> bool:
+        return self.images and self.blur_heads
+
     def check(self) -> None:
-        if self.images and self.blur_heads:  # now, so that the sink's first frame waits for nothing
+        if self.blurs_pictures:  # now, so that the sink's first frame waits for nothing
             import_module("engines.privacy.heads")
         try:
             make_private_folder(self.path.parent)
