@@ -23,7 +23,7 @@ class NoFit(Exception):
     """Its message says what is wrong with the points."""
 
 
-class Fit(NamedTuple):
+class MountingFit(NamedTuple):
     """A mounting, and how well the points bear it out."""
 
     mounting: Mounting
@@ -37,7 +37,7 @@ def fit_points(
     metres: NDArray[np.float64],
     height: float | None = None,
     fov: float | None = None,
-) -> Fit:
+) -> MountingFit:
     """(n, 2) `pixels` show the (n, 2) `metres`. A `height` or a `fov` that is given is kept."""
     if not LEAST <= len(pixels) <= MOST:
         raise NoFit(f"it takes {LEAST} to {MOST} points, and there are {len(pixels)}")
@@ -71,7 +71,7 @@ def fit_points(
             f"no camera sees them so: the best fit misses by {gaps.max() * scale:.0f} pixels"
         )
     variance = np.linalg.pinv(best.jac.T @ best.jac)[0, 0] * max(np.mean(gaps**2), 1)
-    return Fit(mounting_of(best.x), _moved(plan, *best.x[4:]), float(np.sqrt(variance)))
+    return MountingFit(mounting_of(best.x), _moved(plan, *best.x[4:]), float(np.sqrt(variance)))
 
 
 def _moved(plan: NDArray[np.float64], turn: float, x: float, y: float) -> NDArray[np.float64]:

@@ -33,7 +33,7 @@ class Vitals(Structure):
     )
 
 
-class Head(Structure):
+class StreamPosition(Structure):
     """How far the sink has got in one of the journal's streams."""
 
     _fields_ = (
@@ -52,8 +52,8 @@ class Notices(Structure):
         ("setup", c_int64),  # the supervisor's newest
         ("reloaded", c_int64),  # the newest that the sink has taken up
         ("runtime", c_char * 32),  # the inference node's choice
-        ("action", Head),
-        ("work", Head),
+        ("action", StreamPosition),
+        ("work", StreamPosition),
         ("rewinds", c_int64),  # rises when a sink finds another journal, or one that has gone back
         ("journal", c_char * 64),  # its id
     )

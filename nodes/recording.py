@@ -69,7 +69,7 @@ class Header(BaseModel):
     config: dict[str, Any]
 
 
-class Entry(NamedTuple):
+class RecordedEntry(NamedTuple):
     """One packet's joints or mark, as it was recorded."""
 
     source: str
@@ -95,7 +95,7 @@ class Note(NamedTuple):
     text: str  # JSON
 
 
-Input = Entry | RecordedMark | Note
+Input = RecordedEntry | RecordedMark | Note
 
 
 def pack_entry(packet: Packet) -> bytes:
@@ -140,8 +140,12 @@ def read_header(path: Path) -> Header:
         raise InputError(f"{path} has a damaged header: copy the file again") from error
 
 
-def read_entries(path: Path, *, quiet: bool = False, only: str | None = None) -> Iterator[Entry]:
-    return (one for one in read_inputs(path, quiet=quiet, only=only) if isinstance(one, Entry))
+def read_entries(
+    path: Path, *, quiet: bool = False, only: str | None = None
+) -> Iterator[RecordedEntry]:
+    return (
+        one for one in read_inputs(path, quiet=quiet, only=only) if isinstance(one, RecordedEntry)
+    )
 
 
 def read_inputs(path: Path, *, quiet: bool = False, only: str | None = None) -> Iterator[Input]:
@@ -155,7 +159,7 @@ def read_inputs(path: Path, *, quiet: bool = False, only: str | None = None) -> 
         elif text:
             yield Note(source, unix, mark, *text)
         else:
-            yield Entry(source, unix, mark, poses and unpack_poses(poses))
+            yield RecordedEntry(source, unix, mark, poses and unpack_poses(poses))
 
 
 def read_images(path: Path) -> Iterator[tuple[str, Frame]]:

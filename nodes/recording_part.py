@@ -22,7 +22,7 @@ CHUNK = 64 * 1024  # bytes, after which what has been written is flushed
 COMPRESSION = 100  # a low guess at how many times smaller a picture is as H.264
 
 
-class Part:
+class RecordingFile:
     """One file of the series. Its pictures may come later, each camera's from its own thread."""
 
     def __init__(self, path: Path, header: Header) -> None:

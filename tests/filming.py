@@ -8,7 +8,7 @@ from PIL import Image
 from calibration.camera import Intrinsics, Mounting
 from engines.pose.frame import Frame
 from engines.simulation import render
-from engines.simulation.sensor import Sensor
+from engines.simulation.sensor import DepthNoise
 from engines.simulation.worker import Worker
 
 CAMERA = Intrinsics(320, 240, 230, 230, 159.5, 119.5)
@@ -23,7 +23,7 @@ def standing(x=0.0, y=3.0):
 def film(people=(), scenery=None, mounting=ON_A_WALL, t=0.0, colour=True, camera=CAMERA):
     scenery = render.room(clutter=4, back=6) if scenery is None else scenery
     picture = render.render(people, scenery, camera, mounting)
-    depth = Sensor().read(picture.depth, np.random.default_rng(round(t * 1000)))
+    depth = DepthNoise().read(picture.depth, np.random.default_rng(round(t * 1000)))
     millimetres = np.rint(depth * 1000).astype(np.uint16)
     return Frame(t, camera, millimetres, 0.001, picture.colour if colour else None)
 

@@ -24,10 +24,10 @@ ROWS_A_SECOND = 3000  # in the replayed file, for each second that a measurement
 
 def start_and_idle(model: Model, runtime: str, seconds: float) -> dict[str, float]:
     """From the command to its first answer; then the cost of a pipeline that is sent nothing."""
-    with _Run(model, runtime, {"kind": "simulated"}) as run:
+    with _CommandRun(model, runtime, {"kind": "simulated"}) as run:
         _, _, came = next(run.harness.listen("state/"))
         start = came - run.began
-    with _Run(model, runtime, {"kind": "zmq", "endpoint": free_endpoint()}) as run:
+    with _CommandRun(model, runtime, {"kind": "zmq", "endpoint": free_endpoint()}) as run:
         pids = run.harness.pids()
         used, began = cpu_seconds(pids), time.monotonic()
         time.sleep(seconds)
@@ -53,7 +53,7 @@ def replay_speed(model: Model, runtime: str, rate: float, seconds: float) -> dic
         return {"rate": rate, "minutes": round(rows / rate / 60), "times_real_time": round(speed)}
 
 
-class _Run:
+class _CommandRun:
     def __init__(self, model: Model, runtime: str, source: dict[str, str]) -> None:
         self._folder, endpoint = tempfile.TemporaryDirectory(prefix="edge-bench-"), free_endpoint()
         config = Path(self._folder.name, "config.yaml")
@@ -68,7 +68,7 @@ class _Run:
         )
         self.harness = Harness(self._process.pid, lambda: self._process.poll() is None, endpoint)
 
-    def __enter__(self) -> _Run:
+    def __enter__(self) -> _CommandRun:
         return self
 
     def __exit__(self, *_: object) -> None:

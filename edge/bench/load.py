@@ -90,7 +90,7 @@ class RenderedCamera(CameraSource):
 
 def rendered(frames: int, rate: float, colour: bool) -> list[Frame]:
     from engines.simulation import render
-    from engines.simulation.sensor import Sensor
+    from engines.simulation.sensor import DepthNoise
 
     work = Worker(0).perform(1 + np.arange(frames) / rate)[0]
     work[..., :2] += (0, 2.8) - work[0, 0, :2]
@@ -100,7 +100,7 @@ def rendered(frames: int, rate: float, colour: bool) -> list[Frame]:
     pictures = (render.render([joints], room, CAMERA, MOUNTING) for joints in work)
     made = []
     for picture in pictures:
-        depth = np.rint(Sensor().read(picture.depth, random) * 1000).astype(np.uint16)
+        depth = np.rint(DepthNoise().read(picture.depth, random) * 1000).astype(np.uint16)
         frame = Frame(0.0, CAMERA, depth, 0.001)
         made.append(replace(frame, colour=picture.colour, lens=lens) if colour else frame)
     return made

@@ -103,14 +103,14 @@ def window_ms(model: Model) -> dict[str, float]:
 
 def image_kernels_ms() -> float:
     """Filtering, aligning, resizing and normalising one 640 × 480 frame."""
-    from engines.ddskel.window import Window, reframe
+    from engines.ddskel.window import DepthCrop, reframe
     from engines.pose.preprocessing import Preprocessor
 
     (frame,), preprocessor = rendered(1, 15, colour=True), Preprocessor(SIZE, MOUNTING)
 
     def prepare() -> None:
         view = preprocessor.view(frame)
-        for window in Window.wide(view.camera):
+        for window in DepthCrop.wide(view.camera):
             window.encode(reframe(view.depth, view.camera, window.camera))
 
     return median_ms(prepare)

@@ -45,13 +45,13 @@ def console(
     from edge.console.runner import Runner
     from edge.console.setup.first_config import write_first_config
     from edge.console.web.access import Access
-    from edge.console.web.server import Server
+    from edge.console.web.server import WebServer
     from edge.console.workspace import Workspace, default_folder
 
     access = Access(host, tls_cert, tls_key, proxy, watch_password_file, edit_password_file)
     if config.is_dir():
         raise InputError(f"{config} is a folder: give the path of a config, such as site.yaml")
-    server, folder = Server(access, port), folder or default_folder(config)
+    server, folder = WebServer(access, port), folder or default_folder(config)
     if not config.exists():
         if not run:
             raise InputError(f"there is no {config}: check the path, or add --run to begin one")

@@ -108,10 +108,10 @@ def replay(
     prelabels = Prelabels(takes, consumer) if labels else None
 
     if ray:
-        from edge.replay.cluster import Job, replay_on_ray
+        from edge.replay.cluster import ReplayJob, replay_on_ray
 
         recorded = {started: identify(one) for started, one in models.recorded.items()}
-        job = Job(identify(chosen), recorded, check_runtime(runtime), site, stream.value)
+        job = ReplayJob(identify(chosen), recorded, check_runtime(runtime), site, stream.value)
         replay_on_ray(ray, sources, job, prelabels or consumer)
     else:
         with tempfile.TemporaryDirectory(prefix="edge-replay-") as scratch:

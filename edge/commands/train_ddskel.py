@@ -8,7 +8,7 @@ from typing import Annotated, cast, get_args
 
 from typer import Argument, Option
 
-from engines.ddskel.card import NAME, Card, Variant
+from engines.ddskel.card import NAME, DDSkelCard, Variant
 from engines.errors import InputError
 from engines.extras import extra
 from engines.model_folder import locate, prepare_out
@@ -88,7 +88,7 @@ def train_ddskel(
     """Train DDSkel, or tune the bundled one to a site with no labelling."""
     with extra("train"):
         from engines.ddskel.training.runs import Run
-    from edge.training.ddskel_data import Site, poses_in
+    from edge.training.ddskel_data import PseudoLabelled, poses_in
     from engines.ddskel.datasets.image_folder import holds_images
     from engines.ddskel.datasets.utd_mhad import clips_in
 
@@ -114,7 +114,7 @@ def train_ddskel(
         )
     start = start or (NAME if teach else None)
     before = locate(start) if start else None
-    if before and (other := Card.read(before).size) != size:
+    if before and (other := DDSkelCard.read(before).size) != size:
         raise InputError(f"--from {start} is of the size '{other}', and this would train '{size}'")
 
     sources = [*paths, teach, backbone, small_backbone]
@@ -124,7 +124,9 @@ def train_ddskel(
     if size == "paper":
         run.paper(paths, cast(Variant, variant), side, backbone, small_backbone)
     else:
-        site = Site.pseudo_labelled(teach, blazepose, before) if teach and before else None
+        site = (
+            PseudoLabelled.pseudo_labelled(teach, blazepose, before) if teach and before else None
+        )
         clips = [clip for path in paths for clip in clips_in(path)]
         run.edge(
             clips,
@@ -133,7 +135,7 @@ def train_ddskel(
         )
         if site:
             scores = {"agreement_before": site.agreement, "agreement_after": site.score(out)}
-            Card.read(out).model_copy(update={"scores": scores}).write(out)
+            DDSkelCard.read(out).model_copy(update={"scores": scores}).write(out)
             log.info(
                 "joints within 10 cm of BlazePose's, on the recording's last frames, which it did "
                 "not learn from: %s%% before, %s%% after",

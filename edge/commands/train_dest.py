@@ -18,7 +18,7 @@ from edge.commands.options import Json, Rename
 from edge.display import printable
 from edge.training import adding
 from edge.training.dataset import (
-    Take,
+    LabelledTake,
     by_set,
     data_sets,
     fill_gaps,
@@ -141,7 +141,7 @@ def train_dest(
     """Teach a model your own actions. Run it again to resume after a stop."""
     with extra("train"):
         from edge.training.confusion import draw_confusion
-        from edge.training.fit import Fit, validate
+        from edge.training.fit import TrainingRun, validate
         from engines.dest.training.batches import Recipe
         from engines.dest.training.export import save_model
 
@@ -175,7 +175,7 @@ def train_dest(
     usual = (adding.STEPS, adding.MINUTES) if kept else (STEPS, MINUTES)
     limits = (steps or math.inf, minutes or math.inf) if steps or minutes else usual
     recipe = Recipe(*limits, simulated=simulated or (adding.REHEARSED if kept else 0), seed=seed)
-    fit = Fit(card, recipe, base, out, names, shares, adding=bool(kept))
+    fit = TrainingRun(card, recipe, base, out, names, shares, adding=bool(kept))
     trainer = fit.train(learn)
     with TemporaryDirectory(prefix="edge-train-") as draft:
         model = save_model(trainer.network, card, Path(draft))
@@ -231,7 +231,7 @@ def _for_each(sets: Sequence[str], flag: str, values: Sequence[T] | None) -> dic
     return dict(zip(sets, values or (), strict=False))
 
 
-def _names(takes: Sequence[Take], sets: Sequence[str]) -> list[str]:
+def _names(takes: Sequence[LabelledTake], sets: Sequence[str]) -> list[str]:
     return [str(Path(take.set, take.name)) if sets[1:] else take.name for take in takes]
 
 
@@ -250,7 +250,7 @@ def _shape(settings: Sequence[str]) -> Shape:
 def _plan(
     name: str,
     classes: dict[str, str],
-    takes: Sequence[Take],
+    takes: Sequence[LabelledTake],
     base: Model | None,
     shape: Shape,
     joints: str | None,

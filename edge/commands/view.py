@@ -26,7 +26,7 @@ from nodes.series import without_stubs
 
 if TYPE_CHECKING:
     from edge.view.playback import Sent
-    from edge.view.scene import Scene
+    from edge.view.scene import ViewerScene
 
 log = logging.getLogger(__name__)
 
@@ -61,12 +61,12 @@ def view(
     os.nice(NICE)  # before any thread starts, since each has its own
     with extra("view"):
         from edge.view.outlets import open_outlet
-        from edge.view.scene import Scene
+        from edge.view.scene import ViewerScene
 
     if recordings:
         messages = _recorded(recordings, model, hints)
         with open_outlet(save, port, live=False) as stream:
-            scene = Scene(stream)
+            scene = ViewerScene(stream)
             for count, sent in enumerate(messages, 1):
                 scene.take(*sent)
                 if count % LAID_OUT_EVERY == 0:
@@ -75,7 +75,7 @@ def view(
     else:
         feed = Feed(endpoint, TOPICS, key, server_key)
         with open_outlet(save, port, live=True) as stream:
-            _follow(feed, Scene(stream))
+            _follow(feed, ViewerScene(stream))
 
 
 def _recorded(files: list[Path], model: str | None, hints: Hints) -> Iterator[Sent]:
@@ -111,7 +111,7 @@ def _film(file: Path, hints: Hints) -> CameraSource:
     return named
 
 
-def _follow(feed: Feed, scene: Scene) -> None:
+def _follow(feed: Feed, scene: ViewerScene) -> None:
     due, heard = time.monotonic() + notice.SILENT_AFTER, None
     for batch in feed:
         unix = time.time()  # noqa: TID251

@@ -15,7 +15,7 @@ from engines.pose.finders import FinderChoice
 from engines.runtimes import RUNTIMES
 from engines.runtimes.gpu import NO_START, PACKAGES
 from engines.runtimes.onnxruntime import offline_cores
-from engines.runtimes.trials import Trials, Verdict
+from engines.runtimes.trials import TrialResult, Trials
 
 FOR_IMAGES = "tensorrt", "onnxruntime"  # `numba` and `cuda` give their images to these
 LEVELS: dict[str, Level] = {"ok": "ok", "skipped": "note"}
@@ -32,7 +32,7 @@ def check_runtimes(
     for name, network in _networks(model, finders):
         for runtime in RUNTIMES if name == "actions" else FOR_IMAGES:
             if isinstance(network, InputError):
-                verdict = Verdict(runtime, "skipped", f"cannot run: {network}")
+                verdict = TrialResult(runtime, "skipped", f"cannot run: {network}")
             else:
                 verdict = trials.judge(network, runtime)
             if verdict.result == "skipped" and NO_START in verdict.why and machine.has_gpu:
@@ -54,7 +54,7 @@ def _networks(
         yield "blazepose", error
 
 
-def _finding(network: str, verdict: Verdict) -> Finding:
+def _finding(network: str, verdict: TrialResult) -> Finding:
     if verdict.result == "ok":
         found = f"error {verdict.error:.1e}  {verdict.ms:7.3f} ms"
     else:

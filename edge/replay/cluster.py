@@ -63,7 +63,7 @@ class Outcome:
 
 
 @dataclass
-class Job:
+class ReplayJob:
     """What every task of a replay is to do with its share."""
 
     model: ModelIdentity
@@ -73,7 +73,9 @@ class Job:
     stream: str
 
 
-def replay_on_ray(address: str, sources: Sequence[Source], job: Job, consumer: Consumer) -> None:
+def replay_on_ray(
+    address: str, sources: Sequence[Source], job: ReplayJob, consumer: Consumer
+) -> None:
     """As in a local replay, a source that fails stops no other, and is then the last word."""
     journal, seq, told, failures = uuid.uuid4().hex, 0, set[str](), list[Exception]()
     shares = (share for source in sources for share in _shares(source))
@@ -103,7 +105,7 @@ def _shares(source: Source) -> list[Source]:
     return [*runs, source.model_copy(update={"paths": last})]
 
 
-def _outcomes(address: str, shares: Iterable[Source], job: Job) -> Iterator[Outcome]:
+def _outcomes(address: str, shares: Iterable[Source], job: ReplayJob) -> Iterator[Outcome]:
     with extra("ray"):
         import ray
     _check_reachable(address)
@@ -137,7 +139,7 @@ def _check_reachable(address: str) -> None:
         raise InputError(f"--ray {address}: {error}; start it with `ray start --head`") from error
 
 
-def _task(source: Source, job: Job) -> Outcome:
+def _task(source: Source, job: ReplayJob) -> Outcome:
     """A supervisor forks, which a Ray worker with its threads must not do."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         return fresh.submit(_replay, source, job).result()
@@ -151,7 +153,7 @@ def _open(wanted: ModelIdentity) -> Model:
     return model
 
 
-def _replay(source: Source, job: Job) -> Outcome:
+def _replay(source: Source, job: ReplayJob) -> Outcome:
     outcome = Outcome()
     with tempfile.TemporaryDirectory(prefix="edge-replay-") as scratch:
         handler = logging.FileHandler(lines := Path(scratch) / "log")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nodes.recording import DEGRADED, GAP, Entry, Note, read_header, read_inputs
+from nodes.recording import DEGRADED, GAP, Note, RecordedEntry, read_header, read_inputs
 from nodes.sink.journal import Degradation, JournalReader, Outage, Watch
 from nodes.wire import RESTART, SILENCE, STOP
 
@@ -122,7 +122,7 @@ def _read_recordings(
             if isinstance(entry, Note) and entry.kind == DEGRADED:
                 on_degradation(Degradation(**json.loads(entry.text)))
             # A station's sensor has no `lost_after` here, since it gives no events of its own.
-            if not isinstance(entry, Entry) or entry.source not in lost_after:
+            if not isinstance(entry, RecordedEntry) or entry.source not in lost_after:
                 continue
             source, unix, mark, poses = entry
             first.setdefault(source, unix)

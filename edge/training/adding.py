@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from calibration.poses import SOLE_PERSON, Poses
-from edge.training.dataset import FEW, Take
+from edge.training.dataset import FEW, LabelledTake
 from engines.dest.card import Card
 from engines.dest.evaluation.streaming import Evaluation
 from engines.dest.model import Model
@@ -24,7 +24,7 @@ IDLE, LEAST_BUSY = ("stand", "walk"), 0.25
 WITNESSES, SECONDS = 6, 120  # simulated workers, other than those rehearsed on, that show a change
 
 
-class Change(TypedDict):
+class ScoreChange(TypedDict):
     """One action's F1@50, before and after."""
 
     segments: int
@@ -44,7 +44,7 @@ def extended(base: Card, name: str, classes: dict[str, str], takes: Sequence[Pos
     return card.model_copy(update={"decoding": base.decoding.model_copy(update={"brief": brief})})
 
 
-def trimmed(take: Take, base: Model) -> Take:
+def trimmed(take: LabelledTake, base: Model) -> LabelledTake:
     """People label generously, and the standing around an example would teach it to mean standing.
 
     Those frames lose their label, and so keep the model's opinion, unless little would be left.
@@ -59,15 +59,15 @@ def trimmed(take: Take, base: Model) -> Take:
     return replace(take, poses=replace(take.poses, action=labels.tolist()))
 
 
-def can_spare_some(takes: Sequence[Take]) -> bool:
+def can_spare_some(takes: Sequence[LabelledTake]) -> bool:
     """Whether there are people and examples enough to hold some out."""
     fewest = min(map(len, durations([take.poses for take in takes]).values()))
     return fewest >= FEW and len({take.who for take in takes}) > 1
 
 
 def compare(
-    base: Model, model: Model, takes: Sequence[Take], rename: Mapping[str, str]
-) -> tuple[Evaluation, dict[str, Change]]:
+    base: Model, model: Model, takes: Sequence[LabelledTake], rename: Mapping[str, str]
+) -> tuple[Evaluation, dict[str, ScoreChange]]:
     """Scores both models against the labels, and where there are none, against `base`'s answers."""
     times = np.arange(0, SECONDS, 1 / base.card.rate)
     work = (Worker(2**33 + seed).perform(times)[0] for seed in range(WITNESSES))
@@ -84,7 +84,7 @@ def compare(
         alone.add([take.poses])
     old, new = before.report()["counts"], after.report()["counts"]
     return alone, {
-        action: Change(
+        action: ScoreChange(
             segments=found["labelled"],
             labelled=action in alone.board.labelled,
             before=old[action]["f1_50"],

@@ -33,7 +33,7 @@ _WHO = re.compile(
 
 
 @dataclass(frozen=True)
-class Take:
+class LabelledTake:
     """One labelled recording, or one named person in it."""
 
     name: str
@@ -53,9 +53,11 @@ def data_sets(paths: Sequence[Path]) -> list[str]:
     return list(dict.fromkeys(str(path) if is_set(path) else "" for path in paths))
 
 
-def read_takes(paths: Sequence[Path], hints: Hints, model_rate: float | None = None) -> list[Take]:
+def read_takes(
+    paths: Sequence[Path], hints: Hints, model_rate: float | None = None
+) -> list[LabelledTake]:
     """A take for each recording, or for each named person in it."""
-    takes: list[Take] = []
+    takes: list[LabelledTake] = []
     folders = [Path(name) for name in data_sets(paths) if name]
     for path in find_takes(paths):
         poses = Poses.join(list(read_poses(path, hints, model_rate=model_rate)))
@@ -73,7 +75,7 @@ def read_takes(paths: Sequence[Path], hints: Hints, model_rate: float | None = N
     return _in_one_case(takes)
 
 
-def _in_one_case(takes: Sequence[Take]) -> list[Take]:
+def _in_one_case(takes: Sequence[LabelledTake]) -> list[LabelledTake]:
     """Labels that differ only in letter case are one label, spelt as it most often is."""
     counts = Counter(label for take in takes for label in take.poses.action or ())
     usual = {label.casefold(): label for label, _ in reversed(counts.most_common())}
@@ -84,16 +86,16 @@ def _in_one_case(takes: Sequence[Take]) -> list[Take]:
     return [replace(t, poses=replace(t.poses, action=a)) for t, a in zip(takes, spelt, strict=True)]
 
 
-def _by_person(path: Path, poses: Poses) -> Iterator[Take]:
+def _by_person(path: Path, poses: Poses) -> Iterator[LabelledTake]:
     named = _WHO.search(path.stem) or _WHO.fullmatch(path.absolute().parent.name)
     people = dict.fromkeys(poses.person)
     if named or any(name[-1].isdigit() and not _WHO.fullmatch(name) for name in people):  # tracks
-        yield Take(path.stem, poses, named and f"person {int(named[1])}")
+        yield LabelledTake(path.stem, poses, named and f"person {int(named[1])}")
         return
     for person in people:
         own = _rows(poses, np.array(poses.person) == person)
         if any(own.action or ()):
-            yield Take(f"{path.stem}/{person}", own, person)
+            yield LabelledTake(f"{path.stem}/{person}", own, person)
 
 
 def _rows(poses: Poses, kept: np.ndarray) -> Poses:
@@ -101,7 +103,7 @@ def _rows(poses: Poses, kept: np.ndarray) -> Poses:
     return replace(poses, t=poses.t[kept], person=person, xyz=poses.xyz[kept], action=action)
 
 
-def fill_gaps(takes: Sequence[Take], unlabelled: str | None) -> list[Take]:
+def fill_gaps(takes: Sequence[LabelledTake], unlabelled: str | None) -> list[LabelledTake]:
     """Labels that mostly stand apart mark only what matters, and the rest must be learned too.
 
     Where they mostly touch, a gap is work that nobody got round to labelling. Each set is judged
@@ -113,14 +115,14 @@ def fill_gaps(takes: Sequence[Take], unlabelled: str | None) -> list[Take]:
     return [take for own in alike.values() for take in _fill_gaps(own, unlabelled)]
 
 
-def by_set(takes: Sequence[Take]) -> dict[str, list[Take]]:
+def by_set(takes: Sequence[LabelledTake]) -> dict[str, list[LabelledTake]]:
     sets = defaultdict(list)
     for take in takes:
         sets[take.set].append(take)
     return sets
 
 
-def _fill_gaps(takes: Sequence[Take], unlabelled: str | None) -> list[Take]:
+def _fill_gaps(takes: Sequence[LabelledTake], unlabelled: str | None) -> list[LabelledTake]:
     gaps = [
         take.poses.t[rows[after.start]] - take.poses.t[rows[before.end]]
         for take in takes
@@ -155,7 +157,7 @@ def _filled(poses: Poses, name: str) -> Poses:
 
 
 def review_labels(
-    takes: Sequence[Take], rename: Mapping[str, str], known: Mapping[str, str] | None = None
+    takes: Sequence[LabelledTake], rename: Mapping[str, str], known: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """Reports on the labels, and returns the network's classes, each with its action.
 
@@ -230,7 +232,9 @@ def _alike(one: str, other: str) -> bool:
     )
 
 
-def hold_out(takes: Sequence[Take], share: float) -> tuple[list[Take], list[Take]]:
+def hold_out(
+    takes: Sequence[LabelledTake], share: float
+) -> tuple[list[LabelledTake], list[LabelledTake]]:
     """Those to learn from, and those to validate on, if any can be spared."""
     learn, held = _split(takes, share)
     if lost := sorted(_labels(held) - _labels(learn) - {""}):
@@ -244,13 +248,15 @@ def hold_out(takes: Sequence[Take], share: float) -> tuple[list[Take], list[Take
     return learn, held
 
 
-def _labels(takes: Sequence[Take]) -> set[str]:
+def _labels(takes: Sequence[LabelledTake]) -> set[str]:
     return {label for take in takes for label in take.poses.action or ()}
 
 
-def _split(takes: Sequence[Take], share: float) -> tuple[list[Take], list[Take]]:
+def _split(
+    takes: Sequence[LabelledTake], share: float
+) -> tuple[list[LabelledTake], list[LabelledTake]]:
     """The choice does not depend on the seed."""
-    groups: dict[str | None, list[Take]] = defaultdict(list)
+    groups: dict[str | None, list[LabelledTake]] = defaultdict(list)
     for take in takes:
         groups[take.who].append(take)
     parts = list(groups.values())

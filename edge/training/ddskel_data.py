@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from calibration.camera import Mounting
 from calibration.poses import STANDARD
-from engines.ddskel.datasets.samples import Sample
+from engines.ddskel.datasets.samples import DepthSample
 from engines.ddskel.evaluation.joint_scores import JointScores
 from engines.ddskel.training.pseudo_labels import pseudo_labelled
 from engines.errors import InputError
@@ -40,12 +40,12 @@ def poses_in(paths: Sequence[Path]) -> NDArray[np.float32]:
     return whole
 
 
-def frame_of(sample: Sample, t: float) -> Frame:
+def frame_of(sample: DepthSample, t: float) -> Frame:
     millimetres = np.rint(sample.depth * 1000).clip(0, 65535).astype(np.uint16)
     return Frame(t, sample.camera, millimetres, 0.001, sample.colour)
 
 
-def score_samples(samples: Iterable[Sample], estimator: PoseEstimator) -> JointScores:
+def score_samples(samples: Iterable[DepthSample], estimator: PoseEstimator) -> JointScores:
     """Each alone: they are a minute apart, so that none gets help from the one before."""
     scores = JointScores()
     for index, sample in enumerate(samples):
@@ -59,15 +59,15 @@ def depth_estimator(model: Path, runtime: str = "onnxruntime") -> PoseEstimator:
 
 
 @dataclass(frozen=True)
-class Site:
+class PseudoLabelled:
     """A recording as BlazePose labels it."""
 
-    training: list[Sample]
-    held_out: list[Sample]
+    training: list[DepthSample]
+    held_out: list[DepthSample]
     agreement: dict[str, float]  # of the model that is to be tuned
 
     @staticmethod
-    def pseudo_labelled(recording: Path, blazepose: Path | None, student: Path) -> Site:
+    def pseudo_labelled(recording: Path, blazepose: Path | None, student: Path) -> PseudoLabelled:
         log.info("labelling %s with BlazePose", recording)
         teacher = PoseEstimator(
             FinderChoice("blazepose", student, blazepose, masks=True), Mounting()
@@ -81,7 +81,7 @@ class Site:
             )
         cut = peopled[int(len(peopled) * (1 - _HELD_OUT))]
         log.info("%d frames are labelled, and %d of them show people", len(samples), len(peopled))
-        return Site(
+        return PseudoLabelled(
             samples[:cut],
             samples[cut:],
             score_samples(samples[cut:], depth_estimator(student)).summary(),

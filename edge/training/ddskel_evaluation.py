@@ -12,12 +12,12 @@ from rich.progress import track
 
 from calibration.camera import Mounting
 from edge.training.ddskel_data import depth_estimator, frame_of, poses_in, score_samples
-from engines.ddskel.card import Card, graph_in
+from engines.ddskel.card import DDSkelCard, graph_in
 from engines.ddskel.datasets import utd_mhad
 from engines.ddskel.datasets.image_folder import holds_images, read_folder
 from engines.ddskel.datasets.medial_axis import medial_axis
-from engines.ddskel.datasets.postures import Postures
-from engines.ddskel.datasets.samples import Sample
+from engines.ddskel.datasets.postures import PoseSampler
+from engines.ddskel.datasets.samples import DepthSample
 from engines.ddskel.evaluation import held_out
 from engines.ddskel.evaluation.f_measure import FMeasure, resized, threshold_and_thin
 from engines.ddskel.evaluation.joint_scores import JointScores
@@ -53,7 +53,7 @@ def eval_ddskel(
 ) -> Iterator[Row]:
     """A row of scores for each kind of data among `paths`, and for each rendered mounting."""
     folder = locate(model)
-    card = Card.read(folder)
+    card = DDSkelCard.read(folder)
     images = [path for path in paths if holds_images(path)]
     clips = [clip for path in paths for clip in utd_mhad.clips_in(path)]
     takes = [path for path in paths if path not in images and not utd_mhad.clips_in(path)]
@@ -79,12 +79,12 @@ def eval_ddskel(
         yield {"data": "clips", **score_clips(clips, depth_estimator(folder, runtime))}
     if takes:
         yield from _score_mountings(
-            Postures(poses_in(takes)), FinderChoice(finder, folder), runtime
+            PoseSampler(poses_in(takes)), FinderChoice(finder, folder), runtime
         )
 
 
-def _score_mountings(postures: Postures, finder: FinderChoice, runtime: str) -> Iterator[Row]:
-    def score(scenes: Iterable[Sample], tilt: int, table: bool, close: bool) -> Row:
+def _score_mountings(postures: PoseSampler, finder: FinderChoice, runtime: str) -> Iterator[Row]:
+    def score(scenes: Iterable[DepthSample], tilt: int, table: bool, close: bool) -> Row:
         estimator = PoseEstimator(finder, Mounting(tilt=tilt), runtime)
         scores = score_samples(_shown(scenes, f"{tilt}°", RENDERED), estimator)
         mounting: Row = {"data": "rendered", "tilt": tilt, "table": table, "close": close}
@@ -137,7 +137,7 @@ def _score_maps(maps: Maps) -> Row:
     return {"frames": len(depths), **model.best(), **beside}
 
 
-def _paper_maps(paths: Sequence[Path], folder: Path, card: Card, runtime: str) -> Maps:
+def _paper_maps(paths: Sequence[Path], folder: Path, card: DDSkelCard, runtime: str) -> Maps:
     pictures = [p for path in paths for p in read_folder(path, set(card.variant.split("-")))]
     graph = open_graph(graph_in(folder), runtime)
     for picture in _shown(pictures, "images", len(pictures)):
@@ -155,7 +155,7 @@ def _edge_maps(paths: Sequence[Path], estimator: PoseEstimator) -> Maps:
             depth = picture.depth() * np.float32(camera.depth_scale)
             if depth.shape != (camera.camera.height, camera.camera.width):
                 raise InputError(f"{picture.truth}: give all the folder's images one size")
-            sample = Sample(camera.camera, depth, depth > 0, np.empty(0))
+            sample = DepthSample(camera.camera, depth, depth > 0, np.empty(0))
             view, found, *_ = estimator.estimate(frame_of(sample, 0))
             assert found.axis is not None
             yield resample(found.axis, view.small.camera, view.camera), picture.axis(), depth

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from edge.training.adding import trimmed
-from edge.training.dataset import Take, by_set
+from edge.training.dataset import LabelledTake, by_set
 from engines.dest.card import Card
 from engines.dest.confidence import fit_scaling
 from engines.dest.evaluation.streaming import Evaluation
@@ -34,7 +34,7 @@ COSTS = {"switch_cost": (3.0, 5.0), "boundary_weight": (0.5, 1.0), "haste_cost":
 
 
 @dataclass(frozen=True)
-class Fit:
+class TrainingRun:
     """Trains one model, with checkpoints from which it can resume."""
 
     card: Card
@@ -45,13 +45,13 @@ class Fit:
     shares: Mapping[str, float] = field(default_factory=dict)  # of training, for some sets
     adding: bool = False  # whether unlabelled frames keep the opinion of `start`
 
-    def refit(self, takes: Sequence[Take], trained: Trainer) -> Trainer:
+    def refit(self, takes: Sequence[LabelledTake], trained: Trainer) -> Trainer:
         """A shorter run, from where another ended."""
         steps, minutes = self.recipe.steps * REFIT, self.recipe.minutes * REFIT
         recipe = replace(self.recipe, steps=steps, minutes=minutes, seed=self.recipe.seed + 1)
         return replace(self, recipe=recipe).train(takes, trained)
 
-    def train(self, takes: Sequence[Take], after: Trainer | None = None) -> Trainer:
+    def train(self, takes: Sequence[LabelledTake], after: Trainer | None = None) -> Trainer:
         if self.start and self.adding:
             takes = [trimmed(take, self.start) for take in takes]
         sets = [self._data_set(name, own) for name, own in by_set(takes).items()]
@@ -97,7 +97,7 @@ class Fit:
         trainer.save(checkpoint)
         return trainer
 
-    def _data_set(self, name: str, takes: Sequence[Take]) -> DataSet:
+    def _data_set(self, name: str, takes: Sequence[LabelledTake]) -> DataSet:
         """Its share grows as the root of its length, so that no set drowns another."""
         found = [part for take in takes for part in clips(take.poses, self.card)]
         if not any((part.labels != "").any() for part in found):
@@ -127,7 +127,7 @@ def _near_labels(dataset: DataSet, steps: int) -> DataSet:
 
 def validate(
     model: Model,
-    takes: Sequence[Take],
+    takes: Sequence[LabelledTake],
     brief: dict[str, float],
     rename: Mapping[str, str],
     tune: bool,

@@ -47,7 +47,7 @@ class Room:
         return seen + self.offset
 
 
-class Scene:
+class ViewerScene:
     """The rooms, people, scores and events that the viewer shows."""
 
     def __init__(self, stream: rr.RecordingStream) -> None:

@@ -18,7 +18,7 @@ Size = Literal["paper", "edge"]
 Variant = Literal["depth-colour", "depth", "colour", "colour-depth", "depth-depth", "colour-colour"]
 
 
-class Card(BaseModel, frozen=True):
+class DDSkelCard(BaseModel, frozen=True):
     """A DDSkel model's size, variant and training, as `card.json` holds them."""
 
     format: Literal[1] = 1
@@ -34,9 +34,9 @@ class Card(BaseModel, frozen=True):
     scores: dict[str, Any] = {}
 
     @staticmethod
-    def read(folder: Path) -> Card:
+    def read(folder: Path) -> DDSkelCard:
         cure = f"Give '{NAME}', or a folder that `edge train ddskel` wrote"
-        return read_card(folder, Card, 1, "a DDSkel card", cure)
+        return read_card(folder, DDSkelCard, 1, "a DDSkel card", cure)
 
     def write(self, folder: Path) -> None:
         (folder / CARD).write_text(self.model_dump_json(indent=2) + "\n", "utf-8")

@@ -16,10 +16,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from engines.ddskel.card import BUNDLED, INT8_GRAPH, Card, graph_in
+from engines.ddskel.card import BUNDLED, INT8_GRAPH, DDSkelCard, graph_in
 from engines.ddskel.facing import UNKNOWN, Belief, carried, choose
 from engines.ddskel.prediction import Prediction
-from engines.ddskel.window import Window, centre_of, reframe, resample
+from engines.ddskel.window import DepthCrop, centre_of, reframe, resample
 from engines.errors import InputError
 from engines.model_folder import required
 from engines.pose.finder import TRUNK, Figure, Findings, View
@@ -42,7 +42,7 @@ _APART = 0.35  # metres: two centres that are nearer are one person
 
 
 @dataclass(frozen=True)
-class _Person:
+class _DepthTrack:
     prediction: Prediction
     joints: NDArray[np.float64]  # (15, 3) metres in the camera's frame
     confidence: NDArray[np.float32]  # (15,)
@@ -59,7 +59,7 @@ class _Person:
 
 def graph_of(folder: Path) -> Path:
     """The graph of a model that can find joints."""
-    if Card.read(folder).size != "edge":
+    if DDSkelCard.read(folder).size != "edge":
         raise InputError(f"{folder} is of the size 'paper', which finds no joints: train 'edge'")
     return graph_in(folder)
 
@@ -74,10 +74,10 @@ class DDSkelFinder:
         opener: Opener = open_graph,
     ) -> None:
         graph = graph_of(folder := folder or BUNDLED)
-        if Card.read(folder).int8 and not takes_tensorrt(graph, runtime):
+        if DDSkelCard.read(folder).int8 and not takes_tensorrt(graph, runtime):
             graph, runtime = required(folder / INT8_GRAPH), "onnxruntime"
         self._graph = opener(graph, runtime)
-        self._then, self._frames, self._people = -np.inf, 0, list[_Person]()
+        self._then, self._frames, self._people = -np.inf, 0, list[_DepthTrack]()
         self._glanced: tuple[View | None, list[Prediction]] = (None, [])
 
     @staticmethod
@@ -96,10 +96,10 @@ class DDSkelFinder:
         if self._glanced[0] is not view:
             self.glance({self: view})
         known, looks = self._known(view), self._glanced[1]
-        people: list[_Person] = []
+        people: list[_DepthTrack] = []
         figures: list[Figure] = []
 
-        def add(person: _Person) -> None:
+        def add(person: _DepthTrack) -> None:
             if _is_clear(person.centre, people):
                 figure = _figure(person, view)
                 if not any(_overlap(figure, other) for other in figures):
@@ -131,25 +131,25 @@ class DDSkelFinder:
             resample(prediction.axis, prediction.window.camera, view.small.camera, axis)
         return Findings(figures, axis)
 
-    def _known(self, view: View) -> list[_Person]:
+    def _known(self, view: View) -> list[_DepthTrack]:
         return self._people if 0 < view.t - self._then <= _MOMENT else []
 
-    def _first_windows(self, view: View) -> list[Window]:
-        wide = Window.wide(view.camera)
+    def _first_windows(self, view: View) -> list[DepthCrop]:
+        wide = DepthCrop.wide(view.camera)
         if 0 < view.t - self._then <= _BRISK:
             wide = (wide[self._frames % len(wide)],)
-        return [*(Window.close_up(person.centre) for person in self._known(view)), *wide]
+        return [*(DepthCrop.close_up(person.centre) for person in self._known(view)), *wide]
 
     def _close_up(self, view: View, centre: NDArray[np.float64]) -> Prediction:
-        return _look(self._graph, [(view, Window.close_up(centre))])[0]
+        return _look(self._graph, [(view, DepthCrop.close_up(centre))])[0]
 
-    def _examine(self, view: View, close_up: Prediction, belief: Belief) -> _Person:
+    def _examine(self, view: View, close_up: Prediction, belief: Belief) -> _DepthTrack:
         """Looks again if someone is there but the aim was poor."""
-        person = _Person(close_up, *choose(close_up, belief))
+        person = _DepthTrack(close_up, *choose(close_up, belief))
         if person.score < NOTICED or math.dist(person.centre, close_up.window.middle) < _WELL_AIMED:
             return person
         close_up = self._close_up(view, person.centre)
-        return _Person(close_up, *choose(close_up, belief))
+        return _DepthTrack(close_up, *choose(close_up, belief))
 
     def _is_believed(self, close_up: Prediction, needed: float) -> bool:
         """By the mean of its score and its mirror image's: furniture seldom passes both ways."""
@@ -160,13 +160,13 @@ class DDSkelFinder:
         return bool(self._graph.run({"planes": planes[None]})["person"][0] >= rest)
 
 
-def _look(graph: Graph, aims: Sequence[tuple[View, Window]]) -> list[Prediction]:
+def _look(graph: Graph, aims: Sequence[tuple[View, DepthCrop]]) -> list[Prediction]:
     shown = [(window, reframe(view.depth, view.camera, window.camera)) for view, window in aims]
     answers = graph.run_all([{"planes": window.encode(depth)[None]} for window, depth in shown])
     return [Prediction.of(*seen, answer) for seen, answer in zip(shown, answers, strict=True)]
 
 
-def _is_clear(centre: NDArray[np.float64], people: list[_Person]) -> bool:
+def _is_clear(centre: NDArray[np.float64], people: list[_DepthTrack]) -> bool:
     return all(math.dist(centre, person.centre) > _APART for person in people)
 
 
@@ -175,7 +175,7 @@ def _overlap(one: Figure, other: Figure) -> bool:
     return bool((one.mask & other.mask).sum() > 0.5 * min(one.mask.sum(), other.mask.sum()))
 
 
-def _figure(person: _Person, view: View) -> Figure:
+def _figure(person: _DepthTrack, view: View) -> Figure:
     """The network places limbs beyond the image's edge too, but those are guesses."""
     camera, pixels = view.small.camera, view.camera.project(person.joints)
     seen = ((pixels >= 0) & (pixels < (view.camera.width, view.camera.height))).min(axis=1)

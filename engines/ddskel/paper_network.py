@@ -73,7 +73,7 @@ def DAFM(joined: int, width: int) -> nn.Module:
     return nn.Sequential(AttnZero(joined), CAM(joined), nn.Conv2d(joined, width, 1))
 
 
-class Fusion(nn.Module):
+class FeatureFusion(nn.Module):
     """Merges the two backbones' features, stage by stage."""
 
     def __init__(self, primary: Sequence[int], auxiliary: Sequence[int]) -> None:
@@ -95,7 +95,9 @@ class PaperDDSkel(nn.Module):
         self.takes = variant.split("-")
         self.primary = convnext.tiny()
         self.auxiliary = convnext.atto() if len(self.takes) == 2 else None
-        self.fusion = self.auxiliary and Fusion(self.primary.channels, self.auxiliary.channels)
+        self.fusion = self.auxiliary and FeatureFusion(
+            self.primary.channels, self.auxiliary.channels
+        )
         self.decoder = Pyramid(self.primary.channels, [WIDTH] * 4, _smoothing)
         self.head = nn.Conv2d(WIDTH, 1, 1)
 

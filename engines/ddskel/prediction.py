@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.poses import STANDARD
-from engines.ddskel.window import CELL, SIDE, Window
+from engines.ddskel.window import CELL, SIDE, DepthCrop
 from engines.runtimes import Tensors
 
 _CELLS = SIDE // CELL
@@ -24,7 +24,7 @@ _AROUND = (np.abs(_GRID[:, :, None] - _GRID[:, None]).max(axis=0) <= 1).astype(n
 class Prediction:
     """What the network found in one window."""
 
-    window: Window
+    window: DepthCrop
     depth: NDArray[np.float32]  # (SIDE, SIDE) metres: what the network was shown
     axis: NDArray[np.float32]  # (SIDE, SIDE) chances
     mask: NDArray[np.bool_]  # (SIDE, SIDE)
@@ -35,7 +35,7 @@ class Prediction:
     votes: NDArray[np.float32]  # (2, 15, 3, cells * cells)
 
     @staticmethod
-    def of(window: Window, depth: NDArray[np.float32], answer: Tensors) -> Prediction:
+    def of(window: DepthCrop, depth: NDArray[np.float32], answer: Tensors) -> Prediction:
         out = {name: batch[0].copy() for name, batch in answer.items()}
         return Prediction(
             window,

@@ -30,32 +30,32 @@ def centre_of(joints: NDArray[np.floating]) -> NDArray[np.float64]:
 
 
 @dataclass(frozen=True)
-class Window:
+class DepthCrop:
     """A square crop of a depth image, as a camera of its own."""
 
     camera: Intrinsics  # SIDE by SIDE, at the same place as the real camera
     focus: float = 0.0  # metres along z to the middle of a close-up; 0 for a wide window
 
     @staticmethod
-    def close_up(centre: ArrayLike) -> Window:
+    def close_up(centre: ArrayLike) -> DepthCrop:
         """Aimed at a point in the camera's frame."""
         x, y, z = np.asarray(centre, np.float64).tolist()
         scale = SIDE / SPAN
         aimed = Intrinsics(
             SIDE, SIDE, scale * z, scale * z, _MIDDLE - scale * x, _MIDDLE - scale * y
         )
-        return Window(aimed, z)
+        return DepthCrop(aimed, z)
 
     @staticmethod
     @lru_cache(64)
-    def wide(camera: Intrinsics) -> tuple[Window, ...]:
+    def wide(camera: Intrinsics) -> tuple[DepthCrop, ...]:
         """Squares as high as the image, or as wide, that cover it between them."""
         short = min(camera.width, camera.height)
         scale, count = SIDE / short, int(np.ceil(max(camera.width, camera.height) / short))
         fx, fy = camera.fx * scale, camera.fy * scale
         corners = np.linspace((0, 0), (camera.width - short, camera.height - short), count)
         centres = (np.add((camera.cx, camera.cy), 0.5) - corners) * scale - 0.5
-        return tuple(Window(Intrinsics(SIDE, SIDE, fx, fy, *c)) for c in centres.tolist())
+        return tuple(DepthCrop(Intrinsics(SIDE, SIDE, fx, fy, *c)) for c in centres.tolist())
 
     @property
     def middle(self) -> NDArray[np.float64]:

@@ -17,13 +17,13 @@ UNKNOWN = "unknown"  # the action of motion that is none of the others
 FEATURES = 8  # for each joint: position (3), velocity (3), speed, and how long it has gone unseen
 
 
-class Part(BaseModel):
+class CardSection(BaseModel):
     """A section of a card, which never changes once it is read."""
 
     model_config = ConfigDict(frozen=True)
 
 
-class Bone(Part):
+class Bone(CardSection):
     """The bone that ends at `joint`. Its `rest` vector is in metres: X forward, Y left, Z up."""
 
     joint: str
@@ -51,7 +51,7 @@ BODY = (
 )
 
 
-class Decoding(Part):
+class Decoding(CardSection):
     """The decoder's delay and costs."""
 
     look_ahead: int = Field(ge=0)  # steps: the network names the action this long ago
@@ -66,7 +66,7 @@ class Decoding(Part):
     scalings: dict[str, Scaling] = {}
 
 
-class Card(Part):
+class Card(CardSection):
     """An action model's joints, classes, rate and shape, as `card.json` holds them."""
 
     format: int = FORMAT

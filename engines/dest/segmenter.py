@@ -31,7 +31,7 @@ class State(NamedTuple):
     confidence: float
 
 
-class Change(NamedTuple):
+class Transition(NamedTuple):
     """An action starts or ends."""
 
     kind: str
@@ -47,7 +47,7 @@ class Change(NamedTuple):
 
 
 # What one moment brought about: the best guess after a step, and any starts and ends.
-Update = tuple[Moment, State | None, Sequence[Change]]
+Update = tuple[Moment, State | None, Sequence[Transition]]
 
 
 class Segmenters:
@@ -103,7 +103,7 @@ class Segmenter:
         self._position = position
         self._seen = first.t
         self._state: State | None = None
-        self._open: Change | None = None
+        self._open: Transition | None = None
         self._belief, self._steps = 0.0, 0  # the open action's summed confidence
         # After a gap: the actions that are yet to start, each with the decoder's own confidence,
         # and the first step that was seen again.
@@ -117,7 +117,7 @@ class Segmenter:
 
     def step(
         self, moment: Moment, scores: Floats, position: Position = None
-    ) -> tuple[State, Sequence[Change]]:
+    ) -> tuple[State, Sequence[Transition]]:
         if abs(moment.t - self._stepped - self._interval) > self._interval / 2:
             self._jumps.append((self._pushed, self._seen))
             self.jumps += 1
@@ -153,7 +153,7 @@ class Segmenter:
         """Their sensor has moved, so the last known position no longer holds."""
         self._position = None
 
-    def leave(self, reason: str, last: Moment | None = None) -> Iterator[Change]:
+    def leave(self, reason: str, last: Moment | None = None) -> Iterator[Transition]:
         """Settles what is still undecided, and ends the open action at the last sighting."""
         t, seen = (last.t, last.seen) if last else (self._seen, self._seen)
         for decision in self._decoder.flush():
@@ -172,9 +172,9 @@ class Segmenter:
         if self._open:
             yield self._end(self._open, reason, max(t, self._open.t), seen, self._position)
 
-    def _settle(self, decision: Decision, seen: float) -> Sequence[Change]:
+    def _settle(self, decision: Decision, seen: float) -> Sequence[Transition]:
         t, position = self._unsettled.popleft()
-        action, changes, reason = self._actions[decision.action], list[Change](), "boundary"
+        action, changes, reason = self._actions[decision.action], list[Transition](), "boundary"
         if self._jumps and self._jumps[0][0] == decision.step:
             changes += self._cross_jump(t, seen, position)
         seen, before = self.last_seen if self._jumps else seen, self._open
@@ -222,7 +222,7 @@ class Segmenter:
             return State(action, confidence)
         return State(self._open.action if self._open else UNKNOWN, 1 - confidence)
 
-    def _cross_jump(self, t: float, seen: float, position: Position) -> Iterator[Change]:
+    def _cross_jump(self, t: float, seen: float, position: Position) -> Iterator[Transition]:
         """The open action ends on the old timeline, and appears again on the new one."""
         (_, last), before = self._jumps.popleft(), self._open
         if before:
@@ -237,10 +237,14 @@ class Segmenter:
 
     def _start(
         self, reason: str, action: str, t: float, seen: float, chance: float, position: Position
-    ) -> Change:
-        return Change("start", reason, action, t, seen, chance, position, None, self._settled_jumps)
+    ) -> Transition:
+        return Transition(
+            "start", reason, action, t, seen, chance, position, None, self._settled_jumps
+        )
 
-    def _end(self, start: Change, reason: str, t: float, seen: float, position: Position) -> Change:
+    def _end(
+        self, start: Transition, reason: str, t: float, seen: float, position: Position
+    ) -> Transition:
         confidence = scaled(self._belief / self._steps, self._of_end)
         return start._replace(
             kind="end", reason=reason, t=t, seen=seen,

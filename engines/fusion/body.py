@@ -105,7 +105,7 @@ class _SensorState:
     scale: float = 1.0
 
 
-class Body:
+class FusedBody:
     """Fuses one person's views, frame after frame."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from engines.fusion.body import Body, BodyView, ViewName, centre_of
+from engines.fusion.body import BodyView, FusedBody, ViewName, centre_of
 from engines.fusion.geometry import ALIKE, discounted, length, unlike
 
 NEAR, PACE = 0.6, 0.7  # a match lies within NEAR metres of the forecast, plus PACE a second unseen
@@ -29,13 +29,13 @@ class _Link:
     agreed: float  # when that view was last where the person is, or in their posture
 
 
-class Track:
+class StationTrack:
     """One person, and the sensors' names for them."""
 
     def __init__(self, t: float, seen: BodyView) -> None:
         self.number = 0  # until proven
         self.first = self.last = t
-        self.body, self.links = Body(), dict[int, _Link]()
+        self.body, self.links = FusedBody(), dict[int, _Link]()
         self.views: list[BodyView] = []  # at this instant
         self.centre, self.doubt, self._velocity = seen.centre, seen.doubt, np.zeros(3)
 
@@ -66,7 +66,7 @@ class Matcher:
     """Shares out each instant's detections among the people of the instants before."""
 
     def __init__(self, sensors: int) -> None:
-        self._tracks: list[Track] = []  # the oldest first
+        self._tracks: list[StationTrack] = []  # the oldest first
         self._numbered = 0
         self.leapt = [-math.inf] * sensors  # when each last saw someone away from the others' view
 
@@ -79,7 +79,7 @@ class Matcher:
         """Whether nobody has been in sight of late."""
         return not any(track.number and t - track.last < GLITCH for track in self._tracks)
 
-    def follow(self, t: float, sensors: Sequence[Sequence[BodyView]]) -> list[Track]:
+    def follow(self, t: float, sensors: Sequence[Sequence[BodyView]]) -> list[StationTrack]:
         """Those in sight, with their bodies brought up to `t`."""
         self._tracks = [
             track
@@ -93,7 +93,7 @@ class Matcher:
         for people in unmatched:
             strangers = [seen for seen in people if not self._is_stray(t, seen)]
             for seen in self._match(t, strangers, self._tracks[known:]):
-                self._tracks.append(track := Track(t, seen))
+                self._tracks.append(track := StationTrack(t, seen))
                 track.take(t, seen)
         self._merge(t)
 
@@ -107,7 +107,7 @@ class Matcher:
         return [track for track in in_sight if track.number]
 
     def _match(
-        self, t: float, people: Sequence[BodyView], among: Sequence[Track]
+        self, t: float, people: Sequence[BodyView], among: Sequence[StationTrack]
     ) -> list[BodyView]:
         """Returns those of one sensor's `people` who are near nobody."""
         tracks = [track for track in among if t - track.last <= FORECAST]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.poses import JOINT
-from engines.pose.blazepose_networks import CROP_SIDE, FOLLOWED, FOUND, Networks, Window
+from engines.pose.blazepose_networks import CROP_SIDE, FOLLOWED, FOUND, Networks, SearchWindow
 from engines.pose.finder import SEEN, TRUNK, Figure, Finder, Findings, View
 from engines.pose.lifting import SHOULDERS
 from engines.pose.proposals import Roi, around_figures, under_heads
@@ -23,7 +23,7 @@ REFUSED_FOR = 3.0  # seconds before such a place is tried again
 WRISTS = [JOINT["left_wrist"], JOINT["right_wrist"]]  # which it also guesses beyond the image
 
 
-class Detection(NamedTuple):
+class PersonDetection(NamedTuple):
     """One person as the landmark network found them."""
 
     figure: Figure
@@ -38,7 +38,7 @@ class BlazePose:
     def __init__(self, networks: Networks, guide: Finder | None = None) -> None:
         """The `guide` gives the medial axis and suggests people."""
         self._networks, self._guide = networks, guide
-        self._followed: list[Detection] = []
+        self._followed: list[PersonDetection] = []
         self._refused: list[tuple[float, Roi]] = []
         self._t = self._searched = -math.inf
 
@@ -49,7 +49,7 @@ class BlazePose:
         if not 0 <= view.t - self._t <= FOLLOWED_FOR:
             self._followed = []
         self._t = view.t
-        people: list[Detection] = []
+        people: list[PersonDetection] = []
         for before in self._followed:
             detection = self._look(view, before.roi)
             trusted = detection.score > FOLLOWED and not _has_swapped(detection, before)
@@ -60,7 +60,7 @@ class BlazePose:
         self._followed = people
         return Findings([person.figure for person in people], hints.axis)
 
-    def _search(self, view: View, hints: Findings, people: list[Detection]) -> None:
+    def _search(self, view: View, hints: Findings, people: list[PersonDetection]) -> None:
         self._searched, tries = view.t, TRIES
         self._refused = [(t, roi) for t, roi in self._refused if 0 <= view.t - t < REFUSED_FOR]
         detected = self._detect(view)
@@ -78,7 +78,9 @@ class BlazePose:
             if not (tries := tries - 1):
                 return
 
-    def _settle(self, view: View, roi: Roi, people: list[Detection]) -> Detection | None:
+    def _settle(
+        self, view: View, roi: Roi, people: list[PersonDetection]
+    ) -> PersonDetection | None:
         """Looks until the crop stays put: one that holds half a person gives a phantom."""
         for _ in range(4):
             detection = self._look(view, roi)
@@ -90,9 +92,11 @@ class BlazePose:
         return None
 
     def _detect(self, view: View) -> list[Roi]:
-        return [face.roi for face in self._networks.detect(view.image, Window.around(view.image))]
+        return [
+            face.roi for face in self._networks.detect(view.image, SearchWindow.around(view.image))
+        ]
 
-    def _look(self, view: View, roi: Roi) -> Detection:
+    def _look(self, view: View, roi: Roi) -> PersonDetection:
         [found] = self._networks.look([(view.image, roi)])
         confidence = found.confidence.copy()
         confidence[WRISTS] *= found.inside(view.image)[WRISTS]
@@ -104,16 +108,16 @@ class BlazePose:
             relief=found.body[:, 2].astype(np.float32),
             mask=None if found.mask is None else _uncropped(found.mask, found.to_image, view),
         )
-        return Detection(figure, found.score, found.roi, found.shows_head(view.image))
+        return PersonDetection(figure, found.score, found.roi, found.shows_head(view.image))
 
 
-def _has_swapped(detection: Detection, before: Detection) -> bool:
+def _has_swapped(detection: PersonDetection, before: PersonDetection) -> bool:
     """With the head out of the image, left and right are only as good as the frames before."""
     now, then = (np.subtract(*one.figure.pixels[SHOULDERS]) for one in (detection, before))
     return not detection.has_head and now @ then < 0
 
 
-def _is_new(detection: Detection, people: list[Detection]) -> bool:
+def _is_new(detection: PersonDetection, people: list[PersonDetection]) -> bool:
     """False for a crop that has slid onto someone else, or shrunk to nothing."""
     gaps = (detection.figure.pixels[:3] - person.figure.pixels[:3] for person in people)
     span = np.ptp(detection.figure.pixels[:3], axis=0).max()

@@ -43,7 +43,7 @@ ANCHORS = np.array(
 )
 
 
-class Window(NamedTuple):
+class SearchWindow(NamedTuple):
     """An upright square of the image, in pixels. It may reach beyond the edges."""
 
     column: float  # of its centre
@@ -51,9 +51,9 @@ class Window(NamedTuple):
     side: float
 
     @staticmethod
-    def around(image: Image) -> Window:
+    def around(image: Image) -> SearchWindow:
         height, width, _ = image.shape
-        return Window((width - 1) / 2, (height - 1) / 2, max(width, height))
+        return SearchWindow((width - 1) / 2, (height - 1) / 2, max(width, height))
 
     def crop(self, side: int) -> NDArray[np.float64]:
         """(2, 3): from a square of `side` pixels to the image."""
@@ -105,7 +105,7 @@ class Networks:
             for name in ("detector", "segmenter" if masks else "landmarker")
         )
 
-    def detect(self, image: Image, window: Window, least: float = 0.0) -> Iterator[Face]:
+    def detect(self, image: Image, window: SearchWindow, least: float = 0.0) -> Iterator[Face]:
         """Surest first, down to log odds of `least`.
 
         The boxes are around faces, and those that overlap are averaged.

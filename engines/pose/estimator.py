@@ -14,11 +14,11 @@ from calibration.poses import SOLE_PERSON, STANDARD, Poses
 from engines.ddskel.finder import DDSkelFinder, Opener
 from engines.pose.blazepose import BlazePose
 from engines.pose.blazepose_networks import Networks
-from engines.pose.colour.scene import Scene
+from engines.pose.colour.scene import ColourEstimator
 from engines.pose.finder import SIZE, Finder, Findings, Tracked, View
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame
-from engines.pose.health.monitor import CameraMonitor, Condition
+from engines.pose.health.monitor import CameraMonitor, FrameQuality
 from engines.pose.health.mount import Mount
 from engines.pose.health.verdict import Boxes, box_around
 from engines.pose.lifting import HEAD, NECK, Joints, lift
@@ -66,10 +66,10 @@ class PoseEstimator:
         self._preprocessor = Preprocessor(SIZE, mounting)
         self._ddskel = DDSkelFinder(runtime, choice.ddskel, opener)
         self._finder: Finder = self._ddskel
-        self._scene: Scene | None = None
+        self._scene: ColourEstimator | None = None
         if choice.name == "blazepose":
             networks = Networks(runtime, choice.blazepose_files, choice.masks, opener)
-            self._finder, self._scene = BlazePose(networks, self._ddskel), Scene(networks)
+            self._finder, self._scene = BlazePose(networks, self._ddskel), ColourEstimator(networks)
 
     def estimate(self, frame: Frame) -> Estimate:
         return self.estimate_view(self._preprocessor.view(frame))
@@ -110,7 +110,7 @@ class PoseEstimator:
         """Runs what the next views of several cameras have in common, as one batch."""
         DDSkelFinder.glance({one._ddskel: view for one, view in views.items() if view.has_depth})
         flat = {one: v for one, v in views.items() if not v.has_depth and v.colour is not None}
-        Scene.glance({one._scene: view for one, view in flat.items() if one._scene})
+        ColourEstimator.glance({one._scene: view for one, view in flat.items() if one._scene})
 
     def forget(self) -> None:
         """People get new numbers from here on."""
@@ -118,7 +118,7 @@ class PoseEstimator:
         if self._scene:
             self._scene.forget()
 
-    def _finder_for(self, view: View, condition: Condition) -> Finder | None:
+    def _finder_for(self, view: View, condition: FrameQuality) -> Finder | None:
         """For a view with depth. In the dark depth alone will do, unless masks are wanted."""
         if condition.depth_is_blind:
             return None

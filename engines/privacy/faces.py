@@ -49,7 +49,7 @@ class Head(NamedTuple):
         return math.dist(self[:2], other[:2]) < 1.2 * larger and larger < 3 * smaller
 
 
-class Window(NamedTuple):
+class FaceWindow(NamedTuple):
     """A square of the picture, in pixels. It may reach beyond the edges."""
 
     left: int
@@ -59,18 +59,20 @@ class Window(NamedTuple):
     mirrored: bool = False
 
 
-class Detection(NamedTuple):
+class FaceDetection(NamedTuple):
     """What the network found in one window."""
 
     head: Head
     log_odds: float
     turns: int  # its window's
 
-    def window(self, radii: float, *, mirrored: bool = False) -> Window:
+    def window(self, radii: float, *, mirrored: bool = False) -> FaceWindow:
         """One that is centred on it."""
         column, row, radius, _ = self.head
         side = math.ceil(radii * radius)
-        return Window(round(column - side / 2), round(row - side / 2), side, self.turns, mirrored)
+        return FaceWindow(
+            round(column - side / 2), round(row - side / 2), side, self.turns, mirrored
+        )
 
 
 class FaceSearch:
@@ -79,7 +81,7 @@ class FaceSearch:
     def __init__(self, network: Graph) -> None:
         self._network = network
         self._next, self._t = 0, -math.inf  # the window whose turn it is, and the last search
-        self._followed: list[Detection] = []
+        self._followed: list[FaceDetection] = []
 
     def find(
         self,
@@ -91,12 +93,12 @@ class FaceSearch:
         everywhere: bool = False,
     ) -> list[Head]:
         """The faces outside the `known` heads. The parts take turns, unless it is `everywhere`."""
-        faces: list[Detection] = []
+        faces: list[FaceDetection] = []
 
-        def is_new(face: Detection) -> bool:
+        def is_new(face: FaceDetection) -> bool:
             return not any(head.covers(face.head) for head in (*known, *(f.head for f in faces)))
 
-        def add(face: Detection | None) -> None:
+        def add(face: FaceDetection | None) -> None:
             if face and is_new(face):
                 sure = face.log_odds > (SURE_ON_BODY if is_on_body(face.head) else SURE)
                 faces.append(face._replace(head=face.head._replace(sure=sure)))
@@ -111,14 +113,14 @@ class FaceSearch:
         self._followed, self._t = [face for face in faces if face.head.sure][:MAX_FOLLOWED], t
         return [face.head for face in faces]
 
-    def _windows_due(self, elapsed: float, size: tuple[int, int]) -> list[Window]:
+    def _windows_due(self, elapsed: float, size: tuple[int, int]) -> list[FaceWindow]:
         """The whole picture, and the parts whose turn has come in those seconds."""
         whole, *parts = _windows(size)
         first = self._next
         self._next += math.ceil(min(elapsed / SWEEP_S, 1) * len(parts))
         return [whole, *(parts[turn % len(parts)] for turn in range(first, self._next))]
 
-    def _check(self, image: Image.Image, face: Detection) -> Detection:
+    def _check(self, image: Image.Image, face: FaceDetection) -> FaceDetection:
         """The best of three looks, with their mean log odds.
 
         The network often takes a pattern for a face, but seldom in three different windows.
@@ -128,10 +130,12 @@ class FaceSearch:
         mean = sum(look.log_odds if look else NO_FACE for look in looks) / len(looks)
         return max(filter(None, looks), key=lambda look: look.log_odds)._replace(log_odds=mean)
 
-    def _look_again(self, image: Image.Image, face: Detection, window: Window) -> Detection | None:
+    def _look_again(
+        self, image: Image.Image, face: FaceDetection, window: FaceWindow
+    ) -> FaceDetection | None:
         return next((one for one in self._look(image, window) if one.head.is_like(face.head)), None)
 
-    def _look(self, image: Image.Image, window: Window) -> list[Detection]:
+    def _look(self, image: Image.Image, window: FaceWindow) -> list[FaceDetection]:
         """The candidates, surest first, and one for each face."""
         left, top, side, turns, mirrored = window
         pixels = np.rot90(np.asarray(_crop(image, window)), turns)[:, :: -1 if mirrored else 1]
@@ -140,7 +144,7 @@ class FaceSearch:
         logits, boxes, scale = out["logits"].ravel(), out["boxes"][0], side / SIDE
         if np.isnan(logits).any():
             raise ValueError("the network's answer is not a number")
-        anchors, faces = np.flatnonzero(logits > CANDIDATE), list[Detection]()
+        anchors, faces = np.flatnonzero(logits > CANDIDATE), list[FaceDetection]()
         for anchor in anchors[np.argsort(-logits[anchors])].tolist():
             row, column = divmod(anchor, SIDE // STRIDE)
             x, y, width, height = boxes[anchor, :4].tolist()
@@ -151,11 +155,11 @@ class FaceSearch:
             radius = HEAD_RADIUS * max(width, height, 1) * scale
             head = Head(left + x * scale, top + y * scale, radius, sure=False)
             if not any(face.head.covers(head) for face in faces):
-                faces.append(Detection(head, float(logits[anchor]), turns))
+                faces.append(FaceDetection(head, float(logits[anchor]), turns))
         return faces
 
 
-def _crop(image: Image.Image, window: Window) -> Image.Image:
+def _crop(image: Image.Image, window: FaceWindow) -> Image.Image:
     """The network's input, which is black beyond the picture."""
     corner, scale = np.tile(window[:2], 2), SIDE / window.side
     box = (corner + window.side * np.array([0, 0, 1, 1])).clip(0, np.tile(image.size, 2))
@@ -168,13 +172,13 @@ def _crop(image: Image.Image, window: Window) -> Image.Image:
 
 
 @lru_cache
-def _windows(size: tuple[int, int]) -> list[Window]:
+def _windows(size: tuple[int, int]) -> list[FaceWindow]:
     """The whole picture first. The others are for faces that are larger, smaller or not upright."""
     upright = [window for zoom in ZOOMS for window in _tiles(size, zoom)]
     return [*upright, *(upright[0]._replace(turns=turns) for turns in (1, 2, 3))]
 
 
-def _tiles(size: tuple[int, int], zoom: float) -> list[Window]:
+def _tiles(size: tuple[int, int], zoom: float) -> list[FaceWindow]:
     """Squares that cover the picture, each `zoom` times smaller than its longer side."""
     side = round(max(size) / zoom)
     if zoom > 1 and side < MIN_WINDOW:
@@ -185,4 +189,4 @@ def _tiles(size: tuple[int, int], zoom: float) -> list[Window]:
         else [(span - side) / 2]
         for span in size
     )
-    return [Window(round(left), round(top), side) for top in tops for left in lefts]
+    return [FaceWindow(round(left), round(top), side) for top in tops for left in lefts]

@@ -7,7 +7,7 @@ from engines.dest.shape import BLOCK, HEAD
 from engines.runtimes import Ages, Floats, Slots, Tensors
 
 
-class History:
+class RingHistory:
     """A temporal layer's ring holds its last 2 × dilation inputs, each at `age % size`.
 
     A DSTI layer's `products` and a linear attention's `pairs` are summed over each finished block

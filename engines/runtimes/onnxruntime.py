@@ -11,7 +11,7 @@ from engines.dest.model import GRAPH, Model
 from engines.errors import InputError
 from engines.model_folder import locate
 from engines.runtimes import BATCH, Ages, Floats, Graph, Slots, Tensors
-from engines.runtimes.history import History
+from engines.runtimes.history import RingHistory
 
 STARTS_WITHIN = 30  # seconds
 ALL_CORES = (
@@ -65,7 +65,7 @@ class OnnxRuntime:
     batch, sequential = BATCH, False
 
     def __init__(self, model: Model, graph: Graph | None = None) -> None:
-        self._graph, self._history = graph or OnnxGraph(model.graph), History(model.card)
+        self._graph, self._history = graph or OnnxGraph(model.graph), RingHistory(model.card)
 
     def reserve(self, people: int) -> None:
         self._history.reserve(people)

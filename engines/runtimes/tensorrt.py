@@ -15,7 +15,7 @@ from engines.dest.model import Model
 from engines.runtimes import BATCH, Ages, Floats, Slots, Tensors
 from engines.runtimes.cuda_context import GpuOwner, cuda, current_context
 from engines.runtimes.gpu import THREADS, Buffer, Past, captured, compiled, tensorrt
-from engines.runtimes.history import History
+from engines.runtimes.history import RingHistory
 from engines.runtimes.tensorrt_build import build_engine, logger
 
 log = logging.getLogger(__name__)
@@ -111,7 +111,7 @@ class Binding:
         return captured(self._stream, enqueue) if capturable(self._stream.handle) else enqueue
 
 
-class Lane:
+class StreamContext:
     """Runs one image at a time, on a stream of its own."""
 
     def __init__(self, engine: Engine) -> None:
@@ -146,7 +146,7 @@ class TensorRTGraph(GpuOwner):
     @current_context()
     def __init__(self, path: Path) -> None:
         self._engine = Engine(path, half=True)
-        self._lanes = [Lane(self._engine)]
+        self._lanes = [StreamContext(self._engine)]
         self._engine.save_kernels()
 
     def run(self, inputs: Tensors) -> Tensors:
@@ -154,7 +154,7 @@ class TensorRTGraph(GpuOwner):
 
     @current_context()
     def run_all(self, batch: Sequence[Tensors]) -> list[Tensors]:
-        self._lanes += [Lane(self._engine) for _ in range(len(self._lanes), len(batch))]
+        self._lanes += [StreamContext(self._engine) for _ in range(len(self._lanes), len(batch))]
         for lane, inputs in zip(self._lanes, batch, strict=False):
             lane.start(inputs)
         return [lane.finish() for lane in self._lanes[: len(batch)]]
@@ -177,7 +177,7 @@ class TensorRTRuntime(GpuOwner):
         self._module = compiled("history.cu", model.card)
         self._recall = self._module.get_function("recall").prepare("P" * 8)
         self._remember = self._module.get_function("remember").prepare("P" * 8)
-        layout = History(model.card)
+        layout = RingHistory(model.card)
         parts = layout.rings, layout.products, layout.pairs
         self._past = [Past(math.prod(part.shape[1:])) for part in parts]
         self._launches: dict[int, Callable[[], None]] = {}

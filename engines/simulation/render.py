@@ -16,7 +16,7 @@ _MATERIALS = np.array([(224, 172, 140), (40, 90, 170), (60, 62, 75), (45, 32, 25
 
 
 @dataclass(frozen=True)
-class Picture:
+class RenderedImage:
     """A rendered image: its depth, and what each pixel shows."""
 
     camera: Intrinsics
@@ -72,7 +72,7 @@ def render(
     camera: Intrinsics,
     mounting: Mounting,
     builds: Sequence[Build] | None = None,
-) -> Picture:
+) -> RenderedImage:
     """Each person is (15, 3) standard joints. Join pieces of scenery with `np.concatenate`."""
     bodies = [body(joints, builds[i] if builds else Build()) for i, joints in enumerate(people)]
     depth, index = cast(np.concatenate([scenery, *(b for b, _ in bodies)]), camera, mounting)
@@ -83,4 +83,4 @@ def render(
     person = np.concatenate([np.full(len(scenery), -1), *owners, [-1]]).astype(np.int32)
     tints = np.random.default_rng(0).uniform(130, 215, (len(scenery), 3))
     paint = np.concatenate([tints, *(_MATERIALS[worn] for _, worn in bodies), [(0, 0, 0)]])
-    return Picture(camera, depth, index, paint.astype(np.float32), person[index])
+    return RenderedImage(camera, depth, index, paint.astype(np.float32), person[index])

@@ -13,7 +13,7 @@ _TILE = 256  # pixels along the side of a noise texture; a power of two
 
 
 @dataclass(frozen=True)
-class Sensor:
+class DepthNoise:
     """Adds a depth camera's faults to a rendered image."""
 
     ragged: float = 0.5  # pixels by which edges wander
@@ -27,14 +27,14 @@ class Sensor:
     reach: float = 10.0  # metres
 
     @staticmethod
-    def random(rng: np.random.Generator, focal: float) -> Sensor:
+    def random(rng: np.random.Generator, focal: float) -> DepthNoise:
         """Anything from a flawless camera to a poor one, whose focal length is `focal` pixels."""
         most = (0.6, 0.0015, 0.003, 0.003, 0.08 * focal, 0.8, 0.5)
         ragged, grain, ripple, step, shadow, fringe, smear = rng.uniform(0, most) * (
             rng.random(7) < (0.8, 0.8, 0.6, 0.5, 0.5, 0.5, 0.25)
         )
         side, holes, reach = rng.choice((-1, 1)), rng.uniform(1.5, 4.5), rng.uniform(6, 14)
-        return Sensor(ragged, grain, ripple, step, side * shadow, fringe, smear, holes, reach)
+        return DepthNoise(ragged, grain, ripple, step, side * shadow, fringe, smear, holes, reach)
 
     def read(self, depth: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
         """What this camera reports for true (height, width) metres; 0 where it has no reading."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 
-from engines.work.person import Person
+from engines.work.person import PersonMonitor
 from engines.work.records import Saved
 from engines.work.roster import Roster
 
@@ -34,7 +34,10 @@ class Badges:
     """Gives each scan to the person who goes to work after it."""
 
     def __init__(
-        self, roster: Roster, end_posture: Callable[[Person], None], saved: Saved | None = None
+        self,
+        roster: Roster,
+        end_posture: Callable[[PersonMonitor], None],
+        saved: Saved | None = None,
     ) -> None:
         """`end_posture` sends someone's postures so far, under the name that they still have."""
         self._roster, self._end_posture, self._saved = roster, end_posture, saved
@@ -63,7 +66,7 @@ class Badges:
         if scan := self.scan:
             scan.t = t if scan.t is None else min(scan.t, t)
 
-    def note_arrival(self, newcomer: Person) -> None:
+    def note_arrival(self, newcomer: PersonMonitor) -> None:
         """Someone who comes just after a scan may have made it, so what it did is undone."""
         if not (scan := self.scan) or scan.age(newcomer.last, newcomer.offset) > ARRIVAL:
             return
@@ -73,7 +76,7 @@ class Badges:
             scan.barred.append(person.name)
             self._roster.name(person, incumbent["worker"])
 
-    def note_step(self, person: Person) -> None:
+    def note_step(self, person: PersonMonitor) -> None:
         if not (scan := self.scan):
             return
         if scan.age(person.last, person.offset) > SCAN_LIFETIME:
@@ -90,7 +93,7 @@ class Badges:
         before, self._saved = self._saved, asdict(self.scan) if self.scan else None
         return {} if before == self._saved else {SCAN: self._saved}
 
-    def _offer_at_once(self, scan: Scan, person: Person) -> None:
+    def _offer_at_once(self, scan: Scan, person: PersonMonitor) -> None:
         """Their name is now in doubt, except on the passes that they have already begun."""
         if person.worker or person.is_mid_pass:
             scan.incumbent = {"person": person.name, "worker": person.worker}
@@ -104,7 +107,7 @@ class Badges:
         elif person.name in self._roster.present and (was_named or person.has_settled_in):
             self._give(scan, person)
 
-    def _claims(self, scan: Scan, person: Person) -> bool:
+    def _claims(self, scan: Scan, person: PersonMonitor) -> bool:
         if person.name in scan.barred:
             return False
         is_alone = self._roster.only_person() is person
@@ -116,7 +119,7 @@ class Badges:
             scan.barred.append(person.name)
         return not was_at_work
 
-    def _give(self, scan: Scan, person: Person) -> None:
+    def _give(self, scan: Scan, person: PersonMonitor) -> None:
         person.pin_worker(begun_before=scan.t)
         scan.holder = person.name
         self._roster.name(person, scan.worker)

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from calibration.angles import ANGLES
 from engines.settings import Key, unknown
-from engines.work.settings import Entry, Procedure, Step, Work
+from engines.work.settings import Procedure, Step, Work, WorkEntry
 
 Fault = tuple[Key, str]
 
@@ -65,7 +65,7 @@ def _action_faults(key: Key, action: str | None, actions: Sequence[str] | None) 
         yield key, unknown("action", action, actions)
 
 
-def _names_at(entry: Entry, places: Sequence[Entry] | Sequence[Area]) -> list[str]:
+def _names_at(entry: WorkEntry, places: Sequence[WorkEntry] | Sequence[Area]) -> list[str]:
     return [at.name for at in places if entry.source is None or at.source in (None, entry.source)]
 
 
@@ -75,7 +75,7 @@ def _steps(procedure: Procedure, key: Key) -> Iterator[tuple[Key, Step]]:
         yield from (((*key, index, "any_order", n), step) for n, step in enumerate(entry.any_order))
 
 
-def _twice_named(sections: dict[str, Sequence[Entry]]) -> Iterator[Fault]:
+def _twice_named(sections: dict[str, Sequence[WorkEntry]]) -> Iterator[Fault]:
     taken: dict[str, set[str | None]] = {}
     for section, entries in sections.items():
         for index, entry in enumerate(entries):

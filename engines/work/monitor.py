@@ -12,7 +12,7 @@ from calibration.poses import Poses
 from engines.dest.card import Card
 from engines.dest.features import Steps
 from engines.dest.presence import BEGIN, STEP, Moment
-from engines.dest.segmenter import Change, Update
+from engines.dest.segmenter import Transition, Update
 from engines.work.badges import SCAN, Badges
 from engines.work.checks import Area
 from engines.work.ergonomics.assessor import Assessor
@@ -20,14 +20,14 @@ from engines.work.ergonomics.levelling import Leveller
 from engines.work.ergonomics.pace import Pace
 from engines.work.marks import ACK, BADGE, GRIP, LOAD, Value, anonymous, check_mark
 from engines.work.outbox import POSTURE, Outbox
-from engines.work.person import Person
+from engines.work.person import PersonMonitor
 from engines.work.plan import POINTS, Plan, Sight
 from engines.work.procedures.gaps import LONGEST_FRAME_GAP
 from engines.work.reaches import Point, bin_during
 from engines.work.records import Record, Saved
 from engines.work.roster import Roster
 from engines.work.settings import Work
-from engines.work.station import STATION, Station, without_names
+from engines.work.station import STATION, StationState, without_names
 
 HANDLING = re.compile(r"(?<![a-z])(pick|place)", re.IGNORECASE)  # actions that name their bin
 BARELY_SEEN = 0.3  # seconds of an action that began out of sight, too few to tell its bin
@@ -55,7 +55,7 @@ class WorkMonitor:
         self._source, self._origin, self._plan = source, origin, Plan(source, card, work, zones)
         saved = deepcopy(dict(saved or {}))
         # Until someone appears, what is left of an earlier run ends under that run's origin.
-        self._station = Station.restore(saved.pop(STATION, {"origin": origin}))
+        self._station = StationState.restore(saved.pop(STATION, {"origin": origin}))
         self._outbox = Outbox(source, self._station, by_station=work.by_station)
         self._report = self._outbox.report
         self._roster = Roster(self._plan, self._report)
@@ -219,7 +219,7 @@ class WorkMonitor:
                 person = roster.present.get(name) or roster.away.get(name)
                 states[name] = person.save() if person else None
         if STATION in changed:
-            blank = self._station == Station(self._station.origin)
+            blank = self._station == StationState(self._station.origin)
             states[STATION] = None if blank else asdict(self._station)
         states |= self._badges.unsaved() | self._pace.unsaved()
         if self._plan.work.by_station:
@@ -257,7 +257,7 @@ class WorkMonitor:
             self._assessor.look(upright)
         return () if self._plan.is_empty else self._plan.look(poses, scored, upright)
 
-    def _appear(self, name: str, t: float, offset: float) -> Person:
+    def _appear(self, name: str, t: float, offset: float) -> PersonMonitor:
         person = self._roster.appear(name, t, offset, is_first_frame=t == self._first_frame)
         station = self._station
         if station.offset is None or station.origin != self._origin:
@@ -267,13 +267,13 @@ class WorkMonitor:
             self._badges.note_arrival(person)
         return person
 
-    def _cross_jump(self, person: Person, t: float, offset: float) -> Person:
+    def _cross_jump(self, person: PersonMonitor, t: float, offset: float) -> PersonMonitor:
         self._lose_sight(person)
         person = self._appear(person.name, t, offset)
         person.has_jumped = True
         return person
 
-    def _step(self, person: Person, moment: Moment, sight: Sight | None) -> None:
+    def _step(self, person: PersonMonitor, moment: Moment, sight: Sight | None) -> None:
         if sight:
             if person.is_new:
                 self._roster.recognise(person, sight.points[-1])
@@ -286,7 +286,7 @@ class WorkMonitor:
             if assessed := self._assessor.step(person.name, moment.t, moment.row, task):
                 self._report(person, assessed)
 
-    def _change(self, person: Person, changes: Sequence[Change], bins: Bins) -> None:
+    def _change(self, person: PersonMonitor, changes: Sequence[Transition], bins: Bins) -> None:
         for change in changes:
             person.has_jumped &= change.reason != "appeared"
             if person.has_jumped:
@@ -302,11 +302,11 @@ class WorkMonitor:
             if self._plan.conditions:
                 self._report(person, person.change(change))
 
-    def _lose_sight(self, person: Person) -> None:
+    def _lose_sight(self, person: PersonMonitor) -> None:
         self._roster.lose_sight(person)
         self._report(person, self._assessor.leave(person.name) if self._assessor else ())
 
-    def _end_posture(self, person: Person) -> None:
+    def _end_posture(self, person: PersonMonitor) -> None:
         self._report(person, self._assessor.end_minute(person.name) if self._assessor else ())
 
     def _take_badge(self, badge: Value, unix: float) -> str | None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
-from engines.work.person import Person
+from engines.work.person import PersonMonitor
 from engines.work.records import RAN_ITS_COURSE, Finding, Record
-from engines.work.station import STATION, Station
+from engines.work.station import STATION, StationState
 
 POSTURE = "\n"  # begins the key of someone's minute of postures, which no name does
 
@@ -12,13 +12,13 @@ POSTURE = "\n"  # begins the key of someone's minute of postures, which no name 
 class Outbox:
     """Makes one source's findings into records, with their names, times and marks."""
 
-    def __init__(self, source: str, station: Station, *, by_station: bool) -> None:
+    def __init__(self, source: str, station: StationState, *, by_station: bool) -> None:
         self._source, self._station, self.by_station = source, station, by_station
         self._records: list[Record] = []
         self.changed: set[str] = set()
         self._stale: list[str] = []  # the people whose turn it is to be refreshed
 
-    def report(self, person: Person, found: Iterable[Finding]) -> None:
+    def report(self, person: PersonMonitor, found: Iterable[Finding]) -> None:
         """Their state counts as changed, even if nothing was found."""
         self.changed.add(person.name)
         for finding in found:
@@ -49,7 +49,7 @@ class Outbox:
         self.changed |= {POSTURE + name for name in stale[:count] if postures}
         self._stale = stale[count:]
 
-    def _attach_marks(self, cycle: Finding, person: Person) -> None:
+    def _attach_marks(self, cycle: Finding, person: PersonMonitor) -> None:
         was_cut_off = cycle["reason"] not in (*RAN_ITS_COURSE, "abandoned")
         until = person.last if was_cut_off else cycle["t"] + cycle["duration"]
         cycle["marks"] = self._station.release(cycle["procedure"], until, cycle["worker"])

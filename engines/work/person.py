@@ -6,21 +6,21 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from engines.dest.segmenter import Change
+from engines.dest.segmenter import Transition
 from engines.work.plan import Plan, Sight
-from engines.work.procedures.evidence import Chances, EvidenceQueue, View
+from engines.work.procedures.evidence import Chances, EvidenceQueue, Visibility
 from engines.work.procedures.gaps import LONGEST_FRAME_GAP
 from engines.work.procedures.open_pass import Pass
 from engines.work.procedures.passes import Passes
 from engines.work.procedures.sharing import Everyone
 from engines.work.reaches import Hand, Point
 from engines.work.records import Finding, Saved, seconds
-from engines.work.rules import Spell, Watch
+from engines.work.rules import RuleChecker, Spell
 
 SETTLED_IN = 8.0  # seconds in view that tell a worker from a passer-by, where no procedure can
 
 
-class Person:
+class PersonMonitor:
     """Someone is in view, then out of sight, and after the config's `out_of_sight` has left."""
 
     def __init__(self, name: str, plan: Plan, everyone: Everyone) -> None:
@@ -37,7 +37,7 @@ class Person:
         self.passes = {
             k: Passes(order, plan.interval, everyone) for k, order in plan.orders.items()
         }
-        self._watches = {key: Watch(each.rule) for key, each in plan.conditions.items()}
+        self._watches = {key: RuleChecker(each.rule) for key, each in plan.conditions.items()}
         self._action: str | None = None
         self._evidence = EvidenceQueue()
         self._frames_resume = -math.inf  # the end of a long run of steps that had no frame
@@ -129,11 +129,11 @@ class Person:
             else:
                 found += watch.see(t, condition.holds(sight))
         if self.passes:
-            self.place, view = sight.points[-1], View.of(t, seen, sight, self.hands, plan)
+            self.place, view = sight.points[-1], Visibility.of(t, seen, sight, self.hands, plan)
             found += self._follow(self._evidence.push(view, sight.chances, plan))
         return found
 
-    def change(self, change: Change) -> list[Finding]:
+    def change(self, change: Transition) -> list[Finding]:
         starts, found = change.kind == "start", list[Finding]()
         self._action = change.action if starts else None
         for key, watch in self._watches.items():
@@ -164,14 +164,14 @@ class Person:
         found = self.leave(reason) + self.expire(t)
         return found + [f for watch in self._watches.values() for f in watch.spell.close(t, reason)]
 
-    def take_over(self, other: Person) -> None:
+    def take_over(self, other: PersonMonitor) -> None:
         """The passes of someone out of sight, whom a tracker may have found under this number."""
         self.passes, other.passes = other.passes, self.passes
         self.arrived, other.successor = other.arrived, self.name
         for one in self._open_passes():
             one.handed_on = one.handed_on or {"person": other.name, "worker": other.worker}
 
-    def take_over_rules(self, other: Person) -> None:
+    def take_over_rules(self, other: PersonMonitor) -> None:
         """Their counts, spells and alerts."""
         self._watches, other._watches = other._watches, self._watches
 
@@ -204,7 +204,8 @@ class Person:
             found += passes.close(self.last, "reload")
         watches, self._plan = self._watches, plan
         self._watches = {
-            k: watches.pop(k) if k in watches else Watch(c.rule) for k, c in plan.conditions.items()
+            k: watches.pop(k) if k in watches else RuleChecker(c.rule)
+            for k, c in plan.conditions.items()
         }
         return found + [f for w in watches.values() for f in w.spell.close(self.last, "reload")]
 
@@ -259,7 +260,7 @@ class Person:
             found += passes.lose_sight()
         return found
 
-    def _follow(self, steps: Iterable[tuple[View, Chances]]) -> list[Finding]:
+    def _follow(self, steps: Iterable[tuple[Visibility, Chances]]) -> list[Finding]:
         found: list[Finding] = []
         left, right = self.hands
         for view, chances in steps:

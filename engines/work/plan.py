@@ -15,7 +15,7 @@ from engines.settings import Settings
 from engines.work.checks import Area, matching
 from engines.work.ergonomics.settings import for_source
 from engines.work.procedures.order import Order
-from engines.work.reaches import Box, Point
+from engines.work.reaches import BinExtent, Point
 from engines.work.settings import Rule, Work
 
 POINTS = [JOINT[n] for n in ("left_wrist", "left_elbow", "right_wrist", "right_elbow", "pelvis")]
@@ -30,7 +30,7 @@ class Sight(NamedTuple):
     chances: Sequence[float] = ()  # of the model's outcomes, its look-ahead ago
 
 
-class Condition:
+class RuleCondition:
     """What a rule looks for."""
 
     def __init__(self, rule: Rule, actions: Sequence[str], zones: Sequence[Area]) -> None:
@@ -55,7 +55,7 @@ class Plan:
     def __init__(self, source: str, card: Card, work: Work, zones: Sequence[Area]) -> None:
         self.work, self.interval, self.delay = work, 1 / card.rate, card.delay
         self.look_ahead, self._merge = card.decoding.look_ahead, card.merge
-        self.boxes = [Box(entry) for entry in work.bins if entry.applies_to(source)]
+        self.boxes = [BinExtent(entry) for entry in work.bins if entry.applies_to(source)]
         brief = {action: steps / card.rate for action, steps in card.decoding.brief.items()}
         self.orders = {
             _key(procedure): Order(procedure, card.outcomes, brief)
@@ -63,7 +63,7 @@ class Plan:
             if work.has(procedure, source)
         }
         zones = [zone for zone in zones if zone.source in (None, source)]
-        rules = (Condition(r, card.outcomes, zones) for r in work.rules if r.applies_to(source))
+        rules = (RuleCondition(r, card.outcomes, zones) for r in work.rules if r.applies_to(source))
         self.conditions = {_key(c.rule): c for c in rules if c.zones or not c.rule.zone}
         self.ergonomics, self.rate = for_source(work.ergonomics, source), card.rate
         self.is_empty = not (self.boxes or self.orders or self.conditions)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 if TYPE_CHECKING:
-    from engines.work.reaches import Box, Point
+    from engines.work.reaches import BinExtent, Point
 
 # Seconds
 MIN_FRAME_INTERVAL = 0.024  # frames that come faster are thinned out
@@ -36,7 +36,7 @@ ABOVE_JITTER = 5.0  # standard deviations of the tracker's noise that a travel o
 BEND_PER_JITTER = 2.7  # the lower quartile of a second difference's length, for unit noise in 3D
 
 
-class Frame(NamedTuple):
+class WristSample(NamedTuple):
     """Where a wrist was seen."""
 
     t: float
@@ -47,7 +47,7 @@ class Frame(NamedTuple):
 class Stay:
     """Consecutive frames in one bin."""
 
-    box: Box
+    box: BinExtent
     before: float  # the time of the frame before the first
     first: float
     last: float
@@ -63,8 +63,8 @@ class QuickReaches:
     """Follows one wrist from frame to frame."""
 
     def __init__(self) -> None:
-        self._trail: deque[Frame] = deque()
-        self._unread: list[Frame] = []
+        self._trail: deque[WristSample] = deque()
+        self._unread: list[WristSample] = []
         self._newest = -math.inf
         self._stay: Stay | None = None
         self._ended: deque[Stay] = deque()  # waiting for the wrist to go clear
@@ -77,9 +77,9 @@ class QuickReaches:
         if t < self._newest:
             self.flush()
         self._newest = t
-        self._unread.append(Frame(t, wrist))
+        self._unread.append(WristSample(t, wrist))
 
-    def find(self, t: float, boxes: Sequence[Box]) -> list[Stay]:
+    def find(self, t: float, boxes: Sequence[BinExtent]) -> list[Stay]:
         """The reaches that are known by the step at `t`."""
         for frame in self._unread:
             self._follow(frame, box_at(frame.wrist, boxes))
@@ -100,7 +100,7 @@ class QuickReaches:
         self._stay, self._newest = None, -math.inf
         return found
 
-    def _follow(self, frame: Frame, box: Box | None) -> None:
+    def _follow(self, frame: WristSample, box: BinExtent | None) -> None:
         stay = self._stay
         if stay and box and stay.box.name == box.name:
             stay.last = frame.t
@@ -127,11 +127,11 @@ class QuickReaches:
         went = min(departure, key=lambda frame: abs(stay.last + HEADING_SPAN - frame.t))
         return _turns_back(came, inside, went, jitter) or _stops(came, inside, went, jitter)
 
-    def _between(self, start: float, end: float) -> list[Frame]:
+    def _between(self, start: float, end: float) -> list[WristSample]:
         return [frame for frame in self._trail if start - SLACK <= frame.t <= end + SLACK]
 
 
-def box_at(point: Point, boxes: Sequence[Box]) -> Box | None:
+def box_at(point: Point, boxes: Sequence[BinExtent]) -> BinExtent | None:
     """The first that holds it."""
     x, y, z = point
     for box in boxes:
@@ -141,7 +141,9 @@ def box_at(point: Point, boxes: Sequence[Box]) -> Box | None:
     return None
 
 
-def _lasts(stay: Stay, before: Frame, inside: Sequence[Frame], after: Frame) -> bool:
+def _lasts(
+    stay: Stay, before: WristSample, inside: Sequence[WristSample], after: WristSample
+) -> bool:
     """Whether the stay may have lasted 0.2 s. A tracker's spike of one frame does not."""
     if stay.duration >= MIN_STAY - SLACK or after.t - before.t >= MIN_GAP_AROUND:
         return True
@@ -149,17 +151,17 @@ def _lasts(stay: Stay, before: Frame, inside: Sequence[Frame], after: Frame) -> 
     return left - entered >= MIN_INTERPOLATED_STAY
 
 
-def _crossing(box: Box, outside: Frame, inside: Frame) -> float:
+def _crossing(box: BinExtent, outside: WristSample, inside: WristSample) -> float:
     """When a wrist at a steady speed would have crossed the wall between these two frames."""
     clearance, depth = abs(box.depth(outside.wrist)), box.depth(inside.wrist)
     return outside.t + (inside.t - outside.t) * clearance / (clearance + depth + SLACK)
 
 
 def _goes_deep(
-    box: Box,
-    approach: Sequence[Frame],
-    inside: Sequence[Frame],
-    departure: Sequence[Frame],
+    box: BinExtent,
+    approach: Sequence[WristSample],
+    inside: Sequence[WristSample],
+    departure: Sequence[WristSample],
     jitter: float,
 ) -> bool:
     """Whether the wrist got well inside the bin, and was well clear of it before and after."""
@@ -171,8 +173,10 @@ def _goes_deep(
     )
 
 
-def _turns_back(came: Frame, inside: Sequence[Frame], went: Frame, jitter: float) -> bool:
-    def path_through(frame: Frame) -> float:
+def _turns_back(
+    came: WristSample, inside: Sequence[WristSample], went: WristSample, jitter: float
+) -> bool:
+    def path_through(frame: WristSample) -> float:
         return math.dist(came.wrist, frame.wrist) + math.dist(frame.wrist, went.wrist)
 
     apex = max(inside, key=path_through)
@@ -182,7 +186,9 @@ def _turns_back(came: Frame, inside: Sequence[Frame], went: Frame, jitter: float
     return turn >= MIN_TURN and detour >= ABOVE_JITTER * jitter
 
 
-def _stops(came: Frame, inside: Sequence[Frame], went: Frame, jitter: float) -> bool:
+def _stops(
+    came: WristSample, inside: Sequence[WristSample], went: WristSample, jitter: float
+) -> bool:
     limit = MAX_STOP_SPEED * min(_speed(came, inside[0]), _speed(inside[-1], went))
     return any(
         math.dist(start.wrist, end.wrist) + jitter <= limit * (end.t - start.t)
@@ -192,12 +198,12 @@ def _stops(came: Frame, inside: Sequence[Frame], went: Frame, jitter: float) -> 
     )
 
 
-def _jitter(trail: Iterable[Frame]) -> float:
+def _jitter(trail: Iterable[WristSample]) -> float:
     """The standard deviation of the tracker's noise, from the path's smoother parts."""
     wrists = np.array([frame.wrist for frame in trail])
     bends = np.linalg.norm(np.diff(wrists, 2, axis=0), axis=1)
     return float(np.percentile(bends, 25)) / BEND_PER_JITTER
 
 
-def _speed(start: Frame, end: Frame) -> float:
+def _speed(start: WristSample, end: WristSample) -> float:
     return math.dist(start.wrist, end.wrist) / (end.t - start.t)

@@ -24,7 +24,7 @@ RECENT = 16  # reaches of each hand that are kept, to be matched with actions
 Point = Sequence[float]
 
 
-class Box:
+class BinExtent:
     """A bin's extent."""
 
     def __init__(self, entry: Bin) -> None:
@@ -51,7 +51,7 @@ class Box:
 class Reach:
     """A hand's stay in a bin."""
 
-    box: Box
+    box: BinExtent
     start: float
     end: float  # when it was last seen there, and one step more
 
@@ -79,7 +79,9 @@ class Hand:
         if self._quick.is_due(t) and _is_seen(wrist, elbow):
             self._quick.add(t, wrist)
 
-    def step(self, t: float, wrist: Point, elbow: Point, boxes: Sequence[Box]) -> list[Finding]:
+    def step(
+        self, t: float, wrist: Point, elbow: Point, boxes: Sequence[BinExtent]
+    ) -> list[Finding]:
         """Takes the frame of a model step. Returns the reaches that have ended."""
         self.track(t, wrist, elbow)
         found = self._rest(t, wrist, elbow, boxes)
@@ -93,7 +95,7 @@ class Hand:
     def owed(self) -> list[Finding]:
         return [self._record(self._open)] if self._open else []
 
-    def fits(self, boxes: Sequence[Box]) -> bool:
+    def fits(self, boxes: Sequence[BinExtent]) -> bool:
         """Whether any bin that it is in is among these."""
         entries = [box.entry for box in boxes]
         return all(reach.box.entry in entries for reach in (self._open, self._inside) if reach)
@@ -112,7 +114,9 @@ class Hand:
             if reach.start < end:
                 yield reach.box.name, min(reach.end, end) - max(reach.start, start)
 
-    def _rest(self, t: float, wrist: Point, elbow: Point, boxes: Sequence[Box]) -> list[Finding]:
+    def _rest(
+        self, t: float, wrist: Point, elbow: Point, boxes: Sequence[BinExtent]
+    ) -> list[Finding]:
         """Follows the reaches in which the hand comes to rest."""
         if not _is_seen(wrist, elbow):
             self._inside = None
@@ -152,7 +156,7 @@ class Hand:
         how = {"hand": self.side, "duration": seconds(reach.end - reach.start)}
         return {"type": "reach", "t": reach.start, "bin": reach.box.name, **how}
 
-    def _approach(self, t: float, wrist: Point, boxes: Sequence[Box]) -> Reach | None:
+    def _approach(self, t: float, wrist: Point, boxes: Sequence[BinExtent]) -> Reach | None:
         if not (box := box_at(wrist, boxes)):
             self._inside = None
             return None

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
-from engines.work.person import Person
+from engines.work.person import PersonMonitor
 from engines.work.plan import Plan
 from engines.work.procedures.passes import Passes
 from engines.work.reaches import Point
@@ -17,33 +17,35 @@ NEWCOMER = 1.5  # seconds for which that is looked into, as the other may not ye
 class Roster:
     """One source's people. Whatever befalls one is reported, even if that makes no record."""
 
-    def __init__(self, plan: Plan, report: Callable[[Person, Iterable[Finding]], None]) -> None:
+    def __init__(
+        self, plan: Plan, report: Callable[[PersonMonitor, Iterable[Finding]], None]
+    ) -> None:
         self._plan, self._report = plan, report
-        self.present, self.away = dict[str, Person](), dict[str, Person]()
+        self.present, self.away = dict[str, PersonMonitor](), dict[str, PersonMonitor]()
         self._calm: tuple[float, float] | None = None  # times between which nobody away is due
 
     @property
-    def everyone(self) -> list[Person]:
+    def everyone(self) -> list[PersonMonitor]:
         return [*self.present.values(), *self.away.values()]
 
-    def find(self, name: str | None) -> Person | None:
+    def find(self, name: str | None) -> PersonMonitor | None:
         """Whoever has this name, unless they have left."""
         person = self.present.get(name or "") or self.away.get(name or "")
         return person if person and not person.has_left else None
 
-    def only_person(self) -> Person | None:
+    def only_person(self) -> PersonMonitor | None:
         """The one person in view, or with nobody in view, the one who may yet return."""
         people = list(self.present.values()) or [
             one for one in self.away.values() if not (one.has_left or one.successor)
         ]
         return people[0] if len(people) == 1 else None
 
-    def name(self, person: Person, worker: str | None) -> None:
+    def name(self, person: PersonMonitor, worker: str | None) -> None:
         person.worker = worker
         self._report(person, ())
 
     def restore(self, name: str, saved: Saved) -> None:
-        self.away[name] = person = Person(name, self._plan, self._participants)
+        self.away[name] = person = PersonMonitor(name, self._plan, self._participants)
         self._report(person, person.restore(saved))
 
     def configure(self, plan: Plan) -> None:
@@ -51,12 +53,12 @@ class Roster:
         for person in self.everyone:
             self._report(person, person.configure(plan))
 
-    def appear(self, name: str, t: float, offset: float, *, is_first_frame: bool) -> Person:
+    def appear(self, name: str, t: float, offset: float, *, is_first_frame: bool) -> PersonMonitor:
         """A step that is under way in a source's very first frame is taken to begin there."""
         self.pass_time([t])
         if (person := self.away.get(name)) and t < person.last:
             self._forget(person, person.last, "lost")
-        person = self.away.pop(name, None) or Person(name, self._plan, self._participants)
+        person = self.away.pop(name, None) or PersonMonitor(name, self._plan, self._participants)
         self.present[name], person.last, person.offset = person, t, offset
         person.has_left, person.is_new, person.successor = False, person.has_left, None
         if person.is_new:
@@ -65,7 +67,7 @@ class Roster:
             passes.lose_sight()
         return person
 
-    def recognise(self, person: Person, place: Point) -> None:
+    def recognise(self, person: PersonMonitor, place: Point) -> None:
         """A newcomer takes over the pass of the one person who went out of sight just there."""
         person.is_new = person.last - person.arrived < NEWCOMER and not person.is_in_a_pass
         near = [
@@ -80,7 +82,7 @@ class Roster:
         if len(near) == 1 and person.is_new:
             self._hand_over(near[0], person)
 
-    def renumber(self, old_name: str, person: Person) -> None:
+    def renumber(self, old_name: str, person: PersonMonitor) -> None:
         """The tracker has given someone a new number. All but their badge goes with them."""
         if old := self.away.get(old_name):
             person.take_over_rules(old)
@@ -93,7 +95,7 @@ class Roster:
             for passes in person.passes.values():
                 passes.gaps.outage_ended = max(passes.gaps.outage_ended, until)
 
-    def lose_sight(self, person: Person) -> None:
+    def lose_sight(self, person: PersonMonitor) -> None:
         self.away[person.name], self._calm = self.present.pop(person.name), None
         self._report(person, person.lose_sight())
 
@@ -115,7 +117,7 @@ class Roster:
         for person in list(self.away.values()):
             self._forget(person, max(person.last, t), reason)
 
-    def _hand_over(self, old: Person, person: Person) -> None:
+    def _hand_over(self, old: PersonMonitor, person: PersonMonitor) -> None:
         if not old.successor:
             person.take_over(old)
         person.is_new = False
@@ -126,7 +128,7 @@ class Roster:
         people = (one for one in self.everyone if not (one.has_left or one.successor))
         return (p for one in people for p in one.passes.values() if p.is_of(procedure))
 
-    def _lapse(self, person: Person, t: float) -> None:
+    def _lapse(self, person: PersonMonitor, t: float) -> None:
         if not person.has_left:
             self._report(person, person.leave("lost"))
             person.worker = None
@@ -134,6 +136,6 @@ class Roster:
         if person.due == math.inf:
             del self.away[person.name]
 
-    def _forget(self, person: Person, t: float, reason: str) -> None:
+    def _forget(self, person: PersonMonitor, t: float, reason: str) -> None:
         self._report(person, person.close(t, reason))
         del self.away[person.name]

@@ -38,7 +38,7 @@ class Spell:
         return [cleared(alert, t, reason)] if alert else []
 
 
-class Watch:
+class RuleChecker:
     """Raises a rule's alert once when the rule is broken, and clears it once."""
 
     def __init__(self, rule: Rule, spell: Spell | None = None) -> None:

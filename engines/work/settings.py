@@ -27,7 +27,7 @@ Seconds = Annotated[float, Field(gt=0)]
 Point = tuple[float, float, float]  # metres, in the frame of an event's `position`
 
 
-class Entry(Settings):
+class WorkEntry(Settings):
     """A bin, a procedure or a rule. One that names no source applies to all."""
 
     name: Name
@@ -37,7 +37,7 @@ class Entry(Settings):
         return self.source in (None, source)
 
 
-class Bin(Entry):
+class Bin(WorkEntry):
     """A named box in space, into which a wrist reaches."""
 
     box: tuple[Point, Point]  # two opposite corners
@@ -83,7 +83,7 @@ class Step(Settings):
         return self.name or self.bin or self.action or ""
 
 
-class Procedure(Entry):
+class Procedure(WorkEntry):
     """The steps of a piece of work, in their order."""
 
     steps: tuple[Step, ...] = Field(min_length=1, max_length=MOST_STEPS)
@@ -111,7 +111,7 @@ class Procedure(Entry):
         return {step.bin for _, step in self.staged if step.bin}
 
 
-class Rule(Entry):
+class Rule(WorkEntry):
     """When to raise an alert: on an action, a zone or an angle; at once, in time, or by count."""
 
     action: Name | None = None  # may be a pattern

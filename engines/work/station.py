@@ -12,7 +12,7 @@ MOST_MARKS = 256  # that wait for a procedure's next cycle; the oldest give way
 
 
 @dataclass(slots=True)
-class Station:
+class StationState:
     """The part of a source's state that is no one person's."""
 
     origin: str
@@ -24,7 +24,7 @@ class Station:
     @staticmethod
     def restore(saved: Saved) -> "Station":
         """An unclaimed badge that an older release saved here is dropped, as its age is unknown."""
-        return Station(**{key: value for key, value in saved.items() if key != "badge"})
+        return StationState(**{key: value for key, value in saved.items() if key != "badge"})
 
     def clear(self, origin: str) -> None:
         self.origin, self.newest, self.offset = origin, None, None

@@ -43,7 +43,7 @@ def as_person(name: str, number: int) -> str:
     return CONTROL.sub("", name)[:MAX_NAME] or str(number)
 
 
-class _Run(NamedTuple):
+class _PendingRows(NamedTuple):
     t: Sequence[float]
     people: Sequence[str]
     joints: Array  # (rows, joints, 3), retargeted but in the tracker's axes and units
@@ -59,7 +59,7 @@ class LiveJoints:
         self._survey: Survey | None = Survey(mounting.tilt if mounting else 0)  # until it is final
         self._axes: Axes | None = None
         self._to_room = to_room(Axes(metres=np.nan), None)  # until somebody is seen, nothing is
-        self._held: deque[_Run] = deque()
+        self._held: deque[_PendingRows] = deque()
         self._held_rows = 0
         self._unsurveyed: list[Array] = []
 
@@ -97,7 +97,7 @@ class LiveJoints:
             except ValueError as error:
                 faults += [Malformed(str(error))] * len(t)
                 continue
-            self._held.append(_Run(t, people, joints))
+            self._held.append(_PendingRows(t, people, joints))
             self._held_rows += len(t)
             if self._survey:
                 self._unsurveyed.append(joints[:, : len(STANDARD)])
@@ -110,7 +110,7 @@ class LiveJoints:
             self._unsurveyed.clear()
         return survey.rows > 0
 
-    def _release(self) -> _Run:
+    def _release(self) -> _PendingRows:
         self._held_rows -= len(self._held[0].t)
         return self._held.popleft()
 

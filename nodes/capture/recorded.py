@@ -16,10 +16,10 @@ from nodes.recording import (
     COMMIT,
     FIRST_WITH_NOTES,
     GAP,
-    Entry,
     Header,
     Input,
     Note,
+    RecordedEntry,
     RecordedMark,
     read_inputs,
     read_recorded_events,
@@ -87,11 +87,16 @@ class RecordedSource(Source):
                 yield Cue(header.started, RELOAD)
             previous = header
             for entry in read_inputs(path, quiet=self.name != next(iter(header.sources))):
-                if isinstance(entry, Entry) and (entry.source, entry.mark) == (self.name, GAP):
+                if isinstance(entry, RecordedEntry) and (entry.source, entry.mark) == (
+                    self.name,
+                    GAP,
+                ):
                     log.warning("%s lacks frames of %s: its disk was too slow", path, self.name)
                 yield entry
 
-    def _own(self, inputs: Iterable[Input | Cue], run: Run) -> Iterator[Entry | Cue | Quiet]:
+    def _own(
+        self, inputs: Iterable[Input | Cue], run: Run
+    ) -> Iterator[RecordedEntry | Cue | Quiet]:
         """This source's frames, and cues for all else that it is to repeat."""
         started = {header.setup: header.started for header in reversed(list(run.values()))}
         for count, entry in enumerate(inputs):
@@ -102,7 +107,7 @@ class RecordedSource(Source):
                     yield Quiet()
             elif isinstance(entry, RecordedMark):
                 yield Cue(entry.unix, MARK, entry.text)
-            elif isinstance(entry, Entry):
+            elif isinstance(entry, RecordedEntry):
                 mark = RESTART if entry.mark == GAP else entry.mark
                 yield entry if entry.poses else Cue(entry.unix, mark)
             elif entry.kind == RELOAD and (setup := json.loads(entry.text)) in started:
@@ -150,7 +155,7 @@ def _committed(inputs: Iterator[Input | Cue], resumed: Resumption) -> Iterator[I
             held.append(entry)
 
 
-def _joined(entries: Iterable[Entry | Cue | Quiet], lost_after: float) -> Iterator[Reading]:
+def _joined(entries: Iterable[RecordedEntry | Cue | Quiet], lost_after: float) -> Iterator[Reading]:
     """Frames that follow each other in one batch, after a cue with the time of the first.
 
     The sink checks a source's clock against that time when someone comes into an empty view, so
@@ -162,7 +167,7 @@ def _joined(entries: Iterable[Entry | Cue | Quiet], lost_after: float) -> Iterat
         if isinstance(entry, Quiet):
             yield entry
             continue
-        poses = entry.poses if isinstance(entry, Entry) else None
+        poses = entry.poses if isinstance(entry, RecordedEntry) else None
         is_arrival = False
         if not poses:
             last_shown = -math.inf

@@ -67,7 +67,7 @@ class _Pace:
 
 
 @dataclass(slots=True)
-class _Person:
+class _MonitoredPerson:
     t: float  # of the newest frame
     moved: float  # `t` when the pose last changed
     hand: float  # `t` when a wrist was last seen
@@ -85,8 +85,8 @@ class TrackerMonitor:
     """Follows one live source's people, and takes out the frames that cannot be believed."""
 
     def __init__(self, lost_after: float) -> None:
-        self._lost_after, self._people = lost_after, dict[str, _Person]()
-        self._newcomers: deque[_Person] = deque(maxlen=NEWCOMERS)
+        self._lost_after, self._people = lost_after, dict[str, _MonitoredPerson]()
+        self._newcomers: deque[_MonitoredPerson] = deque(maxlen=NEWCOMERS)
         self._late, self._swept = min(lost_after, LATE), math.nan
 
     def check(self, poses: Poses, now: float) -> tuple[Poses, list[Fault]]:
@@ -110,7 +110,7 @@ class TrackerMonitor:
                 hand = not (math.isnan(arms[2]) and math.isnan(arms[5]))
                 fault = self._follow(person, t, xyz, hand, now)
             else:
-                newcomer = _Person(t, t, t, now - t, xyz.tobytes(), Stillness(t, xyz))
+                newcomer = _MonitoredPerson(t, t, t, now - t, xyz.tobytes(), Stillness(t, xyz))
                 fault = self._admit(name, newcomer)
             if fault:
                 faults.append(fault)
@@ -123,7 +123,7 @@ class TrackerMonitor:
             person.lead = math.inf
 
     def _follow(
-        self, person: _Person, t: float, xyz: NDArray[np.float32], hand: bool, now: float
+        self, person: _MonitoredPerson, t: float, xyz: NDArray[np.float32], hand: bool, now: float
     ) -> Fault | None:
         gap, person.returned = t - person.t, True
         if gap <= 0:
@@ -149,7 +149,7 @@ class TrackerMonitor:
             return LAGGING
         return ARMLESS if t - person.hand > ARMLESS_AFTER else None
 
-    def _admit(self, name: str, person: _Person) -> Fault | None:
+    def _admit(self, name: str, person: _MonitoredPerson) -> Fault | None:
         if len(self._people) >= MAX_PEOPLE and person.t != self._swept:
             self._swept, people = person.t, self._people.items()
             self._people = {n: p for n, p in people if abs(person.t - p.t) <= self._lost_after}

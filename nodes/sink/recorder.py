@@ -21,7 +21,7 @@ from engines.private import make_private_folder, make_private_if_public
 from nodes.footage_writer import FootageWriter, Heads
 from nodes.packing import pack_frame
 from nodes.recording import GAP, Header, is_recording, pack_entry, read_header
-from nodes.recording_part import CHUNK, Part
+from nodes.recording_part import CHUNK, RecordingFile
 from nodes.series import first_name, number_in, numbered
 from nodes.settings import ConfigPath, Settings
 from nodes.sink.journal import RESERVE, free_bytes
@@ -97,8 +97,10 @@ class Recorder:
         self._gaps: set[str] = set()
         self._dropped = 0
         self._footage: dict[str, FootageWriter] = {}  # by topic
-        self._part: Part | None = None
-        self._unfinished: list[Part] = []  # earlier files, which wait for their last pictures
+        self._part: RecordingFile | None = None
+        self._unfinished: list[
+            RecordingFile
+        ] = []  # earlier files, which wait for their last pictures
         self._number = -1  # of the newest file, so that none is used twice even if all are deleted
         self._fault: str | None = None
         self._retry_at = 0.0
@@ -239,13 +241,13 @@ class Recorder:
                 part.write(topic, unix, data)
         part.flush()
 
-    def _open(self, follows: str) -> Part:
+    def _open(self, follows: str) -> RecordingFile:
         self._unfinished = [p for p in (*self._unfinished, self._part) if p and not p.is_finished]
         self._keep_to_budget()
         identity = {"id": uuid.uuid4().hex, "follows": follows, "started": time.time()}  # noqa: TID251
         number = max([self._number, *self._settings.files()]) + 1
         header = self._header.model_copy(update=identity)
-        self._part = Part(numbered(self._settings.path, number), header)
+        self._part = RecordingFile(numbered(self._settings.path, number), header)
         self._number, self._fault = number, None
         log.info("recording to %s", self._part.path)
         return self._part

@@ -7,7 +7,7 @@ from typing import Any
 
 from engines.dest.card import Card
 from engines.dest.presence import BEGIN, JUMPED, STEP
-from engines.dest.segmenter import Change, Segmenters, Update
+from engines.dest.segmenter import Segmenters, Transition, Update
 from engines.event import Event, EventMessage
 from engines.work.monitor import WorkMonitor
 from nodes.source import Source
@@ -20,7 +20,7 @@ Message = dict[str, Any]
 SLIP = 5.0  # seconds by which a clock may part from the wall's, over a break, without a jump
 
 
-class Clock:
+class SourceClock:
     """The offset from a source's timeline to Unix time."""
 
     def __init__(self, source: Source) -> None:
@@ -60,7 +60,7 @@ class SourceEvents:
     """Makes one source's events from the scores in its packets."""
 
     def __init__(self, source: Source, card: Card) -> None:
-        self.source, self.clock, self._segmenters = source, Clock(source), Segmenters(card)
+        self.source, self.clock, self._segmenters = source, SourceClock(source), Segmenters(card)
         self.people = self._segmenters.people
         # From each person's timeline to Unix time, at first and after each jump of their clock
         self._offsets: dict[str, list[float]] = {}
@@ -119,7 +119,7 @@ class SourceEvents:
         self._offsets.clear()
         return events
 
-    def _events(self, person: str, changes: Iterable[Change]) -> list[EventMessage]:
+    def _events(self, person: str, changes: Iterable[Transition]) -> list[EventMessage]:
         name, origin, offsets = self.source.name, self.source.origin, self._offsets[person]
         return [
             Event(

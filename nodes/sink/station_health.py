@@ -12,7 +12,7 @@ from nodes.stations.station import Station
 from nodes.wire import Packet
 
 
-class Sensor:
+class SensorHealth:
     """A source of a station: it has a state, and no events."""
 
     def __init__(self, source: Source, station: str, capture: Vitals) -> None:
@@ -53,7 +53,9 @@ class StationHealth(Health):
         out: bool = False,
     ) -> None:
         super().__init__(station, Vitals(), heard, out)
-        self.sensors = {s.name: Sensor(s, station.name, captures[s.name]) for s in station.sensors}
+        self.sensors = {
+            s.name: SensorHealth(s, station.name, captures[s.name]) for s in station.sensors
+        }
 
     @property
     def frame_counts(self) -> tuple[int, int]:
@@ -99,6 +101,6 @@ def health_of(source: Source, captures: Mapping[str, Vitals], *before: Any) -> H
     return Health(source, captures[source.name], *before)
 
 
-def sensors_in(healths: Mapping[str, Health]) -> dict[str, Sensor]:
+def sensors_in(healths: Mapping[str, Health]) -> dict[str, SensorHealth]:
     stations = (health for health in healths.values() if isinstance(health, StationHealth))
     return {name: sensor for station in stations for name, sensor in station.sensors.items()}

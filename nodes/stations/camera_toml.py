@@ -32,7 +32,7 @@ def _flat(values: Any) -> Any:
 Triple = Annotated[tuple[float, float, float], BeforeValidator(_flat)]
 
 
-class Camera(BaseModel):
+class CameraTable(BaseModel):
     """One table. A point `p` of the world is at `rotation` · p + `translation` for the camera."""
 
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
@@ -79,7 +79,7 @@ def read_cameras(text: str, place: str, names: Sequence[str]) -> Rig:
     return Rig(tuple(placements), levelled=bool(upright[2, 2] == 1))
 
 
-def _cameras(text: str, place: str) -> list[Camera]:
+def _cameras(text: str, place: str) -> list[CameraTable]:
     try:
         tables = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -88,7 +88,7 @@ def _cameras(text: str, place: str) -> list[Camera]:
     for key, table in tables.items():
         if isinstance(table, dict) and table.keys() & {"matrix", "rotation", "translation"}:
             try:
-                cameras.append(Camera.model_validate(table))
+                cameras.append(CameraTable.model_validate(table))
             except ValidationError as error:
                 fault = error.errors()[0]
                 raise InputError(

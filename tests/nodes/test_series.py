@@ -2,7 +2,7 @@ import pytest
 from mcap.writer import Writer
 
 from nodes.recording import Header, ModelIdentity
-from nodes.recording_part import Part
+from nodes.recording_part import RecordingFile
 from nodes.series import in_order, without_stubs
 from nodes.sink.recorder import Record, Recorder
 
@@ -13,7 +13,9 @@ def header_of(series, **fields):
 
 
 def write(path, series="shift.mcap", follows=None):
-    Part(path, header_of(series, id=path.name, follows=follows.name if follows else "")).finish()
+    RecordingFile(
+        path, header_of(series, id=path.name, follows=follows.name if follows else "")
+    ).finish()
     return path
 
 

@@ -22,7 +22,7 @@ UNWATCHED_AFTER = 10.0  # seconds; the sink then need not make messages of joint
 
 
 @dataclass
-class _Person:
+class _LivePerson:
     heard: float = 0.0
     state: Message = field(default_factory=dict)
     body: Message = field(default_factory=dict)
@@ -44,7 +44,7 @@ class Live:
         self._workspace, self._key = workspace, key
         self._status: Message | None = None
         self._heard = self._watched = -math.inf
-        self._people: dict[str, dict[str, _Person]] = {}
+        self._people: dict[str, dict[str, _LivePerson]] = {}
         self._lock, self._closing = threading.Lock(), threading.Event()
         if workspace.config.events.key and not key:
             raise InputError("the events use CURVE: give --key, with a client's NAME.key_secret")
@@ -96,8 +96,8 @@ class Live:
     def _take(self, batch: list[tuple[str, Message]]) -> None:
         now = time.monotonic()
 
-        def person(source: str, name: str) -> _Person:
-            found = self._people.setdefault(source, {}).setdefault(name, _Person())
+        def person(source: str, name: str) -> _LivePerson:
+            found = self._people.setdefault(source, {}).setdefault(name, _LivePerson())
             found.heard = now
             return found
 

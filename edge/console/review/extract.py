@@ -33,7 +33,7 @@ from nodes.recording import (
     read_entries,
     read_header,
 )
-from nodes.recording_part import Part
+from nodes.recording_part import RecordingFile
 from nodes.source import Source
 from nodes.wire import Packet
 
@@ -59,7 +59,7 @@ class Extraction:
     def run(self) -> None:
         read_at, notes = stamp(self._path), []
         header = Header(model=identify(self._model), sources={"take": 1.0}, config={})
-        joints = Part(self._out / JOINTS, header)
+        joints = RecordingFile(self._out / JOINTS, header)
         with closing(self._film):
             for poses in filter(len, self._read()):
                 if kept := self._note(poses):

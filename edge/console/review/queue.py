@@ -59,7 +59,7 @@ def wilson_interval(right: int, count: int) -> tuple[float, float]:
     return max(middle - half, 0), min(middle + half, 1)
 
 
-class Sample:
+class AccuracySample:
     """Moments drawn evenly from all the time that anyone was in view, in the order of drawing."""
 
     def __init__(self, path: Path) -> None:

@@ -17,7 +17,7 @@ from edge.console.jobs import Jobs
 from edge.console.review import uploads
 from edge.console.review.labels import Label, labels_path
 from edge.console.review.library import Library
-from edge.console.review.queue import Known, Sample, doubtful
+from edge.console.review.queue import AccuracySample, Known, doubtful
 from edge.console.review.take import BODIES, OUTLINES, VIDEO, Take
 from edge.console.teach.models import learned_from
 from edge.console.web.guard import UPLOADS
@@ -44,7 +44,7 @@ class Edit(Settings):
 def review_routes(
     workspace: Workspace, library: Library, jobs: Jobs, largest_upload: int
 ) -> APIRouter:
-    router, sample = APIRouter(), Sample(workspace.folder / "sample.json")
+    router, sample = APIRouter(), AccuracySample(workspace.folder / "sample.json")
 
     def summary(take: Take) -> dict[str, Any]:
         about = take.about

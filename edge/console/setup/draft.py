@@ -7,7 +7,7 @@ from pydantic import Field
 
 from edge.config import Config
 from edge.console.setup.first_config import ROTATE_MINUTES
-from edge.console.setup.yaml_text import Change, Entry, YamlText
+from edge.console.setup.yaml_text import Entry, EntryEdit, YamlText
 from engines.errors import InputError
 from engines.settings import Settings
 from engines.work.settings import Bin, Name, Procedure, Rule
@@ -67,7 +67,9 @@ def apply(draft: Draft, config: Config, text: str, added: list[Entry], shifts: s
     if added or kept != list(listed):
         if not added and not kept:
             raise InputError("a pipeline needs a source: add another before removing the last")
-        edited.set_list("sources", [*map(Change, kept), *(Change(None, one) for one in added)])
+        edited.set_list(
+            "sources", [*map(EntryEdit, kept), *(EntryEdit(None, one) for one in added)]
+        )
     for name in SECTIONS:
         wanted = [_plain(entry) for entry in getattr(draft, name)]
         if name == "zones" and added and kept:  # with several sources, a zone must name its own
@@ -96,7 +98,7 @@ def _record(wanted: str, config: Config, words: Any, shifts: str) -> Entry | Non
     )
 
 
-def _changes(before: list[Entry], wanted: list[Entry]) -> list[Change]:
+def _changes(before: list[Entry], wanted: list[Entry]) -> list[EntryEdit]:
     """An entry takes the place of one that is the same, or else of the one of its name."""
     free = dict[tuple[str, str | None], list[int]]()
     for place, entry in enumerate(before):
@@ -110,7 +112,7 @@ def _changes(before: list[Entry], wanted: list[Entry]) -> list[Change]:
         if was is not None:
             places.remove(was)
         changes.append(
-            Change(was, None if was is not None and before[was] == entry else _terse(entry))
+            EntryEdit(was, None if was is not None and before[was] == entry else _terse(entry))
         )
     return changes
 

@@ -15,7 +15,7 @@ import yaml
 Entry = dict[str, Any]
 
 
-class Change(NamedTuple):
+class EntryEdit(NamedTuple):
     """An entry of a list as it is to be."""
 
     was: int | None  # its place in the old list, whose comments it keeps
@@ -48,7 +48,7 @@ class YamlText:
         new = [] if value is None else [f"{self._margin}{key}: {_inline(value)}"]
         self._replace(old, self._with_comments(new, old))
 
-    def set_list(self, key: str, changes: Sequence[Change]) -> None:
+    def set_list(self, key: str, changes: Sequence[EntryEdit]) -> None:
         section = self._section(key)
         head, entries, indent = self._entries(key, section)
         lines = self._with_comments([f"{self._margin}{key}:"] if changes else [], head)

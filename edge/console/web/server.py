@@ -11,7 +11,7 @@ from edge.console.web.access import Access
 from engines.errors import InputError
 
 
-class Server:
+class WebServer:
     """Takes its port at once, so that nothing else is started if that fails."""
 
     def __init__(self, access: Access, port: int) -> None:

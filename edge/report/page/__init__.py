@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from edge.report.figures import Figures
 from edge.report.page import text
 from edge.report.page.columns import layouts
-from edge.report.page.tables import Table
+from edge.report.page.tables import PageTable
 from edge.report.page.timeline import timeline
 from edge.report.rows import local
 from edge.view.palette import colours
@@ -28,7 +28,9 @@ def render(figures: Figures, title: str) -> str:
     pages.filters |= {name: getattr(text, name) for name in ("lasting", "number", "share", "clock")}
     script = "".join((HERE / name).read_text("utf-8") for name in SCRIPTS)
     palette, sheets = colours(figures.spans.actions), figures.sheets()
-    tables = {name: Table(each, sheets[name]) for name, each in layouts(figures, palette).items()}
+    tables = {
+        name: PageTable(each, sheets[name]) for name, each in layouts(figures, palette).items()
+    }
     data = timeline(figures, palette)
     data["tables"] = {name: table.data() for name, table in tables.items() if table.rows}
     packed = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 6)

@@ -6,7 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from edge.report.figures import Figures
-from edge.report.page.tables import Column, Layout
+from edge.report.page.tables import Column, TableLayout
 from edge.report.page.text import clock, decimal, lasting, number, share, words
 from edge.report.rows import Row
 from engines.work.records import RAN_ITS_COURSE
@@ -19,11 +19,11 @@ _BAR = Markup('<i style="width: {}; background: {}"></i>')
 _SPREAD = Markup('<div><i style="left: {}; width: {}"></i><b style="left: {}"></b></div>')
 
 
-def layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, Layout]:
+def layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, TableLayout]:
     return _action_layouts(figures, palette) | _study_layouts(figures) | _strain_layouts()
 
 
-def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, Layout]:
+def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, TableLayout]:
     lanes = {lane: index for index, lane in enumerate(figures.spans.tracks)}
     longest = max((row["seconds"] for row in figures.actions), default=0)
 
@@ -84,17 +84,17 @@ def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, L
         ),
     ]
     return {
-        "people": Layout("Stations" if stations else "People", people, whole=True),
-        "actions": Layout("Actions", actions),
-        "zones": Layout("Zones", [zone, _name("source"), *tally]),
-        "sources": Layout("Sources", [_name("source"), _name("origin"), *tally, *coverage]),
-        "hours": Layout("Hours", [hour, _name("source"), *tally]),
-        "gaps": Layout("Gaps", gaps),
-        "degraded": Layout("Degraded", degraded),
+        "people": TableLayout("Stations" if stations else "People", people, whole=True),
+        "actions": TableLayout("Actions", actions),
+        "zones": TableLayout("Zones", [zone, _name("source"), *tally]),
+        "sources": TableLayout("Sources", [_name("source"), _name("origin"), *tally, *coverage]),
+        "hours": TableLayout("Hours", [hour, _name("source"), *tally]),
+        "gaps": TableLayout("Gaps", gaps),
+        "degraded": TableLayout("Degraded", degraded),
     }
 
 
-def _study_layouts(figures: Figures) -> dict[str, Layout]:
+def _study_layouts(figures: Figures) -> dict[str, TableLayout]:
     longest = max((step["p90_seconds"] or 0 for step in figures.work.study.steps()), default=0)
 
     def spread(row: Row) -> str:
@@ -142,17 +142,21 @@ def _study_layouts(figures: Figures) -> dict[str, Layout]:
     alert = [_name("rule"), _name("text", "What", "text"), Column("seconds", "Stood for", stood)]
     pause = Column("after", "Between", between, "text")
     return {
-        "procedures": Layout("Procedures", [*where, *passes, *times[1:4]]),
-        "steps": Layout("Steps", [*where, *steps, Column("", "", spread, "spread")]),
-        "cycles": Layout("Cycles", [_when("start", "Start"), length, *where, *who, *cycles], True),
-        "pauses": Layout("Pauses", [_when("start", "Start"), length, *where, *who, pause], True),
-        "skipped": Layout("Steps", [*where, _name("step"), *skipped]),
-        "rules": Layout("Rules", [_name("source"), _name("rule"), _name("cause"), *rules]),
-        "alerts": Layout("Alerts", [_when("raised", "Raised"), where[0], *who, *alert], True),
+        "procedures": TableLayout("Procedures", [*where, *passes, *times[1:4]]),
+        "steps": TableLayout("Steps", [*where, *steps, Column("", "", spread, "spread")]),
+        "cycles": TableLayout(
+            "Cycles", [_when("start", "Start"), length, *where, *who, *cycles], True
+        ),
+        "pauses": TableLayout(
+            "Pauses", [_when("start", "Start"), length, *where, *who, pause], True
+        ),
+        "skipped": TableLayout("Steps", [*where, _name("step"), *skipped]),
+        "rules": TableLayout("Rules", [_name("source"), _name("rule"), _name("cause"), *rules]),
+        "alerts": TableLayout("Alerts", [_when("raised", "Raised"), where[0], *who, *alert], True),
     }
 
 
-def _strain_layouts() -> dict[str, Layout]:
+def _strain_layouts() -> dict[str, TableLayout]:
     scores = [
         _figure("scored_seconds", "Scored", lasting),
         _figure("bent_share", "Bent", share),
@@ -177,9 +181,11 @@ def _strain_layouts() -> dict[str, Layout]:
     ]
     worst = _when("worst", "Worst", None)
     return {
-        "strain": Layout("Stations", [_name("source", "Station"), *scores, *station, worst]),
-        "step_strain": Layout("Steps", [*map(_name, ("source", "procedure", "step")), *scores]),
-        "lifts": Layout("Lifts", lifts, ranked=True),
+        "strain": TableLayout("Stations", [_name("source", "Station"), *scores, *station, worst]),
+        "step_strain": TableLayout(
+            "Steps", [*map(_name, ("source", "procedure", "step")), *scores]
+        ),
+        "lifts": TableLayout("Lifts", lifts, ranked=True),
     }
 
 

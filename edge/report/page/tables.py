@@ -24,7 +24,7 @@ class Column(NamedTuple):
     style: str = "figure"  # a class of page.css. Those of a `name` and of `text` are searched
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     """A table's columns."""
 
     noun: str
@@ -33,10 +33,10 @@ class Layout(NamedTuple):
     whole: bool = False  # the page holds it however long it is
 
 
-class Table:
+class PageTable:
     """Some rows under a layout."""
 
-    def __init__(self, layout: Layout, rows: Iterable[Row]) -> None:
+    def __init__(self, layout: TableLayout, rows: Iterable[Row]) -> None:
         rows = iter(rows)
         self.rows = list(islice(rows, None if layout.whole else MOST_ROWS))
         self.left_out = sum(1 for _ in rows)

@@ -17,7 +17,7 @@ SHORTEST_PAUSE = 1.0  # seconds
 OUTCOMES = ("complete", "with_skips", "partly_seen", "broken_off")
 
 
-class Visit(NamedTuple):
+class StepVisit(NamedTuple):
     """One stay in a step, in Unix time."""
 
     step: str
@@ -33,7 +33,7 @@ class Cycle(NamedTuple):
     seconds: float
     complete: bool
     reason: str | None
-    visits: tuple[Visit, ...]
+    visits: tuple[StepVisit, ...]
     skipped: tuple[str, ...]
     repeated: tuple[str, ...]
     unseen: tuple[str, ...]
@@ -68,7 +68,8 @@ class TimeStudy:
         who = record["source"], record["procedure"], record["person"], record.get("worker")
         offset = record["time"] - record["t"]
         visits = (
-            Visit(sys.intern(s["name"]), s["t"] + offset, s["duration"]) for s in record["steps"]
+            StepVisit(sys.intern(s["name"]), s["t"] + offset, s["duration"])
+            for s in record["steps"]
         )
         marks = (
             f"{m['key']}: {m['value']}" for m in record["marks"] if not names_a_worker(m["key"])
@@ -175,7 +176,7 @@ class TimeStudy:
         return (cycle for cycles in self._cycles.values() for cycle in cycles)
 
 
-def _pauses(cycles: Sequence[Cycle]) -> Iterator[tuple[Cycle, Visit, Visit, float, bool]]:
+def _pauses(cycles: Sequence[Cycle]) -> Iterator[tuple[Cycle, StepVisit, StepVisit, float, bool]]:
     """Between a cycle's steps, and wherever the station had no such cycle under way.
 
     Unseen work may lie in or beside a cycle that was partly seen, so there is no pause there.

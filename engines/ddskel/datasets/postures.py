@@ -20,7 +20,7 @@ DOWN = np.array([0.0, 0.0, -1.0])
 _LENGTHS = np.array([0.44, 0.165, 0.082, 0.25, 0.27, 0.24, 0.44, 0.385])
 
 
-class Postures:
+class PoseSampler:
     """Draws from (poses, 15, 3) joints with Z up. The further from the mean, the more often."""
 
     def __init__(self, poses: NDArray[np.floating]) -> None:

@@ -13,7 +13,7 @@ from calibration.poses import JOINT
 
 
 @dataclass(frozen=True)
-class Sample:
+class DepthSample:
     """A depth image whose people and joints are known."""
 
     camera: Intrinsics
@@ -34,7 +34,7 @@ class Cutout:
     joints: NDArray[np.float64]  # (15, 3) in the same frame
 
     @staticmethod
-    def of(sample: Sample) -> Cutout:
+    def of(sample: DepthSample) -> Cutout:
         """The first person, whose feet must be in view."""
         rows, columns = np.nonzero((sample.person == 1) & (sample.depth > 0))
         depth, own = sample.depth[rows, columns], np.arange(len(rows))
@@ -58,7 +58,7 @@ class Cutout:
         points, joints = self.points @ change.T + shift, self.joints @ change.T + shift
         return Cutout(points, self.links, self.spacing * np.linalg.norm(change, 2), joints)
 
-    def draw(self, onto: Sample, mounting: Mounting, number: int) -> None:
+    def draw(self, onto: DepthSample, mounting: Mounting, number: int) -> None:
         """Wherever this person is nearer than what is there."""
         seen = mounting.to_camera(self.points)
         if seen[:, 2].min() > 0.3:

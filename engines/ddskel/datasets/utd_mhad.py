@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.camera import Intrinsics
-from engines.ddskel.datasets.samples import Sample
+from engines.ddskel.datasets.samples import DepthSample
 from engines.errors import InputError
 from engines.extras import extra
 
@@ -20,7 +20,7 @@ def clips_in(path: Path) -> list[Path]:
     return sorted(path.glob("*_depth.mat")) if path.is_dir() else [path] * path.match("*_depth.mat")
 
 
-def read_clip(path: Path, every: int = 1) -> Iterator[Sample]:
+def read_clip(path: Path, every: int = 1) -> Iterator[DepthSample]:
     depths = _array(path, "d_depth", (CAMERA.height, CAMERA.width))
     skeletons = _array(
         path.with_name(path.name.replace("_depth.", "_skeleton.")), "d_skel", (20, 3)
@@ -29,7 +29,7 @@ def read_clip(path: Path, every: int = 1) -> Iterator[Sample]:
         depth = (depths[:, ::-1, frame + _LAG] / 1000).astype(np.float32, "C")  # mirrored
         joints = skeletons[_STANDARD, :, frame] * (-1, -1, 1)
         if depth.any() and (joints[:, 2] > 0).all():
-            yield Sample(CAMERA, depth, (depth > 0).astype(np.uint8), joints[None])
+            yield DepthSample(CAMERA, depth, (depth > 0).astype(np.uint8), joints[None])
 
 
 def _array(path: Path, name: str, shape: tuple[int, int]) -> NDArray:

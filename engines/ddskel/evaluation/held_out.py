@@ -7,32 +7,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.camera import Intrinsics, Mounting
-from engines.ddskel.datasets.postures import Joints, Postures
-from engines.ddskel.datasets.samples import Sample
+from engines.ddskel.datasets.postures import Joints, PoseSampler
+from engines.ddskel.datasets.samples import DepthSample
 from engines.ddskel.datasets.workplaces import workplace
 from engines.ddskel.window import centre_of
 from engines.simulation import furniture, render
 from engines.simulation.body import Build
-from engines.simulation.sensor import Sensor
+from engines.simulation.sensor import DepthNoise
 from engines.simulation.solids import Solids, moved, turning
 
 CAMERA = Intrinsics(640, 480, 460.0, 460.0, 319.5, 239.5)
 _DISTANCES = (2.2, 3.2)  # metres from the camera to a rendered person's centre
 _CLOSE = (1.3, 1.9)  # the same at a bench
-_SENSOR = Sensor(shadow=0.05 * CAMERA.fx)
+_SENSOR = DepthNoise(shadow=0.05 * CAMERA.fx)
 
 
-def in_a_room(clip: Iterable[Sample], seed: int) -> Iterator[Sample]:
+def in_a_room(clip: Iterable[DepthSample], seed: int) -> Iterator[DepthSample]:
     """Fills a clip's cleared background. The person's own pixels stay as they were recorded."""
     rng, room = np.random.default_rng(seed), None
     for sample in clip:
         room = _backdrop(sample, rng) if room is None else room
         yield replace(
-            sample, depth=np.where(sample.person > 0, sample.depth, Sensor().read(room, rng))
+            sample, depth=np.where(sample.person > 0, sample.depth, DepthNoise().read(room, rng))
         )
 
 
-def _backdrop(first: Sample, rng: np.random.Generator) -> NDArray[np.float32]:
+def _backdrop(first: DepthSample, rng: np.random.Generator) -> NDArray[np.float32]:
     """A floor under the feet, a wall behind, and furniture behind and to both sides."""
     points = first.camera.cloud(first.depth)[first.person > 0]
     x, _, z = np.median(points, axis=0)
@@ -50,8 +50,8 @@ def _backdrop(first: Sample, rng: np.random.Generator) -> NDArray[np.float32]:
 
 
 def rendered(
-    postures: Postures, tilt: float, table: bool, count: int, colour: bool, seed: int = 0
-) -> Iterator[Sample]:
+    postures: PoseSampler, tilt: float, table: bool, count: int, colour: bool, seed: int = 0
+) -> Iterator[DepthSample]:
     """One person near the middle of a furnished room, at any heading. A `table` hides the legs."""
     rng = np.random.default_rng(seed)
     for number in range(seed, seed + count):
@@ -62,7 +62,7 @@ def rendered(
         yield _filmed(np.add(pose, (x, y, 0)), scenery, mounting, rng, colour)
 
 
-def at_benches(tilt: float, count: int, colour: bool, seed: int = 0) -> Iterator[Sample]:
+def at_benches(tilt: float, count: int, colour: bool, seed: int = 0) -> Iterator[DepthSample]:
     """Close views of one person who sits or stands at a bench, from across it or from above."""
     rng = np.random.default_rng(seed)
     for number in range(seed, seed + count):
@@ -89,9 +89,11 @@ def _filmed(
     mounting: Mounting,
     rng: np.random.Generator,
     colour: bool,
-) -> Sample:
+) -> DepthSample:
     picture = render.render(
         [joints], np.concatenate(scenery), CAMERA, mounting, [Build.random(rng)]
     )
     depth, people = _SENSOR.read(picture.depth, rng), mounting.to_camera(joints)[None]
-    return Sample(CAMERA, depth, picture.person + 1, people, picture.colour if colour else None)
+    return DepthSample(
+        CAMERA, depth, picture.person + 1, people, picture.colour if colour else None
+    )

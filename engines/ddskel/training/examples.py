@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from calibration.poses import JOINT, MIRRORED, STANDARD
 from engines.ddskel.datasets.medial_axis import medial_axis
-from engines.ddskel.datasets.samples import Sample
-from engines.ddskel.training.scenes import Stage, aim
-from engines.ddskel.window import CELL, SIDE, SPAN, Window, centre_of, reframe
+from engines.ddskel.datasets.samples import DepthSample
+from engines.ddskel.training.scenes import SceneGenerator, aim
+from engines.ddskel.window import CELL, SIDE, SPAN, DepthCrop, centre_of, reframe
 
 _WIDE, _EMPTY = 0.13, 0.24  # the shares of wide windows, and of close-ups aimed at nobody
 _LEAST_SEEN = 0.06  # square metres of a person, without which they cannot be asked for
@@ -34,7 +34,7 @@ class Example(NamedTuple):
     front: np.float32  # 1 if their left is on the image's right, 0 if not, and between if side on
 
 
-def example(window: Window, sample: Sample, occupied: bool) -> Example | None:
+def example(window: DepthCrop, sample: DepthSample, occupied: bool) -> Example | None:
     """A close-up asks for the first person alone. None if too little of them shows."""
     joints = np.full((len(STANDARD), 3), np.nan, np.float32)
     centres = np.zeros((SIDE // CELL, SIDE // CELL), np.float32)
@@ -70,21 +70,21 @@ def _front(joints: NDArray[np.float32]) -> np.float32:
     return np.float32(np.clip(0.5 + across * SPAN / SIDE / _SIDE_ON / 2, 0, 1))
 
 
-def _shows_top(own: NDArray[np.bool_], window: Window, joints: NDArray[np.float64]) -> bool:
+def _shows_top(own: NDArray[np.bool_], window: DepthCrop, joints: NDArray[np.float64]) -> bool:
     """Without its head and shoulders, a body looks like any sack, and would teach that."""
     pixels = window.camera.project(joints[_TOP])
     columns, rows = np.rint(pixels[((pixels > 0) & (pixels < SIDE - 1)).all(axis=1)]).astype(int).T
     return bool(own[rows, columns].sum() >= 2)
 
 
-def mirrored(shown: Example, window: Window, depth: NDArray[np.float32]) -> Example:
+def mirrored(shown: Example, window: DepthCrop, depth: NDArray[np.float32]) -> Example:
     joints = shown.joints[MIRRORED]
     joints[:, 0] = SIDE - 1 - joints[:, 0]
     planes = window.encode(np.ascontiguousarray(depth[:, ::-1]))
     return Example(planes, shown.maps[..., ::-1], shown.centres[:, ::-1], joints, shown.front)
 
 
-def turned(shown: Example, window: Window, depth: NDArray[np.float32], quarters: int) -> Example:
+def turned(shown: Example, window: DepthCrop, depth: NDArray[np.float32], quarters: int) -> Example:
     """As if the camera had been rolled, so that the image turns anticlockwise."""
     joints = shown.joints.copy()
     for _ in range(quarters):
@@ -94,7 +94,7 @@ def turned(shown: Example, window: Window, depth: NDArray[np.float32], quarters:
     return Example(planes, maps, centres, joints, _front(joints))
 
 
-def _repeats(shown: Example, window: Window, sample: Sample) -> list[Callable[[], Example]]:
+def _repeats(shown: Example, window: DepthCrop, sample: DepthSample) -> list[Callable[[], Example]]:
     """Each is mirrored from the one before, and turned too if it is from above."""
     depth = sample.depth
 
@@ -107,7 +107,9 @@ def _repeats(shown: Example, window: Window, sample: Sample) -> list[Callable[[]
     return [partial(repeat, number + 1) for number in range(_REPEATS)]
 
 
-def examples(stage: Stage, site: Sequence[Sample], rng: Generator) -> Iterator[Example]:
+def examples(
+    stage: SceneGenerator, site: Sequence[DepthSample], rng: Generator
+) -> Iterator[Example]:
     """Without end. Half come from the `site`'s own frames, if there are any."""
     waiting: list[Callable[[], Example]] = []
     while True:
@@ -126,11 +128,11 @@ def examples(stage: Stage, site: Sequence[Sample], rng: Generator) -> Iterator[E
 
 
 def _on_site(
-    sample: Sample, wide: bool, occupied: bool, rng: Generator
-) -> tuple[Window, Sample] | None:
+    sample: DepthSample, wide: bool, occupied: bool, rng: Generator
+) -> tuple[DepthCrop, DepthSample] | None:
     people, joints = sample.person, sample.joints
     if wide:
-        windows = Window.wide(sample.camera)
+        windows = DepthCrop.wide(sample.camera)
         window = windows[rng.integers(len(windows))]
     elif occupied:
         if not len(joints):
@@ -147,4 +149,4 @@ def _on_site(
     depth, people = (
         reframe(image, sample.camera, window.camera) for image in (sample.depth, people)
     )
-    return window, Sample(window.camera, depth, people, joints)
+    return window, DepthSample(window.camera, depth, people, joints)

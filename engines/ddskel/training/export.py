@@ -14,7 +14,7 @@ from safetensors.torch import save as serialise
 from torch import Tensor, nn
 
 from engines.atomic import replacing_files
-from engines.ddskel.card import GRAPH, INT8_GRAPH, Card
+from engines.ddskel.card import GRAPH, INT8_GRAPH, DDSkelCard
 from engines.ddskel.edge_network import EdgeDDSkel
 from engines.ddskel.paper_network import PaperDDSkel
 from engines.ddskel.training.quantise import quantise
@@ -78,7 +78,7 @@ def export(network: EdgeDDSkel | PaperDDSkel, side: int, folder: Path) -> None:
 
 def save(
     network: EdgeDDSkel | PaperDDSkel,
-    card: Card,
+    card: DDSkelCard,
     folder: Path,
     finished: bool,
     windows: Sequence[NDArray[np.float32]] = (),

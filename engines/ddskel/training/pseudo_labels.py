@@ -6,7 +6,7 @@ import numpy as np
 
 from calibration.poses import STANDARD
 from engines.ddskel.datasets.postures import place_spine
-from engines.ddskel.datasets.samples import Sample
+from engines.ddskel.datasets.samples import DepthSample
 from engines.ddskel.window import centre_of
 from engines.pose.estimator import Estimate
 from engines.pose.finder import Findings, Thumbnail
@@ -17,9 +17,9 @@ _STEADY = 1.0  # seconds either side of a frame in which the teacher must see no
 _MARGIN = 0.25  # metres before and behind the joints, beyond which a mask has spilled on the room
 
 
-def pseudo_labelled(teacher: Iterable[Estimate]) -> list[Sample]:
+def pseudo_labelled(teacher: Iterable[Estimate]) -> list[DepthSample]:
     """In order. A frame in which the teacher seems to have missed someone is left out."""
-    kept: list[tuple[float, Sample]] = []
+    kept: list[tuple[float, DepthSample]] = []
     times, counts, every = [], [], 1
     for index, (view, found, *_) in enumerate(teacher):
         sample = _labelled(view.small, found)
@@ -37,7 +37,7 @@ def pseudo_labelled(teacher: Iterable[Estimate]) -> list[Sample]:
     ]
 
 
-def _labelled(image: Thumbnail, found: Findings) -> Sample:
+def _labelled(image: Thumbnail, found: Findings) -> DepthSample:
     person, people = np.zeros(image.depth.shape, np.uint8), []
     for figure in found.figures:
         joints = lift(figure, image, found.axis)
@@ -49,4 +49,6 @@ def _labelled(image: Thumbnail, found: Findings) -> Sample:
             near, far = np.nanmin(joints[:, 2]) - _MARGIN, np.nanmax(joints[:, 2]) + _MARGIN
             fits = (image.depth == 0) | ((image.depth > near) & (image.depth < far))
             person[figure.mask & fits] = len(people)
-    return Sample(image.camera, image.depth, person, np.reshape(people, (-1, len(STANDARD), 3)))
+    return DepthSample(
+        image.camera, image.depth, person, np.reshape(people, (-1, len(STANDARD), 3))
+    )

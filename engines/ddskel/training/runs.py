@@ -12,17 +12,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from engines.ddskel.card import GRAPH, Card, Variant
+from engines.ddskel.card import GRAPH, DDSkelCard, Variant
 from engines.ddskel.datasets import utd_mhad
 from engines.ddskel.datasets.image_folder import read_folder
-from engines.ddskel.datasets.postures import Postures
-from engines.ddskel.datasets.samples import Cutout, Sample
+from engines.ddskel.datasets.postures import PoseSampler
+from engines.ddskel.datasets.samples import Cutout, DepthSample
 from engines.ddskel.edge_network import EdgeDDSkel
 from engines.ddskel.paper_network import PaperDDSkel
 from engines.ddskel.training import edge, export, paper
 from engines.ddskel.training.examples import examples
 from engines.ddskel.training.pretrained import load_backbone
-from engines.ddskel.training.scenes import Stage
+from engines.ddskel.training.scenes import SceneGenerator
 from engines.ddskel.window import SIDE
 from engines.errors import InputError
 from engines.simulation.worker import Worker
@@ -56,7 +56,7 @@ class Run:
         small: str | None,
     ) -> None:
         """`large` and `small` name the two backbones' published weights."""
-        if self.before and (was := Card.read(self.before).variant) != variant:
+        if self.before and (was := DDSkelCard.read(self.before).variant) != variant:
             raise InputError(f"{self.before} is of the variant '{was}': add --variant {was}")
         pictures = [p for path in folders for p in read_folder(path, set(variant.split("-")))]
         torch.manual_seed(0)
@@ -76,19 +76,19 @@ class Run:
         self._follow(network, losses, epochs, steps, size="paper", variant=variant, side=side)
 
     def edge(
-        self, clips: Sequence[Path], poses: NDArray[np.float32], site: Sequence[Sample]
+        self, clips: Sequence[Path], poses: NDArray[np.float32], site: Sequence[DepthSample]
     ) -> None:
         """From real `clips`, people rendered in (n, 15, 3) `poses`, and a `site`'s frames."""
         cutouts = [Cutout.of(sample) for clip in clips for sample in utd_mhad.read_clip(clip)]
         simulated = [Worker(seed).perform(np.arange(0, 200, 0.4))[0] for seed in range(_WORKERS)]
         recorded = [cutout.joints[None] for cutout in cutouts[::2]]
-        postures = Postures(np.concatenate([poses, *recorded, *simulated]))
-        rng = np.random.default_rng(Card.read(self.before).steps if self.before else 0)
+        postures = PoseSampler(np.concatenate([poses, *recorded, *simulated]))
+        rng = np.random.default_rng(DDSkelCard.read(self.before).steps if self.before else 0)
         torch.manual_seed(0)
         network = export.restored(EdgeDDSkel(), self.before)
         epochs = self.epochs or (_TUNING_EPOCHS if self.before else _EDGE_EPOCHS)
         rate = _TUNING_RATE if self.before else edge.RATE
-        stream = examples(Stage(postures, cutouts, rng), site, rng)
+        stream = examples(SceneGenerator(postures, cutouts, rng), site, rng)
         windows = [example.planes for example in islice(stream, _TYPICAL)]
         terms = edge.train(network, stream, epochs * EPOCH, rate)
         losses = (sum(step.values()) for step in terms)
@@ -110,7 +110,7 @@ class Run:
         A finished model that is there already stays whole until the new one is.
         """
         kept = self.out / UNFINISHED if (self.out / GRAPH).exists() else self.out
-        past = Card.read(self.before) if self.before else None
+        past = DDSkelCard.read(self.before) if self.before else None
         seen = list(dict.fromkeys([*past.seen, *self.seen] if past else self.seen))
         done = past.steps if past else 0
         for epoch in range(1, epochs + 1):
@@ -118,7 +118,7 @@ class Run:
             if not np.isfinite(loss):
                 raise RuntimeError(f"training diverged in epoch {epoch}; the one before is kept")
             log.info("epoch %d of %d: loss %.3f", epoch, epochs, loss)
-            card = Card(**shape, steps=done + epoch * steps, seen=seen, command=self.command)
+            card = DDSkelCard(**shape, steps=done + epoch * steps, seen=seen, command=self.command)
             export.save(network, card, kept, finished=False)
         export.save(network, card, self.out, finished=True, windows=windows)
         shutil.rmtree(self.out / UNFINISHED, ignore_errors=True)

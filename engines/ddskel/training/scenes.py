@@ -10,14 +10,14 @@ from scipy import ndimage
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import JOINT
-from engines.ddskel.datasets.postures import Joints, Postures
-from engines.ddskel.datasets.samples import Cutout, Sample
+from engines.ddskel.datasets.postures import Joints, PoseSampler
+from engines.ddskel.datasets.samples import Cutout, DepthSample
 from engines.ddskel.datasets.workplaces import workplace
-from engines.ddskel.window import SIDE, Window, centre_of, reframe
+from engines.ddskel.window import SIDE, DepthCrop, centre_of, reframe
 from engines.simulation import furniture
 from engines.simulation.body import Build, body, loose_clothes
 from engines.simulation.render import floor, wall
-from engines.simulation.sensor import Sensor, textures
+from engines.simulation.sensor import DepthNoise, textures
 from engines.simulation.solids import BOX, Solids, cast, moved, solid, turning
 
 _STOCK = 1500  # pieces of furniture, made once
@@ -29,7 +29,7 @@ _STEEP, _OVERHEAD = 60, 72  # degrees
 
 
 @dataclass
-class Scene:
+class SyntheticRoom:
     """A room as it is being filled, in its own frame."""
 
     camera: Intrinsics
@@ -39,7 +39,7 @@ class Scene:
     joints: list[Joints] = field(default_factory=list)
     bodies: list[Solids | Cutout] = field(default_factory=list)
 
-    def shoot(self, lens: Intrinsics, rng: Generator) -> Sample:
+    def shoot(self, lens: Intrinsics, rng: Generator) -> DepthSample:
         """Without noise, though some things are too dark or too shiny to give a reading."""
         drawn = [(i + 1, b) for i, b in enumerate(self.bodies) if not isinstance(b, Cutout)]
         parts = [*drawn, *((0, solids) for solids in self.scenery), (0, np.empty((0, 13)))]
@@ -48,7 +48,7 @@ class Scene:
         unread = rng.random(len(owners)) < rng.uniform(-0.5, 0.3) * np.where(owners, 0.1, 1)
         depth[unread[index]] = np.inf
         joints = self.mounting.to_camera(np.reshape(self.joints, (-1, len(JOINT), 3)))
-        sample = Sample(lens, depth, owners.astype(np.int32)[index], joints)
+        sample = DepthSample(lens, depth, owners.astype(np.int32)[index], joints)
         for i, real in enumerate(self.bodies):
             if isinstance(real, Cutout):
                 real.draw(sample, self.mounting, i + 1)
@@ -58,14 +58,14 @@ class Scene:
         return sample
 
 
-class Stage:
+class SceneGenerator:
     """Sets scenes around one spot, on which stands the first person or a thing in their stead."""
 
-    def __init__(self, postures: Postures, cutouts: Sequence[Cutout], rng: Generator) -> None:
+    def __init__(self, postures: PoseSampler, cutouts: Sequence[Cutout], rng: Generator) -> None:
         self._postures, self._cutouts, self._rng = postures, cutouts, rng
         self._stock = [furniture.anything(rng) for _ in range(_STOCK)]
 
-    def draw(self, wide: bool, occupied: bool) -> tuple[Window, Sample]:
+    def draw(self, wide: bool, occupied: bool) -> tuple[DepthCrop, DepthSample]:
         """A close-up is aimed at the sample's first person if `occupied`, or else at nobody."""
         rng = self._rng
         real = bool(self._cutouts) and rng.random() < (0.3 if occupied else 0.08)
@@ -100,7 +100,7 @@ class Stage:
         zoom = rng.uniform(0.85, 1.7) if steep and not wide and rng.random() < 0.45 else 1.0
         stretch = np.array((zoom, zoom, 1))
         if wide:
-            windows = Window.wide(scene.camera)
+            windows = DepthCrop.wide(scene.camera)
             window = windows[int(spot[0] > 0) * (len(windows) - 1)]
         else:
             centre = centre_of(scene.joints[0]) if occupied else np.array((*spot[:2], level))
@@ -134,7 +134,7 @@ class Stage:
 
     def _viewpoint(
         self, level: float, real: bool, wide: bool, at_bench: bool
-    ) -> tuple[Scene, NDArray[np.float64]]:
+    ) -> tuple[SyntheticRoom, NDArray[np.float64]]:
         """A camera, and a spot on the floor above which it sees the height `level`."""
         rng = self._rng
         shares = _BENCH_TILTS if at_bench else _TILTS
@@ -157,10 +157,10 @@ class Stage:
             height = level - z
             lowest, highest = (0.5, 2.1) if real else (0.3 + min(max(tilt, 0), 55) / 31, 4.5)
             if lowest < height < highest:
-                return Scene(camera, replace(mounting, height=height)), np.array((x, y, 0))
+                return SyntheticRoom(camera, replace(mounting, height=height)), np.array((x, y, 0))
 
     def _paste(
-        self, scene: Scene, cutout: Cutout, spot: NDArray[np.float64], is_person: bool
+        self, scene: SyntheticRoom, cutout: Cutout, spot: NDArray[np.float64], is_person: bool
     ) -> None:
         rng = self._rng
         turn = np.clip(rng.normal(0, 0.2), -0.55, 0.55)
@@ -172,7 +172,9 @@ class Stage:
         else:
             scene.decoys.append(placed)
 
-    def _dress(self, scene: Scene, pose: Joints, spot: NDArray[np.float64], heading: float) -> None:
+    def _dress(
+        self, scene: SyntheticRoom, pose: Joints, spot: NDArray[np.float64], heading: float
+    ) -> None:
         rng = self._rng
         joints = pose @ turning(heading).T + spot
         build = Build.random(rng)
@@ -197,7 +199,7 @@ class Stage:
             scene.scenery.append(moved(np.array(chair), turning(heading), spot))
 
     def _add_company(
-        self, scene: Scene, spot: NDArray[np.float64], wide: bool, crowded: bool
+        self, scene: SyntheticRoom, spot: NDArray[np.float64], wide: bool, crowded: bool
     ) -> None:
         rng = self._rng
         for _ in range(rng.choice(3, p=(0.4, 0.4, 0.2) if wide else (0.72, 0.24, 0.04)) * crowded):
@@ -207,7 +209,7 @@ class Stage:
             else:
                 self._dress(scene, self._postures.draw(rng), place, rng.uniform(0, 2 * np.pi))
 
-    def _furnish(self, scene: Scene, spot: NDArray[np.float64], wide: bool) -> None:
+    def _furnish(self, scene: SyntheticRoom, spot: NDArray[np.float64], wide: bool) -> None:
         rng = self._rng
         for _ in range(rng.integers(2, 11) if wide else rng.integers(5)):
             place = self._near(spot, 0.7, 3.5 if wide else 1.7)
@@ -233,17 +235,17 @@ class Stage:
     def _thing(self) -> Solids:
         return self._stock[self._rng.integers(_STOCK)]
 
-    def _put(self, scene: Scene, thing: Solids, place: NDArray[np.float64]) -> None:
+    def _put(self, scene: SyntheticRoom, thing: Solids, place: NDArray[np.float64]) -> None:
         scene.scenery.append(moved(thing, turning(self._rng.uniform(0, 2 * np.pi)), place))
 
     def _near(self, spot: NDArray[np.float64], least: float, most: float) -> NDArray[np.float64]:
         return spot + turning(self._rng.uniform(0, 2 * np.pi))[0] * self._rng.uniform(least, most)
 
-    def _spoil(self, sample: Sample, camera: Intrinsics, real: bool) -> Sample:
+    def _spoil(self, sample: DepthSample, camera: Intrinsics, real: bool) -> DepthSample:
         """Adds folds and a sensor's faults, and cuts off what the camera's image does not hold."""
-        rng, sensor = self._rng, Sensor.random(self._rng, sample.camera.fx)
+        rng, sensor = self._rng, DepthNoise.random(self._rng, sample.camera.fx)
         if real and rng.random() < 0.5:  # it has its own camera's faults already
-            sensor = Sensor(0, 0.0003, 0, 0, 0, 0, 0, 9, sensor.reach)
+            sensor = DepthNoise(0, 0.0003, 0, 0, 0, 0, 0, 9, sensor.reach)
         v, u = rng.integers(SIDE, size=2)
         folds = textures()[1:, v : v + SIDE, u : u + SIDE].sum(axis=0) * rng.uniform(0, 0.007)
         rough = sample.depth > 0 if rng.random() < 0.3 else (sample.person > 0) & (not real)
@@ -261,10 +263,10 @@ class Stage:
         return replace(sample, depth=depth * inside, person=sample.person * inside)
 
 
-def aim(centre: NDArray[np.float64], rng: Generator) -> Window:
+def aim(centre: NDArray[np.float64], rng: Generator) -> DepthCrop:
     """A close-up that misses its mark as the finder's do: a little, and at times by more."""
     miss = rng.normal(0, 0.16 if rng.random() < 0.3 else 0.06, 3).clip(-0.3, 0.3)
-    return Window.close_up(centre + miss)
+    return DepthCrop.close_up(centre + miss)
 
 
 def _bearing(spot: NDArray[np.float64]) -> float:

@@ -18,7 +18,7 @@ from engines.dest.model import Model
 from engines.dest.presence import BEGIN, SLACK
 from engines.dest.recognizer import ActionRecognizer, Scoring
 from engines.dest.scorer import Scorer
-from engines.dest.segmenter import Change, State
+from engines.dest.segmenter import State, Transition
 from engines.dest.segments import segments
 from engines.extras import extra
 from engines.runtimes import open_runtime
@@ -27,13 +27,13 @@ Rows = NDArray[np.int64]
 
 
 @dataclass
-class Visit:
+class Appearance:
     """A person, from their first sighting until they leave."""
 
     person: str
     first_row: int
     last_row: int = 2**62
-    changes: list[Change] = field(default_factory=list)
+    changes: list[Transition] = field(default_factory=list)
     states: list[tuple[int, State]] = field(default_factory=list)  # each with its row
 
 
@@ -43,7 +43,7 @@ class Followed(NamedTuple):
     times: list[float]
     people: list[str]
     labels: list[str]
-    visits: list[Visit]
+    visits: list[Appearance]
 
     def rows(self) -> dict[str, Rows]:
         """Each person's."""
@@ -52,7 +52,9 @@ class Followed(NamedTuple):
             rows[person].append(row)
         return {person: np.array(found) for person, found in rows.items()}
 
-    def covered(self) -> Iterator[tuple[Visit, Rows, list[tuple[Change, Change, Rows]]]]:
+    def covered(
+        self,
+    ) -> Iterator[tuple[Appearance, Rows, list[tuple[Transition, Transition, Rows]]]]:
         """Each visit, its rows in order of time, and each of its actions' start, end and rows."""
         t, own = np.array(self.times), self.rows()
         for visit in self.visits:
@@ -94,7 +96,7 @@ class Evaluation:
         given, t, own = followed.labels, np.array(followed.times), followed.rows()
         named = {label: self._named(label) for label in {*given}}
         labels = ["" if named[label] in self._partial else named[label] for label in given]
-        starts: list[Change | None] = [None] * len(t)
+        starts: list[Transition | None] = [None] * len(t)
         for visit, mine, actions in followed.covered():
             for start, end, rows in actions:
                 for row in rows:
@@ -167,12 +169,12 @@ class Evaluation:
             },
         }
 
-    def _check(self, label: str, starts: Iterable[Change | None]) -> None:
+    def _check(self, label: str, starts: Iterable[Transition | None]) -> None:
         said = {self._answered(start.action) for start in starts if start}
         allowed, somewhere = self._partial[self._named(label)]
         self.spans[label, said <= allowed and not (somewhere and said.isdisjoint(somewhere))] += 1
 
-    def _judge(self, kind: str, said: Change | State, label: str) -> None:
+    def _judge(self, kind: str, said: Transition | State, label: str) -> None:
         if label:
             self.verdicts[kind].append((said.confidence, self._answered(said.action) == label))
 
@@ -188,14 +190,14 @@ class Evaluation:
     def follow(self, chunks: Iterable[Poses]) -> Followed:
         recognizer = ActionRecognizer(self._card, self._scorer)
         times, people, labels = list[float](), list[str](), list[str]()
-        visits: list[Visit] = []
-        present: dict[str, Visit] = {}
+        visits: list[Appearance] = []
+        present: dict[str, Appearance] = {}
 
         for poses in chain(chunks, [None]):
             for moment, state, changes in recognizer.push(poses)[1]:
                 row = len(times) + moment.row
                 if moment.kind == BEGIN:
-                    visits.append(Visit(moment.person, row))
+                    visits.append(Appearance(moment.person, row))
                     present[moment.person] = visits[-1]
                 elif state:
                     present[moment.person].states.append((row, state))

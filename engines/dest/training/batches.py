@@ -14,7 +14,7 @@ from engines.dest.card import Card
 from engines.dest.labels import is_partial, meaning
 from engines.dest.segments import segments
 from engines.dest.training.clips import DataSet, simulated
-from engines.dest.training.postures import Postures
+from engines.dest.training.postures import MotionSynthesizer
 from engines.dest.training.sampler import Sampler
 from engines.errors import InputError
 
@@ -37,7 +37,7 @@ class Recipe:
     seed: int = 0
 
 
-class Batch(NamedTuple):
+class TrainingBatch(NamedTuple):
     """The first three are (runs, steps, …). Each 1 stands for a class that the label allows."""
 
     features: Tensor
@@ -65,7 +65,7 @@ class Batches(Dataset):
             if teacher:
                 work = [replace(clip, labels=np.full(len(clip), "", object)) for clip in work]
             sets = [*sets, DataSet(work, share, GUESSED)]
-            postures = Postures(
+            postures = MotionSynthesizer(
                 card, {*teacher.actions} - self._taught if teacher else card.actions
             )
         self._sampler = Sampler(sets, card, postures)
@@ -93,7 +93,7 @@ class Batches(Dataset):
             np.where(known, weights * known.sum() / (np.nansum(weights) or 1), 1)
         ).float()
 
-    def __getitem__(self, step: int) -> Batch:
+    def __getitem__(self, step: int) -> TrainingBatch:
         random = np.random.default_rng([self._recipe.seed, step])
         runs = [self._sampler.draw(self._length, random) for _ in range(self._recipe.batch)]
         # The answer at a step names the action `look_ahead` steps before it, or at the first step.
@@ -107,7 +107,7 @@ class Batches(Dataset):
             if end < self._length and self._meaning(name)[1].any()
         ]
         features = torch.tensor(np.stack([features for features, _ in runs]))
-        return Batch(features, meant[:, :, 0], meant[:, :, 1], torch.tensor(spans).long())
+        return TrainingBatch(features, meant[:, :, 0], meant[:, :, 1], torch.tensor(spans).long())
 
     def _meaning(self, label: str) -> NDArray[np.float32]:
         """(2, classes): a frame's `targets` and `somewhere`."""

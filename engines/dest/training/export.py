@@ -15,7 +15,7 @@ from engines.dest.shape import HEAD
 from engines.model_folder import CARD, WEIGHTS
 
 
-class Step(nn.Module):
+class StepModule(nn.Module):
     """One step of causal DeST for a batch of people, with their past kept outside."""
 
     def __init__(self, network: DeST) -> None:
@@ -86,7 +86,7 @@ def _export(network: DeST, card: Card, path: Path) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            Step(network).eval(),
+            StepModule(network).eval(),
             example,
             str(path),
             input_names=inputs,

@@ -25,7 +25,7 @@ ON_HEAD, FOLDED = (2.3, 0.9, 3.6, -1.0), (0.3, 0.05, 1.7, -1.2)
 
 
 @dataclass
-class Motion:
+class SyntheticMotion:
     """What a body does for a while. Bones that it does not name carry on as they were."""
 
     label: str
@@ -36,7 +36,7 @@ class Motion:
     doubt: float = 0.0  # seconds for which it looks like the start of some work
 
 
-Maker = Callable[[NDArray, Generator], Motion]  # takes each step's time, in seconds
+Maker = Callable[[NDArray, Generator], SyntheticMotion]  # takes each step's time, in seconds
 
 
 def _limb(side: str, joint: str, forward: Angle, outward: Angle) -> Bones:
@@ -82,7 +82,7 @@ def _forearms_forward(random: Generator) -> Bones:
     return _both(_arm, random, 0.15, *random.uniform((-0.2, 0.0, 0.7, -0.7), (0.8, 0.4, 2.3, 0.1)))
 
 
-def sit(t: NDArray, random: Generator) -> Motion:
+def sit(t: NDArray, random: Generator) -> SyntheticMotion:
     thigh, shin = random.uniform((1.05, -0.7), (1.75, 0.7))
     if random.random() < 0.12:  # on the floor
         thigh, shin = random.uniform((1.5, 0.8), (2.1, 1.6))
@@ -90,10 +90,10 @@ def sit(t: NDArray, random: Generator) -> Motion:
     bones = _trunk(lean) | _both(_leg, random, 0.13, thigh, random.uniform(-0.1, 0.45), shin, 0.0)
     if random.random() < 0.55:  # or else the arms go on with whatever they were doing
         bones |= (_forearms_forward if random.random() < 0.8 else _hanging)(random)
-    return Motion("sit", bones, "stand|sit|bend")
+    return SyntheticMotion("sit", bones, "stand|sit|bend")
 
 
-def lie(t: NDArray, random: Generator) -> Motion:
+def lie(t: NDArray, random: Generator) -> SyntheticMotion:
     roll = random.choice([0, np.pi, np.pi / 2, -np.pi / 2]) + random.normal(0, 0.35)
     curled = (
         random.uniform(0, 1.5) * (abs(np.sin(roll)) + 0.6 * (np.cos(roll) > 0)) * random.random()
@@ -115,20 +115,20 @@ def lie(t: NDArray, random: Generator) -> Motion:
         random.uniform(-np.pi, np.pi) * random.random(),
     )
     turn = _rotation(yaw, 0, 1) @ _rotation(pitch, 0, 2) @ _rotation(roll, 0, 1)
-    return Motion("lie", bones, GETTING_DOWN, turn=turn)
+    return SyntheticMotion("lie", bones, GETTING_DOWN, turn=turn)
 
 
-def crouch(t: NDArray, random: Generator) -> Motion:
+def crouch(t: NDArray, random: Generator) -> SyntheticMotion:
     """With the hands on the floor, as on the way to lying down."""
     thigh, shin = random.uniform((0.3, -1.6), (2.0, -0.6))
     bones = _trunk(random.uniform(0.4, 1.4)) | _both(_leg, random, 0.25, thigh, 0.2, shin, 0.0)
     reach = random.uniform(0, 0.7)
-    return Motion(
+    return SyntheticMotion(
         GETTING_DOWN, bones | _both(_arm, random, 0.2, reach, 0.2, reach + 0.2, 0.1), GETTING_DOWN
     )
 
 
-def jog(t: NDArray, random: Generator) -> Motion:
+def jog(t: NDArray, random: Generator) -> SyntheticMotion:
     phase, effort = 2 * np.pi * random.uniform(1.15, 1.6) * t, random.uniform(0.5, 1.3)
     bones, elbow = _trunk(random.uniform(-0.1, 0.3)), random.uniform(1.1, 2.0)
     behind, swing, inward = random.uniform((0.1, 0.25, 0.0), (0.5, 0.65, 0.4))
@@ -139,41 +139,45 @@ def jog(t: NDArray, random: Generator) -> Motion:
         bones |= _leg(side, thigh, 0.0, thigh - knee) | _arm(
             side, upper, 0.25, upper + elbow, -inward
         )
-    return Motion("walk", bones, "walk|stand", speed=random.uniform(1, 3) * (random.random() < 0.6))
+    return SyntheticMotion(
+        "walk", bones, "walk|stand", speed=random.uniform(1, 3) * (random.random() < 0.6)
+    )
 
 
-def squat(t: NDArray, random: Generator) -> Motion:
+def squat(t: NDArray, random: Generator) -> SyntheticMotion:
     """As exercise, with the arms held where they are."""
     depth = random.uniform(0.6, 1.1) * np.sin(np.pi * t / random.uniform(1.2, 3)) ** 2
     bones = _trunk(random.uniform(0, 0.6) * depth)
     bones |= _both(_leg, random, 0.05, 1.7 * depth, random.uniform(0, 1) * depth, -0.7 * depth, 0.0)
     held = [(1.55, 0.1, 1.6, 0.0), (1.5, 0.1, 1.55, 0.0), ON_HEAD, ON_HIPS]
-    return Motion(f"{UNKNOWN}|bend", bones | _both(_arm, random, 0.12, *random.choice(held)))
+    return SyntheticMotion(
+        f"{UNKNOWN}|bend", bones | _both(_arm, random, 0.12, *random.choice(held))
+    )
 
 
-def bow(t: NDArray, random: Generator) -> Motion:
+def bow(t: NDArray, random: Generator) -> SyntheticMotion:
     """With straight legs and dangling arms, for which there is nothing to pick."""
     depth = (1.2 * np.sin(np.pi * t / random.uniform(2, 3.5)) ** 2).clip(max=1)
     bones = _trunk(random.uniform(0.7, 1.6) * depth)
     bones |= _both(_leg, random, 0.02, 0.2 * depth, 0.03, 0.15 * depth)
     reach = random.uniform(0, 0.5) * depth
-    return Motion(
+    return SyntheticMotion(
         "stand|bend", bones | _both(_arm, random, 0.04, reach, 0.1, reach + 0.1, 0.0), "stand|bend"
     )
 
 
-def hold(t: NDArray, random: Generator) -> Motion:
+def hold(t: NDArray, random: Generator) -> SyntheticMotion:
     """Arms that stay put: out wide, on the hips, at the back, on the head, folded, in front."""
     wide = random.uniform(0.6, 1.9)
     poses = [(0, wide, 0, wide), (0, 1.57, 0, 1.57), ON_HIPS, AT_BACK, ON_HEAD, FOLDED]
     if random.random() < 0.35:
-        return Motion(IDLE, _standing(random) | _forearms_forward(random), "", doubt=2.0)
+        return SyntheticMotion(IDLE, _standing(random) | _forearms_forward(random), "", doubt=2.0)
     which = random.integers(len(poses))
     arms = _both(_arm, random, 0.1, *poses[which])
-    return Motion(UNKNOWN if which < 2 else IDLE, _standing(random) | arms, IDLE)
+    return SyntheticMotion(UNKNOWN if which < 2 else IDLE, _standing(random) | arms, IDLE)
 
 
-def gesture(t: NDArray, random: Generator) -> Motion:
+def gesture(t: NDArray, random: Generator) -> SyntheticMotion:
     """Waving, clapping, circling the arms, or drawing in the air."""
     phase, kind = 2 * np.pi * random.uniform(0.8, 2.6) * t, random.integers(5)
     beat, size = np.sin(phase), random.uniform(0.25, 0.7)
@@ -201,7 +205,7 @@ def gesture(t: NDArray, random: Generator) -> Motion:
     if kind == 4 or (kind != 2 and random.random() < 0.5):
         idle = random.choice(list(SIDES))
         arms |= {name: way for name, way in _hanging(random).items() if name.startswith(idle)}
-    return Motion(UNKNOWN, _standing(random) | arms, IDLE)
+    return SyntheticMotion(UNKNOWN, _standing(random) | arms, IDLE)
 
 
 def _rotation(angle: float, start: int, towards: int) -> NDArray:
@@ -223,7 +227,7 @@ MOTIONS: dict[Maker, tuple[str, float, float, float]] = {
 }
 
 
-class Postures:
+class MotionSynthesizer:
     """Puts made-up motions into runs, of the kinds whose action is among `actions`."""
 
     def __init__(self, card: Card, actions: Collection[str]) -> None:
@@ -270,7 +274,9 @@ class Postures:
         self._blend(part, motion, swell * swell * (3 - 2 * swell), random)
         part.labels[:] = labels[: len(part)]
 
-    def _blend(self, part: Clip, motion: Motion, swell: NDArray, random: Generator) -> None:
+    def _blend(
+        self, part: Clip, motion: SyntheticMotion, swell: NDArray, random: Generator
+    ) -> None:
         steps, bones = len(swell), part.xyz - part.xyz[:, self._parents]
         made = np.zeros((steps, *self._rest.shape))
         made[: len(part)] = bones = np.where(np.isnan(bones), self._rest, bones)

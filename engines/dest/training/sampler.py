@@ -16,7 +16,7 @@ from engines.dest.features import Featurizer, Floats
 from engines.dest.training.augment import ARMS, Augmenter
 from engines.dest.training.clips import UPWARD, Clip, DataSet, drift, height, with_head
 from engines.dest.training.outlier_exposure import OutlierExposure
-from engines.dest.training.postures import Postures
+from engines.dest.training.postures import MotionSynthesizer
 
 HOP_WITHIN = 0.25  # the chance, in each action, of going on in another example of that action
 HOP_BETWEEN = 0.08  # and of going on, at its end, with any action that starts in a like posture
@@ -97,7 +97,9 @@ class Corpus:
 class Sampler:
     """Draws augmented training runs from labelled clips, each set as often as its share says."""
 
-    def __init__(self, sets: Sequence[DataSet], card: Card, postures: Postures | None) -> None:
+    def __init__(
+        self, sets: Sequence[DataSet], card: Card, postures: MotionSynthesizer | None
+    ) -> None:
         self._card, self._postures, self._augmenter = card, postures, Augmenter(card)
         self.corpora = [Corpus(dataset, card.rate) for dataset in sets]
         self._shares = np.array([dataset.share for dataset in sets]) / sum(s.share for s in sets)

@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader
 from engines.dest.card import UNKNOWN, Card
 from engines.dest.model import Model
 from engines.dest.network import Network, Stages, build_network, load_network
-from engines.dest.training.batches import Batch, Batches, Recipe
+from engines.dest.training.batches import Batches, Recipe, TrainingBatch
 from engines.dest.training.clips import DataSet
 from engines.dest.training.losses import (
     boundary_loss,
@@ -147,7 +147,7 @@ class Trainer:
         for (optimiser, _), state in zip(self._optimisers, states, strict=True):
             optimiser.load_state_dict(state)
 
-    def _loss(self, batch: Batch) -> Tensor:
+    def _loss(self, batch: TrainingBatch) -> Tensor:
         features, targets, somewhere, spans = (part.to(self.device) for part in batch)
         action = (targets @ self._merge).clamp(max=1)
         labelled, exact = action.amax(-1), (action.sum(-1) == 1).float()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from calibration.camera import Intrinsics
 from calibration.kinematics import unit
 from calibration.poses import JOINT, MIRRORED
-from engines.pose.colour.sighting import Sighting
+from engines.pose.colour.sighting import Candidate
 from engines.pose.finder import TRUNK
 from engines.pose.lifting import HIPS, PELVIS, SHOULDERS, Joints
 from engines.pose.smoothing import FORGOTTEN, Smoother, gain
@@ -26,10 +26,10 @@ ARMS = [
 ]
 
 
-class Body:
+class BodyFilter:
     """One person's steadied joints, with left and right kept apart from frame to frame."""
 
-    def __init__(self, t: float, sighting: Sighting, camera: Intrinsics) -> None:
+    def __init__(self, t: float, sighting: Candidate, camera: Intrinsics) -> None:
         self.t, self._belief = t, 0.0
         landmarks = sighting.landmarks
         self.pixels, self.confidence = landmarks.pixels, landmarks.confidence
@@ -49,7 +49,7 @@ class Body:
         """All of them, guessed or not. Between two sightings they keep their speed."""
         return self._smoother.joints + self._smoother.speeds * (t - self.t)
 
-    def see(self, t: float, sighting: Sighting, camera: Intrinsics) -> None:
+    def see(self, t: float, sighting: Candidate, camera: Intrinsics) -> None:
         elapsed, self.t = max(t - self.t, 1e-6), t
         self._take_sides(elapsed, sighting)
         joints = _in_camera(self._shape, self.pixels, self._weights(), camera)
@@ -57,7 +57,7 @@ class Body:
         self._distance *= (distance / self._distance) ** float(gain(elapsed, DISTANCE_CUTOFF))
         self._smoother.see(elapsed, joints + joints[PELVIS] * (self._distance / distance - 1))
 
-    def _take_sides(self, elapsed: float, sighting: Sighting) -> None:
+    def _take_sides(self, elapsed: float, sighting: Candidate) -> None:
         """With no face to see, the network can turn a person round in one frame. Nobody does."""
         landmarks, order = sighting.landmarks, list(range(len(MIRRORED)))
         shape = landmarks.body

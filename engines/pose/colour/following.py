@@ -14,7 +14,7 @@ from scipy.optimize import linear_sum_assignment
 
 from engines.pose.blazepose_networks import FOLLOWED, FOUND, SURE, Image, Landmarks, Networks
 from engines.pose.colour.search import Search
-from engines.pose.colour.sighting import Sighting
+from engines.pose.colour.sighting import Candidate
 from engines.pose.lifting import HEAD
 from engines.pose.proposals import Roi
 from engines.pose.smoothing import gain
@@ -35,17 +35,17 @@ TURNS = ((-1, 0), (1, 0), (0, -1))  # from the hips to the crown: lying either w
 HEAD_RADIUS = 0.22  # radii
 
 
-class Person:
+class ImageTrack:
     """Someone who is followed in the image."""
 
-    def __init__(self, t: float, sighting: Sighting) -> None:
+    def __init__(self, t: float, sighting: Candidate) -> None:
         self.number = 0  # until proven
         self.in_sight = True
         self.first = self.last = self.sure = self.looked = t
         self._turns = cycle(TURNS)
         self.start_from(sighting)
 
-    def start_from(self, sighting: Sighting) -> None:
+    def start_from(self, sighting: Candidate) -> None:
         """Forgets what earlier sightings have shown."""
         self.sighting = sighting
         self._size = sighting.roi.radius  # which a crop that goes wrong is slow to shrink
@@ -73,7 +73,7 @@ class Person:
         column, row = self.sighting.landmarks.pixels[HEAD] + self._shift(t)
         return column, row, HEAD_RADIUS * self.sighting.roi.radius * (1 + (t - self.last) / 2)
 
-    def unlikeness(self, t: float, sighting: Sighting) -> float:
+    def unlikeness(self, t: float, sighting: Candidate) -> float:
         """About 0 for the same person, and infinite for one who cannot be."""
         own, other, unseen = self.forecast(t), sighting.roi, t - self.last
         gaps = (np.linalg.norm(other.hips - hips) for hips in (own.hips, self.sighting.roi.hips))
@@ -85,7 +85,7 @@ class Person:
         doubt = 0.1 * unseen + 0.3 * (not self.number)
         return ahead + abs(math.log(other.radius / own.radius)) + 5 * colour + doubt
 
-    def see(self, t: float, sighting: Sighting, alone: bool) -> None:
+    def see(self, t: float, sighting: Candidate, alone: bool) -> None:
         """Someone who is not `alone` may be partly hidden, and shows another's clothes."""
         elapsed, before = max(t - self.last, 1e-6), self.sighting
         pace = (sighting.roi.hips - before.roi.hips) / elapsed
@@ -101,11 +101,11 @@ class Person:
         return self._velocity * min(t - self.last, 1.0)
 
 
-class Follower:
+class ImageTracker:
     """Follows the people of one camera, whose frames have one size and rising times."""
 
     def __init__(self, networks: Networks, image: Image, numbered: int = 0) -> None:
-        self.people: list[Person] = []
+        self.people: list[ImageTrack] = []
         self.numbered = numbered
         self._networks, self._search = networks, Search(networks, image)
         self._t = -math.inf
@@ -119,7 +119,7 @@ class Follower:
         due = self._due(t)
         self.people = [person for person in self.people if self._is_remembered(person, t)]
         resting = [person for person in self.people if person.in_sight and person not in due]
-        known, sightings = [person.sighting for person in resting], list[Sighting]()
+        known, sightings = [person.sighting for person in resting], list[Candidate]()
         found = (self._confirm(t, image, *pair) for pair in zip(due, looks, strict=True))
         for sighting in sorted(filter(None, found), key=lambda one: -one.landmarks.score):
             if not any(sighting.overlaps(other) for other in (*known, *sightings)):
@@ -143,48 +143,50 @@ class Follower:
                 match.looked, match.in_sight = t, True
                 match.sure = t if sighting in newcomers else match.sure
             elif sighting in newcomers:
-                self.people.append(Person(t, sighting))
+                self.people.append(ImageTrack(t, sighting))
         for person in self.people:
             proven = person.sure - person.first >= PROVEN_AFTER or t - self._t > APART
             if person.in_sight and proven and not person.number:
                 person.number = self.numbered = self.numbered + 1
         self._t = t
 
-    def _due(self, t: float) -> list[Person]:
+    def _due(self, t: float) -> list[ImageTrack]:
         return [one for one in self.people if self._is_remembered(one, t) and one.is_due(t)]
 
-    def _is_remembered(self, person: Person, t: float) -> bool:
+    def _is_remembered(self, person: ImageTrack, t: float) -> bool:
         return t - person.last <= REMEMBERED and bool(person.number or person.in_sight)
 
-    def _confirm(self, t: float, image: Image, person: Person, found: Landmarks) -> Sighting | None:
+    def _confirm(
+        self, t: float, image: Image, person: ImageTrack, found: Landmarks
+    ) -> Candidate | None:
         """Someone who was just lost may have stopped, and a crop that jumps needs a second look."""
         aimed = person.forecast(t)
         if found.score <= FOLLOWED and not aimed.settles_on(person.sighting.roi):
             [found] = self._networks.look([(image, aimed := person.sighting.roi)])
         if found.score > FOLLOWED and not found.roi.settles_on(aimed, 0.3):
             [found] = self._networks.look([(image, found.roi)])
-        sighting = Sighting.of(found, image) if found.score > FOLLOWED else None
+        sighting = Candidate.of(found, image) if found.score > FOLLOWED else None
         if sighting and self._is_sure(t, image, person, found):
             person.sure = t
         elif person.number and (not sighting or t - person.sure > CHECKED_AFTER):
             sighting = self._recover(t, image, person) or sighting
         return sighting if t - person.sure < DOUBTED_AFTER else None
 
-    def _recover(self, t: float, image: Image, person: Person) -> Sighting | None:
+    def _recover(self, t: float, image: Image, person: ImageTrack) -> Candidate | None:
         roi = person.guess()
         for _ in range(3):
             [found] = self._networks.look([(image, roi)])
             if found.score < FOLLOWED / 2:
                 break
             if found.score > FOUND and found.roi.settles_on(roi, 0.2):
-                if (sighting := Sighting.of(found, image)) and self._is_seconded(image, found):
+                if (sighting := Candidate.of(found, image)) and self._is_seconded(image, found):
                     person.sure = t
                     return sighting
                 break
             roi = found.roi
         return None
 
-    def _is_sure(self, t: float, image: Image, person: Person, found: Landmarks) -> bool:
+    def _is_sure(self, t: float, image: Image, person: ImageTrack, found: Landmarks) -> bool:
         """A crop that is left behind on the furniture would otherwise stay there for good."""
         due = t - person.sure >= (CHECKED_AFTER if person.number else PROVEN_AFTER)
         return found.score > SURE or (due and self._is_seconded(image, found))
@@ -194,14 +196,16 @@ class Follower:
         return min(score, found.score) > SECONDED and gap < AGREED
 
 
-def _match(t: float, sightings: Sequence[Sighting], people: Sequence[Person]) -> dict[int, Person]:
+def _match(
+    t: float, sightings: Sequence[Candidate], people: Sequence[ImageTrack]
+) -> dict[int, ImageTrack]:
     costs = np.array([[one.unlikeness(t, each) for one in people] for each in sightings])
     costs = costs.reshape(len(sightings), len(people))
     pairs = zip(*linear_sum_assignment(costs.clip(max=10)), strict=True)
     return {row: people[column] for row, column in pairs if np.isfinite(costs[row, column])}
 
 
-def _uncovered(sightings: Sequence[Sighting], others: Sequence[Sighting]) -> list[Sighting]:
+def _uncovered(sightings: Sequence[Candidate], others: Sequence[Candidate]) -> list[Candidate]:
     """One that lies within a larger body is a part of it, or is hidden behind it."""
     return [
         one
@@ -210,6 +214,6 @@ def _uncovered(sightings: Sequence[Sighting], others: Sequence[Sighting]) -> lis
     ]
 
 
-def _is_beside(one: Sighting, other: Sighting) -> bool:
+def _is_beside(one: Candidate, other: Candidate) -> bool:
     gap = np.linalg.norm(one.roi.hips - other.roi.hips)
     return bool(gap < 0.35 * (one.roi.radius + other.roi.radius))

@@ -44,7 +44,7 @@ def is_standing(joints: Joints, seen: NDArray[np.bool_]) -> bool:
     return bool(straight and length > 1.1 and np.linalg.norm(np.subtract(*joints[ANKLES])) < 0.7)
 
 
-class Leveller:
+class MountingEstimator:
     """Each part of the view has one vote, so that someone who leans or lies there for an hour
     weighs less than one who walks by. A tilt that was given is kept.
     """

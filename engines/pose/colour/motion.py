@@ -16,21 +16,23 @@ ABSORBED_IN = 3.0  # seconds in which what keeps still becomes two thirds backgr
 LEAST_CELLS, LEAST_MOVING = 20, 0.1  # in a region, and their share that has just changed
 
 
-class Box(NamedTuple):
+class BoundingBox(NamedTuple):
     """An upright rectangle, by two (2,) pixels."""
 
     low: NDArray[np.float64]
     high: NDArray[np.float64]
 
 
-class Motion:
+class MotionDetector:
     """Keeps one camera's background, at a low resolution."""
 
     def __init__(self) -> None:
         self._t = -math.inf
         self._background = self._last = np.empty((0, 0, 3), np.float32)
 
-    def regions(self, t: float, image: Image, explained: Sequence[Box]) -> list[Box]:
+    def regions(
+        self, t: float, image: Image, explained: Sequence[BoundingBox]
+    ) -> list[BoundingBox]:
         """What has moved since the last call, outside the `explained` boxes. The largest first."""
         step = max(round(max(image.shape[:2]) / SIDE), 1)
         cells = image[step // 2 :: step, step // 2 :: step].astype(np.float32)
@@ -51,7 +53,9 @@ class Motion:
         large = np.flatnonzero((sizes >= LEAST_CELLS) & (moved >= LEAST_MOVING * sizes))
         spans = ndimage.find_objects(labels * foreign)
         return [
-            Box(*step * np.array([[columns.start, rows.start], [columns.stop, rows.stop]], float))
+            BoundingBox(
+                *step * np.array([[columns.start, rows.start], [columns.stop, rows.stop]], float)
+            )
             for rows, columns in (
                 spans[label - 1] for label in sorted(large, key=lambda i: -sizes[i])
             )

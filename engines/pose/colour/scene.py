@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from calibration.camera import Intrinsics, Mounting
 from engines.pose.blazepose_networks import Landmarks, Networks
-from engines.pose.colour.body import Body
-from engines.pose.colour.following import Follower, Person
+from engines.pose.colour.body import BodyFilter
+from engines.pose.colour.following import ImageTrack, ImageTracker
 from engines.pose.colour.footing import Footing
-from engines.pose.colour.levelling import Leveller
+from engines.pose.colour.levelling import MountingEstimator
 from engines.pose.finder import Tracked, View
 from engines.pose.smoothing import FORGOTTEN
 
@@ -28,21 +28,21 @@ class Placed(NamedTuple):
     mounting: Mounting  # as calibrated, or as found so far
 
 
-class Scene:
+class ColourEstimator:
     """Follows, lifts and levels the people of a camera that has no depth."""
 
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
-        self._follower: Follower | None = None
-        self._leveller = Leveller(Mounting())
+        self._follower: ImageTracker | None = None
+        self._leveller = MountingEstimator(Mounting())
         self._moved = False  # whether the camera is out of its place
-        self._bodies: dict[Person, tuple[Body, Footing]] = {}
+        self._bodies: dict[ImageTrack, tuple[BodyFilter, Footing]] = {}
         self._camera: Intrinsics | None = None
         self._t = -math.inf
         self._glanced: tuple[View | None, list[Landmarks]] = (None, [])
 
     @staticmethod
-    def glance(views: Mapping[Scene, View]) -> None:
+    def glance(views: Mapping[ColourEstimator, View]) -> None:
         """Looks at everyone who is followed ahead of each scene's `place`, in one batch a graph."""
         for networks in {s._networks.landmarker: s._networks for s in views}.values():
             places = {
@@ -66,7 +66,7 @@ class Scene:
             last = view.mounting if view.mounting.height else self._leveller.mounting(view.t)
             self._moved, self._leveller = (
                 moved,
-                Leveller(Mounting() if moved else view.mounting, last),
+                MountingEstimator(Mounting() if moved else view.mounting, last),
             )
             self._bodies = {one: (b, Footing(calibrated)) for one, (b, _) in self._bodies.items()}
         self._bodies = {one: self._bodies[one] for one in everyone if one in self._bodies}
@@ -97,9 +97,9 @@ class Scene:
         """People get new numbers from here on."""
         self._follower, self._glanced = None, (None, [])
 
-    def _lift(self, person: Person, view: View, calibrated: bool) -> float:
+    def _lift(self, person: ImageTrack, view: View, calibrated: bool) -> float:
         if person not in self._bodies:
-            body = Body(view.t, person.sighting, view.camera)
+            body = BodyFilter(view.t, person.sighting, view.camera)
             self._bodies[person] = body, Footing(calibrated)
             return 0.1
         body, _ = self._bodies[person]
@@ -107,12 +107,12 @@ class Scene:
         body.see(view.t, person.sighting, view.camera)
         return elapsed
 
-    def _follower_for(self, view: View) -> Follower:
+    def _follower_for(self, view: View) -> ImageTracker:
         """A new one after the image has changed its size, or the clock has gone back."""
         if view.camera != self._camera:
-            self._leveller = Leveller(view.mounting)
+            self._leveller = MountingEstimator(view.mounting)
         if not self._follower or view.camera != self._camera or view.t < self._t:
             numbered = self._follower.numbered if self._follower else 0
-            self._follower = Follower(self._networks, view.image, numbered)
+            self._follower = ImageTracker(self._networks, view.image, numbered)
         self._camera, self._t = view.camera, view.t
         return self._follower

@@ -10,9 +10,17 @@ from itertools import chain, cycle
 
 import numpy as np
 
-from engines.pose.blazepose_networks import FOLLOWED, FOUND, SURE, Face, Image, Networks, Window
-from engines.pose.colour.motion import Box, Motion
-from engines.pose.colour.sighting import Sighting
+from engines.pose.blazepose_networks import (
+    FOLLOWED,
+    FOUND,
+    SURE,
+    Face,
+    Image,
+    Networks,
+    SearchWindow,
+)
+from engines.pose.colour.motion import BoundingBox, MotionDetector
+from engines.pose.colour.sighting import Candidate
 from engines.pose.proposals import Roi
 from engines.pose.tracking import REMEMBERED
 
@@ -30,14 +38,14 @@ class Search:
     """One camera's search for newcomers."""
 
     def __init__(self, networks: Networks, image: Image) -> None:
-        self._networks, self._motion = networks, Motion()
-        self._wide = [Window.around(image), *_tiles(image, 2)]
+        self._networks, self._motion = networks, MotionDetector()
+        self._wide = [SearchWindow.around(image), *_tiles(image, 2)]
         self._sweep = chain.from_iterable(zip(cycle(_tiles(image, 4)), cycle(self._wide)))
         self._searched = self._swept = -math.inf
         self._runs = 0.0
         self._refused: list[tuple[float, Roi]] = []
 
-    def find(self, t: float, image: Image, known: Sequence[Sighting]) -> list[Sighting]:
+    def find(self, t: float, image: Image, known: Sequence[Candidate]) -> list[Candidate]:
         """Those who are not among the `known`. The first call searches the whole image."""
         if t - self._searched < EVERY:
             return []
@@ -62,21 +70,21 @@ class Search:
                 any(self._try(image, place, people) for place in self._places(image, region))
         return people[len(known) :]
 
-    def _places(self, image: Image, region: Box) -> Iterator[Face]:
+    def _places(self, image: Image, region: BoundingBox) -> Iterator[Face]:
         """The likeliest first: upright and whole, with a face, or lying either way."""
         (width, height), centre = region.high - region.low, (region.low + region.high) / 2
         if height > 0.8 * width:
             yield Face(Roi(centre, centre - (0, 0.55 * height)), GUESS)
         side = max(2.0 * height, 1.3 * width, max(image.shape) / 4)
-        yield from self._detect(image, Window(centre[0], centre[1], side))
+        yield from self._detect(image, SearchWindow(centre[0], centre[1], side))
         if width > 1.3 * height:
             yield from (Face(Roi(centre, centre - (x * width, 0)), GUESS) for x in (-0.55, 0.55))
 
-    def _detect(self, image: Image, window: Window) -> list[Face]:
+    def _detect(self, image: Image, window: SearchWindow) -> list[Face]:
         self._runs -= 1
         return list(self._networks.detect(image, window, NOTICED))
 
-    def _try(self, image: Image, face: Face, people: list[Sighting]) -> bool:
+    def _try(self, image: Image, face: Face, people: list[Candidate]) -> bool:
         """Adds whoever is there. It looks until the crop rests: half a person gives a phantom."""
         roi = face.roi
         if self._runs < 1 or any(roi.meets(person.roi) for person in people):
@@ -84,7 +92,7 @@ class Search:
         for _ in range(STEPS):
             self._runs -= 1
             [found] = self._networks.look([(image, roi)])
-            sighting = Sighting.of(found, image)
+            sighting = Candidate.of(found, image)
             if found.score < FOLLOWED / 2 or (sighting and _is_followed(sighting, people)):
                 break
             has_face = face.log_odds > CLEAR and found.roi.settles_on(face.roi, 0.3)
@@ -100,7 +108,7 @@ class Search:
         return False
 
 
-def _is_followed(sighting: Sighting, people: Sequence[Sighting]) -> bool:
+def _is_followed(sighting: Candidate, people: Sequence[Candidate]) -> bool:
     return any(sighting.overlaps(one) and not sighting.is_whole_of(one) for one in people)
 
 
@@ -112,7 +120,7 @@ def _needed(roi: Roi, has_face: bool) -> float:
     return SURE if has_face or upwards > -0.35 else math.inf
 
 
-def _tiles(image: Image, zoom: int) -> list[Window]:
+def _tiles(image: Image, zoom: int) -> list[SearchWindow]:
     """Overlapping squares, in which a face is `zoom` times as large as in the whole image."""
     height, width, _ = image.shape
     side = max(width, height) / zoom
@@ -122,4 +130,4 @@ def _tiles(image: Image, zoom: int) -> list[Window]:
         else [span / 2]
         for span in (width, height)
     )
-    return [Window(column, row, side) for row in rows for column in columns]
+    return [SearchWindow(column, row, side) for row in rows for column in columns]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from calibration.poses import JOINT, TORSO
 from engines.pose.blazepose_networks import SURE, Image, Landmarks
-from engines.pose.colour.motion import Box
+from engines.pose.colour.motion import BoundingBox
 from engines.pose.finder import SEEN
 from engines.pose.lifting import HEAD, NECK, PELVIS
 from engines.pose.proposals import Roi
@@ -35,7 +35,7 @@ _ACROSS = np.array([(0.25, 0.5, 0.75), (0.25, 0.5, 0.75), (0.0, 0.1, 1.0)])
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class Candidate:
     """Landmarks that could be a person's."""
 
     landmarks: Landmarks
@@ -43,7 +43,7 @@ class Sighting:
     colours: NDArray[np.float64]  # (3, 3) each part's RGB from 0 to 1; NaN if it is out of view
 
     @staticmethod
-    def of(landmarks: Landmarks, image: Image) -> Sighting | None:
+    def of(landmarks: Landmarks, image: Image) -> Candidate | None:
         """None if the crop or the body has shrunk, or most of the trunk is beyond the image."""
         inside = landmarks.inside(image)
         if inside[_TORSO].sum() < 2 or not landmarks.roi.radius > SMALLEST:
@@ -51,29 +51,29 @@ class Sighting:
         if not np.linalg.norm(landmarks.body[NECK] - landmarks.body[PELVIS]) > SHORTEST_TRUNK:
             return None
         seen = inside & (landmarks.confidence >= SEEN)
-        return Sighting(landmarks, seen, _colours(landmarks.pixels, image))
+        return Candidate(landmarks, seen, _colours(landmarks.pixels, image))
 
     @property
     def roi(self) -> Roi:
         return self.landmarks.roi
 
     @property
-    def box(self) -> Box:
+    def box(self) -> BoundingBox:
         pixels, margin = self.landmarks.pixels, 0.25 * self.roi.radius
-        return Box(pixels.min(axis=0) - margin, pixels.max(axis=0) + margin)
+        return BoundingBox(pixels.min(axis=0) - margin, pixels.max(axis=0) + margin)
 
-    def overlaps(self, other: Sighting) -> bool:
+    def overlaps(self, other: Candidate) -> bool:
         """Whether both are of one person, as when a crop has slid onto someone else."""
         gaps = (self.landmarks.pixels - other.landmarks.pixels)[[PELVIS, NECK, HEAD]]
         near = np.sort(np.linalg.norm(gaps, axis=1))[:2].mean()
         return bool(near < 0.17 * max(self.roi.radius, other.roi.radius))
 
-    def is_whole_of(self, other: Sighting) -> bool:
+    def is_whole_of(self, other: Candidate) -> bool:
         """Whether the other is a small body that the network has fitted to a part of this one."""
         larger = self.roi.radius > WHOLE * other.roi.radius
         return larger and self.landmarks.score > SURE and self.overlaps(other)
 
-    def covers(self, other: Sighting) -> bool:
+    def covers(self, other: Candidate) -> bool:
         """Whether the other's head and trunk lie within this body, and so cannot be seen."""
         start, end = np.moveaxis(self.landmarks.pixels[_BULK], 1, 0)
         points, bones = other.landmarks.pixels[[PELVIS, NECK, HEAD], None] - start, end - start

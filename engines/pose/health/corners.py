@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter
 
 from engines.pose.health.schedule import RENEW_EVERY, SEARCH_EVERY, SearchSchedule
-from engines.pose.health.verdict import Boxes, Picture, Saved, Verdict, is_inside
+from engines.pose.health.verdict import Boxes, MountVerdict, Picture, Saved, is_inside
 
 # Lengths are in pixels of the small picture, whose longer side has about 160.
 CELL, PATCH = 16, 12
@@ -48,7 +48,7 @@ class Corners:
         self._offset = _NEIGHBOURS[0]  # from their homes, at which most were last found
         self._renewed, self._searches = -math.inf, SearchSchedule()
 
-    def see(self, t: float, picture: Picture, people: Boxes, *, learn: bool = True) -> Verdict:
+    def see(self, t: float, picture: Picture, people: Boxes, *, learn: bool = True) -> MountVerdict:
         """With `learn`, it keeps up with a background that changes bit by bit."""
         in_view = ~is_inside(self._homes, people, picture)
         interval = RENEW_EVERY if np.count_nonzero(self._proven) >= MIN_CORNERS else SEARCH_EVERY
@@ -58,12 +58,12 @@ class Corners:
             scores = self._scores(picture, _NEIGHBOURS)
         at_home = scores.max(axis=1) > AT_HOME
         if _most(at_home, in_view):
-            verdict = Verdict.STEADY
+            verdict = MountVerdict.STEADY
             self._searches.reset()
         else:
             search = partial(self._search, picture, people, at_home, in_view)
             verdict = self._searches.verdict(t, search)
-        if renew and verdict in (Verdict.STEADY, Verdict.UNDECIDED):
+        if renew and verdict in (MountVerdict.STEADY, MountVerdict.UNDECIDED):
             self._renew(picture, people, scores)
             self._renewed = t
         return verdict
@@ -89,18 +89,18 @@ class Corners:
         people: Boxes,
         at_home: NDArray[np.bool_],
         in_view: NDArray[np.bool_],
-    ) -> Verdict:
+    ) -> MountVerdict:
         if np.count_nonzero(lost := ~at_home) >= MIN_MOVED:
             places, scores = _best_places(picture, self._patches[lost])
             found = (scores > FOUND) & ~is_inside(places, people, picture)
             if _moved_together(
                 self._homes[lost][found], places[found], self._homes[at_home], picture
             ):
-                return Verdict.MOVED
+                return MountVerdict.MOVED
         expected = np.count_nonzero(in_view & self._proven)
         if expected >= MIN_CORNERS and np.count_nonzero(at_home) < MIN_RECOGNISED * expected:
-            return Verdict.UNRECOGNISED
-        return Verdict.UNDECIDED
+            return MountVerdict.UNRECOGNISED
+        return MountVerdict.UNDECIDED
 
     def _renew(self, picture: Picture, people: Boxes, scores: NDArray[np.float32]) -> None:
         """New corners inherit the others' offset from home, so that a slow sag still adds up."""

@@ -10,7 +10,7 @@ from engines.pose.finder import View
 from engines.pose.health import pictures
 from engines.pose.health.freeze import FreezeDetector
 from engines.pose.health.mount import Mount
-from engines.pose.health.verdict import Boxes, Picture, Verdict
+from engines.pose.health.verdict import Boxes, MountVerdict, Picture
 
 FROZEN_AFTER = 5.0  # seconds
 MIN_MOVEMENTS = 5  # in a video that has been live: a still photograph must give its people
@@ -24,7 +24,7 @@ FROZEN = "the picture is frozen; check the camera"
 NO_DEPTH = "the camera measures no depth; check whether it is covered"
 
 
-class Condition(NamedTuple):
+class FrameQuality(NamedTuple):
     """What one frame is good for."""
 
     colour_is_blind: bool = False
@@ -53,7 +53,7 @@ class CameraMonitor:
         """Why the camera cannot be fully trusted; empty if it can."""
         return "; ".join(filter(None, (self._blindness, self.mount.trouble)))
 
-    def check(self, view: View, people: Boxes) -> Condition:
+    def check(self, view: View, people: Boxes) -> FrameQuality:
         """`people` were in the frame before. They are no part of the background."""
         grey = None if view.colour is None else pictures.grey_picture(view.colour)
         depth = pictures.depth_picture(view.small.depth) if view.has_depth else None
@@ -72,7 +72,7 @@ class CameraMonitor:
             self._blindness, self._blinded = blindness, view.t
         elif not 0 <= view.t - self._blinded < TOLD_FOR:
             self._blindness = ""
-        return Condition(
+        return FrameQuality(
             colour_is_blind=bool(of_colour),
             depth_is_blind=bool(of_depth),
             misplaced=self.mount.is_in_doubt,
@@ -104,10 +104,10 @@ class CameraMonitor:
             return NO_DEPTH
         return FROZEN if _is_frozen(self._depth_freeze, view.t, np.fmax(depth, 0)) else ""
 
-    def _is_covered(self, grey: Picture, verdict: Verdict) -> bool:
+    def _is_covered(self, grey: Picture, verdict: MountVerdict) -> bool:
         """A cloth or a hand lets some light through, and is too near to be in focus."""
         detail = pictures.detail(grey)
-        if verdict == Verdict.STEADY:
+        if verdict == MountVerdict.STEADY:
             self._usual_detail = detail
         return detail < COVERED * self._usual_detail
 

@@ -10,16 +10,16 @@ from calibration.camera import Intrinsics
 from engines.pose.finder import SIZE, View
 from engines.pose.health.corners import Corners
 from engines.pose.health.surfaces import Surfaces
-from engines.pose.health.verdict import Boxes, Picture, Saved, Verdict
+from engines.pose.health.verdict import Boxes, MountVerdict, Picture, Saved
 
 # Seconds for which a verdict must last. Someone who passes the lens hides the background briefly.
-CONFIRMED_AFTER = {Verdict.MOVED: 0.5, Verdict.UNRECOGNISED: 3.0}
+CONFIRMED_AFTER = {MountVerdict.MOVED: 0.5, MountVerdict.UNRECOGNISED: 3.0}
 BACK_AFTER = 1.0  # seconds for which it must be steady in its old place
 ACCEPTED_AFTER = 60.0  # seconds, after which a camera that is not anchored takes its new place
 
 CAUSES = {
-    Verdict.MOVED: "the camera has been bumped or moved",
-    Verdict.UNRECOGNISED: "the camera's view has changed altogether, as if moved or blocked",
+    MountVerdict.MOVED: "the camera has been bumped or moved",
+    MountVerdict.UNRECOGNISED: "the camera's view has changed altogether, as if moved or blocked",
 }
 CURE = "put it back, or set up its calibration, zones and bins anew"
 
@@ -71,12 +71,12 @@ class Mount:
 
     def judge(
         self, view: View, grey: Picture | None, depth: Picture | None, people: Boxes
-    ) -> dict[str, Verdict]:
+    ) -> dict[str, MountVerdict]:
         """What each cue says. A picture is None if the camera has none, or it shows nothing."""
         if view.camera != self._camera:
             self._camera = view.camera
             self.accept()
-        t, learn, verdicts = view.t, not self._alarms, dict[str, Verdict]()
+        t, learn, verdicts = view.t, not self._alarms, dict[str, MountVerdict]()
         if grey is not None:
             verdicts["colour"] = self._corners["colour"].see(t, grey, people, learn=learn)
         if depth is not None:
@@ -87,11 +87,13 @@ class Mount:
             verdicts["surfaces"] = self._surfaces.see(t, view.small.depth, people, learn=learn)
         return verdicts
 
-    def update(self, t: float, verdicts: Mapping[str, Verdict]) -> None:
+    def update(self, t: float, verdicts: Mapping[str, MountVerdict]) -> None:
         """Only the cue that raised a doubt can end it: a bare floor looks the same after a pan."""
-        worst = max(verdicts.values(), default=Verdict.UNDECIDED)
-        if verdicts.get("colour") == Verdict.STEADY:  # depth cannot tell a large cart from a room
-            worst = Verdict.STEADY
+        worst = max(verdicts.values(), default=MountVerdict.UNDECIDED)
+        if (
+            verdicts.get("colour") == MountVerdict.STEADY
+        ):  # depth cannot tell a large cart from a room
+            worst = MountVerdict.STEADY
         for cue, verdict in verdicts.items():
             if verdict == worst and worst in CAUSES:
                 self._doubted = self._doubted if self._alarms else t
@@ -105,11 +107,11 @@ class Mount:
         elif not self.anchored and abs(t - self._doubted) >= ACCEPTED_AFTER:
             self.accept()
 
-    def _ends_doubt(self, verdict: Verdict, calm_for: float) -> bool:
+    def _ends_doubt(self, verdict: MountVerdict, calm_for: float) -> bool:
         """One that was never confirmed needs no proof that the camera is back."""
         if self._cause:
-            return verdict == Verdict.STEADY and calm_for >= BACK_AFTER
-        return verdict == Verdict.STEADY or calm_for >= BACK_AFTER
+            return verdict == MountVerdict.STEADY and calm_for >= BACK_AFTER
+        return verdict == MountVerdict.STEADY or calm_for >= BACK_AFTER
 
 
 def _in_thumbnail(boxes: Boxes, camera: Intrinsics, small: Intrinsics) -> Boxes:

@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from calibration.camera import Intrinsics
 from engines.pose.health.schedule import RENEW_EVERY, SearchSchedule
-from engines.pose.health.verdict import Boxes, Picture, Saved, Verdict, is_inside
+from engines.pose.health.verdict import Boxes, MountVerdict, Picture, Saved, is_inside
 
 STRIDE = 8  # pixels of the thumbnail between two points
 NOISE = 0.02  # the share of its depth by which a point may differ, and be unchanged
@@ -40,7 +40,7 @@ class Surfaces:
         self._renewed, self._searches = -math.inf, SearchSchedule()
         self._keep(np.full(self._pixels.shape[:2], np.nan))
 
-    def see(self, t: float, depth: Picture, people: Boxes, *, learn: bool = True) -> Verdict:
+    def see(self, t: float, depth: Picture, people: Boxes, *, learn: bool = True) -> MountVerdict:
         """`depth` is the thumbnail's. With `learn`, things that stay become background."""
         now = _sampled(depth)
         now[is_inside(self._pixels.reshape(-1, 2), people, depth).reshape(now.shape)] = np.nan
@@ -48,13 +48,13 @@ class Surfaces:
         usable = np.isfinite(change) & self._is_flat
         changed = change[usable] > NOISE
         if len(changed) < MIN_POINTS:
-            verdict = Verdict.UNDECIDED
+            verdict = MountVerdict.UNDECIDED
         elif changed.mean() < MIN_CHANGED:
-            verdict = Verdict.STEADY
+            verdict = MountVerdict.STEADY
             self._searches.reset()
         else:
             verdict = self._searches.verdict(t, partial(self._search, depth, usable, changed))
-        settled = verdict in (Verdict.STEADY, Verdict.UNDECIDED)
+        settled = verdict in (MountVerdict.STEADY, MountVerdict.UNDECIDED)
         if learn and settled and not 0 <= t - self._renewed < RENEW_EVERY:
             # A small change is left to add up, since it may be a slow sag.
             is_new = np.isfinite(now) & ~(change < 3 * NOISE)
@@ -79,17 +79,17 @@ class Surfaces:
         down = np.abs((inverse[2:, 1:-1] + inverse[:-2, 1:-1]) / 2 - middle)
         self._is_flat = np.maximum(across, down) < FLAT * middle
 
-    def _search(self, depth: Picture, usable: Mask, changed: Mask) -> Verdict:
+    def _search(self, depth: Picture, usable: Mask, changed: Mask) -> MountVerdict:
         misfits = np.abs(_align(self._points[usable], self._normals[usable], self._camera, depth))
         explained = int(np.count_nonzero(changed & (misfits < NOISE)))
         unexplained = int(np.count_nonzero(changed & (misfits >= NOISE)))
         contradicted = int(np.count_nonzero(~changed & (misfits >= NOISE)))
         enough = MIN_EXPLAINED * max(explained + unexplained, MIN_CHANGED * len(changed))
         if explained > max(enough, EXPLAINED_PER_CONTRADICTED * contradicted):
-            return Verdict.MOVED
+            return MountVerdict.MOVED
         if changed.mean() > 1 - MIN_RECOGNISED:
-            return Verdict.UNRECOGNISED
-        return Verdict.STEADY if changed.mean() < 0.5 else Verdict.UNDECIDED
+            return MountVerdict.UNRECOGNISED
+        return MountVerdict.STEADY if changed.mean() < 0.5 else MountVerdict.UNDECIDED
 
 
 def _sampled(depth: Picture) -> Array:

@@ -16,7 +16,7 @@ Boxes = NDArray[np.float64]  # (people, 2, 2) two opposite corners, from 0 to 1 
 Saved = Mapping[str, NDArray[Any]]  # a background, as it is kept in a file
 
 
-class Verdict(IntEnum):
+class MountVerdict(IntEnum):
     """Where two ways of looking differ, the higher holds."""
 
     UNDECIDED = 0  # too little of the background shows

@@ -30,7 +30,7 @@ LOG_TAIL = 4000  # characters
 Result = Literal["ok", "wrong", "failed", "crashed", "hung", "skipped"]
 
 
-class Verdict(NamedTuple):
+class TrialResult(NamedTuple):
     """How one runtime did with one network."""
 
     runtime: str
@@ -47,9 +47,9 @@ class Trials:
 
     def __init__(self) -> None:
         self._expected = cache(lambda network: self._execute(network, REFERENCE))
-        self._unloadable: dict[str, Verdict] = {}  # no other network would fare better
+        self._unloadable: dict[str, TrialResult] = {}  # no other network would fare better
 
-    def judge(self, network: Path, runtime: str) -> Verdict:
+    def judge(self, network: Path, runtime: str) -> TrialResult:
         verdict, answer = self._execute(network, runtime)
         if not answer:
             return verdict
@@ -66,7 +66,7 @@ class Trials:
         why = f"gave wrong answers (an error of {error:.2g}, where {tolerance:g} is allowed)"
         return verdict._replace(result="wrong", why=why)
 
-    def _execute(self, network: Path, runtime: str) -> tuple[Verdict, Tensors]:
+    def _execute(self, network: Path, runtime: str) -> tuple[TrialResult, Tensors]:
         if runtime in self._unloadable:
             return self._unloadable[runtime], {}
         with TemporaryDirectory() as scratch:
@@ -117,11 +117,11 @@ def _supervise(arguments: list[str], folder: Path) -> tuple[str, int | None]:
             child.wait(1)
 
 
-def _verdict(runtime: str, stage: str, status: int | None, folder: Path) -> Verdict:
+def _verdict(runtime: str, stage: str, status: int | None, folder: Path) -> TrialResult:
     log = (folder / "log").read_text(errors="replace")[-LOG_TAIL:].strip()
     if status is None:
-        return Verdict(runtime, "hung", f"hung while {stage}, for {STAGES[stage]} s", log=log)
+        return TrialResult(runtime, "hung", f"hung while {stage}, for {STAGES[stage]} s", log=log)
     if (report := folder / "report.json").exists():
-        return Verdict(runtime, **json.loads(report.read_bytes()), log=log)
+        return TrialResult(runtime, **json.loads(report.read_bytes()), log=log)
     cause = signal.strsignal(-status) if status < 0 else f"status {status}"
-    return Verdict(runtime, "crashed", f"crashed while {stage} ({cause})", log=log)
+    return TrialResult(runtime, "crashed", f"crashed while {stage} ({cause})", log=log)

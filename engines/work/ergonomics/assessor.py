@@ -8,9 +8,9 @@ import numpy as np
 
 from calibration.angles import measure
 from calibration.poses import STANDARD, Poses
-from engines.dest.segmenter import Change
+from engines.dest.segmenter import Transition
 from engines.work.ergonomics.lift_finder import LiftFinder
-from engines.work.ergonomics.lifts import Sighting
+from engines.work.ergonomics.lifts import BodySample
 from engines.work.ergonomics.pace import Pace
 from engines.work.ergonomics.parts import task_factors
 from engines.work.ergonomics.postures import Minute, Task
@@ -22,7 +22,7 @@ Findings = Sequence[Finding]
 
 
 @dataclass(slots=True)
-class _Person:
+class _AssessedPerson:
     minute: Minute | None = None
     score: tuple[int, ...] = ()  # the newest
 
@@ -33,7 +33,7 @@ class Assessor:
     def __init__(self, settings: ErgonomicsSettings, rate: float, pace: Pace | None = None) -> None:
         self._rate, self._a_minute = rate, max(round(60 * rate), 1)
         self._lifts = LiftFinder(rate, pace or Pace())
-        self._people: dict[str, _Person] = {}
+        self._people: dict[str, _AssessedPerson] = {}
         self._configured, self._levelled = settings, False
         self._use(settings)
         self.look(Poses(np.zeros(0), [], np.zeros((0, len(STANDARD), 3), np.float32)))  # compiles
@@ -48,8 +48,10 @@ class Assessor:
 
     def step(self, person: str, t: float, row: int, task: Task = None) -> Findings:
         if not (one := self._people.get(person)):
-            one = self._people[person] = _Person()
-        self._lifts.see(person, Sighting(t, max(t, self._times[row]), self._xyz[row], self._given))
+            one = self._people[person] = _AssessedPerson()
+        self._lifts.see(
+            person, BodySample(t, max(t, self._times[row]), self._xyz[row], self._given)
+        )
         if not (minute := one.minute):
             minute = one.minute = Minute(t, self._rate)
             minute.assumed = self._assumed
@@ -60,7 +62,7 @@ class Assessor:
         one.minute = None
         return [minute.record()]
 
-    def change(self, person: str, change: Change, offset: float = 0.0) -> Findings:
+    def change(self, person: str, change: Transition, offset: float = 0.0) -> Findings:
         """`offset` is Unix time less the person's."""
         return self._lifts.change(person, change, offset)
 

@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from calibration.poses import JOINT
-from engines.dest.segmenter import Change
-from engines.work.ergonomics.lifts import Handling, Sighting, lift_record
+from engines.dest.segmenter import Transition
+from engines.work.ergonomics.lifts import BodySample, Handling, lift_record
 from engines.work.ergonomics.pace import SAME_PLACE, Pace, Place, Workload
 from engines.work.records import Finding
 
@@ -30,8 +30,8 @@ class _Load(NamedTuple):
 
 @dataclass(slots=True)
 class _Lifter:
-    first: Sighting
-    history: deque[Sighting]
+    first: BodySample
+    history: deque[BodySample]
     load: _Load | None = None
     is_new: bool = True  # they may yet turn out to have carried a load into view
 
@@ -40,7 +40,7 @@ class _Departure(NamedTuple):
     """Someone who went out of view with a load."""
 
     person: str
-    sighting: Sighting  # their last
+    sighting: BodySample  # their last
     load: _Load
 
 
@@ -52,13 +52,13 @@ class LiftFinder:
         self._people: dict[str, _Lifter] = {}
         self._departures: list[_Departure] = []
 
-    def see(self, person: str, sighting: Sighting) -> None:
+    def see(self, person: str, sighting: BodySample) -> None:
         if not (one := self._people.get(person)):
             one = self._people[person] = _Lifter(sighting, deque(maxlen=self._steps_kept))
             self._pace.appear(person, sighting.t)
         one.history.append(sighting)
 
-    def change(self, person: str, change: Change, offset: float) -> Sequence[Finding]:
+    def change(self, person: str, change: Transition, offset: float) -> Sequence[Finding]:
         """`offset` is Unix time less the person's."""
         if change.duration is None or not (one := self._people.get(person)):
             return ()
@@ -121,7 +121,7 @@ class LiftFinder:
                 return
 
 
-def _place(sighting: Sighting) -> Place | None:
+def _place(sighting: BodySample) -> Place | None:
     x, y, _ = sighting.xyz[JOINT["neck"]].tolist()
     return (x, y) if math.isfinite(x + y) else None
 

@@ -20,7 +20,7 @@ NO_LIMIT = "unseen, so there is no limit"
 ONE_HANDED = "the hands were far apart, and the equation does not cover one alone"
 
 
-class Sighting(NamedTuple):
+class BodySample(NamedTuple):
     """A person at one model step."""
 
     t: float
@@ -38,7 +38,7 @@ class Handling(NamedTuple):
     given: ErgonomicsSettings  # at the grasp
 
     @staticmethod
-    def of(history: Sequence[Sighting], start: float, end: float, is_cut_off: bool) -> "Handling":
+    def of(history: Sequence[BodySample], start: float, end: float, is_cut_off: bool) -> "Handling":
         """`is_cut_off` says that the person went out of view at `end`."""
         near = [one for one in history if start - MARGIN <= one.t <= end + MARGIN]
         times = np.array([one.captured for one in near])

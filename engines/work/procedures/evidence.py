@@ -16,7 +16,7 @@ FROM_ELBOW, FROM_PELVIS = 0.5, 1.4  # metres within which a hidden wrist may be 
 Chances = Sequence[float]  # of each of the model's outcomes
 
 
-class View(NamedTuple):
+class Visibility(NamedTuple):
     """What could not be seen of someone at a model step."""
 
     t: float
@@ -29,12 +29,12 @@ class View(NamedTuple):
         frameless = seen - t if seen - t >= UNSEEN_REACH else 0.0
         hidden = [side for side, hand in enumerate(hands) if t - hand.seen >= UNSEEN_REACH]
         if not (hidden and plan.boxes):
-            return View(t, frameless)
+            return Visibility(t, frameless)
         elbow, pelvis = sight.points[2 * hidden[0] + 1], sight.points[-1]
         known, radius = (elbow, FROM_ELBOW) if math.isfinite(sum(elbow)) else (pelvis, FROM_PELVIS)
         is_anywhere = not math.isfinite(sum(known))
         bins = [box.name for box in plan.boxes if is_anywhere or box.holds(known, -radius)]
-        return View(t, frameless, bins, no_hands=len(hidden) == len(hands))
+        return Visibility(t, frameless, bins, no_hands=len(hidden) == len(hands))
 
     def hidden_steps(self, order: Order) -> int:
         """A bit for each step of the procedure that could have been taken unseen."""
@@ -52,12 +52,14 @@ class EvidenceQueue:
     """
 
     def __init__(self) -> None:
-        self._views: deque[View] = deque()
+        self._views: deque[Visibility] = deque()
         self._chances: deque[Chances] = deque()  # for the first of those
         self._newest: Chances = ()
         self._steps = 0  # since it was last flushed
 
-    def push(self, view: View, chances: Chances, plan: Plan) -> Iterator[tuple[View, Chances]]:
+    def push(
+        self, view: Visibility, chances: Chances, plan: Plan
+    ) -> Iterator[tuple[Visibility, Chances]]:
         """Yields the steps that are now ready."""
         self._views.append(view)
         self._steps, self._newest = self._steps + 1, chances
@@ -67,7 +69,7 @@ class EvidenceQueue:
         while self._chances and view.t - self._views[0].t >= wait:
             yield self._views.popleft(), self._chances.popleft()
 
-    def flush(self) -> Iterator[tuple[View, Chances]]:
+    def flush(self) -> Iterator[tuple[Visibility, Chances]]:
         """The model's newest answer stands for the steps that it has yet to answer."""
         self._steps = 0
         while self._views:

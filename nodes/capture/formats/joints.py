@@ -11,7 +11,7 @@ from calibration.retarget import fold, recognise
 from engines.errors import InputError
 from nodes.capture.formats.export import Export, Frames
 from nodes.capture.hints import Hints, units_called
-from nodes.capture.tables.clock import Clock
+from nodes.capture.tables.clock import RowClock
 from nodes.capture.tables.table import ACTION, MAX_LINE, PERSON, Table
 
 _COORDINATE = re.compile(
@@ -46,7 +46,7 @@ def export(
     person, action = table.column(*PERSON), table.column(*ACTION)
 
     def frames() -> Iterator[Frames]:
-        clock, spellings = Clock(table, hints.rate, per_second), dict[str, str]()
+        clock, spellings = RowClock(table, hints.rate, per_second), dict[str, str]()
         for rows in table.chunks():
             yield Frames(
                 clock.seconds(rows),

@@ -10,7 +10,7 @@ from engines.errors import InputError
 from nodes.capture.formats.export import Export, Frames
 from nodes.capture.formats.markers import join_pieces
 from nodes.capture.hints import Hints, units_called
-from nodes.capture.tables.clock import Clock
+from nodes.capture.tables.clock import RowClock
 from nodes.capture.tables.table import Table, lines
 
 
@@ -30,7 +30,7 @@ def read(path: Path, hints: Hints) -> Export:
     }
 
     def frames() -> Iterator[Frames]:
-        clock = Clock(table, hints.rate)
+        clock = RowClock(table, hints.rate)
         for rows in table.chunks(at_least=columns.stop):  # markers with no name may follow
             yield Frames(clock.seconds(rows), rows.points(columns))
 

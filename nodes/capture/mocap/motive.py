@@ -35,8 +35,8 @@ class Motive:
         self._interface = interface and address_of(interface, f"{place}: interface")
         self._command = listen(self._interface or _route_to(self._address), 0, place)
         self._group: socket.socket | None = None
-        self._server: packets.Server | None = None
-        self._rigs: dict[int, packets.Rig] = {}
+        self._server: packets.ServerInfo | None = None
+        self._rigs: dict[int, packets.SkeletonDescription] = {}
         self._flagged: set[int] = set()  # some versions never flag a skeleton's bones as tracked
         self._asked = self._answered = self._framed = -inf
         self._no_people = ""
@@ -102,7 +102,7 @@ class Motive:
         elif message == Message.FRAME:
             yield from self._see(packets.read_frame(body, self._server))
 
-    def _meet(self, server: packets.Server) -> None:
+    def _meet(self, server: packets.ServerInfo) -> None:
         self._answered = time.monotonic()
         if server != self._server:
             how = "multicast {}:{}".format(*server.group) if server.group else "unicast"

@@ -42,24 +42,24 @@ def request(message: Message) -> bytes:
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerInfo:
     """What Motive says of itself."""
 
     version: tuple[int, int]  # of the protocol
     group: tuple[str, int] | None  # where it multicasts
 
 
-def read_server(body: bytes) -> Server:
+def read_server(body: bytes) -> ServerInfo:
     buffer = PacketBuffer(body)
     version = ServerInfo.read_from_buffer(buffer, Version(3)).nat_net_protocol_version
     group = None
     if len(body) >= buffer.pointer + CONNECTION.size:
         _, port, multicast, address = buffer.read(CONNECTION)
         group = (socket.inet_ntoa(address), port) if multicast else None
-    return Server((version.major, version.minor), group)
+    return ServerInfo((version.major, version.minor), group)
 
 
-class Rig:
+class SkeletonDescription:
     """One skeleton's description, which makes sense of its frames."""
 
     def __init__(self, description: described.SkeletonDescription) -> None:
@@ -84,15 +84,17 @@ class Rig:
         return Observation(t, self.person, self._names, xyz)
 
 
-def read_rigs(body: bytes, server: Server) -> dict[int, Rig]:
-    return {each.id_num: Rig(each) for each in _skeletons(PacketBuffer(body), server)}
+def read_rigs(body: bytes, server: ServerInfo) -> dict[int, SkeletonDescription]:
+    return {
+        each.id_num: SkeletonDescription(each) for each in _skeletons(PacketBuffer(body), server)
+    }
 
 
-def read_frame(body: bytes, server: Server) -> DataFrame:
+def read_frame(body: bytes, server: ServerInfo) -> DataFrame:
     return DataFrame.read_from_buffer(PacketBuffer(body), Version(*server.version))
 
 
-def _skeletons(buffer: PacketBuffer, server: Server) -> Iterator[described.SkeletonDescription]:
+def _skeletons(buffer: PacketBuffer, server: ServerInfo) -> Iterator[described.SkeletonDescription]:
     """Reads no more than it must: the library misreads force plates, and refuses new types."""
     kinds = (
         described.MarkerSetDescription,

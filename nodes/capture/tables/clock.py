@@ -22,7 +22,7 @@ PER_SECOND = {
 FRAME = ("frame", "frames", "framenumber", "frameno", "frameid", "frameindex")
 
 
-class Clock:
+class RowClock:
     """Each row's time: from its column, or from the count of frames if there is a `rate`.
 
     `per_second` is the unit of a column whose name gives none.

@@ -15,7 +15,7 @@ from nodes.sink.journal.schema import TABLES, checked_version, has_table
 from nodes.sink.journal.spans import Degradation, Outage, Replay, Watch
 
 
-class Batch(NamedTuple):
+class StreamBatch(NamedTuple):
     """The next part of a stream, for a process that follows it."""
 
     events: list[EventMessage]
@@ -48,11 +48,11 @@ class JournalReader:
     def after(self, seq: int, limit: int = 1000, stream: str = ACTIONS) -> list[EventMessage]:
         return list(islice(self._stored(stream, seq), limit))
 
-    def batch(self, seq: int, newest: int, stream: str, limit: int = 1000) -> Batch:
+    def batch(self, seq: int, newest: int, stream: str, limit: int = 1000) -> StreamBatch:
         """What follows `seq`. `newest` was committed before this call, and may be gone since."""
         events = self.after(seq, limit, stream)
         reached = events[-1]["seq"] if events else newest
-        return Batch(events, reached, reached - seq - len(events))
+        return StreamBatch(events, reached, reached - seq - len(events))
 
     def events(self, after: int = 0) -> Iterator[EventMessage]:
         """All that retention has left, oldest first."""

@@ -28,7 +28,7 @@ class Received(NamedTuple):
     again: bool  # the broker has sent it before
 
 
-class Connection:
+class BrokerConnection:
     """Raises OSError once it is of no more use.
 
     It speaks MQTT 5, as in earlier versions a broker acknowledges even what it refuses.

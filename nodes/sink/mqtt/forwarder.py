@@ -22,7 +22,7 @@ from nodes.board import FORWARDED
 from nodes.node import TICK, Node
 from nodes.sink.journal import OUTAGES, JournalReader
 from nodes.sink.mqtt.bookmark import MISSED, NUMBERS, Bookmark
-from nodes.sink.mqtt.connection import Connection
+from nodes.sink.mqtt.connection import BrokerConnection
 from nodes.sink.mqtt.marks import MarkRelay
 from nodes.sink.mqtt.settings import Mqtt
 from nodes.sink.work.marks import inner_endpoint
@@ -52,7 +52,7 @@ class Forwarder:
         while not self._notices.finished:
             try:
                 with self._node.taking_up_to(BLOCKS_FOR):
-                    connection = Connection(self._settings, self._mark.journal)
+                    connection = BrokerConnection(self._settings, self._mark.journal)
                 self._relay = MarkRelay(connection, inner_endpoint(self._node.folder))
                 with closing(connection), closing(self._relay):
                     self._forward(connection)
@@ -60,7 +60,7 @@ class Forwarder:
                 self._pause(str(error))
         self._save()
 
-    def _forward(self, connection: Connection) -> None:
+    def _forward(self, connection: BrokerConnection) -> None:
         self._settle(connection)
         connection.publish("online", True, retain=True)
         due = 0.0
@@ -78,7 +78,7 @@ class Forwarder:
             self._turn(connection)
         self._catch_up(connection)
 
-    def _catch_up(self, connection: Connection) -> None:
+    def _catch_up(self, connection: BrokerConnection) -> None:
         while True:
             messages, mark = self._news()
             for family, message in messages:
@@ -113,11 +113,11 @@ class Forwarder:
             if outage.source not in self._muted
         ], mark
 
-    def _settle(self, connection: Connection) -> None:
+    def _settle(self, connection: BrokerConnection) -> None:
         while not connection.settled:
             self._turn(connection)
 
-    def _turn(self, connection: Connection) -> None:
+    def _turn(self, connection: BrokerConnection) -> None:
         connection.turn()
         self._relay.turn()
         self._node.beat()

@@ -10,7 +10,7 @@ import msgpack
 import zmq
 
 from nodes.curve import connect
-from nodes.sink.mqtt.connection import Connection, Received
+from nodes.sink.mqtt.connection import BrokerConnection, Received
 from nodes.sink.work.marks import LONGEST_REQUEST, USAGE
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ class MarkRelay:
     So a mark outlives either process. It is then sent again, and the sink knows it by its id.
     """
 
-    def __init__(self, connection: Connection, sink: str) -> None:
+    def __init__(self, connection: BrokerConnection, sink: str) -> None:
         self._connection, self._sink = connection, sink
         self._inbox: deque[Received] = connection.received
         self._asked: Asked | None = None

@@ -14,7 +14,7 @@ from calibration.camera import Intrinsics, Mounting
 from calibration.poses import JOINT
 from edge.commands.train_ddskel import train_ddskel
 from edge.training.ddskel_evaluation import eval_ddskel
-from engines.ddskel.card import BUNDLED, Card
+from engines.ddskel.card import BUNDLED, DDSkelCard
 from engines.ddskel.datasets import utd_mhad
 from engines.ddskel.training import runs
 from engines.errors import InputError
@@ -82,7 +82,7 @@ def short_epochs(monkeypatch):
 
 def test_the_paper_size_trains_on_images_and_is_scored_beside_the_baseline(site, tmp_path):
     train(site, "--out", tmp_path, "--side", 64, "--epochs", 1)
-    card = Card.read(tmp_path)
+    card = DDSkelCard.read(tmp_path)
     assert (card.size, card.variant, card.steps) == ("paper", "depth-colour", 2)
     (row,) = eval_ddskel([site], tmp_path)
     assert row["frames"] == 8
@@ -96,9 +96,9 @@ def test_the_bundled_model_beats_the_baseline_on_a_folder_with_masks(site):
 
 def test_the_edge_size_trains_on_clips_from_nothing(clips, short_epochs):
     train(clips, "--out", clips / "model", "--epochs", 1)
-    assert Card.read(clips / "model").seen == [str(clips)]
+    assert DDSkelCard.read(clips / "model").seen == [str(clips)]
     (untrained,), (bundled,) = (eval_ddskel([clips], m) for m in (clips / "model", "ddskel"))
-    assert Card.read(clips / "model").int8
+    assert DDSkelCard.read(clips / "model").int8
     assert untrained["joints"] == 0
     assert bundled["joints"] > 70
 
@@ -107,7 +107,7 @@ def test_teaching_tunes_the_bundled_model_and_checks_it_against_the_teacher(
     site, tmp_path, short_epochs
 ):
     train("--teach", site, "--out", tmp_path, "--epochs", 1)
-    card, bundled = Card.read(tmp_path), Card.read(BUNDLED)
+    card, bundled = DDSkelCard.read(tmp_path), DDSkelCard.read(BUNDLED)
     assert (card.steps, card.seen) == (bundled.steps + 2, [*bundled.seen, str(site)])
     assert (tmp_path / WEIGHTS).read_bytes() != (BUNDLED / WEIGHTS).read_bytes()
     assert card.scores["agreement_after"]["found"] == 100

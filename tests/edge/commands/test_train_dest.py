@@ -8,7 +8,14 @@ import numpy as np
 import pytest
 
 from calibration.poses import JOINT, SOLE_PERSON, Poses
-from edge.training.dataset import Take, data_sets, fill_gaps, hold_out, read_takes, review_labels
+from edge.training.dataset import (
+    LabelledTake,
+    data_sets,
+    fill_gaps,
+    hold_out,
+    read_takes,
+    review_labels,
+)
 from engines.dest.confidence import calibration_error, fit_scaling, scaled
 from engines.dest.model import Model
 from engines.dest.training.hyperparameters import choose_pace, grown_layout
@@ -118,7 +125,9 @@ def test_flags_that_do_not_go_together_are_refused(site, tmp_path, flags, cause)
 
 def test_people_are_held_out_of_every_set_and_never_learned_from_in_another():
     people = {"big": range(12), "small": range(3), "apart": range(20, 24)}
-    takes = [Take("", poses(seconds=1), str(n), name) for name in people for n in people[name]]
+    takes = [
+        LabelledTake("", poses(seconds=1), str(n), name) for name in people for n in people[name]
+    ]
     learn, held = hold_out(takes, 0.25)
     assert Counter(take.set for take in held) == {"big": 3, "small": 1, "apart": 1}
     assert not {take.who for take in learn} & {take.who for take in held}
@@ -130,7 +139,7 @@ def test_a_folder_is_a_set_unless_it_is_a_person(site, tmp_path):
 
 
 def test_a_partial_label_makes_no_class_of_its_own():
-    take = Take("a", poses(), None)
+    take = LabelledTake("a", poses(), None)
     rename = {"go": "walk|run", "wait": "not:low|mid", "high": "mid"}
     assert review_labels([take], rename) == {
         "bend": "bend", "high": "mid", "low": "low",
@@ -177,7 +186,7 @@ def test_doubtful_labels_are_reported_before_training(caplog):
     ]
     take = poses()
     labels = [names[row // 5 % len(names)] for row in range(len(take) - 5)] + ["rare"] * 5
-    review_labels([Take("a", replace(take, action=labels), None)], {})
+    review_labels([LabelledTake("a", replace(take, action=labels), None)], {})
     warned = [r.args[:2] for r in caplog.records if r.levelname == "WARNING"]
     assert warned == [("rare", 1), ("Pick up", "pick_up"), ("carry", "cary"), ("walk", "walking")]
 
@@ -192,14 +201,14 @@ def test_doubtful_labels_are_reported_before_training(caplog):
 )
 def test_gaps_are_learned_where_labels_mark_only_what_matters(dropped, flag, gap):
     take = poses(seconds=200, name=lambda a: "" if own_name(a) in dropped else own_name(a))
-    (filled,) = fill_gaps([Take("a", take, None)], flag)
+    (filled,) = fill_gaps([LabelledTake("a", take, None)], flag)
     first, *_, last = np.flatnonzero(np.array(take.action) != "")
     assert {filled.poses.action[row] for row in range(first, last) if not take.action[row]} == {gap}
     assert not any(filled.poses.action[:first])
 
 
 def test_recordings_or_an_end_are_held_out_with_a_warning_where_people_are_not_told(caplog):
-    takes = [Take(name, poses(), None) for name in "abcd"]
+    takes = [LabelledTake(name, poses(), None) for name in "abcd"]
     assert [[take.name for take in part] for part in hold_out(takes, 0.25)] == [list("abd"), ["c"]]
     assert "who is who" in caplog.text
     (learn,), (held,) = hold_out(takes[:1], 0.25)
@@ -207,7 +216,9 @@ def test_recordings_or_an_end_are_held_out_with_a_warning_where_people_are_not_t
 
 
 def test_nothing_is_held_out_of_one_cycle_whose_steps_each_come_once(caplog):
-    take = Take("a", replace(poses(), action=[f"step{row // 50}" for row in range(600)]), None)
+    take = LabelledTake(
+        "a", replace(poses(), action=[f"step{row // 50}" for row in range(600)]), None
+    )
     assert hold_out([take], 0.25) == ([take], [])
     assert "every example of step10, step11, step9" in caplog.text
 

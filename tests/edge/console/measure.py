@@ -25,7 +25,7 @@ from edge.signals import exit_when_stopped
 from engines.dest.model import Model
 from nodes.packing import pack_poses
 from nodes.recording import Header
-from nodes.recording_part import Part
+from nodes.recording_part import RecordingFile
 from tests import shifts
 from tests.browser import browse
 from tests.console import serving
@@ -49,7 +49,7 @@ def write_shift(folder):
     shifts.write_journal(folder / "state", events, work=sorted(records, key=lambda r: r["time"]))
 
     model, sources = identify(Model.open("warehouse")), dict.fromkeys(STATIONS, 1.0)
-    part = Part(folder / "shift.mcap", Header(model=model, sources=sources, config={}))
+    part = RecordingFile(folder / "shift.mcap", Header(model=model, sources=sources, config={}))
     times, xyz, _ = work(0, 3600)
     for row, t in enumerate(times.tolist()):
         poses = pack_poses(Poses(times[row : row + 1], ["1"], xyz[row : row + 1].astype("f4")))

@@ -3,7 +3,7 @@ import re
 import pytest
 import yaml
 
-from edge.console.setup.yaml_text import Change, YamlText
+from edge.console.setup.yaml_text import EntryEdit, YamlText
 
 WRITTEN = """\
 # Line 4
@@ -47,9 +47,9 @@ def comments(text):
 def test_a_list_changes_and_every_comment_stays(form, key, order):
     before = yaml.safe_load(WRITTEN)
     old = before.get(key, [])
-    named = {"new": Change(None, NEW), "changed": Change(len(old) - 1 if old else None, NEW)}
+    named = {"new": EntryEdit(None, NEW), "changed": EntryEdit(len(old) - 1 if old else None, NEW)}
     places = dict.fromkeys(n if n in named else n % len(old) for n in order if old or n in named)
-    changes = [named.get(place) or Change(place) for place in places]
+    changes = [named.get(place) or EntryEdit(place) for place in places]
     (text := YamlText(FORMS[form])).set_list(key, changes)
     after = before | {key: [change.value or old[change.was] for change in changes]}
     assert yaml.safe_load(str(text)) == {name: value for name, value in after.items() if value}
@@ -59,8 +59,8 @@ def test_a_list_changes_and_every_comment_stays(form, key, order):
 
 def test_only_the_lines_that_change_are_touched():
     (text := YamlText(WRITTEN)).set("model", "models/site-1")
-    text.set_list("zones", [Change(0, {"name": "gate"}), Change(1)])
-    text.set_list("procedures", [Change(0, {"name": "pack", "steps": ["carry", "pick_low"]})])
+    text.set_list("zones", [EntryEdit(0, {"name": "gate"}), EntryEdit(1)])
+    text.set_list("procedures", [EntryEdit(0, {"name": "pack", "steps": ["carry", "pick_low"]})])
     assert str(text) == (
         WRITTEN.replace("warehouse", "models/site-1")
         .replace("'door #1', rectangle: [[0, 0], [1, 1]]", "gate")

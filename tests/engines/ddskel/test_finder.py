@@ -3,7 +3,7 @@ import pytest
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import JOINT
-from engines.ddskel.card import BUNDLED, GRAPH, INT8_GRAPH, Card
+from engines.ddskel.card import BUNDLED, GRAPH, INT8_GRAPH, DDSkelCard
 from engines.ddskel.finder import DDSkelFinder
 from engines.errors import InputError
 from engines.pose.finder import SIZE, TRUNK
@@ -12,7 +12,7 @@ from engines.pose.lifting import lift
 from engines.pose.preprocessing import Preprocessor
 from engines.runtimes.onnxruntime import OnnxGraph
 from engines.simulation import render
-from engines.simulation.sensor import Sensor
+from engines.simulation.sensor import DepthNoise
 from engines.simulation.solids import turning
 from engines.simulation.worker import Worker
 from tests.filming import ON_A_WALL, film, standing
@@ -31,7 +31,7 @@ def people_in(frame):
 
 def filmed(people, room):
     depth = render.render(people, room, CAMERA, MOUNTING).depth
-    read = Sensor().read(depth, np.random.default_rng(0))
+    read = DepthNoise().read(depth, np.random.default_rng(0))
     return Frame(0, CAMERA, (read * 1000).astype(np.uint16), 0.001)
 
 
@@ -113,7 +113,7 @@ def test_a_newcomer_at_either_side_is_found_by_their_second_frame(x, empty_frame
     [(True, "numba", INT8_GRAPH), (True, "tensorrt", GRAPH), (False, "numba", GRAPH)],
 )
 def test_a_cpu_runs_the_int8_graph_if_the_card_vouches_for_it(tmp_path, int8, runtime, opened):
-    Card.read(BUNDLED).model_copy(update={"int8": int8}).write(tmp_path)
+    DDSkelCard.read(BUNDLED).model_copy(update={"int8": int8}).write(tmp_path)
     for name in (GRAPH, INT8_GRAPH):
         (tmp_path / name).write_bytes(b"graph")
     paths = []
@@ -130,6 +130,6 @@ def test_legs_below_the_image_are_left_out():
 
 @pytest.mark.parametrize(("size", "cause"), [("paper", "finds no joints"), ("edge", "is missing")])
 def test_a_model_that_cannot_find_joints_is_refused(tmp_path, size, cause):
-    Card.read(BUNDLED).model_copy(update={"size": size}).write(tmp_path)
+    DDSkelCard.read(BUNDLED).model_copy(update={"size": size}).write(tmp_path)
     with pytest.raises(InputError, match=cause):
         DDSkelFinder(folder=tmp_path)

@@ -6,7 +6,7 @@ import pytest
 from calibration.camera import Mounting
 from calibration.poses import JOINT
 from edge.training.ddskel_data import poses_in, score_samples
-from engines.ddskel.datasets.postures import Postures
+from engines.ddskel.datasets.postures import PoseSampler
 from engines.ddskel.evaluation import held_out
 from engines.pose.estimator import PoseEstimator
 from engines.pose.finders import FinderChoice
@@ -19,7 +19,7 @@ def estimator(tilt):
 
 @pytest.mark.parametrize(("tilt", "table"), [(90, False), (30, True)])
 def test_rendered_people_are_found_with_their_wrists(data, tilt, table):
-    postures = Postures(poses_in([data / "uw-iom/test"]))
+    postures = PoseSampler(poses_in([data / "uw-iom/test"]))
     scenes = held_out.rendered(postures, tilt, table, 60, colour=False)
     scores = score_samples(scenes, estimator(tilt)).summary()
     assert scores["found"] >= 85

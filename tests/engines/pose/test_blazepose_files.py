@@ -19,7 +19,7 @@ from engines.downloads import Downloader
 from engines.errors import InputError
 from engines.package_indexes import PackageIndexes
 from engines.pose import blazepose_files, tflite_graph
-from engines.pose.blazepose_files import Network, graph
+from engines.pose.blazepose_files import NetworkFile, graph
 
 WEIGHTS = b"weights"
 OLD, NEW = (f"mediapipe-{version}-py3-none-any.whl" for version in ("1.0", "2.0"))
@@ -92,7 +92,7 @@ def forget_this_machine(monkeypatch, home):
 def makers(tmp_path, monkeypatch):
     """A server that stands for every source, of one network that needs no converting."""
     forget_this_machine(monkeypatch, tmp_path)
-    network = Network(("net.tflite", "assets.data"), (sha256(WEIGHTS),), 7)
+    network = NetworkFile(("net.tflite", "assets.data"), (sha256(WEIGHTS),), 7)
     monkeypatch.setattr(blazepose_files, "GRAPHS", {"detector": (network, {})})
     monkeypatch.setattr(blazepose_files, "WHEELS", dict.fromkeys((OLD, NEW), sha256(wheel())))
     packages = {("@mediapipe/pose", "1.0"): (sha256(npm_package()), {network})}

@@ -3,7 +3,7 @@ import pytest
 from scipy.ndimage import map_coordinates
 
 from calibration.camera import Intrinsics
-from engines.pose.blazepose_networks import Window
+from engines.pose.blazepose_networks import SearchWindow
 from engines.pose.images import thumbnail, warp
 
 WIDE = Intrinsics(848, 480, 420, 420, 430, 236)
@@ -29,6 +29,6 @@ def test_a_turned_crop_agrees_with_scipy():
 
 def test_a_letterbox_runs_from_minus_one_to_one():
     white = np.full((480, 848, 3), 255, np.uint8)
-    square = warp(white, 224, Window.around(white).crop(224), -1.0)
+    square = warp(white, 224, SearchWindow.around(white).crop(224), -1.0)
     assert square[:, 50:174] == pytest.approx(1)
     assert (square[:, :48] == -1).all()

@@ -13,7 +13,7 @@ from engines.privacy.faces import Head
 from engines.privacy.heads import HeadBlur
 from engines.runtimes.onnxruntime import OnnxGraph
 from nodes.capture.cameras.video.file import open_video
-from nodes.capture.cameras.video.pictures import Sampler
+from nodes.capture.cameras.video.pictures import FrameSampler
 from tests.faces import Blind, detail
 
 RANDOM = np.random.default_rng(0)
@@ -116,7 +116,7 @@ def test_a_real_face_is_blurred_from_its_first_frame_with_no_tracker(data, box, 
     face = np.zeros((720, 1280), bool)
     face[295:335, 505:540] = True
     with open_video(data / "video/seated-checkout.mp4") as video:
-        frames = list(islice(video.frames(Sampler(10)), 3))
+        frames = list(islice(video.frames(FrameSampler(10)), 3))
     originals = [np.rot90(frame.colour[box], turns).copy() for frame in frames]
     rows, columns = np.nonzero(np.rot90(face[box], turns))
     face = np.s_[rows.min() : rows.max(), columns.min() : columns.max()]

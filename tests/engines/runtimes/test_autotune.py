@@ -13,7 +13,7 @@ from engines.runtimes.graph import open_graph
 from engines.runtimes.onnxruntime import OnnxGraph
 from engines.runtimes.selection import choose_runtime
 from engines.runtimes.tensorrt import TensorRTGraph
-from engines.runtimes.trials import Trials, Verdict, inputs
+from engines.runtimes.trials import TrialResult, Trials, inputs
 from tests.gpu.fixtures import forget
 from tests.pipeline import edge, json_lines, work, write_take
 
@@ -28,7 +28,7 @@ def test_actions_take_the_fastest_and_are_timed_once_for_each_tensorrt(monkeypat
 
     def judge(_, network, runtime):
         tried.append(runtime)
-        return Verdict(runtime, "ok", ms=1 if runtime == winner else 2)
+        return TrialResult(runtime, "ok", ms=1 if runtime == winner else 2)
 
     monkeypatch.setattr(Trials, "judge", judge)
     chosen = choose_runtime("auto", WAREHOUSE)
@@ -88,7 +88,7 @@ def test_a_pipeline_on_tensorrt_gives_numbas_events_and_outlives_its_failure(mon
     expected, _ = events("numba")
     assert len(expected) > 4
     monkeypatch.setattr(
-        Trials, "judge", lambda _, __, name: Verdict(name, "ok", ms=1 + (name != "tensorrt"))
+        Trials, "judge", lambda _, __, name: TrialResult(name, "ok", ms=1 + (name != "tensorrt"))
     )
     assert choose_runtime("auto", WAREHOUSE)[0] == "tensorrt"  # and is remembered
     found, log = events("auto")

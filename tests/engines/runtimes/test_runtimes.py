@@ -8,7 +8,7 @@ from onnx.reference import ReferenceEvaluator
 
 from calibration.camera import Mounting
 from engines.ddskel.card import BUNDLED, GRAPH
-from engines.ddskel.window import Window, reframe
+from engines.ddskel.window import DepthCrop, reframe
 from engines.dest.card import BODY, FEATURES, Card, Decoding
 from engines.dest.model import Model
 from engines.dest.network import DeST, load_network
@@ -176,7 +176,7 @@ def close_up(x=0.0):
     """What DDSkel is given of a rendered person, 3 m before a level camera."""
     frame, window = (
         film([standing(x)], mounting=Mounting(1.0, 0), colour=False),
-        Window.close_up((0, 0, 3)),
+        DepthCrop.close_up((0, 0, 3)),
     )
     depth = reframe(frame.depth * np.float32(frame.depth_scale), frame.camera, window.camera)
     return {"planes": window.encode(depth)[None]}

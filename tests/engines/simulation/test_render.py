@@ -4,7 +4,7 @@ import pytest
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import JOINT
 from engines.simulation import render
-from engines.simulation.sensor import Sensor
+from engines.simulation.sensor import DepthNoise
 from engines.simulation.solids import BALL, BOX, CONE, cast, solid
 from engines.simulation.worker import Worker
 
@@ -63,7 +63,7 @@ def test_a_table_hides_the_legs_and_not_the_head():
 def test_the_sensor_is_noisier_far_away_and_casts_a_shadow_on_one_side():
     depth = np.full((120, 160), 4, np.float32)
     depth[:, 60:100] = 1
-    sensor = Sensor(ragged=0, shadow=8, fringe=0, holes=9)
+    sensor = DepthNoise(ragged=0, shadow=8, fringe=0, holes=9)
     read = sensor.read(depth, np.random.default_rng(0))
     assert read[:, :50].std() > 10 * read[:, 65:95].std() > 0
     assert (read[:, 55:60] == 0).all() != (read[:, 100:105] == 0).all()

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from engines.work.reaches import Box, Hand
+from engines.work.reaches import BinExtent, Hand
 from engines.work.settings import Bin
 
 BOXES = [
-    Box(Bin(name="screws", box=((0.3, 0.15, 0.15), (0, -0.15, -0.15)))),
-    Box(Bin(name="nuts", box=((0.3, -0.15, -0.15), (0.6, 0.15, 0.15)))),
+    BinExtent(Bin(name="screws", box=((0.3, 0.15, 0.15), (0, -0.15, -0.15)))),
+    BinExtent(Bin(name="nuts", box=((0.3, -0.15, -0.15), (0.6, 0.15, 0.15)))),
 ]
 OUT, SCREWS, NUTS, NAN = -0.3, 0.15, 0.45, np.nan
 
@@ -58,7 +58,7 @@ def test_a_wrist_that_the_bin_hides_for_a_moment_is_still_in_it():
     assert reaches(*hidden, (9, NAN)) == [("screws", 0, 1.1)]
 
 
-TRAY = Box(Bin(name="tray", box=((-0.1, -0.1, -0.2), (0.1, 0.1, 0))))  # its top is at Z = 0
+TRAY = BinExtent(Bin(name="tray", box=((-0.1, -0.1, -0.2), (0.1, 0.1, 0))))  # its top is at Z = 0
 RATES = (8, 10, 12, 15, 25, 30, 60, 120)
 PHASES = np.arange(7) / 70
 

@@ -1,10 +1,10 @@
 """The DeST paper's benchmarks, each with its own joints, split and recipe."""
 
 from engines.dest.evaluation.published import lara, mcfs, pku_mmd
-from engines.dest.evaluation.published.benchmark import Benchmark, Recipe
+from engines.dest.evaluation.published.benchmark import Benchmark, BenchmarkRecipe
 
-_LONG = Recipe(epochs=300, batch=1, learning_rate=5e-4, balanced=True)
-_SHORT = Recipe(epochs=150, batch=8, learning_rate=1e-3, balanced=False)
+_LONG = BenchmarkRecipe(epochs=300, batch=1, learning_rate=5e-4, balanced=True)
+_SHORT = BenchmarkRecipe(epochs=150, batch=8, learning_rate=1e-3, balanced=False)
 
 BENCHMARKS = {
     "lara": Benchmark(lara.BONES, lara.read, 377, _SHORT),

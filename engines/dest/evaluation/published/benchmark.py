@@ -14,7 +14,7 @@ from engines.errors import InputError
 SCORES = ("f1_10", "f1_25", "f1_50", "edit", "accuracy")  # the columns of the paper's tables
 
 
-class Clip(NamedTuple):
+class BenchmarkClip(NamedTuple):
     """One recording's inputs and labels."""
 
     name: str
@@ -25,11 +25,11 @@ class Clip(NamedTuple):
 class Split(NamedTuple):
     """The recordings to train on, and those to score."""
 
-    train: Sequence[Clip]
-    test: Sequence[Clip]
+    train: Sequence[BenchmarkClip]
+    test: Sequence[BenchmarkClip]
 
 
-class Recipe(NamedTuple):
+class BenchmarkRecipe(NamedTuple):
     """The paper's training settings for one benchmark."""
 
     epochs: int
@@ -44,7 +44,7 @@ class Benchmark(NamedTuple):
     bones: Mapping[str, str]  # each joint's parent, in the order of the inputs
     read: Callable[[Path], list[Split]]
     recordings: int  # in the paper
-    recipe: Recipe
+    recipe: BenchmarkRecipe
 
 
 def chains(*written: str) -> dict[str, str]:
@@ -60,13 +60,15 @@ def motion(joints: NDArray[np.floating]) -> NDArray[np.float32]:
     return np.concatenate([steps, joints - joints[:, :1]], axis=-1).astype(np.float32)
 
 
-def checked(path: Path, inputs: NDArray[np.float32], actions: Sequence[str]) -> Clip:
+def checked(path: Path, inputs: NDArray[np.float32], actions: Sequence[str]) -> BenchmarkClip:
     if len(inputs) != len(actions) or len(inputs) < 2:
         raise InputError(f"{path}: {len(inputs)} frames, and {len(actions)} labels; fetch it again")
-    return Clip(path.stem, np.nan_to_num(inputs, posinf=0, neginf=0), np.array(actions))
+    return BenchmarkClip(path.stem, np.nan_to_num(inputs, posinf=0, neginf=0), np.array(actions))
 
 
-def held_out(folder: Path, clips: Sequence[Clip], is_test: Callable[[str], bool]) -> list[Split]:
+def held_out(
+    folder: Path, clips: Sequence[BenchmarkClip], is_test: Callable[[str], bool]
+) -> list[Split]:
     split = Split(*([clip for clip in clips if is_test(clip.name) == t] for t in (False, True)))
     if not split.train or not split.test:
         raise InputError(

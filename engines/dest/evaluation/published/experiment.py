@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from engines.dest.card import Bone, Card, Decoding
 from engines.dest.evaluation.metrics import Scoreboard
 from engines.dest.evaluation.offline import vote_between_peaks
-from engines.dest.evaluation.published.benchmark import Benchmark, Clip, Split
+from engines.dest.evaluation.published.benchmark import Benchmark, BenchmarkClip, Split
 from engines.dest.network import build_network
 from engines.dest.shape import Shape
 from engines.dest.training.losses import boundary_loss, segmentation_loss
@@ -73,7 +73,7 @@ class Experiment:
             board.add(clip.actions.tolist(), guesses.tolist())
         return board.scores()
 
-    def _loss(self, clip: Clip) -> Tensor:
+    def _loss(self, clip: BenchmarkClip) -> Tensor:
         indices = self._classes.searchsorted(clip.actions)
         targets = self._tensor(indices[:, None] == np.arange(len(self._classes)))[None]
         change = self._tensor(np.diff(indices) != 0)[None]
@@ -83,7 +83,7 @@ class Experiment:
         loss = segmentation_loss(class_stages, targets, targets, self._weights, inputs)
         return loss + boundary_loss(boundary_stages, boundaries, torch.ones_like(boundaries))
 
-    def _standard(self, clip: Clip) -> Tensor:
+    def _standard(self, clip: BenchmarkClip) -> Tensor:
         return ((self._tensor(clip.inputs) - self._mean) / self._spread)[None]
 
     def _tensor(self, array: np.ndarray) -> Tensor:

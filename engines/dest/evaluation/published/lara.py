@@ -8,7 +8,7 @@ import numpy as np
 
 from calibration.retarget import fold
 from engines.dest.evaluation.published.benchmark import (
-    Clip,
+    BenchmarkClip,
     Split,
     chains,
     checked,
@@ -46,7 +46,7 @@ def _subject(name: str) -> int | None:
     return int(match["subject"]) if (match := NAME.fullmatch(name)) else None
 
 
-def _clip(path: Path) -> Clip:
+def _clip(path: Path) -> BenchmarkClip:
     with reading(path), path.open(encoding="utf-8-sig") as file:
         header = [fold(cell) for cell in file.readline().split(",")]
         columns = [header.index(fold(joint + channel)) for joint in BONES for channel in CHANNELS]

@@ -5,7 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from calibration.layouts import built_in
-from engines.dest.evaluation.published.benchmark import Clip, Split, chains, checked, reading
+from engines.dest.evaluation.published.benchmark import (
+    BenchmarkClip,
+    Split,
+    chains,
+    checked,
+    reading,
+)
 from engines.errors import InputError
 
 _PARENTS = chains(
@@ -45,7 +51,7 @@ def _names(folder: Path, part: str, fold: int) -> list[str]:
         return [Path(entry).stem for entry in path.read_text("utf-8-sig").split()]
 
 
-def _clip(folder: Path, name: str) -> Clip:
+def _clip(folder: Path, name: str) -> BenchmarkClip:
     with reading(path := folder / "features" / f"{name}.npy"):
         values = np.load(path, allow_pickle=False)
         if values.shape[1:] not in ((len(BONES), 2), (len(BONES), 3)):

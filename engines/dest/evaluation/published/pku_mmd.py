@@ -7,7 +7,7 @@ import numpy as np
 
 from calibration.layouts import built_in
 from engines.dest.evaluation.published.benchmark import (
-    Clip,
+    BenchmarkClip,
     Split,
     chains,
     checked,
@@ -45,7 +45,7 @@ def across_views(folder: Path) -> list[Split]:
     return held_out(folder, _clips(folder), lambda name: name.endswith("L"))
 
 
-def _clips(folder: Path) -> list[Clip]:
+def _clips(folder: Path) -> list[BenchmarkClip]:
     """A recording's two files have one name, so they are told apart by their folders."""
     skeletons, labels = dict[str, Path](), dict[str, Path]()
     for path in sorted(folder.rglob("*")):
@@ -57,7 +57,7 @@ def _clips(folder: Path) -> list[Clip]:
     return [_clip(path, labels[name]) for name, path in skeletons.items()]
 
 
-def _clip(path: Path, labels: Path) -> Clip:
+def _clip(path: Path, labels: Path) -> BenchmarkClip:
     with reading(path):
         values = np.loadtxt(path, ndmin=2, encoding="utf-8-sig")
         bodies = values.reshape(len(values), BODIES, len(BONES), 3).swapaxes(0, 1)

@@ -13,7 +13,7 @@ import av
 from av.container import InputContainer
 
 from engines.errors import InputError
-from nodes.capture.cameras.video.decoding import Decoder
+from nodes.capture.cameras.video.decoding import VideoDecoder
 from nodes.capture.cameras.video.inputs import Input
 
 LONGEST_PAUSE = 1.0  # seconds between two packets of a paced stream, past which its clock jumped
@@ -23,7 +23,7 @@ class Arrival(NamedTuple):
     """A packet, with what can decode it and when it came."""
 
     packet: av.Packet
-    decoder: Decoder
+    decoder: VideoDecoder
     came: float  # monotonic
 
 
@@ -35,7 +35,7 @@ class Ending(NamedTuple):
     whole: bool = False  # it was a file, and all of it has come
 
 
-class Connection:
+class VideoConnection:
     """Opens a live video, and queues its packets as they come."""
 
     def __init__(self, source: Input, timeout: float) -> None:
@@ -82,7 +82,7 @@ class Connection:
             container.close()
 
     def _receive(self, container: InputContainer) -> Ending:
-        decoder, name = Decoder(container), container.format.name
+        decoder, name = VideoDecoder(container), container.format.name
         # A live MP4 has a duration too, that of its first fragment, but it has no size.
         is_file = name != "hls" and bool(container.duration) and (container.size or 0) > 0
         due, last = time.monotonic(), None

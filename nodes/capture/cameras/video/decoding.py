@@ -15,7 +15,7 @@ from nodes.capture.cameras.video.pictures import LARGEST_SIDE, LONGEST_SIDE, sca
 ONE_CORE = 1920 * 1088  # pixels: larger pictures are decoded by several threads
 
 
-class Decoder:
+class VideoDecoder:
     """Decodes the main video of a container. It can outlive that, and run in another thread."""
 
     def __init__(self, container: InputContainer) -> None:

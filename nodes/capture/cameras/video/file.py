@@ -10,9 +10,9 @@ from av.container import InputContainer
 
 from engines.errors import InputError
 from engines.pose.frame import Frame
-from nodes.capture.cameras.video.decoding import Decoder
+from nodes.capture.cameras.video.decoding import VideoDecoder
 from nodes.capture.cameras.video.opening import open_container
-from nodes.capture.cameras.video.pictures import LONGEST_SIDE, Sampler, frame_of
+from nodes.capture.cameras.video.pictures import LONGEST_SIDE, FrameSampler, frame_of
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class VideoFile:
 
     def __init__(self, path: Path, container: InputContainer, rate: float | None) -> None:
         self._path, self._container, self._rate = path, container, rate
-        self._decoder = Decoder(container)
+        self._decoder = VideoDecoder(container)
         stream = self._decoder.stream
         self._start = (container.start_time or 0) / av.time_base
         self._interval = 1 / float(rate or stream.average_rate or stream.guessed_rate or USUAL_RATE)
@@ -66,7 +66,7 @@ class VideoFile:
                 return 3600 * hours + 60 * minutes + seconds - self._start
         return whole / av.time_base if whole else None
 
-    def frames(self, sampler: Sampler, longest: int = LONGEST_SIDE) -> Iterator[Frame]:
+    def frames(self, sampler: FrameSampler, longest: int = LONGEST_SIDE) -> Iterator[Frame]:
         size = None
         for frame in self._decoded():
             if size not in (None, size := (frame.width, frame.height)):

@@ -9,9 +9,9 @@ from contextlib import closing
 import av
 
 from engines.pose.health.freeze import FreezeDetector
-from nodes.capture.cameras.video.connection import Arrival, Connection, Ending
+from nodes.capture.cameras.video.connection import Arrival, Ending, VideoConnection
 from nodes.capture.cameras.video.inputs import Input
-from nodes.capture.cameras.video.pictures import LONGEST_SIDE, Sampler, frame_of
+from nodes.capture.cameras.video.pictures import LONGEST_SIDE, FrameSampler, frame_of
 from nodes.source import PATIENCE, Degraded, Malformed, Quiet, Reading
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ class LiveVideo:
     def __init__(
         self,
         source: Input,
-        sampler: Sampler,
+        sampler: FrameSampler,
         timeout: float,
         frozen_after: float,
         longest: int = LONGEST_SIDE,
@@ -77,9 +77,9 @@ class LiveVideo:
 
     def readings(self) -> Generator[Reading, None, None]:
         """Ends only where the address is a file's. A hang in FFmpeg raises, to restart the node."""
-        closed: list[Connection] = []
+        closed: list[VideoConnection] = []
         while True:
-            with closing(Connection(self._source, self._timeout)) as connection:
+            with closing(VideoConnection(self._source, self._timeout)) as connection:
                 ending = yield from self._follow(connection)
             if ending.whole:
                 return
@@ -91,7 +91,7 @@ class LiveVideo:
                 yield Quiet(self._silence)
                 time.sleep(PATIENCE)
 
-    def _follow(self, connection: Connection) -> Generator[Reading, None, Ending]:
+    def _follow(self, connection: VideoConnection) -> Generator[Reading, None, Ending]:
         self._clock.reconnect()
         self._pictured = heard = time.monotonic()
         allowed, needs_key = 2 * self._timeout, True  # FFmpeg's timeout holds twice in opening

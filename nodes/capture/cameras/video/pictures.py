@@ -15,7 +15,7 @@ USUAL_FOV = 70.0  # degrees along the longer side, between a phone's and a CCTV 
 NO_DEPTH = 0.001  # a depth scale, which every Frame has
 
 
-class Sampler:
+class FrameSampler:
     """Picks the first frame on or after each of a model's steps, which is the one that answers it.
 
     Of a video that is barely faster than the model it picks all, since jitter would leave holes.

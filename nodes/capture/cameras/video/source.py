@@ -21,7 +21,7 @@ from engines.pose.frame import Frame
 from nodes.capture.cameras.source import CameraSource
 from nodes.capture.cameras.video.images import ImageFolder
 from nodes.capture.cameras.video.inputs import Address, Device, check_url
-from nodes.capture.cameras.video.pictures import LARGEST_SIDE, LONGEST_SIDE, Sampler
+from nodes.capture.cameras.video.pictures import LARGEST_SIDE, LONGEST_SIDE, FrameSampler
 from nodes.settings import ConfigPath
 from nodes.source import Reading
 
@@ -87,7 +87,7 @@ class VideoSource(CameraSource):
     def check(self) -> None:
         if self.path:
             with self._opened(self.path) as video:
-                next(video.frames(Sampler(None)))
+                next(video.frames(FrameSampler(None)))
                 if not video.timed:
                     log.warning(
                         "%s holds no times, so it is taken as %g frames a second; `rate` (--rate) "
@@ -112,7 +112,7 @@ class VideoSource(CameraSource):
         self, path: Path, colour: bool = True, longest: int = LONGEST_SIDE
     ) -> Generator[Frame, None, None]:
         with self._opened(path) as video:
-            yield from video.frames(Sampler(self.sample_rate), longest)
+            yield from video.frames(FrameSampler(self.sample_rate), longest)
 
     def live(
         self, colour: bool = True, longest: int = LONGEST_SIDE
@@ -120,7 +120,7 @@ class VideoSource(CameraSource):
         from nodes.capture.cameras.video.live import LiveVideo
 
         source = self._address(self.url) if self.url else Device(self.device or Path(), self.rate)
-        sampler = Sampler(self.sample_rate)
+        sampler = FrameSampler(self.sample_rate)
         return LiveVideo(source, sampler, self.timeout, self.frozen_after, longest).readings()
 
     def still(self) -> NDArray[np.uint8]:

@@ -14,7 +14,7 @@ from calibration.retarget import fold, no_body, recognise
 from engines.errors import InputError
 from nodes.capture.formats.export import Export, Frames
 from nodes.capture.hints import Hints, units_called
-from nodes.capture.tables.clock import Clock
+from nodes.capture.tables.clock import RowClock
 from nodes.capture.tables.table import Table
 
 _TYPES = {"type", "bone", "marker", "rigidbody"}
@@ -74,7 +74,7 @@ def read(path: Path, hints: Hints) -> Export:
     angles, parents = (columns("rotation", order), _parents(points)) if is_local else ([], [])
 
     def frames() -> Iterator[Frames]:
-        clock = Clock(table, hints.rate)
+        clock = RowClock(table, hints.rate)
         for rows in table.chunks():
             xyz = rows.points(positions)
             if is_local:

@@ -10,7 +10,7 @@ from engines.errors import InputError
 from nodes.capture.formats.export import Export, Frames, warn_cut_off
 from nodes.capture.formats.markers import join_pieces
 from nodes.capture.hints import Hints
-from nodes.capture.tables.clock import Clock, stated_rate
+from nodes.capture.tables.clock import RowClock, stated_rate
 from nodes.capture.tables.table import Table
 
 
@@ -25,7 +25,7 @@ def read(path: Path, hints: Hints) -> Export:
     promised = int(count) if (count := stated.get("noofframes", "")).isdecimal() else 0
 
     def frames() -> Iterator[Frames]:
-        clock, done = Clock(table, rate), 0
+        clock, done = RowClock(table, rate), 0
         for rows in table.chunks():
             counted = np.arange(done, done := done + len(rows))
             yield Frames(counted / rate if rate else clock.seconds(rows), rows.points(columns))

@@ -6,13 +6,13 @@ import torch
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import JOINT
-from engines.ddskel.datasets.postures import Postures
+from engines.ddskel.datasets.postures import PoseSampler
 from engines.ddskel.datasets.samples import Cutout
 from engines.ddskel.edge_network import EdgeDDSkel
 from engines.ddskel.training import edge
 from engines.ddskel.training.examples import example, examples, mirrored, turned
-from engines.ddskel.training.scenes import Scene, Stage
-from engines.ddskel.window import Window, centre_of, reframe
+from engines.ddskel.training.scenes import SceneGenerator, SyntheticRoom
+from engines.ddskel.window import DepthCrop, centre_of, reframe
 from engines.simulation.body import Build, body
 from engines.simulation.solids import turning
 from engines.simulation.worker import Worker
@@ -23,11 +23,11 @@ LEVEL = Mounting(1.0)
 
 @pytest.fixture(scope="module")
 def postures():
-    return Postures(Worker(0).perform(np.arange(0, 60, 0.5))[0])
+    return PoseSampler(Worker(0).perform(np.arange(0, 60, 0.5))[0])
 
 
 def alone(joints):
-    return Scene(CAMERA, LEVEL, joints=[joints], bodies=[body(joints, Build())[0]])
+    return SyntheticRoom(CAMERA, LEVEL, joints=[joints], bodies=[body(joints, Build())[0]])
 
 
 def facing_us(postures, distance):
@@ -39,7 +39,7 @@ def shoot(scene, lens):
 
 
 def close_up(scene):
-    window = Window.close_up(LEVEL.to_camera(centre_of(scene.joints[0])))
+    window = DepthCrop.close_up(LEVEL.to_camera(centre_of(scene.joints[0])))
     return window, shoot(scene, window.camera)
 
 
@@ -52,7 +52,7 @@ def test_a_close_up_shows_a_person_at_one_size_from_any_distance(postures):
 def test_the_wide_windows_cover_the_whole_image(width, height):
     camera = Intrinsics(width, height, 400, 410, width / 2 + 9, height / 2 - 7)
     lit = np.ones((128, 128), bool)
-    assert np.any([reframe(lit, w.camera, camera) for w in Window.wide(camera)], axis=0).all()
+    assert np.any([reframe(lit, w.camera, camera) for w in DepthCrop.wide(camera)], axis=0).all()
 
 
 def test_a_mirrored_example_is_that_of_the_mirrored_person(postures):
@@ -84,7 +84,9 @@ def test_a_cutout_keeps_its_outline_and_has_no_gaps_when_it_is_turned(postures):
     cutout = Cutout.of(shoot(scene, CAMERA))
     for turn in (0, 0.4):
         placed = cutout.moved(turning(turn), np.array([0, 3.0, 0]))
-        window, pasted = close_up(Scene(CAMERA, LEVEL, joints=[placed.joints], bodies=[placed]))
+        window, pasted = close_up(
+            SyntheticRoom(CAMERA, LEVEL, joints=[placed.joints], bodies=[placed])
+        )
         rendered = shoot(alone(placed.joints), window.camera)
         assert (pasted.person & rendered.person).sum() > 0.85 * (
             pasted.person | rendered.person
@@ -93,7 +95,7 @@ def test_a_cutout_keeps_its_outline_and_has_no_gaps_when_it_is_turned(postures):
 
 def test_training_lowers_every_loss(postures):
     rng = np.random.default_rng(0)
-    batch = list(islice(examples(Stage(postures, [], rng), [], rng), edge.BATCH))
+    batch = list(islice(examples(SceneGenerator(postures, [], rng), [], rng), edge.BATCH))
     torch.manual_seed(0)
     first, *_, last = edge.train(EdgeDDSkel(), iter(batch * 12), steps=12)
     assert all(last[name] < first[name] for name in first)

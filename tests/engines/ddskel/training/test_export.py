@@ -4,7 +4,7 @@ import pytest
 import torch
 from onnx.reference import ReferenceEvaluator
 
-from engines.ddskel.card import BUNDLED, GRAPH, Card
+from engines.ddskel.card import BUNDLED, GRAPH, DDSkelCard
 from engines.ddskel.convnext import GRN
 from engines.ddskel.edge_network import EdgeDDSkel
 from engines.ddskel.paper_network import AttnZero, PaperDDSkel
@@ -45,7 +45,7 @@ def test_the_bundled_graph_is_that_of_the_bundled_weights():
 
 def test_the_bundled_model_is_small_and_says_what_it_has_not_seen():
     assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 10_000_000
-    assert Card.read(BUNDLED).not_seen
+    assert DDSkelCard.read(BUNDLED).not_seen
 
 
 @pytest.mark.parametrize("size", ["edge", "paper"])
@@ -85,4 +85,4 @@ def test_a_card_of_another_kind_or_format_is_refused(tmp_path, text, cause):
     (tmp_path / CARD).write_text(text)
     assert not is_ddskel(tmp_path)
     with pytest.raises(InputError, match=cause):
-        Card.read(tmp_path)
+        DDSkelCard.read(tmp_path)

@@ -4,7 +4,7 @@ import pytest
 from calibration.camera import Mounting
 from calibration.poses import JOINT
 from engines.pose.colour.footing import Footing
-from engines.pose.colour.levelling import Leveller
+from engines.pose.colour.levelling import MountingEstimator
 from tests.filming import standing
 
 HIGH = Mounting(3.0, 35, 4)
@@ -13,7 +13,7 @@ LEGLESS = np.array([not name.endswith(("knee", "ankle")) for name in JOINT])
 
 
 def levelled(people, mounting=HIGH, given=None, seen=ALL):
-    leveller = Leveller(given or Mounting())
+    leveller = MountingEstimator(given or Mounting())
     for joints in people:
         leveller.see(0.1, mounting.to_camera(joints), seen)
     return leveller.mounting(0)

@@ -6,7 +6,7 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from calibration.poses import JOINT, Poses
-from engines.dest.segmenter import Change
+from engines.dest.segmenter import Transition
 from engines.work.ergonomics.assessor import Assessor
 from engines.work.ergonomics.settings import ErgonomicsSection, ErgonomicsSettings, for_source
 from tests.figure import both, figure, turn
@@ -20,7 +20,7 @@ def assess(script, chunk=1, marks=(), **given):
     assessor, records, ends, xyz = Assessor(ErgonomicsSettings(**given), 10), [], {}, []
     for action, bodies in script:
         xyz += bodies
-        end = Change("end", "boundary", action, len(xyz) / 10, 0, 1, None, len(bodies) / 10)
+        end = Transition("end", "boundary", action, len(xyz) / 10, 0, 1, None, len(bodies) / 10)
         ends[len(xyz) + 9] = end
     for first in range(0, len(xyz), chunk):
         part = np.array(xyz[first : first + chunk])
@@ -186,7 +186,7 @@ def test_a_load_stays_in_hand_through_a_short_gap_or_a_new_number(name, unseen, 
                 assessor.look(Poses(np.array([t]), [person], body[None]))
                 assessor.step(person, t, 0)
                 t += 0.1
-            end = Change("end", "boundary", action, t, t, 1, None, len(bodies) / 10)
+            end = Transition("end", "boundary", action, t, t, 1, None, len(bodies) / 10)
             records += assessor.change(person, end)
         assessor.leave(person)
         t += unseen

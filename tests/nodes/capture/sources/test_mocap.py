@@ -87,7 +87,7 @@ def test_real_natnet_packets_parse_and_hold_no_skeleton(data, natnet):
         for name in ("serverinfo", "modeldef", "mocapframe")
     )
     server = natnet_packets.read_server(info)
-    assert server == natnet_packets.Server((3, 0), ("239.255.42.99", 1511))
+    assert server == natnet_packets.ServerInfo((3, 0), ("239.255.42.99", 1511))
     assert natnet_packets.read_rigs(descriptions, server) == {}
     assert natnet_packets.read_frame(frame, server).suffix.timestamp == pytest.approx(1356.1167)
 

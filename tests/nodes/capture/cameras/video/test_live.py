@@ -12,7 +12,7 @@ import pytest
 from engines.pose.frame import Frame
 from nodes.capture.cameras.video import live
 from nodes.capture.cameras.video.live import LiveVideo, StreamClock
-from nodes.capture.cameras.video.pictures import Sampler
+from nodes.capture.cameras.video.pictures import FrameSampler
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.source import Degraded, Malformed, Quiet
 from tests.videos import PASSWORD, USER, HttpCamera, number_of, numbered, rtsp_camera, write_video
@@ -159,7 +159,7 @@ def test_a_call_that_hangs_past_every_timeout_restarts_the_node(monkeypatch):
 
     monkeypatch.setattr(live, "HUNG_AFTER", 0.1)
     with pytest.raises(RuntimeError, match="hangs"):
-        first(LiveVideo(Hanging(), Sampler(10), 0.1, 5).readings(), Frame)
+        first(LiveVideo(Hanging(), FrameSampler(10), 0.1, 5).readings(), Frame)
     Hanging.released.set()
 
 
