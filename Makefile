@@ -26,7 +26,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 accuracy: .venv/.dev
-	$(BIN)/python -m tests.accuracy.page "$(DATA)"
+	$(BIN)/python -m research.accuracy.page "$(DATA)"
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -22,7 +22,7 @@ import edge
 from calibration.poses import JOINT
 from edge.bench.harness import free_endpoint
 from engines.runtimes.trials.inputs import PERSON
-from nodes.recording import read_footage
+from nodes.storage.recordings.format import read_footage
 
 FRAMES = 10
 PREPARED_WITHIN = 300  # seconds

@@ -6,13 +6,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from engines.atomic import replacing
+from engines.disk.atomic import replacing
+from engines.disk.private import make_private_folder, make_private_if_public
 from engines.errors import InputError, PipelineError
-from engines.private import make_private_folder, make_private_if_public
-from nodes.sink.journal import FILE, WORK, JournalReader
-from nodes.sink.journal.files import INDEX, LOG
-from nodes.sink.journal.rows import is_damage
-from nodes.sink.journal.schema import checked_version
+from nodes.storage.journal import FILE, WORK, JournalReader
+from nodes.storage.journal.files import INDEX, LOG
+from nodes.storage.journal.rows import is_damage
+from nodes.storage.journal.schema import checked_version
 
 
 class Backup(NamedTuple):

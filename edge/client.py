@@ -10,9 +10,9 @@ from typing import Any, Generic, Literal, TypeVar, cast, overload
 import msgpack
 import zmq
 
-from engines.event import Event
+from engines.records import Event
 from engines.work.records import WorkRecord
-from nodes.curve import ClientKeys, client_keys, connect
+from nodes.transport.curve import ClientKeys, client_keys, connect
 
 PATIENCE = 1.0  # seconds before a catch-up request is made again
 DEAD_AFTER = 4.0  # seconds without even a status, after which the connection is made again

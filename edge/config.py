@@ -18,19 +18,19 @@ from engines.errors import InputError
 from engines.runtimes import check_runtime
 from engines.settings import Key, unknown
 from engines.work.checks import faults
+from engines.work.site import Site
+from engines.work.zones import Zone
 from nodes.capture.remote.source import Remote, RemoteSource
 from nodes.capture.sources import KINDS, source_class
 from nodes.settings import ConfigPath
-from nodes.sink.journal import Retention
-from nodes.sink.metrics import Metrics
+from nodes.sink.metrics.node import Metrics
 from nodes.sink.mqtt import Mqtt
 from nodes.sink.publisher import Events
-from nodes.sink.recorder import Record
 from nodes.sink.work.marks import Marks
-from nodes.site import Site
 from nodes.source import Source
-from nodes.stations.station import Station, sensor_names
-from nodes.zones import Zone
+from nodes.station import Station, sensor_names
+from nodes.storage.journal import Retention
+from nodes.storage.recordings.recorder import Record
 
 log = logging.getLogger(__name__)
 

@@ -1,10 +1,10 @@
 """The first stage of action recognition, for the node that first knows a source's joints."""
 
 from engines.dest.card import Card
-from engines.dest.clock_jumps import BridgingFeaturizer
-from engines.dest.features import Featurizer
+from engines.dest.features.clock_jumps import BridgingFeaturizer
+from engines.dest.features.featurizer import Featurizer
+from engines.stages.packet import NOTES, RESTART, Packet
 from nodes.source import Source
-from nodes.wire import NOTES, RESTART, Packet
 
 
 class FeatureStage:

@@ -18,10 +18,10 @@ from pydantic import BaseModel
 
 from engines.dest.card import Card
 from engines.dest.model import Model
-from nodes.board import Notices
-from nodes.recording import Header
-from nodes.site import Site
-from nodes.wire import RELOAD, RESTART, Packet
+from engines.stages.packet import RELOAD, RESTART, Packet
+from engines.work.site import Site
+from nodes.storage.recordings.format import Header
+from nodes.transport.board import Notices
 
 
 class Setup(BaseModel):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.gpu.fixtures import any_gpu, stub_gpu  # noqa: F401
-from tests.pipeline import Pipeline
+from tests.support.pipeline import Pipeline
 
 LONG_TEST = 15  # ordinary tests that one marked `long` counts as
 

@@ -14,12 +14,12 @@ import yaml
 from calibration.poses import STANDARD
 from edge.cli import application
 from edge.config import load_config
-from tests.filming import film, standing
-from tests.mocap.motion import express
-from tests.mocap.writers import write_bvh
-from tests.pipeline import Tracker, edge, until, work, write_take
-from tests.software_camera import record
-from tests.videos import numbered, write_video
+from tests.support.cameras.filming import film, standing
+from tests.support.cameras.software_camera import record
+from tests.support.cameras.videos import numbered, write_video
+from tests.support.mocap.motion import express
+from tests.support.mocap.writers import write_bvh
+from tests.support.pipeline import Tracker, edge, until, work, write_take
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]}

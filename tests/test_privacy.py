@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.filming import film, standing
-from tests.hosts import hosts
-from tests.pipeline import work, write_take
-from tests.software_camera import record
+from tests.support.cameras.filming import film, standing
+from tests.support.cameras.software_camera import record
+from tests.support.hosts import hosts
+from tests.support.pipeline import work, write_take
 
 ROOT = Path(__file__).parents[1]
 LOOPBACK = {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
@@ -43,7 +43,7 @@ def test_the_main_commands_keep_everything_on_the_box_and_to_its_owner(tmp_path)
     write_take(tmp_path / "take.csv", *work(0, 10))
     record(tmp_path / "camera.db3", [film([standing()], t=i / 15, colour=False) for i in range(4)])
     home, made = tmp_path / "home", tmp_path / "made"
-    calls = "\n".join(run_cut_off(home, "-m", "tests.main_commands", tmp_path))
+    calls = "\n".join(run_cut_off(home, "-m", "tests.support.main_commands", tmp_path))
 
     addresses = set(re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"([^"]+)"', calls))
     assert addresses and addresses <= LOOPBACK

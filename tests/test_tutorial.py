@@ -14,13 +14,13 @@ from calibration.camera import Intrinsics, Mounting
 from edge.bench.harness import free_endpoint
 from edge.console.setup.first_config import write_first_config
 from engines.simulation import render
-from nodes.sink.journal import JournalReader
-from tests.browser import browse, once
-from tests.console import serving
-from tests.figure import both, figure
-from tests.pipeline import assert_whole
+from nodes.storage.journal import JournalReader
+from tests.support.browser import browse, once
+from tests.support.cameras.videos import write_video
+from tests.support.console import serving
+from tests.support.people.figure import both, figure
+from tests.support.pipeline import assert_whole
 from tests.test_manual import PAGES, blocks
-from tests.videos import write_video
 
 CAMERA, MOUNTING = Intrinsics(320, 240, 1, 1, 159.5, 119.5).with_fov(70), Mounting(1.6, 12)
 WAVES = [(start, start + 1.4) for start in (1.5, 4.0, 6.5, 9.0)]  # seconds

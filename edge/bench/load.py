@@ -11,7 +11,7 @@ import numpy as np
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import Poses
-from edge.commands.init import READY
+from edge.commands.setup.init import READY
 from edge.config import load_config
 from engines.pose.frame import ColourLens, Frame
 from engines.simulation.packer import Packer

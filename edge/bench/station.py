@@ -16,9 +16,9 @@ from engines.dest.model import Model
 from engines.fusion.detections import Detections
 from engines.fusion.fusion import Fusion
 from engines.simulation.worker import Worker
+from nodes.files.station_calibration import StationFile
 from nodes.source import Origin, Reading, Source
-from nodes.stations.calibration_file import StationFile
-from nodes.stations.station import Station
+from nodes.station import Station
 
 NAME = "station"
 APART = 5.0  # metres between two people's places of work

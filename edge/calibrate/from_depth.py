@@ -12,7 +12,7 @@ import numpy as np
 
 from calibration.camera import Mounting
 from calibration.floor import NoFloor, fit_floor, on_floor
-from engines.atomic import replacing
+from engines.disk.atomic import replacing
 from engines.errors import InputError
 from engines.extras import extra
 from engines.pose.frame import Frame

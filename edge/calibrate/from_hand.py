@@ -15,8 +15,8 @@ from calibration.poses import MAX_NAME, STANDARD, Poses, is_name
 from edge.view.feed import Feed
 from engines.errors import InputError
 from engines.settings import unknown
-from nodes.capture.calibration_file import checked
-from nodes.capture.formats import Hints, read_poses
+from nodes.capture.takes import Hints, read_poses
+from nodes.files.camera_calibration import checked
 
 log = logging.getLogger(__name__)
 

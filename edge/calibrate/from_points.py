@@ -11,10 +11,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.floor_points import USUAL_FOV, NoFit, fit_points
-from engines.atomic import replacing
+from engines.disk.atomic import replacing
 from engines.errors import InputError
-from nodes.capture.calibration_file import as_stored
 from nodes.capture.cameras.video.source import VideoSource
+from nodes.files.camera_calibration import as_stored
 
 log = logging.getLogger(__name__)
 

@@ -15,16 +15,16 @@ import numpy as np
 
 from calibration.placement import Rig
 from edge.config import load_config
-from engines.atomic import replacing
+from engines.disk.atomic import replacing
 from engines.errors import InputError
 from engines.extras import extra
 from engines.fusion.detections import Detections
 from engines.fusion.motion import RATE
 from engines.fusion.registration import LONGEST, Registration, register
+from nodes.capture.detections import read_detections
+from nodes.files.station_calibration import StationFile
 from nodes.source import Source
-from nodes.stations.calibration_file import StationFile
-from nodes.stations.reader import read_detections
-from nodes.stations.station import Station
+from nodes.station import Station
 
 log = logging.getLogger(__name__)
 

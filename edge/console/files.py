@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from engines.atomic import replacing
+from engines.disk.atomic import replacing
 from engines.errors import InputError
 
 

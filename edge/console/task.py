@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from edge.signals import exit_when_stopped
+from engines.disk.private import UMASK
 from engines.errors import InputError, PipelineError
-from engines.private import UMASK
 
 
 class Task(logging.Handler):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from edge.config import Config, load_with_model
 from edge.console.files import stamp
 from engines.dest.model import Model
+from engines.disk.private import make_private_folder, make_private_if_public, private_opener
 from engines.errors import InputError
 from engines.model_folder import CARD
-from engines.private import make_private_folder, make_private_if_public, private_opener
 
 
 class Loaded(NamedTuple):

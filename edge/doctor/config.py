@@ -13,7 +13,7 @@ from edge.doctor.finding import Finding
 from edge.doctor.machine import may_write
 from edge.pipeline.state_dir import is_locked
 from engines.errors import InputError
-from nodes.sink.journal import FILE, RESERVE
+from nodes.storage.journal import FILE, RESERVE
 
 MB = 2**20
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from edge.doctor.finding import Finding
 from edge.pipeline.state_dir import StateLock
 from engines.errors import InputError
-from nodes.sink.journal import FILE, JournalReader
-from nodes.sink.journal.salvage import salvage
+from nodes.storage.journal import FILE, JournalReader
+from nodes.storage.journal.salvage import salvage
 
 SALVAGE = "Stop the pipeline and run this again with --salvage, which saves all that can be read"
 

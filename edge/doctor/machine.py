@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from engines.runtimes.gpu import driver_cuda, release_of, why_no_gpu
+from engines.runtimes.gpu.device import driver_cuda, release_of, why_no_gpu
 from engines.runtimes.onnxruntime import why_no_onnxruntime
 from nodes.capture.cameras import why_no_camera
 

@@ -10,10 +10,10 @@ from edge.doctor.machine import Machine
 from engines.ddskel.card import BUNDLED, graph_in
 from engines.dest.model import Model
 from engines.errors import InputError
-from engines.pose import blazepose_files
+from engines.pose.blazepose import model_files
 from engines.pose.finders import FinderChoice
 from engines.runtimes import RUNTIMES
-from engines.runtimes.gpu import NO_START, PACKAGES
+from engines.runtimes.gpu.device import NO_START, PACKAGES
 from engines.runtimes.onnxruntime import offline_cores
 from engines.runtimes.trials import TrialResult, Trials
 
@@ -49,7 +49,7 @@ def _networks(
     files = next((finder.blazepose_files for finder in finders if finder.blazepose_files), None)
     try:
         for name in "detector", "landmarker":
-            yield f"blazepose-{name}", blazepose_files.graph(name, files)
+            yield f"blazepose-{name}", model_files.graph(name, files)
     except InputError as error:
         yield "blazepose", error
 

@@ -8,10 +8,10 @@ from calibration.poses import SOLE_PERSON, Poses
 from edge.config import Config
 from engines.dest.model import Model
 from engines.simulation.worker import Worker
-from nodes.recording import Header, ModelIdentity
+from engines.work.site import Site
 from nodes.setups import Setup
-from nodes.site import Site
 from nodes.source import Source
+from nodes.storage.recordings.format import Header, ModelIdentity
 
 
 def setup_of(config: Config, model: Model, after: Setup | None = None) -> Setup:

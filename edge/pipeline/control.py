@@ -15,10 +15,10 @@ import zmq
 
 from edge.config import Config, load_with_model
 from edge.pipeline.state_dir import is_locked, socket_folders
-from engines.atomic import replacing
+from engines.disk.atomic import replacing
 from engines.errors import InputError, PipelineError
-from nodes.curve import connect
 from nodes.sink.work.marks import inner_endpoint
+from nodes.transport.curve import connect
 
 # Files in the state_dir, which is all that a service with a private /tmp shares with its users.
 REQUEST, ANSWER = "reload.request", "reload.answer"

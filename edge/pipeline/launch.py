@@ -22,29 +22,29 @@ from edge.pipeline.reloader import Reloader
 from edge.pipeline.state_dir import StateLock, socket_folder
 from edge.pipeline.supervisor import Supervisor
 from edge.pipeline.takes import identify_takes
-from engines.dest.decoder import Decoder
-from engines.dest.features import Featurizer
+from engines.dest.decoding.decoder import Decoder
+from engines.dest.features.featurizer import Featurizer
 from engines.dest.model import Model
 from engines.errors import PipelineError
-from engines.event import EventMessage
+from engines.records import EventMessage
 from engines.work.monitor import WorkMonitor
 from engines.work.settings import Work
-from nodes.board import CORE, Board
+from engines.work.site import Site
 from nodes.capture.node import run_capture
 from nodes.capture.outlet import FLIGHT_ROWS, UNSHARED_ROWS
 from nodes.inference.node import run_inference
-from nodes.node import Node
 from nodes.preprocess.node import run_preprocess
 from nodes.setups import Setups
-from nodes.sink.journal import ACTIONS, Journal, Retention, Tail, announce
-from nodes.sink.metrics import run_metrics
+from nodes.sink.metrics.node import run_metrics
 from nodes.sink.mqtt import Forwarder
 from nodes.sink.node import Sink
-from nodes.sink.recorder import Recorder
 from nodes.sink.work.marks import IDS, MarkPort
-from nodes.site import Site
 from nodes.source import Source
-from nodes.stations.station import sensor_names
+from nodes.station import sensor_names
+from nodes.storage.journal import ACTIONS, Journal, Retention, Tail, announce
+from nodes.storage.recordings.recorder import Recorder
+from nodes.transport.board import CORE, Board
+from nodes.transport.node import Node
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Mapping
 
 from engines.progress import progress_bars
-from nodes.board import Board
 from nodes.source import Source
+from nodes.transport.board import Board
 
 REFRESH_EVERY = 0.2  # seconds
 

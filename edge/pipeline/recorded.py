@@ -11,12 +11,12 @@ from edge.pipeline.configure import setup_of
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.work.checks import faults
+from engines.work.site import RecordedSites, Site
 from nodes.capture.recorded import RecordedSource
 from nodes.capture.sources.excerpt import Excerpt
-from nodes.recording import Header, read_header
 from nodes.setups import Setup
-from nodes.site import RecordedSites, Site
 from nodes.source import Source
+from nodes.storage.recordings.format import Header, read_header
 
 log = logging.getLogger(__name__)
 

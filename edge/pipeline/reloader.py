@@ -16,10 +16,10 @@ from edge.pipeline.control import ANSWER, REQUEST, write_note
 from edge.pipeline.supervisor import die_with_parent
 from engines.dest.model import Model
 from engines.errors import InputError
-from nodes.board import Notices
+from engines.work.site import Site
 from nodes.inference.scorers import open_scorer
 from nodes.setups import Setup, Setups
-from nodes.site import Site
+from nodes.transport.board import Notices
 
 log = logging.getLogger(__name__)
 

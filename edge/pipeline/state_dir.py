@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from engines.disk.private import make_private_folder, private_opener
 from engines.errors import InputError
-from engines.private import make_private_folder, private_opener
-from nodes.sink.journal import FILE
+from nodes.storage.journal import FILE
 
 LOCK = "lock"
 

@@ -19,8 +19,8 @@ from pathlib import Path
 
 from edge.pipeline.systemd import Notifier
 from engines.errors import InputError, PipelineError
-from nodes.board import CORE, Board, Vitals
-from nodes.node import Node
+from nodes.transport.board import CORE, Board, Vitals
+from nodes.transport.node import Node
 
 log = logging.getLogger(__name__)
 

@@ -26,15 +26,15 @@ from edge.pipeline.configure import identify
 from edge.pipeline.launch import Consumer, replay_config, run_pipeline
 from engines.dest.model import Model
 from engines.errors import InputError, PipelineError
-from engines.event import EventMessage
 from engines.extras import extra
+from engines.records import EventMessage
+from engines.stages.packet import RESTART
+from engines.work.site import Site
 from nodes.capture.recorded import RecordedSource
 from nodes.capture.sources.excerpt import Excerpt
-from nodes.recording import ModelIdentity
-from nodes.series import runs_of
-from nodes.site import Site
 from nodes.source import Cue, Reading, Source
-from nodes.wire import RESTART
+from nodes.storage.recordings.format import ModelIdentity
+from nodes.storage.recordings.series import runs_of
 
 log = logging.getLogger(__name__)
 

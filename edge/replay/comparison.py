@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from edge.display import printable
-from engines.event import Event, EventMessage
-from nodes.recording import read_recorded_events
+from engines.records import Event, EventMessage
+from nodes.storage.recordings.format import read_recorded_events
 
 Action = tuple[float, float, str]  # its start, its end and its name
 

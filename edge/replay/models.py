@@ -8,8 +8,8 @@ from pathlib import Path
 from edge.pipeline.recorded import RecordedModels
 from engines.dest.model import Model
 from engines.errors import InputError
-from nodes.recording import ModelIdentity, read_header
-from nodes.series import in_order
+from nodes.storage.recordings.format import ModelIdentity, read_header
+from nodes.storage.recordings.series import in_order
 
 log = logging.getLogger(__name__)
 

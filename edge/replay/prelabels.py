@@ -9,13 +9,13 @@ from pathlib import Path
 
 from calibration.poses import SOLE_PERSON
 from edge.pipeline.launch import Consumer
-from engines.atomic import replacing
 from engines.dest.card import UNKNOWN
+from engines.disk.atomic import replacing
 from engines.errors import InputError
-from engines.event import EventMessage
-from nodes.capture.labels.timeline import labels_paths
-from nodes.capture.tables.rows import as_text
-from nodes.recording import is_recording, read_header
+from engines.records import EventMessage
+from nodes.files.labels.timeline import labels_paths
+from nodes.files.tables.rows import as_text
+from nodes.storage.recordings.format import is_recording, read_header
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,16 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nodes.recording import DEGRADED, GAP, Note, RecordedEntry, read_header, read_inputs
-from nodes.sink.journal import Degradation, JournalReader, Outage, Watch
-from nodes.wire import RESTART, SILENCE, STOP
+from engines.stages.packet import RESTART, SILENCE, STOP
+from nodes.storage.journal import Degradation, JournalReader, Outage, Watch
+from nodes.storage.recordings.format import (
+    DEGRADED,
+    GAP,
+    Note,
+    RecordedEntry,
+    read_header,
+    read_inputs,
+)
 
 ALIVE_WITHIN = 3.0  # seconds: a running pipeline writes to its journal once a second
 

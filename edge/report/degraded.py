@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from nodes.sink.journal import Degradation
+from nodes.storage.journal import Degradation
 
 
 def merged(spans: Iterable[Degradation]) -> list[Degradation]:

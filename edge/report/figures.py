@@ -14,7 +14,7 @@ from edge.report.degraded import merged, outside_gaps
 from edge.report.rows import Row, local, ratio
 from edge.report.spans import Spans
 from edge.report.work import WorkFigures
-from nodes.sink.journal import Degradation, Outage, Watch
+from nodes.storage.journal import Degradation, Outage, Watch
 
 HOUR = 3600
 AT_ONCE = 10_000  # spans that are turned into objects

@@ -11,11 +11,11 @@ from edge.config import load_config
 from edge.report.coverage import Coverage
 from edge.report.repeats import Repeats
 from engines.errors import InputError
-from engines.event import EventMessage
+from engines.records import EventMessage
 from engines.work.records import Record
-from nodes.recording import is_recording, read_recorded_events, read_recorded_work
-from nodes.series import in_order, without_stubs
-from nodes.sink.journal import FILE, JournalReader, Replay
+from nodes.storage.journal import FILE, JournalReader, Replay
+from nodes.storage.recordings.format import is_recording, read_recorded_events, read_recorded_work
+from nodes.storage.recordings.series import in_order, without_stubs
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from engines.work.records import Record
-from nodes.sink.journal import Replay
+from nodes.storage.journal import Replay
 
 TIME_MARGIN = 2.0  # seconds by which the `time` of a replayed record may differ from the live one's
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engines.event import Event, EventMessage
+from engines.records import Event, EventMessage
 
 SPAN = np.dtype(
     [

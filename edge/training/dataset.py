@@ -16,8 +16,8 @@ from engines.dest.card import UNKNOWN
 from engines.dest.labels import is_partial, meaning, named_actions
 from engines.dest.training.hyperparameters import durations, examples
 from engines.errors import InputError
-from nodes.capture.formats import Hints, find_takes, read_poses
-from nodes.capture.labels.timeline import labels_beside
+from nodes.capture.takes import Hints, find_takes, read_poses
+from nodes.files.labels.timeline import labels_beside
 
 log = logging.getLogger(__name__)
 

@@ -20,7 +20,7 @@ from engines.pose.estimator import PoseEstimator
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame
 from nodes.capture.cameras import read_frames
-from nodes.capture.formats import Hints, find_takes, read_poses
+from nodes.capture.takes import Hints, find_takes, read_poses
 
 log = logging.getLogger(__name__)
 

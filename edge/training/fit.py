@@ -15,10 +15,10 @@ from edge.training.adding import trimmed
 from edge.training.dataset import LabelledTake, by_set
 from engines.dest.card import Card
 from engines.dest.confidence import fit_scaling
+from engines.dest.decoding.segments import segments
 from engines.dest.evaluation.streaming import Evaluation
 from engines.dest.labels import is_partial
 from engines.dest.model import Model
-from engines.dest.segments import segments
 from engines.dest.training.batches import Recipe
 from engines.dest.training.clips import DataSet, clips
 from engines.dest.training.trainer import Trainer

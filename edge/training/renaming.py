@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from engines.errors import InputError
-from nodes.capture.formats import read_columns
+from nodes.capture.takes import read_columns
 
 
 def read_renaming(path: Path | None) -> dict[str, str]:

@@ -10,7 +10,7 @@ import zmq
 from typer import Option
 
 from engines.errors import InputError
-from nodes.curve import client_keys, connect
+from nodes.transport.curve import client_keys, connect
 
 Endpoint = Annotated[str, Option(help="The pipeline's events.")]
 Key = Annotated[Path | None, Option(help="This client's NAME.key_secret.")]

@@ -15,9 +15,9 @@ import rerun as rr
 
 from edge.view.file_server import serving
 from edge.view.viewer_page import LOOPBACK, serving_viewer
-from engines.atomic import replacing
+from engines.disk.atomic import replacing
+from engines.disk.private import private_opener
 from engines.errors import InputError
-from engines.private import private_opener
 
 log = logging.getLogger(__name__)
 

@@ -10,28 +10,28 @@ import numpy as np
 from calibration.camera import Mounting
 from calibration.poses import Poses
 from edge.view.feed import Message
+from engines.dest.decoding.segmenter import Update
 from engines.dest.model import Model
 from engines.dest.recognizer import ActionRecognizer
 from engines.dest.scorer import Scorer
-from engines.dest.segmenter import Update
 from engines.pose.estimator import PoseEstimator
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame, Picture
 from engines.progress import with_progress
 from engines.runtimes import open_runtime
 from engines.runtimes.selection import choose_runtime
+from engines.stages.packet import SILENCE, Packet
 from nodes.capture.cameras.source import CameraSource
 from nodes.inference.camera import picture
-from nodes.recording import (
+from nodes.sink.debug_topics import joints_message
+from nodes.storage.recordings.format import (
     Header,
     read_entries,
     read_footage,
     read_images,
     read_recorded_events,
 )
-from nodes.series import in_order
-from nodes.sink.debug_topics import joints_message
-from nodes.wire import SILENCE, Packet
+from nodes.storage.recordings.series import in_order
 
 Sent = tuple[str, Message, float]  # a topic's first word, the message, and its Unix time
 

@@ -20,8 +20,8 @@ from urllib.request import ProxyHandler, build_opener
 
 import rerun as rr
 
-from engines.atomic import replacing_files
-from engines.cache import cache_folder
+from engines.disk.atomic import replacing_files
+from engines.disk.cache import cache_folder
 from engines.errors import PipelineError
 
 LOOPBACK = "127.0.0.1"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engines.dest.card import UNKNOWN, Card
-from engines.dest.features import NO_HAND, Floats
+from engines.dest.features.featurizer import NO_HAND, Floats
 
 NEVER = -100.0  # added to a logit
 

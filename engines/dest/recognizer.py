@@ -8,8 +8,8 @@ from typing import Protocol
 
 from calibration.poses import Poses
 from engines.dest.card import Card
-from engines.dest.features import Featurizer, Steps
-from engines.dest.segmenter import Segmenters, Update
+from engines.dest.decoding.segmenter import Segmenters, Update
+from engines.dest.features.featurizer import Featurizer, Steps
 
 
 class Scoring(Protocol):

@@ -6,9 +6,9 @@ from itertools import count
 import numpy as np
 
 from engines.dest.card import FEATURES, Card
-from engines.dest.features import Floats, Steps
+from engines.dest.features.featurizer import Floats, Steps
+from engines.dest.features.presence import BEGIN, STEP
 from engines.dest.hands import HandRule
-from engines.dest.presence import BEGIN, STEP
 from engines.runtimes import Runtime
 
 Wave = tuple[list[int], list[int], list[int]]  # each step's row in the batch, slot and age

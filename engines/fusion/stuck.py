@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from calibration.placement import Array
 from engines.fusion.body import BodyView, ViewName
 from engines.fusion.geometry import length, mean_seen
-from engines.stillness import Stillness
+from engines.tracking.stillness import Stillness
 
 FROZEN_AFTER = 0.29  # seconds of nothing but jitter, after which a view gives way to the others
 FORGOTTEN = 2.0  # seconds for which a view that is not seen keeps its history

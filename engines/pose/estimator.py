@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import SOLE_PERSON, STANDARD, Poses
 from engines.ddskel.finder import DDSkelFinder, Opener
-from engines.pose.blazepose import BlazePose
-from engines.pose.blazepose_networks import Networks
+from engines.pose.blazepose.finder import BlazePose
+from engines.pose.blazepose.networks import Networks
 from engines.pose.colour.scene import ColourEstimator
 from engines.pose.finder import SIZE, Finder, Findings, Tracked, View
 from engines.pose.finders import FinderChoice

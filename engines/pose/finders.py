@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from engines.ddskel.card import BUNDLED
-from engines.pose import blazepose_files
+from engines.pose.blazepose import model_files
 
 FinderName = Literal["blazepose", "ddskel"]
 
@@ -29,5 +29,5 @@ class FinderChoice:
         from engines.ddskel.finder import graph_of
 
         names = ("detector", "landmarker") if self.name == "blazepose" else ()
-        fetched = [blazepose_files.graph(name, self.blazepose_files) for name in names]
+        fetched = [model_files.graph(name, self.blazepose_files) for name in names]
         return [graph_of(self.ddskel or BUNDLED), *fetched]

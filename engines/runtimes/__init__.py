@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from engines.dest.model import Model
 
 RUNTIMES = {
-    "tensorrt": "engines.runtimes.tensorrt:TensorRTRuntime",
-    "cuda": "engines.runtimes.cuda:CudaRuntime",
+    "tensorrt": "engines.runtimes.gpu.tensorrt:TensorRTRuntime",
+    "cuda": "engines.runtimes.gpu.cuda:CudaRuntime",
     "numba": "engines.runtimes.numba:NumbaRuntime",
     "onnxruntime": "engines.runtimes.onnxruntime:OnnxRuntime",
 }

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from engines.cache import cache_folder, store
 from engines.dest.model import Model
-from engines.runtimes.gpu import describe_gpu
+from engines.disk.cache import cache_folder, store
+from engines.runtimes.gpu.device import describe_gpu
 from engines.runtimes.trials import Trials
 from engines.runtimes.trials.inputs import PEOPLE
 

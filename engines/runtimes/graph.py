@@ -6,9 +6,9 @@ from pathlib import Path
 
 from engines.runtimes import Graph
 from engines.runtimes.autotune import why_not_on_tensorrt
-from engines.runtimes.gpu import why_no_tensorrt
+from engines.runtimes.gpu.device import why_no_tensorrt
+from engines.runtimes.gpu.tensorrt import TensorRTGraph
 from engines.runtimes.onnxruntime import OnnxGraph
-from engines.runtimes.tensorrt import TensorRTGraph
 
 log = logging.getLogger(__name__)
 

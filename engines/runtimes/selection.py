@@ -4,7 +4,7 @@ from engines.dest.model import Model
 from engines.errors import InputError
 from engines.runtimes import check_runtime
 from engines.runtimes.autotune import fastest
-from engines.runtimes.gpu import why_no_cuda, why_no_tensorrt
+from engines.runtimes.gpu.device import why_no_cuda, why_no_tensorrt
 
 
 def choose_runtime(name: str, model: Model | None = None) -> tuple[str, str]:

@@ -10,24 +10,24 @@ from typing import Any
 
 from calibration.poses import Poses
 from engines.dest.card import Card
-from engines.dest.features import Steps
-from engines.dest.presence import BEGIN, STEP, Moment
-from engines.dest.segmenter import Transition, Update
-from engines.work.badges import SCAN, Badges
+from engines.dest.decoding.segmenter import Transition, Update
+from engines.dest.features.featurizer import Steps
+from engines.dest.features.presence import BEGIN, STEP, Moment
 from engines.work.checks import Area
 from engines.work.ergonomics.assessor import Assessor
 from engines.work.ergonomics.levelling import Leveller
-from engines.work.ergonomics.pace import Pace
-from engines.work.marks import ACK, BADGE, GRIP, LOAD, Value, anonymous, check_mark
+from engines.work.ergonomics.lifts.pace import Pace
+from engines.work.marks.badges import SCAN, Badges
+from engines.work.marks.keys import ACK, BADGE, GRIP, LOAD, Value, anonymous, check_mark
+from engines.work.marks.station import STATION, StationState, without_names
 from engines.work.outbox import POSTURE, Outbox
 from engines.work.person import PersonMonitor
 from engines.work.plan import POINTS, Plan, Sight
 from engines.work.procedures.gaps import LONGEST_FRAME_GAP
-from engines.work.reaches import Point, bin_during
+from engines.work.reaches.hands import Point, bin_during
 from engines.work.records import Record, Saved
 from engines.work.roster import Roster
 from engines.work.settings import Work
-from engines.work.station import STATION, StationState, without_names
 
 HANDLING = re.compile(r"(?<![a-z])(pick|place)", re.IGNORECASE)  # actions that name their bin
 BARELY_SEEN = 0.3  # seconds of an action that began out of sight, too few to tell its bin

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
+from engines.work.marks.station import STATION, StationState
 from engines.work.person import PersonMonitor
 from engines.work.records import RAN_ITS_COURSE, Finding, Record
-from engines.work.station import STATION, StationState
 
 POSTURE = "\n"  # begins the key of someone's minute of postures, which no name does
 

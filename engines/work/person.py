@@ -6,14 +6,14 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from engines.dest.segmenter import Transition
+from engines.dest.decoding.segmenter import Transition
 from engines.work.plan import Plan, Sight
 from engines.work.procedures.evidence import Chances, EvidenceQueue, Visibility
 from engines.work.procedures.gaps import LONGEST_FRAME_GAP
 from engines.work.procedures.open_pass import Pass
 from engines.work.procedures.passes import Passes
 from engines.work.procedures.sharing import Everyone
-from engines.work.reaches import Hand, Point
+from engines.work.reaches.hands import Hand, Point
 from engines.work.records import Finding, Saved, seconds
 from engines.work.rules import RuleChecker, Spell
 

@@ -9,13 +9,13 @@ import numpy as np
 from calibration.angles import ANGLES, joint_angles
 from calibration.poses import JOINT, Poses
 from engines.dest.card import Card
-from engines.dest.features import Steps
-from engines.dest.presence import STEP
+from engines.dest.features.featurizer import Steps
+from engines.dest.features.presence import STEP
 from engines.settings import Settings
 from engines.work.checks import Area, matching
 from engines.work.ergonomics.settings import for_source
 from engines.work.procedures.order import Order
-from engines.work.reaches import BinExtent, Point
+from engines.work.reaches.hands import BinExtent, Point
 from engines.work.settings import Rule, Work
 
 POINTS = [JOINT[n] for n in ("left_wrist", "left_elbow", "right_wrist", "right_elbow", "pelvis")]

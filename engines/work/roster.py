@@ -7,7 +7,7 @@ from operator import attrgetter
 from engines.work.person import PersonMonitor
 from engines.work.plan import Plan
 from engines.work.procedures.passes import Passes
-from engines.work.reaches import Point
+from engines.work.reaches.hands import Point
 from engines.work.records import Finding, Saved
 
 SAME_PLACE = 1.0  # metres within which a newcomer may be someone who went out of sight

@@ -13,7 +13,7 @@ from calibration.axes import Axes, Survey, Units
 from calibration.kinematics import Array
 from calibration.poses import CONTROL, MAX_NAME, STANDARD, Poses
 from calibration.vocabulary import Vocabulary
-from nodes.capture.hints import UNCLEAR_UP, BodyHints, to_room
+from nodes.files.hints import UNCLEAR_UP, BodyHints, to_room
 from nodes.source import Malformed, Quiet, Reading
 
 log = logging.getLogger(__name__)

@@ -11,12 +11,12 @@ from calibration.poses import STANDARD, Poses
 from engines.dest.card import Card
 from engines.errors import InputError
 from engines.pose.frame import Frame
+from engines.stages.packet import SILENCE, STOP
 from nodes.capture.outlet import FLIGHT_ROWS, Outlet
 from nodes.capture.remote.link import Losses
 from nodes.capture.tracker_monitor import TrackerMonitor
-from nodes.node import TICK, Node
 from nodes.source import Cue, Degraded, Malformed, Quiet, Reading, Source
-from nodes.wire import SILENCE, STOP
+from nodes.transport.node import TICK, Node
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from collections import deque
 
 from calibration.poses import Poses
 from engines.pose.frame import Frame
-from nodes.node import TICK, Node
-from nodes.wire import NOTES, RESTART, Packet
+from engines.stages.packet import NOTES, RESTART, Packet
+from nodes.transport.node import TICK, Node
 
 PACKET_ROWS = 256
 FLIGHT_ROWS, FLIGHT_PACKETS = 512, 64  # sent, and not yet acknowledged by the sink

@@ -12,7 +12,9 @@ from typing import Literal
 from pydantic import Field
 
 from calibration.poses import JOINT, Poses
-from nodes.recording import (
+from engines.stages.packet import DIED, MARK, RELOAD, RESTART, RESUME, TAKE, WAIT
+from nodes.source import Cue, Origin, Quiet, Reading, Source, paced
+from nodes.storage.recordings.format import (
     COMMIT,
     FIRST_WITH_NOTES,
     GAP,
@@ -25,10 +27,8 @@ from nodes.recording import (
     read_recorded_events,
     read_recorded_work,
 )
-from nodes.resumption import Resumption, read_resumption
-from nodes.series import in_order, runs_of
-from nodes.source import Cue, Origin, Quiet, Reading, Source, paced
-from nodes.wire import DIED, MARK, RELOAD, RESTART, RESUME, TAKE, WAIT
+from nodes.storage.recordings.resumption import Resumption, read_resumption
+from nodes.storage.recordings.series import in_order, runs_of
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.poses import JOINT, MAX_PEOPLE, Poses
-from engines.stillness import STUCK_AFTER, Stillness
+from engines.tracking.stillness import STUCK_AFTER, Stillness
 from nodes.source import Degraded, Malformed
 
 LATE = 1.0  # seconds by which the recogniser itself lets a frame be late

@@ -11,12 +11,12 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from engines.atomic import replacing
+from engines.disk.atomic import replacing
+from engines.disk.private import make_private_folder
 from engines.pose.health.mount import Mount
-from engines.private import make_private_folder
-from nodes.site import Site
+from engines.work.site import Site
 from nodes.source import Source
-from nodes.stations.station import Station
+from nodes.station import Station
 
 log = logging.getLogger(__name__)
 

@@ -16,12 +16,12 @@ from engines.pose.frame import Outlines
 from engines.pose.health.monitor import CameraMonitor
 from engines.pose.health.mount import Mount
 from engines.runtimes.graph import open_graph
+from engines.stages.packet import RESTART, Packet
+from engines.work.site import Site
 from nodes.features import FeatureStage
 from nodes.inference.anchors import Anchor
-from nodes.site import Site
 from nodes.source import Source
-from nodes.stations.station import Station, sensor_names
-from nodes.wire import RESTART, Packet
+from nodes.station import Station, sensor_names
 
 
 class Cameras:

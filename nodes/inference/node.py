@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from engines.dest.card import Card
 from engines.runtimes.selection import choose_runtime
+from engines.stages.packet import RESTART
 from nodes.inference.scorers import BUILDS_WITHIN, Scorers
-from nodes.node import Node
 from nodes.setups import Setups
 from nodes.source import Source
-from nodes.stations.station import Station
-from nodes.wire import RESTART
+from nodes.station import Station
+from nodes.transport.node import Node
 
 if TYPE_CHECKING:
     from nodes.inference.camera import Cameras

@@ -9,9 +9,9 @@ from engines.dest.model import Model
 from engines.dest.scorer import Scorer
 from engines.runtimes import open_runtime
 from engines.runtimes.selection import choose_runtime
-from nodes.node import Node
+from engines.stages.packet import Packet
 from nodes.setups import Setups
-from nodes.wire import Packet
+from nodes.transport.node import Node
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from calibration.poses import Poses
 from engines.dest.card import Card
 from engines.fusion.detections import Detections
 from engines.fusion.fusion import Fusion
+from engines.stages.packet import NOTES, RESTART, SILENCE, STOP, Packet
 from nodes.features import FeatureStage
-from nodes.stations.station import Station
-from nodes.wire import NOTES, RESTART, SILENCE, STOP, Packet
+from nodes.station import Station
 
 
 class Stations:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Mapping
 
 from engines.dest.card import Card
 from engines.pose.finder import SIZE
+from engines.stages.packet import Packet
 from nodes.features import FeatureStage
-from nodes.node import Node
 from nodes.setups import Setups
 from nodes.source import Source
-from nodes.wire import Packet
+from nodes.transport.node import Node
 
 COMPILES_WITHIN = 120.0  # seconds, the first time that a kind of image is seen
 

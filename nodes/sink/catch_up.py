@@ -5,7 +5,7 @@ from typing import Any
 
 import msgpack
 
-from nodes.sink.journal import ACTIONS, WORK, Journal
+from nodes.storage.journal import ACTIONS, WORK, Journal
 
 MOST_EVENTS = 1000  # in one reply
 OLDEST = -1  # as `since`: from the oldest event that is kept

@@ -6,8 +6,8 @@ import numpy as np
 
 from calibration.poses import STANDARD
 from engines.dest.card import Card
-from engines.dest.presence import STEP
-from nodes.wire import Packet
+from engines.dest.features.presence import STEP
+from engines.stages.packet import Packet
 
 
 def joints_message(packet: Packet, card: Card) -> dict[str, Any]:

@@ -10,25 +10,25 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
 
-from engines.work.marks import anonymous
-from nodes.board import CORE
-from nodes.node import Node
-from nodes.recording import DEGRADED
+from engines.stages.packet import MARK, NOTES, RELOAD, RESTART, STOP, TAKE, WAIT, Packet
+from engines.work.marks.keys import anonymous
+from engines.work.site import RecordedSites
 from nodes.setups import Setup, Setups
 from nodes.sink import status
 from nodes.sink.debug_topics import joints_message, timing_message
-from nodes.sink.health_log import HealthLog
-from nodes.sink.journal import WORK, Journal, JournalReplaced, announce
+from nodes.sink.health.log import HealthLog
 from nodes.sink.publisher import Events, Publisher
-from nodes.sink.recorder import Recorder
 from nodes.sink.recording_writer import RecordingWriter
 from nodes.sink.source_events import Message
 from nodes.sink.work.backlog import Backlog
 from nodes.sink.work.interpreter import Interpreter, abandoned
 from nodes.sink.work.marks import IDS, MarkPort
-from nodes.site import RecordedSites
 from nodes.source import Source
-from nodes.wire import MARK, NOTES, RELOAD, RESTART, STOP, TAKE, WAIT, Packet
+from nodes.storage.journal import WORK, Journal, JournalReplaced, announce
+from nodes.storage.recordings.format import DEGRADED
+from nodes.storage.recordings.recorder import Recorder
+from nodes.transport.board import CORE
+from nodes.transport.node import Node
 
 log = logging.getLogger(__name__)
 

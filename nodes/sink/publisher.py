@@ -11,10 +11,10 @@ from pydantic import Field
 from zmq.backend import Socket
 
 from engines.errors import InputError
-from nodes.node import MORE, NOW, Node
-from nodes.security import Secured, close_context, unlink_socket
 from nodes.sink.catch_up import reply_to
-from nodes.sink.journal import Journal
+from nodes.storage.journal import Journal
+from nodes.transport.node import MORE, NOW, Node
+from nodes.transport.security import Secured, close_context, unlink_socket
 
 LONGEST_REQUEST = 64 * 1024  # bytes; a peer that sends more is disconnected
 QUEUED = 20_000  # messages held for a slow subscriber, past which it must catch up

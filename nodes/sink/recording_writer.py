@@ -9,14 +9,14 @@ import math
 import time
 from collections.abc import Collection, Mapping
 
-from engines.event import EventMessage
+from engines.records import EventMessage
+from engines.stages.packet import RESUME, Packet
 from engines.work.records import Saved
-from nodes.recording import COMMIT
-from nodes.resumption import Resumption
-from nodes.sink.journal import ACTIONS, WORK, Journal
-from nodes.sink.recorder import Recorder
 from nodes.sink.work.backlog import Backlog
-from nodes.wire import RESUME, Packet
+from nodes.storage.journal import ACTIONS, WORK, Journal
+from nodes.storage.recordings.format import COMMIT
+from nodes.storage.recordings.recorder import Recorder
+from nodes.storage.recordings.resumption import Resumption
 
 WAIT_FOR_DISK = 0.25  # seconds that a commit waits for its frames to be recorded, at most
 WAIT_AFTER_RESTART = 2.0  # the same for the ends after a restart: one death often brings another

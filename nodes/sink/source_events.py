@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from engines.dest.card import Card
-from engines.dest.presence import BEGIN, JUMPED, STEP
-from engines.dest.segmenter import Segmenters, Transition, Update
-from engines.event import Event, EventMessage
+from engines.dest.decoding.segmenter import Segmenters, Transition, Update
+from engines.dest.features.presence import BEGIN, JUMPED, STEP
+from engines.records import Event, EventMessage
+from engines.stages.packet import RESTART, STOP, Packet
 from engines.work.monitor import WorkMonitor
 from nodes.source import Source
-from nodes.wire import RESTART, STOP, Packet
 
 log = logging.getLogger(__name__)
 

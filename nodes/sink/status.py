@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from engines.dest.card import Card
-from nodes.board import FORWARDED, Board
-from nodes.sink.health_log import HealthLog
-from nodes.sink.journal import ACTIONS, WORK, Journal
+from nodes.sink.health.log import HealthLog
 from nodes.sink.source_events import Message
 from nodes.sink.work.interpreter import Interpreter
+from nodes.storage.journal import ACTIONS, WORK, Journal
+from nodes.transport.board import FORWARDED, Board
 
 
 def of_journal(journal: Journal, fault: str | None) -> Message:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from nodes.zones import Zone
+from engines.work.zones import Zone
 
 
 class Floor:

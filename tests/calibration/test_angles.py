@@ -3,7 +3,7 @@ import pytest
 
 from calibration.angles import ANGLES, joint_angles
 from calibration.poses import JOINT
-from tests.figure import figure
+from tests.support.people.figure import figure
 
 RANGES = {"trunk_flexion": (-30, 110), "trunk_side_bend": (-45, 45), "trunk_twist": (-60, 60)}
 RANGES |= {"neck_flexion": (-40, 60)} | dict.fromkeys(ANGLES[4:], (0, 160))

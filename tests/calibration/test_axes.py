@@ -4,7 +4,7 @@ from scipy.spatial.transform import Rotation
 
 from calibration.axes import METRES, Axes, Survey
 from calibration.poses import JOINT, STANDARD
-from tests.mocap.motion import recorded, simulated, y_up
+from tests.support.mocap.motion import recorded, simulated, y_up
 
 XYZ = simulated(seconds=30).xyz
 LEGS = [JOINT[name] for name in STANDARD if name.endswith(("knee", "ankle"))]

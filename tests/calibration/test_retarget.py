@@ -4,8 +4,8 @@ import pytest
 from calibration.layouts import built_in
 from calibration.poses import JOINT, STANDARD
 from engines.errors import InputError
-from nodes.capture.layouts import find_bodies, load_layout
-from tests.mocap.motion import SYSTEMS, assert_same_limbs, simulated, skin_markers, tracks
+from nodes.files.layouts import find_bodies, load_layout
+from tests.support.mocap.motion import SYSTEMS, assert_same_limbs, simulated, skin_markers, tracks
 
 XYZ = simulated(seconds=3).xyz
 

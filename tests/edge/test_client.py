@@ -12,8 +12,8 @@ from itertools import islice
 import pytest
 
 import edge as client
-from tests.journals import ask, back_up, feed
-from tests.pipeline import EDGE, Tracker, edge, json_lines, until
+from tests.support.journals import ask, back_up, feed
+from tests.support.pipeline import EDGE, Tracker, edge, json_lines, until
 
 
 class Cable:

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from tests.pipeline import EDGE, assert_whole, json_lines, until, work, write_take
-from tests.shifts import visit, write_journal
+from tests.support.people.shifts import visit, write_journal
+from tests.support.pipeline import EDGE, assert_whole, json_lines, until, work, write_take
 
 
 @pytest.mark.parametrize("command", ["replay", "eval"])

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from engines.atomic import replacing, replacing_files
+from engines.disk.atomic import replacing, replacing_files
 
 
 def contents(folder):

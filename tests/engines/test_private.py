@@ -5,12 +5,12 @@ from contextlib import closing
 import pytest
 
 from edge.console.workspace import Workspace
-from engines.atomic import replacing
-from engines.private import make_private_folder, make_private_if_public
-from nodes.sink.journal import FILE, Journal, Retention
-from nodes.sink.journal.salvage import salvage
-from tests.console import write_config
-from tests.shifts import visit, write_journal
+from engines.disk.atomic import replacing
+from engines.disk.private import make_private_folder, make_private_if_public
+from nodes.storage.journal import FILE, Journal, Retention
+from nodes.storage.journal.salvage import salvage
+from tests.support.console import write_config
+from tests.support.people.shifts import visit, write_journal
 
 
 @pytest.fixture(autouse=True)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from calibration.poses import Poses
-from engines.stillness import STUCK_AFTER, Stillness
-from nodes.capture.formats import Hints, read_poses
-from tests.real_sensors import STILL_TAKE, longest_freeze
-from tests.views import stuck, take
+from engines.tracking.stillness import STUCK_AFTER, Stillness
+from nodes.capture.takes import Hints, read_poses
+from research.real_sensors import STILL_TAKE, longest_freeze
+from tests.support.people.views import stuck, take
 
 
 def verdicts(poses):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.pipeline import Tracker, until, work
+from tests.support.pipeline import Tracker, until, work
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CLIENTS = {

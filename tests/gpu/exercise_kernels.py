@@ -7,7 +7,7 @@ import numpy as np
 
 from engines.dest.shape import BLOCK
 from engines.runtimes import open_runtime
-from engines.runtimes.gpu import GROUP
+from engines.runtimes.gpu.device import GROUP
 from tests.engines.runtimes.test_runtimes import SHAPES, noise, random_model, stream
 
 if __name__ == "__main__":

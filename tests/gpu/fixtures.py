@@ -6,7 +6,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from engines.runtimes import gpu, graph, tensorrt_build
+from engines.runtimes import graph
+from engines.runtimes.gpu import device, tensorrt_build
 from tests.gpu.stub.driver import LIBCUDA, PACKAGES, SITE, StubDriver, search_paths
 
 # pycuda can be imported only once, so between tests it is hidden here rather than unloaded.
@@ -41,11 +42,11 @@ def any_gpu(request):
     """Runs the test on the stub GPU, and again on the machine's own."""
     if request.param == "stub":
         request.getfixturevalue("stub_gpu")
-    elif why := gpu.why_no_tensorrt():
+    elif why := device.why_no_tensorrt():
         pytest.skip(f"needs a GPU: {why}")
 
 
 def forget():
     """Clears what a process remembers of its GPU."""
-    for remembered in gpu._bindings_fit, graph.takes_tensorrt, tensorrt_build.logger:
+    for remembered in device._bindings_fit, graph.takes_tensorrt, tensorrt_build.logger:
         remembered.cache_clear()

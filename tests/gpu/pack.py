@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
-from engines.pose import blazepose_files
+from engines.pose.blazepose import model_files
 from tests.gpu import pycuda_build
 from tests.gpu.check import CHECKOUT, KIT, PARTS
 
@@ -74,7 +74,7 @@ def main():
         installed = releases(options.installed.read_text().split() if options.installed else [])
         pack_packages(folder / "site", [*target, "--python", sys.executable], installed)
         pycuda_build.download(folder)
-        graphs = blazepose_files.graph("detector").parent
+        graphs = model_files.graph("detector").parent
         shutil.copytree(graphs, folder / "cache/edge" / graphs.name)
         if data := os.environ.get("EDGE_DATA"):
             shutil.copytree(Path(data, RECORDINGS), folder / "data" / RECORDINGS)

@@ -3,8 +3,8 @@
 import pytest
 
 from engines.dest.model import Model
-from engines.runtimes.gpu import why_no_tensorrt
-from tests.pipeline import replay
+from engines.runtimes.gpu.device import why_no_tensorrt
+from tests.support.pipeline import replay
 
 pytestmark = pytest.mark.gpu
 

@@ -13,12 +13,12 @@ from scipy.spatial.transform import Rotation
 
 from calibration.camera import Mounting
 from engines.ddskel.card import BUNDLED, GRAPH
-from engines.runtimes.gpu import why_no_gpu
+from engines.runtimes.gpu.device import why_no_gpu
 from engines.runtimes.graph import open_graph
 from engines.simulation.worker import Worker
-from tests.filming import film, write_folder
 from tests.gpu.threaded_caller import in_a_new_thread, opened
-from tests.pipeline import edge
+from tests.support.cameras.filming import film, write_folder
+from tests.support.pipeline import edge
 
 
 @pytest.mark.parametrize("scenario", ["at-once", "handed-on", "left-running"])

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from calibration.camera import Mounting
-from nodes.capture.calibration_file import as_stored, read_mounting
+from nodes.files.camera_calibration import as_stored, read_mounting
 
 STORED = Path(__file__).parent
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from engines.work.site import Site
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.inference.anchors import Anchor
-from nodes.site import Site
-from tests.bumps import Camera, patterned_wall, turned
+from tests.support.cameras.bumps import Camera, patterned_wall, turned
 
 ZONED = Site.of({"zones": [{"name": "cell", "rectangle": [[0, 0], [1, 1]]}]})
 

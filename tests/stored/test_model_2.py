@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from nodes.recording import read_header, read_recorded_events
-from tests.pipeline import edge, json_lines, replay, stories
+from nodes.storage.recordings.format import read_header, read_recorded_events
+from tests.support.pipeline import edge, json_lines, replay, stories
 
 STORED = Path(__file__).with_name("2")
 

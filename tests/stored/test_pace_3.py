@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from engines.work.ergonomics.pace import Pace
+from engines.work.ergonomics.lifts.pace import Pace
 
 SAVED = json.loads((Path(__file__).with_name("3") / "pace.json").read_text())
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from nodes.recording import read_entries, read_footage, read_header, read_images
-from tests.videos import number_of
+from nodes.storage.recordings.format import read_entries, read_footage, read_header, read_images
+from tests.support.cameras.videos import number_of
 
 FILM = Path(__file__).with_name("2") / "film.mcap"
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from edge.report.period import read_figures
-from nodes.recording import read_entries, read_header, read_recorded_events
-from nodes.resumption import read_resumption
-from nodes.series import in_order
-from tests.pipeline import edge, json_lines, stories
+from nodes.storage.recordings.format import read_entries, read_header, read_recorded_events
+from nodes.storage.recordings.resumption import read_resumption
+from nodes.storage.recordings.series import in_order
+from tests.support.pipeline import edge, json_lines, stories
 
 STORED = Path(__file__).with_name("3")
 FILES = list(in_order(list((STORED / "restarts").glob("*.mcap"))))

@@ -6,9 +6,9 @@ import pytest
 
 from nodes.capture.recorded import recorded_sources
 from nodes.capture.sources.simulated import SimulatedSource
-from nodes.recording import read_entries
-from nodes.stations.calibration_file import read_rig
-from tests.pipeline import edge
+from nodes.files.station_calibration import read_rig
+from nodes.storage.recordings.format import read_entries
+from tests.support.pipeline import edge
 
 STORED = Path(__file__).with_name("2")
 NAMES = "left", "right", "bench"

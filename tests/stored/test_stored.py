@@ -18,10 +18,10 @@ from engines.ddskel.finder import graph_of
 from engines.ddskel.training.export import restored
 from engines.ddskel.window import CHANNELS, SIDE
 from engines.runtimes.graph import open_graph
-from nodes.capture.calibration_file import read_mounting
-from nodes.recording import read_header, read_images, read_recorded_events
-from nodes.sink.journal import JournalReader
-from tests.pipeline import assert_whole, edge, json_lines, replay, stories, work, write_take
+from nodes.files.camera_calibration import read_mounting
+from nodes.storage.journal import JournalReader
+from nodes.storage.recordings.format import read_header, read_images, read_recorded_events
+from tests.support.pipeline import assert_whole, edge, json_lines, replay, stories, work, write_take
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
-from nodes.recording import read_header, read_recorded_work
-from nodes.sink.journal import JournalReader
-from tests.pipeline import free_endpoint, json_lines, replay
-from tests.shop_floor import assert_paired
-from tests.work_stream import ask, essence, feed, journalled, mark, of, packer
+from nodes.storage.journal import JournalReader
+from nodes.storage.recordings.format import read_header, read_recorded_work
+from tests.support.people.shop_floor import assert_paired
+from tests.support.pipeline import free_endpoint, json_lines, replay
+from tests.support.work_stream import ask, essence, feed, journalled, mark, of, packer
 
 STORED = Path(__file__).with_name("2") / "work"
 RECORDS = json_lines((STORED / "records.jsonl").read_text())

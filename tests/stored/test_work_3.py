@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nodes.sink.work.mark_ids import MarkIds
 from nodes.sink.work.marks import IDS
-from tests.reaching import bench, between, outline, reaching, together
+from tests.support.people.reaching import bench, between, outline, reaching, together
 
 STORED = Path(__file__).with_name("3") / "work"
 SAVED = json.loads((STORED / "open_work.json").read_text())

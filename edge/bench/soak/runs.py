@@ -14,8 +14,8 @@ from edge.bench.station import station_of
 from edge.bench.video import write_clip
 from edge.client import subscribe
 from engines.dest.model import Model
-from nodes.sink.journal import Retention
 from nodes.source import Source
+from nodes.storage.journal import Retention
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from engines.errors import InputError
-from nodes.sink.journal import ACTIONS, FILE, WORK, JournalReader
+from nodes.storage.journal import ACTIONS, FILE, WORK, JournalReader
 
 Kind = Literal["alerts", "cycles", "events"]
 

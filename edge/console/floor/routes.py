@@ -14,7 +14,7 @@ from edge.console.workspace import Workspace
 from edge.pipeline.control import NotRunning, send_mark
 from edge.view.palette import colours
 from engines.settings import Settings
-from engines.work.marks import ACK
+from engines.work.marks.keys import ACK
 
 MOST_PEOPLE, MOST_ALERTS = 12, 6  # that are sent for one station
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from edge.console.workspace import Workspace
 from engines.errors import InputError
-from engines.work.marks import ACK
+from engines.work.marks.keys import ACK
 from engines.work.records import Record, is_partly_seen
-from nodes.sink.journal import WORK, JournalReader
+from nodes.storage.journal import WORK, JournalReader
 
 LOOK_BACK = 200_000  # records that are read at the start
 AT_ONCE = 2000

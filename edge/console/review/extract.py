@@ -21,11 +21,14 @@ from engines.errors import InputError
 from engines.pose.estimator import PoseEstimator
 from engines.pose.frame import Frame, Picture
 from engines.runtimes.selection import choose_runtime
+from engines.stages.packet import Packet
 from nodes.capture.cameras.recordings import filmed
 from nodes.capture.cameras.source import CameraSource
-from nodes.capture.formats import Hints, is_filmed, read_poses
-from nodes.footage import FootageEncoder
-from nodes.recording import (
+from nodes.capture.takes import Hints, is_filmed, read_poses
+from nodes.source import Source
+from nodes.storage.recordings.file_writer import RecordingFile
+from nodes.storage.recordings.footage import FootageEncoder
+from nodes.storage.recordings.format import (
     Header,
     is_recording,
     pack_entry,
@@ -33,9 +36,6 @@ from nodes.recording import (
     read_entries,
     read_header,
 )
-from nodes.recording_part import RecordingFile
-from nodes.source import Source
-from nodes.wire import Packet
 
 DRAWN_RATE = 20  # frames a second, at most
 BATCH = 128  # entries

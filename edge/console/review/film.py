@@ -12,15 +12,15 @@ from av.container import OutputContainer
 from numpy.typing import NDArray
 
 from edge.console.review.take import OUTLINE_ROWS, OUTLINES, VIDEO, make_rows, save_rows
-from nodes.footage import FootageDecoder
-from nodes.packing import unpack_array
+from nodes.storage.recordings.footage import FootageDecoder
+from nodes.transport.packing import unpack_array
 
 TICK = Fraction(1, 90_000)
 PARAMETER_SET = 7  # the kind of H.264 unit with which a key frame begins
 
 
 class Film:
-    """Takes the messages of nodes/footage.py, up to any in which time runs back."""
+    """Takes the messages of recordings/footage.py, up to any in which time runs back."""
 
     def __init__(self, folder: Path, people: Mapping[str, Mapping[str, Any]]) -> None:
         self._folder, self._people = folder, people

@@ -12,14 +12,14 @@ from calibration.poses import Poses
 from edge.console.files import read_json, write_json
 from edge.console.review.take import ABOUT, JOINTS, make_rows, rows_of, save_rows
 from edge.console.task import Task
-from engines.dest.features import Steps
+from engines.dest.decoding.segmenter import Update
+from engines.dest.features.featurizer import Steps
+from engines.dest.features.presence import STEP
 from engines.dest.model import Model
-from engines.dest.presence import STEP
 from engines.dest.recognizer import ActionRecognizer
 from engines.dest.scorer import Scorer
-from engines.dest.segmenter import Update
 from engines.runtimes import open_runtime
-from nodes.capture.formats import Hints, read_poses
+from nodes.capture.takes import Hints, read_poses
 
 
 def recognise(

@@ -13,12 +13,12 @@ from calibration.poses import SOLE_PERSON, is_name
 from edge.console.errors import Refusal
 from edge.console.files import read_json, stamp, write_json
 from edge.console.review.take import Take
-from engines.atomic import replacing
+from engines.disk.atomic import replacing
 from engines.errors import InputError
-from nodes.capture.labels.reader import read_spans
-from nodes.capture.labels.spans import EVERYONE, Span
-from nodes.capture.labels.timeline import labels_beside, labels_paths, video_start
-from nodes.capture.tables.rows import appearance, as_text
+from nodes.files.labels.reader import read_spans
+from nodes.files.labels.spans import EVERYONE, Span
+from nodes.files.labels.timeline import labels_beside, labels_paths, video_start
+from nodes.files.tables.rows import appearance, as_text
 
 COLUMNS = ("start", "end", "action", "person", "checked")
 EDITED = "edited.json"  # in a take's folder: whose guesses its labels file holds

@@ -15,8 +15,8 @@ from edge.console.review.prepare import prepare
 from edge.console.review.take import ABOUT, OUTLINES, VIDEO, Take
 from edge.console.workspace import Workspace
 from engines.errors import InputError
-from nodes.capture.labels.timeline import SUFFIXES, labels_paths
-from nodes.recording import is_recording, read_header
+from nodes.files.labels.timeline import SUFFIXES, labels_paths
+from nodes.storage.recordings.format import is_recording, read_header
 
 ORIGINAL = ".original"
 

@@ -12,10 +12,10 @@ from starlette.concurrency import run_in_threadpool
 
 from edge.console.errors import Refusal
 from edge.console.workspace import Workspace
+from engines.disk.private import private_opener
 from engines.errors import InputError
-from engines.private import private_opener
 from nodes.capture.cameras import video
-from nodes.capture.labels.timeline import labels_paths
+from nodes.files.labels.timeline import labels_paths
 
 JOINTS = (".mcap", ".csv", ".tsv", ".c3d", ".bvh", ".trc", ".mvnx")
 SUFFIXES = (*video.SUFFIXES, *JOINTS)
@@ -66,7 +66,7 @@ def _check(path: Path) -> None:
 
     from nodes.capture.cameras.video.file import open_video
     from nodes.capture.cameras.video.opening import open_container
-    from nodes.capture.formats import Hints, read_poses
+    from nodes.capture.takes import Hints, read_poses
 
     if path.suffix in JOINTS:
         read_poses(path, Hints(), labels=False)

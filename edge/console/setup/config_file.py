@@ -18,7 +18,7 @@ from edge.console.runner import Runner
 from edge.console.setup.yaml_text import YamlText
 from edge.console.workspace import Workspace
 from edge.pipeline.control import NotRunning, request_reload
-from engines.atomic import replacing
+from engines.disk.atomic import replacing
 from engines.errors import InputError
 
 PASSWORDS = "camera-{}.password"  # in the console's folder

@@ -11,7 +11,7 @@ from edge.console.setup.yaml_text import Entry, EntryEdit, YamlText
 from engines.errors import InputError
 from engines.settings import Settings
 from engines.work.settings import Bin, Name, Procedure, Rule
-from nodes.zones import Zone
+from engines.work.zones import Zone
 
 SECTIONS = ("zones", "bins", "procedures", "rules")
 

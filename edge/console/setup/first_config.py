@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from edge.bench.harness import free_endpoint
-from edge.commands.init import READY
+from edge.commands.setup.init import READY
 from edge.console.setup.yaml_text import EntryEdit, YamlText
 from engines.errors import InputError
 from nodes.sink.publisher import Events

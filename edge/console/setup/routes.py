@@ -19,8 +19,8 @@ from edge.console.setup.trial import try_out
 from edge.console.workspace import Workspace
 from edge.view.palette import colours
 from engines.settings import Settings
+from engines.work.site import Site
 from nodes.capture.cameras.source import CameraSource
-from nodes.site import Site
 
 
 class Trial(Settings):

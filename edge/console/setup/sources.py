@@ -11,7 +11,7 @@ from edge.console.web.access import write_private
 from edge.console.workspace import Workspace
 from engines.errors import InputError
 from nodes.capture.cameras.video.inputs import Address
-from nodes.recording import is_recording
+from nodes.storage.recordings.format import is_recording
 
 
 def describe_sources(text: str) -> list[dict[str, Any]]:

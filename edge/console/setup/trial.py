@@ -13,7 +13,7 @@ from edge.console.files import read_json
 from edge.console.review.take import ABOUT, BODIES
 from edge.console.task import Task
 from engines.work.records import Record
-from nodes.site import Site
+from engines.work.site import Site
 
 LISTED = 200  # cycles and alerts
 TRAIL = 1500  # points

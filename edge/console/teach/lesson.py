@@ -17,7 +17,7 @@ from edge.console.teach.models import LESSON, learned_from
 from engines.dest.card import UNKNOWN
 from engines.dest.model import Model
 from engines.errors import PipelineError
-from nodes.capture.labels.spans import Span
+from nodes.files.labels.spans import Span
 
 _PROGRESS = re.compile(r"\s*(\d+)%.* (\d+) s left")
 
@@ -101,7 +101,7 @@ def _train(task: Task, arguments: list[Any]) -> None:
 
 def _score(model: Model, takes: list[Path]) -> dict[str, Any]:
     from engines.dest.evaluation.streaming import Evaluation
-    from nodes.capture.formats import Hints, read_poses
+    from nodes.capture.takes import Hints, read_poses
 
     evaluation = Evaluation(model, "numba", {})
     for take in takes:

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from edge.console.errors import Refusal
 from engines.errors import InputError
-from nodes.security import is_loopback
+from nodes.transport.security import is_loopback
 
 Role = Literal["watch", "edit"]
 

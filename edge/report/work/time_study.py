@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.report.rows import Row, local, ratio
-from engines.work.marks import names_a_worker
+from engines.work.marks.keys import names_a_worker
 from engines.work.records import RAN_ITS_COURSE, is_partly_seen
 
 SHORTEST_PAUSE = 1.0  # seconds

@@ -13,12 +13,12 @@ from safetensors.torch import load_file
 from safetensors.torch import save as serialise
 from torch import Tensor, nn
 
-from engines.atomic import replacing_files
 from engines.ddskel.card import GRAPH, INT8_GRAPH, DDSkelCard
 from engines.ddskel.edge_network import EdgeDDSkel
 from engines.ddskel.paper_network import PaperDDSkel
 from engines.ddskel.training.quantise import quantise
 from engines.ddskel.window import CHANNELS
+from engines.disk.atomic import replacing_files
 from engines.errors import InputError
 from engines.model_folder import WEIGHTS
 

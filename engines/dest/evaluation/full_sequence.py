@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from engines.dest.evaluation.offline import vote_between_peaks
-from engines.dest.features import Floats, Steps
+from engines.dest.features.featurizer import Floats, Steps
+from engines.dest.features.presence import BEGIN, STEP
 from engines.dest.hands import HandRule
 from engines.dest.model import Model
 from engines.dest.network import load_network
-from engines.dest.presence import BEGIN, STEP
 
 SETTLED = 100.0  # logits: enough that the decoder leaves an offline decision as it is
 

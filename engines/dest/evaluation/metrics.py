@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from engines.dest.segments import Segment, segments
+from engines.dest.decoding.segments import Segment, segments
 
 OVERLAPS = (10, 25, 50)  # percent
 

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from calibration.poses import Poses
 from engines.dest.card import UNKNOWN
 from engines.dest.confidence import Verdict, calibration_error
+from engines.dest.decoding.segmenter import State, Transition
+from engines.dest.decoding.segments import segments
 from engines.dest.evaluation.metrics import Scoreboard
+from engines.dest.features.presence import BEGIN, SLACK
 from engines.dest.labels import is_partial, meaning
 from engines.dest.model import Model
-from engines.dest.presence import BEGIN, SLACK
 from engines.dest.recognizer import ActionRecognizer, Scoring
 from engines.dest.scorer import Scorer
-from engines.dest.segmenter import State, Transition
-from engines.dest.segments import segments
 from engines.extras import extra
 from engines.runtimes import open_runtime
 

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from engines.dest.card import Card
+from engines.dest.decoding.segments import segments
 from engines.dest.labels import is_partial, meaning
-from engines.dest.segments import segments
 from engines.dest.training.clips import DataSet, simulated
 from engines.dest.training.postures import MotionSynthesizer
 from engines.dest.training.sampler import Sampler

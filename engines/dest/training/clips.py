@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from calibration.poses import JOINT, SOLE_PERSON, TORSO, Poses
 from engines.dest.card import Bone, Card
-from engines.dest.features import POSITION_SCALE, Featurizer
-from engines.dest.presence import BEGIN, STEP
-from engines.dest.tilt import level
+from engines.dest.features.featurizer import POSITION_SCALE, Featurizer
+from engines.dest.features.presence import BEGIN, STEP
+from engines.dest.features.tilt import level
 from engines.simulation.worker import Worker
 
 Floats = NDArray[np.float32]

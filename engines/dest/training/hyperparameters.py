@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from calibration.poses import JOINT, TORSO, Poses
 from engines.dest.card import BODY, Bone, Card, Decoding
-from engines.dest.segments import Segment, segments
+from engines.dest.decoding.segments import Segment, segments
 from engines.errors import InputError
 
 RATES = (10, 15, 20, 30)  # steps a second

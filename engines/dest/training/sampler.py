@@ -12,7 +12,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from engines.dest.card import UNKNOWN, Card
-from engines.dest.features import Featurizer, Floats
+from engines.dest.features.featurizer import Featurizer, Floats
 from engines.dest.training.augment import ARMS, Augmenter
 from engines.dest.training.clips import UPWARD, Clip, DataSet, drift, height, with_head
 from engines.dest.training.outlier_exposure import OutlierExposure

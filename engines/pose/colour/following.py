@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from engines.pose.blazepose_networks import FOLLOWED, FOUND, SURE, Image, Landmarks, Networks
+from engines.pose.blazepose.networks import FOLLOWED, FOUND, SURE, Image, Landmarks, Networks
 from engines.pose.colour.search import Search
 from engines.pose.colour.sighting import Candidate
 from engines.pose.lifting import HEAD

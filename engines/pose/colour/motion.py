@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from engines.pose.blazepose_networks import Image
+from engines.pose.blazepose.networks import Image
 
 SIDE = 160  # cells along the image's longer side
 CHANGED = 14.0  # of 255, by which a cell must differ

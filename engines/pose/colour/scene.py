@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.camera import Intrinsics, Mounting
-from engines.pose.blazepose_networks import Landmarks, Networks
+from engines.pose.blazepose.networks import Landmarks, Networks
 from engines.pose.colour.body import BodyFilter
 from engines.pose.colour.following import ImageTrack, ImageTracker
 from engines.pose.colour.footing import Footing

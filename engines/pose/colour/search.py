@@ -10,7 +10,7 @@ from itertools import chain, cycle
 
 import numpy as np
 
-from engines.pose.blazepose_networks import (
+from engines.pose.blazepose.networks import (
     FOLLOWED,
     FOUND,
     SURE,

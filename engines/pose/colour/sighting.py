@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.poses import JOINT, TORSO
-from engines.pose.blazepose_networks import SURE, Image, Landmarks
+from engines.pose.blazepose.networks import SURE, Image, Landmarks
 from engines.pose.colour.motion import BoundingBox
 from engines.pose.finder import SEEN
 from engines.pose.lifting import HEAD, NECK, PELVIS

@@ -17,10 +17,10 @@ import numpy as np
 
 from engines.dest.model import Model
 from engines.runtimes import Graph, Runtime, Tensors, open_runtime
-from engines.runtimes.gpu import describe_gpu, tensorrt, why_no_cuda, why_no_tensorrt
+from engines.runtimes.gpu.device import describe_gpu, tensorrt, why_no_cuda, why_no_tensorrt
+from engines.runtimes.gpu.tensorrt import TensorRTGraph
+from engines.runtimes.gpu.tensorrt_build import build_engine, why_no_fp32
 from engines.runtimes.onnxruntime import OnnxGraph, OnnxRuntime
-from engines.runtimes.tensorrt import TensorRTGraph
-from engines.runtimes.tensorrt_build import build_engine, why_no_fp32
 from engines.runtimes.trials import REFERENCE, STAGES, inputs
 
 IMAGES = 10  # runs of an image network, to time it

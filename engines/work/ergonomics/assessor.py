@@ -8,10 +8,10 @@ import numpy as np
 
 from calibration.angles import measure
 from calibration.poses import STANDARD, Poses
-from engines.dest.segmenter import Transition
-from engines.work.ergonomics.lift_finder import LiftFinder
-from engines.work.ergonomics.lifts import BodySample
-from engines.work.ergonomics.pace import Pace
+from engines.dest.decoding.segmenter import Transition
+from engines.work.ergonomics.lifts.finder import LiftFinder
+from engines.work.ergonomics.lifts.pace import Pace
+from engines.work.ergonomics.lifts.record import BodySample
 from engines.work.ergonomics.parts import task_factors
 from engines.work.ergonomics.postures import Minute, Task
 from engines.work.ergonomics.scores import Score, score

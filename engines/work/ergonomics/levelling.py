@@ -1,7 +1,7 @@
 """Levels the joints of a sensor whose tilt was not given, so that angles are from the vertical.
 
 The vertical is found from the people who stand upright, using past frames only. Unlike the model's
-own estimate in engines/dest/tilt.py, it is shared by all of a source's people, and it errs towards
+own estimate in tilt.py, it is shared by all of a source's people, and it errs towards
 more bending: a stoop must never be taken for a tilt.
 """
 
@@ -24,7 +24,7 @@ from calibration.angles import (
     trunk_direction,
 )
 from calibration.poses import JOINT, STANDARD, Poses
-from engines.dest.tilt import STEEPEST, levelled
+from engines.dest.features.tilt import STEEPEST, levelled
 
 # Degrees. A body that is bent further than these shows nothing of the vertical.
 MAX_HIP_BEND, MAX_KNEE_BEND = 20.0, 40.0

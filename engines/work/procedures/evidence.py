@@ -8,7 +8,7 @@ from typing import NamedTuple
 from engines.work.plan import Plan, Sight
 from engines.work.procedures.gaps import ALL_STEPS
 from engines.work.procedures.order import Order
-from engines.work.reaches import HINDSIGHT, Hand
+from engines.work.reaches.hands import HINDSIGHT, Hand
 
 UNSEEN_REACH = 0.25  # seconds without a frame, or without a wrist, in which a reach can be missed
 FROM_ELBOW, FROM_PELVIS = 0.5, 1.4  # metres within which a hidden wrist may be in a bin
@@ -25,7 +25,7 @@ class Visibility(NamedTuple):
     no_hands: bool = False
 
     @staticmethod
-    def of(t: float, seen: float, sight: Sight, hands: Sequence[Hand], plan: Plan) -> "View":
+    def of(t: float, seen: float, sight: Sight, hands: Sequence[Hand], plan: Plan) -> "Visibility":
         frameless = seen - t if seen - t >= UNSEEN_REACH else 0.0
         hidden = [side for side, hand in enumerate(hands) if t - hand.seen >= UNSEEN_REACH]
         if not (hidden and plan.boxes):

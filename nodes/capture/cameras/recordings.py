@@ -6,7 +6,7 @@ from nodes.capture.cameras import holds_depth
 from nodes.capture.cameras.realsense import RealSenseSource
 from nodes.capture.cameras.source import CameraSource
 from nodes.capture.cameras.video.source import VideoSource
-from nodes.capture.hints import Hints
+from nodes.files.hints import Hints
 
 HINTS = {"rate", "finder", "calibration", "ddskel", "tilt", "lost_after"}
 

@@ -17,8 +17,8 @@ from calibration.camera import Mounting
 from engines.errors import InputError
 from engines.pose.finders import MOST_ROLL, TILTS, FinderChoice, FinderName
 from engines.pose.frame import Frame
-from nodes.capture.calibration_file import beside, read_mounting
 from nodes.capture.cameras import has_colour, read_frames
+from nodes.files.camera_calibration import beside, read_mounting
 from nodes.settings import ConfigPath
 from nodes.source import Origin, Reading, Source, paced
 

@@ -14,11 +14,11 @@ from math import inf
 
 from natnet.data_frame import DataFrame
 
-from nodes.capture.hints import MAX_TIME
 from nodes.capture.live import Heard, Observation
 from nodes.capture.mocap import natnet_packets as packets
 from nodes.capture.mocap.natnet_packets import Message
 from nodes.capture.mocap.udp import RECENT, address_of, listen, receive
+from nodes.files.hints import MAX_TIME
 from nodes.source import Malformed
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class Motive:
         self._interface = interface and address_of(interface, f"{place}: interface")
         self._command = listen(self._interface or _route_to(self._address), 0, place)
         self._group: socket.socket | None = None
-        self._server: packets.ServerInfo | None = None
+        self._server: packets.MotiveServer | None = None
         self._rigs: dict[int, packets.SkeletonDescription] = {}
         self._flagged: set[int] = set()  # some versions never flag a skeleton's bones as tracked
         self._asked = self._answered = self._framed = -inf
@@ -102,7 +102,7 @@ class Motive:
         elif message == Message.FRAME:
             yield from self._see(packets.read_frame(body, self._server))
 
-    def _meet(self, server: packets.ServerInfo) -> None:
+    def _meet(self, server: packets.MotiveServer) -> None:
         self._answered = time.monotonic()
         if server != self._server:
             how = "multicast {}:{}".format(*server.group) if server.group else "unicast"

@@ -42,21 +42,21 @@ def request(message: Message) -> bytes:
 
 
 @dataclass(frozen=True)
-class ServerInfo:
+class MotiveServer:
     """What Motive says of itself."""
 
     version: tuple[int, int]  # of the protocol
     group: tuple[str, int] | None  # where it multicasts
 
 
-def read_server(body: bytes) -> ServerInfo:
+def read_server(body: bytes) -> MotiveServer:
     buffer = PacketBuffer(body)
     version = ServerInfo.read_from_buffer(buffer, Version(3)).nat_net_protocol_version
     group = None
     if len(body) >= buffer.pointer + CONNECTION.size:
         _, port, multicast, address = buffer.read(CONNECTION)
         group = (socket.inet_ntoa(address), port) if multicast else None
-    return ServerInfo((version.major, version.minor), group)
+    return MotiveServer((version.major, version.minor), group)
 
 
 class SkeletonDescription:
@@ -84,17 +84,19 @@ class SkeletonDescription:
         return Observation(t, self.person, self._names, xyz)
 
 
-def read_rigs(body: bytes, server: ServerInfo) -> dict[int, SkeletonDescription]:
+def read_rigs(body: bytes, server: MotiveServer) -> dict[int, SkeletonDescription]:
     return {
         each.id_num: SkeletonDescription(each) for each in _skeletons(PacketBuffer(body), server)
     }
 
 
-def read_frame(body: bytes, server: ServerInfo) -> DataFrame:
+def read_frame(body: bytes, server: MotiveServer) -> DataFrame:
     return DataFrame.read_from_buffer(PacketBuffer(body), Version(*server.version))
 
 
-def _skeletons(buffer: PacketBuffer, server: ServerInfo) -> Iterator[described.SkeletonDescription]:
+def _skeletons(
+    buffer: PacketBuffer, server: MotiveServer
+) -> Iterator[described.SkeletonDescription]:
     """Reads no more than it must: the library misreads force plates, and refuses new types."""
     kinds = (
         described.MarkerSetDescription,

@@ -15,10 +15,10 @@ import zmq
 from calibration.camera import Intrinsics
 from calibration.poses import MAX_JOINTS, MAX_NAME, Poses, is_name
 from engines.pose.frame import MAX_SIDE, MIN_SIDE, Frame
-from nodes import wire
+from engines.stages.packet import RESTART, SILENCE, STOP, Packet
 from nodes.capture.outlet import PACKET_ROWS
 from nodes.source import Quiet
-from nodes.wire import RESTART, SILENCE, STOP, Packet
+from nodes.transport import wire
 
 VERSION = 1
 CUT_AFTER = 3.0  # seconds with no sign of the other end, after which the connection is dropped

@@ -12,11 +12,11 @@ import zmq
 from pydantic import Field, SerializeAsAny
 
 from engines.errors import InputError
+from engines.stages.packet import RESTART, SILENCE, Packet
 from nodes.capture.remote import link
-from nodes.node import NOW
-from nodes.security import Secured, close_context
 from nodes.source import PATIENCE, Camera, Cue, Degraded, Malformed, Origin, Quiet, Reading, Source
-from nodes.wire import RESTART, SILENCE, Packet
+from nodes.transport.node import NOW
+from nodes.transport.security import Secured, close_context
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ import msgpack
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from nodes import wire
+from engines.stages.packet import RESTART, Packet
 from nodes.capture.remote import link
-from nodes.curve import ClientKeys, connect
-from nodes.node import NOW, Node
-from nodes.wire import RESTART, Packet
+from nodes.transport import wire
+from nodes.transport.curve import ClientKeys, connect
+from nodes.transport.node import NOW, Node
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from pydantic import SerializeAsAny
 
 from calibration.poses import Poses
 from engines.pose.frame import Frame
+from engines.stages.packet import MARK
 from nodes.source import Camera, Cue, Origin, Quiet, Reading, Source, paced
-from nodes.wire import MARK
 
 
 class Excerpt(Source):

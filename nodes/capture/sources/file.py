@@ -8,11 +8,11 @@ from pydantic import Field, PrivateAttr
 from calibration.poses import Poses
 from engines.errors import InputError
 from nodes.capture.cameras.recordings import filmed
-from nodes.capture.formats import Hints, is_filmed, read_poses
 from nodes.capture.recorded import recorded_sources
-from nodes.recording import is_recording
+from nodes.capture.takes import Hints, is_filmed, read_poses
 from nodes.settings import ConfigPath
 from nodes.source import Origin, Reading, Source, paced
+from nodes.storage.recordings.format import is_recording
 
 
 class FileSource(Source, Hints):

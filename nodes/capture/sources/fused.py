@@ -16,12 +16,12 @@ from engines.fusion.detections import Detections
 from engines.fusion.fusion import Fusion
 from engines.fusion.registration import register
 from engines.progress import with_progress
-from nodes.capture.hints import Hints
+from nodes.capture.detections import read_detections
 from nodes.capture.sources.file import FileSource
+from nodes.files.hints import Hints
+from nodes.files.station_calibration import read_rig
 from nodes.source import Degraded, Origin, Quiet, Reading, Source, paced
-from nodes.stations.calibration_file import read_rig
-from nodes.stations.reader import read_detections
-from nodes.stations.station import MOST_SENSORS
+from nodes.station import MOST_SENSORS
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from contextlib import closing
 from typing import Literal
 
 from calibration.axes import Handedness
-from nodes.capture.hints import BodyHints
 from nodes.capture.live import LiveJoints
 from nodes.capture.mocap.udp import Port, address_of
+from nodes.files.hints import BodyHints
 from nodes.source import Reading, Source
 
 

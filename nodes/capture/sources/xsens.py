@@ -12,9 +12,9 @@ from calibration.axes import Handedness, Up
 from calibration.kinematics import Array
 from calibration.layouts import built_in
 from engines.errors import InputError
-from nodes.capture.hints import BodyHints
 from nodes.capture.live import Heard, LiveJoints, Observation
 from nodes.capture.mocap.udp import RECENT, Port, address_of, listen, receive
+from nodes.files.hints import BodyHints
 from nodes.source import Malformed, Reading, Source
 
 # "MXTP", type, sample, piece (its top bit marks the last), items, milliseconds, character.

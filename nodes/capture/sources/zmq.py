@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from zmq.utils.monitor import recv_monitor_message
 
 from calibration.poses import MAX_JOINTS, MAX_NAME, SOLE_PERSON, is_name
-from nodes.capture.hints import MAX_TIME, BodyHints
 from nodes.capture.live import BATCH, Heard, LiveJoints, Observation
-from nodes.security import Secured, close_context, unlink_socket
+from nodes.files.hints import MAX_TIME, BodyHints
 from nodes.source import PATIENCE, Malformed, Reading, Source
+from nodes.transport.security import Secured, close_context, unlink_socket
 
 MAX_MESSAGE = 1 << 18  # bytes
 CUT_OFF_AT = 1 << 26  # bytes, at which libzmq drops the peer without reading the message

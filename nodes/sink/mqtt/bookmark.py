@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from nodes.sink.journal import ACTIONS, OUTAGES, WORK, JournalReader
+from nodes.storage.journal import ACTIONS, OUTAGES, WORK, JournalReader
 
 EPOCHS_KEPT = 100  # of each stream; a backup from before them all is forwarded from its beginning
 NUMBERS = {

@@ -16,16 +16,16 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
+from engines.disk.private import private_opener
 from engines.errors import InputError
-from engines.private import private_opener
-from nodes.board import FORWARDED
-from nodes.node import TICK, Node
-from nodes.sink.journal import OUTAGES, JournalReader
 from nodes.sink.mqtt.bookmark import MISSED, NUMBERS, Bookmark
 from nodes.sink.mqtt.connection import BrokerConnection
 from nodes.sink.mqtt.marks import MarkRelay
 from nodes.sink.mqtt.settings import Mqtt
 from nodes.sink.work.marks import inner_endpoint
+from nodes.storage.journal import OUTAGES, JournalReader
+from nodes.transport.board import FORWARDED
+from nodes.transport.node import TICK, Node
 
 log = logging.getLogger(__name__)
 

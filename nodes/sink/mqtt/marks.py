@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import msgpack
 import zmq
 
-from nodes.curve import connect
 from nodes.sink.mqtt.connection import BrokerConnection, Received
 from nodes.sink.work.marks import LONGEST_REQUEST, USAGE
+from nodes.transport.curve import connect
 
 log = logging.getLogger(__name__)
 

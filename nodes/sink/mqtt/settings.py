@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import Field
 
 from engines.errors import InputError
-from nodes.security import is_loopback
 from nodes.settings import ConfigPath, Settings
+from nodes.transport.security import is_loopback
 
 _BROKER = re.compile(r"mqtt(?P<tls>s?)://(?P<host>[\w.-]+|\[[\da-fA-F:]+\])(:(?P<port>\d{1,5}))?/?")
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Collection, Iterable, Mapping
 
-from engines.event import EventMessage
+from engines.records import EventMessage
 from engines.work.records import Record, Saved
-from nodes.sink.journal import ACTIONS, WORK, Journal
 from nodes.sink.work.interpreter import Interpreter
 from nodes.sink.work.replays import Replays
+from nodes.storage.journal import ACTIONS, WORK, Journal
 
 REFRESHED = 64  # people whose state is saved at a checkpoint though nothing has come of it
 

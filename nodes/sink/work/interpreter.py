@@ -7,18 +7,18 @@ from dataclasses import replace
 
 from engines.dest.card import Card
 from engines.errors import InputError
-from engines.event import EventMessage
+from engines.records import EventMessage
+from engines.stages.packet import DIED, MARK, RELOAD, RESTART, RESUME, SILENCE, STOP, WAIT, Packet
+from engines.work.marks.station import STATION
 from engines.work.monitor import WorkMonitor
 from engines.work.records import Saved
-from engines.work.station import STATION
-from nodes.resumption import Resumption
+from engines.work.site import RecordedSites, Site
 from nodes.setups import Setup
-from nodes.sink.journal import interrupted_end
 from nodes.sink.source_events import Message, SourceEvents
 from nodes.sink.zones import Floor
-from nodes.site import RecordedSites, Site
 from nodes.source import Source
-from nodes.wire import DIED, MARK, RELOAD, RESTART, RESUME, SILENCE, STOP, WAIT, Packet
+from nodes.storage.journal import interrupted_end
+from nodes.storage.recordings.resumption import Resumption
 
 log = logging.getLogger(__name__)
 

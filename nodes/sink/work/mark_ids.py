@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from engines.atomic import replacing
+from engines.disk.atomic import replacing
 from engines.work.records import Saved
 
 log = logging.getLogger(__name__)

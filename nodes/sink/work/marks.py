@@ -12,9 +12,9 @@ from calibration.poses import MAX_NAME, is_name
 from engines.errors import InputError
 from engines.settings import unknown
 from engines.work.records import Record, Saved
-from nodes.node import NOW, Node
-from nodes.security import Secured, close_context, unlink_socket
 from nodes.sink.work.mark_ids import MarkIds
+from nodes.transport.node import NOW, Node
+from nodes.transport.security import Secured, close_context, unlink_socket
 
 LONGEST_REQUEST = 64 * 1024  # bytes; a peer that sends more is disconnected
 AT_ONCE = 64  # requests between two batches of frames

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 
 from calibration.poses import Poses
-from nodes.sink.journal import Replay
+from nodes.storage.journal import Replay
 
 
 class Replays:

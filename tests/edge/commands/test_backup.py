@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 
 from edge.backup import back_up
-from edge.commands.backup import backup
+from edge.commands.live.backup import backup
 from engines.errors import InputError, PipelineError
-from nodes.sink.journal import FILE, Journal, JournalReader, Retention
-from tests.console import write_config
-from tests.journals import damage, page_of_event
-from tests.pipeline import edge, json_lines
-from tests.shifts import record, visit, write_journal
+from nodes.storage.journal import FILE, Journal, JournalReader, Retention
+from tests.support.console import write_config
+from tests.support.journals import damage, page_of_event
+from tests.support.people.shifts import record, visit, write_journal
+from tests.support.pipeline import edge, json_lines
 
 WALKS = visit("a", 0, [("walk", 1)] * 200)
 

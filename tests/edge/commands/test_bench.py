@@ -11,7 +11,7 @@ from edge.bench.suite import Suite
 from edge.config import Config
 from engines.dest.model import Model
 from nodes.capture.cameras.video.source import VideoSource
-from tests.pipeline import edge, json_lines
+from tests.support.pipeline import edge, json_lines
 
 
 @pytest.mark.long

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.filming import film, standing, write_folder
-from tests.pipeline import edge, json_lines
+from tests.support.cameras.filming import film, standing, write_folder
+from tests.support.pipeline import edge, json_lines
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 

@@ -9,9 +9,9 @@ from calibration.camera import Intrinsics, Mounting
 from engines.simulation import render
 from nodes.capture.cameras.realsense import RealSenseSource
 from nodes.capture.cameras.video.source import VideoSource
-from tests.filming import film, standing, write_folder
-from tests.pipeline import edge
-from tests.software_camera import record
+from tests.support.cameras.filming import film, standing, write_folder
+from tests.support.cameras.software_camera import record
+from tests.support.pipeline import edge
 
 
 def test_a_configs_camera_is_calibrated_with_someone_walking_through(tmp_path):

@@ -2,8 +2,8 @@ import numpy as np
 import yaml
 
 from calibration.poses import JOINT
-from tests.pipeline import edge, write_take
-from tests.shop_floor import Bench, standing
+from tests.support.people.shop_floor import Bench, standing
+from tests.support.pipeline import edge, write_take
 
 HELD = -1.7, 0.2, 1.1
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from calibration.poses import JOINT, STANDARD
-from edge.commands.convert import convert
+from edge.commands.files.convert import convert
 from engines.errors import InputError
-from tests.mocap.motion import Take, assert_same_limbs, read, simulated, tracks, y_up
-from tests.mocap.writers import joints_rows, write_joints, write_rows
-from tests.pipeline import EDGE, edge, until
+from tests.support.mocap.motion import Take, assert_same_limbs, read, simulated, tracks, y_up
+from tests.support.mocap.writers import joints_rows, write_joints, write_rows
+from tests.support.pipeline import EDGE, edge, until
 
 TAKE = simulated(seconds=30)
 HIDDEN = ("pelvis", "hip", "knee", "ankle")

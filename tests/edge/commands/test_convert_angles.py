@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from calibration.angles import ANGLES
-from tests.figure import X, both, figure, turn
-from tests.pipeline import edge, write_take
-from tests.shifts import sheet
+from tests.support.people.figure import X, both, figure, turn
+from tests.support.people.shifts import sheet
+from tests.support.pipeline import edge, write_take
 
 POSED = [
     {},

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import JOINT
-from edge.commands.train_ddskel import train_ddskel
+from edge.commands.models.train_ddskel import train_ddskel
 from edge.training.ddskel_evaluation import eval_ddskel
 from engines.ddskel.card import BUNDLED, DDSkelCard
 from engines.ddskel.datasets import utd_mhad
@@ -21,7 +21,7 @@ from engines.errors import InputError
 from engines.model_folder import WEIGHTS
 from engines.simulation import render
 from engines.simulation.worker import Worker
-from tests.pipeline import edge
+from tests.support.pipeline import edge
 
 CAMERA = Intrinsics(320, 240, 285.0, 285.0, 159.5, 119.5)
 

@@ -3,8 +3,8 @@ import socket
 
 import pytest
 
-from engines.runtimes.gpu import why_no_cuda
-from tests.pipeline import edge, json_lines
+from engines.runtimes.gpu.device import why_no_cuda
+from tests.support.pipeline import edge, json_lines
 
 SIMULATED = {"name": "one", "kind": "simulated"}
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from edge.config import load_config
-from tests.pipeline import edge
+from tests.support.pipeline import edge
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 

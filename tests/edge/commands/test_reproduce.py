@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from edge.commands.reproduce import reproduce
+from edge.commands.models.reproduce import reproduce
 from engines.dest.evaluation.published import BENCHMARKS, lara, mcfs, pku_mmd
 from engines.errors import InputError
-from tests.pipeline import edge, json_lines
+from tests.support.pipeline import edge, json_lines
 
 LIMBS = ("collar", "elbow", "femur", "foot", "humerus", "tibia", "toe", "wrist", "wrist end")
 LEFT, RIGHT = ([f"{side} {limb}" for limb in LIMBS] for side in "LR")

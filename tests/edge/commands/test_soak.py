@@ -1,6 +1,6 @@
 import pytest
 
-from tests.pipeline import edge, json_lines
+from tests.support.pipeline import edge, json_lines
 
 
 @pytest.mark.long

@@ -1,7 +1,7 @@
 import os
 from importlib.metadata import version
 
-from tests.pipeline import edge
+from tests.support.pipeline import edge
 
 
 def test_the_version_is_printed_with_no_heavy_import():

@@ -8,9 +8,9 @@ import pytest
 
 from edge.console.web.access import TRIES, Access
 from engines.errors import InputError
-from tests.browser import browse
-from tests.console import serving, write_config
-from tests.pipeline import edge
+from tests.support.browser import browse
+from tests.support.console import serving, write_config
+from tests.support.pipeline import edge
 
 PASSWORDS = {"watch": "only watching", "edit": "pässword for edits"}
 CHANGES = [

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import yaml
 
-from edge.commands.init import READY
+from edge.commands.setup.init import READY
 from edge.console.floor.history import read_history
 from engines.simulation.packer import Packer
-from tests.browser import browse
-from tests.console import serving
-from tests.pipeline import Pipeline, Tracker, until
+from tests.support.browser import browse
+from tests.support.console import serving
+from tests.support.pipeline import Pipeline, Tracker, until
 
 BENCH = "<b>bench & co"
 TIMES = np.arange(1000) / 10  # six orders, of which the second lacks its label

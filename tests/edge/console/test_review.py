@@ -10,10 +10,10 @@ from scipy.stats import binomtest
 
 from edge.console.review.queue import wilson_interval
 from edge.training.dataset import fill_gaps, read_takes
-from nodes.capture.formats import Hints, read_poses
-from tests.browser import browse, once
-from tests.console import serving, write_config
-from tests.pipeline import edge, json_lines, work, write_take
+from nodes.capture.takes import Hints, read_poses
+from tests.support.browser import browse, once
+from tests.support.console import serving, write_config
+from tests.support.pipeline import edge, json_lines, work, write_take
 
 MARKUP = "=<img src=x onerror=alert(1)>"
 

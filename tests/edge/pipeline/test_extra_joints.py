@@ -2,8 +2,8 @@ import shutil
 
 from engines.dest.model import Model
 from engines.model_folder import CARD
-from tests.filming import film, write_folder
-from tests.pipeline import edge, replay, work, write_take
+from tests.support.cameras.filming import film, write_folder
+from tests.support.pipeline import edge, replay, work, write_take
 
 
 def test_a_source_that_lacks_a_joint_of_its_model_is_bad_input(tmp_path):

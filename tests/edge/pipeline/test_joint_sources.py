@@ -10,10 +10,10 @@ import pytest
 import yaml
 
 from engines.dest.evaluation.metrics import Scoreboard
-from tests.mocap.motion import Take, express, placed, recorded, skin_markers, tracks, y_up
-from tests.mocap.servers import Motive, Mvn, Qtm, free_port
-from tests.mocap.writers import joints_rows, write_c3d, write_joints, write_rows
-from tests.pipeline import Tracker, assert_whole, edge, json_lines, replay, until
+from tests.support.mocap.motion import Take, express, placed, recorded, skin_markers, tracks, y_up
+from tests.support.mocap.servers import Motive, Mvn, Qtm, free_port
+from tests.support.mocap.writers import joints_rows, write_c3d, write_joints, write_rows
+from tests.support.pipeline import Tracker, assert_whole, edge, json_lines, replay, until
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 

@@ -14,13 +14,13 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 
 from edge.bench.harness import free_endpoint
 from engines.errors import InputError
-from nodes.recording import read_header
-from nodes.sink.journal import FILE, JournalReader
 from nodes.sink.mqtt import Mqtt
-from tests.journals import back_up
-from tests.pipeline import Tracker, edge, until, work, write_take
-from tests.shifts import visit as scripted_visit
-from tests.shifts import write_journal
+from nodes.storage.journal import FILE, JournalReader
+from nodes.storage.recordings.format import read_header
+from tests.support.journals import back_up
+from tests.support.people.shifts import visit as scripted_visit
+from tests.support.people.shifts import write_journal
+from tests.support.pipeline import Tracker, edge, until, work, write_take
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
 PASSWORD = "correct horse"

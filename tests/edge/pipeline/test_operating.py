@@ -15,10 +15,10 @@ import pytest
 
 from edge.bench.harness import free_endpoint
 from engines.dest.model import Model
-from tests.filming import CAMERA, ON_A_WALL, film, standing, write_folder
-from tests.pipeline import Pipeline, Tracker, edge, json_lines, until, work
-from tests.shifts import sheet
-from tests.viewing import drawn, free_pair, running
+from tests.support.cameras.filming import CAMERA, ON_A_WALL, film, standing, write_folder
+from tests.support.people.shifts import sheet
+from tests.support.pipeline import Pipeline, Tracker, edge, json_lines, until, work
+from tests.support.viewing import drawn, free_pair, running
 
 ODD = "[red]a/** b"  # markup, a path and a pattern
 

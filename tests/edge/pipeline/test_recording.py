@@ -8,8 +8,8 @@ import pytest
 from mcap.reader import make_reader
 
 from engines.dest.model import Model
-from nodes.recording import read_entries, read_header
-from tests.pipeline import (
+from nodes.storage.recordings.format import read_entries, read_header
+from tests.support.pipeline import (
     Pipeline,
     Tracker,
     assert_whole,

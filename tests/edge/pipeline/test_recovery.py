@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from edge import subscribe
-from nodes.sink.journal import JournalReader
-from tests.pipeline import (
+from nodes.storage.journal import JournalReader
+from tests.support.pipeline import (
     EDGE,
     Tracker,
     assert_whole,

@@ -8,11 +8,11 @@ import pytest
 import yaml
 
 from edge.bench.harness import free_endpoint
-from nodes.capture.calibration_file import as_stored
-from nodes.sink.journal import JournalReader
-from tests.filming import ON_A_WALL, film, standing, write_folder
-from tests.hosts import hosts
-from tests.pipeline import (
+from nodes.files.camera_calibration import as_stored
+from nodes.storage.journal import JournalReader
+from tests.support.cameras.filming import ON_A_WALL, film, standing, write_folder
+from tests.support.hosts import hosts
+from tests.support.pipeline import (
     EDGE,
     Tracker,
     assert_whole,

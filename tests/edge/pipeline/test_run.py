@@ -12,7 +12,7 @@ import pytest
 
 from edge.bench.harness import free_endpoint
 from edge.report.period import read_figures
-from tests.pipeline import (
+from tests.support.pipeline import (
     EDGE,
     Tracker,
     assert_whole,

@@ -14,10 +14,10 @@ import pytest
 from edge import CatchUpError, Event, subscribe
 from edge.bench.harness import free_endpoint
 from edge.pipeline.state_dir import is_locked
-from nodes.sink.journal import FILE, JournalReader
-from tests.journals import ask, back_up, damage, feed, page_of_event
-from tests.pipeline import Tracker, assert_whole, edge, json_lines, until, work
-from tests.shifts import visit, write_journal
+from nodes.storage.journal import FILE, JournalReader
+from tests.support.journals import ask, back_up, damage, feed, page_of_event
+from tests.support.people.shifts import visit, write_journal
+from tests.support.pipeline import Tracker, assert_whole, edge, json_lines, until, work
 
 
 def journalled(state):

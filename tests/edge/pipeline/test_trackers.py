@@ -9,16 +9,16 @@ import pytest
 from calibration.poses import JOINT, MAX_PEOPLE, Poses
 from engines.dest.model import Model
 from engines.dest.scorer import Scorer
-from engines.event import Event
+from engines.records import Event
 from engines.runtimes import open_runtime
+from engines.stages.packet import RESTART, STOP, Packet
 from nodes.capture import tracker_monitor as faults
 from nodes.capture.sources.zmq import CUT_OFF_AT, ZmqSource
 from nodes.capture.tracker_monitor import TrackerMonitor
 from nodes.features import FeatureStage
 from nodes.sink.source_events import SourceEvents
-from nodes.wire import RESTART, STOP, Packet
-from tests.pipeline import Tracker, assert_whole, until, work
-from tests.views import stuck
+from tests.support.people.views import stuck
+from tests.support.pipeline import Tracker, assert_whole, until, work
 
 MODEL = Model.open("warehouse")
 TIMES, XYZ, _ = work(3, 40)

@@ -19,13 +19,18 @@ from edge.config import load_config
 from edge.pipeline.control import NotRunning, request_reload, send_mark
 from engines.errors import InputError
 from engines.model_folder import BUNDLED
-from nodes.curve import client_keys, connect
-from nodes.recording import RecordedMark, read_header, read_inputs, read_recorded_work
-from nodes.sink.journal import JournalReader
-from nodes.stations.calibration_file import StationFile
-from tests.pipeline import Pipeline, Tracker, assert_whole, edge, replay, until, write_take
-from tests.shop_floor import assert_paired, ready_config
-from tests.work_stream import SHIFT, ask, essence, feed, journalled, mark, of, packer
+from nodes.files.station_calibration import StationFile
+from nodes.storage.journal import JournalReader
+from nodes.storage.recordings.format import (
+    RecordedMark,
+    read_header,
+    read_inputs,
+    read_recorded_work,
+)
+from nodes.transport.curve import client_keys, connect
+from tests.support.people.shop_floor import assert_paired, ready_config
+from tests.support.pipeline import Pipeline, Tracker, assert_whole, edge, replay, until, write_take
+from tests.support.work_stream import SHIFT, ask, essence, feed, journalled, mark, of, packer
 
 RACK = {"name": "rack", "rectangle": [[-3, -1], [-0.8, 1]]}
 

@@ -3,8 +3,8 @@ import signal
 import pytest
 
 from edge.display import describe
-from nodes.zones import Zone
-from tests.pipeline import Tracker, replay, until, work
+from engines.work.zones import Zone
+from tests.support.pipeline import Tracker, replay, until, work
 
 L_SHAPE = [[0, 0], [4, 0], [4, 1], [1, 1], [1, 3], [0, 3]]
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from edge.bench.harness import free_endpoint
-from edge.commands.init import READY
+from edge.commands.setup.init import READY
 from edge.config import MOST_SOURCES
-from tests.hosts import hosts
-from tests.pipeline import EDGE, Tracker, edge, json_lines, replay, until, work, write_take
+from tests.support.hosts import hosts
+from tests.support.pipeline import EDGE, Tracker, edge, json_lines, replay, until, work, write_take
 
 ADDRESS = "127.0.0.1:6379"
 

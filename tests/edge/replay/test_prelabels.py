@@ -1,8 +1,8 @@
 import numpy as np
 
-from tests.mocap.motion import Take, read, simulated
-from tests.mocap.writers import write_joints
-from tests.pipeline import edge, replay
+from tests.support.mocap.motion import Take, read, simulated
+from tests.support.mocap.writers import write_joints
+from tests.support.pipeline import edge, replay
 
 TAKE = simulated(seconds=30)
 

@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from edge.commands.report import report
-from tests.shifts import sheet
+from edge.commands.files.report import report
+from tests.support.people.shifts import sheet
 
 
 @pytest.fixture(autouse=True)

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from nodes.sink.journal import Degradation, Outage, Watch
-from tests.shifts import MONDAY, column, visit, write_journal
+from nodes.storage.journal import Degradation, Outage, Watch
+from tests.support.people.shifts import MONDAY, column, visit, write_journal
 
 WALK = visit("a", 0, [("walk", 20)])
 

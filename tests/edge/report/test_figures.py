@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from edge.commands.report import report
+from edge.commands.files.report import report
 from engines.errors import InputError
-from nodes.sink.journal import FILE, Outage
-from tests.shifts import MONDAY, column, visit, write_journal
+from nodes.storage.journal import FILE, Outage
+from tests.support.people.shifts import MONDAY, column, visit, write_journal
 
 ANN = [
     ("pick_low", 2, "shelf"),  # first seen in it, so not counted

@@ -8,11 +8,11 @@ from itertools import pairwise
 import pytest
 
 from edge.view.palette import USUAL
-from nodes.sink.journal import Outage
-from tests.browser import browse
-from tests.figure import figure
-from tests.pipeline import edge
-from tests.shifts import MONDAY, alert, cycle, lift, posture, visit, write_journal
+from nodes.storage.journal import Outage
+from tests.support.browser import browse
+from tests.support.people.figure import figure
+from tests.support.people.shifts import MONDAY, alert, cycle, lift, posture, visit, write_journal
+from tests.support.pipeline import edge
 
 ROUND = [("walk", 10), ("pick_low", 10, "shelf"), ("carry", 10), ("place_high", 10), ("stand", 10)]
 NASTY = "</script><img src=x onerror=alert(1)>{{7*7}}&amp;\"'"

@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from engines.simulation.packer import Packer
-from tests.pipeline import Tracker, edge, json_lines, until, write_take
-from tests.shifts import column
+from tests.support.people.shifts import column
+from tests.support.pipeline import Tracker, edge, json_lines, until, write_take
 
 READY = yaml.safe_load((Path(__file__).parents[3] / "deploy/warehouse.yaml").read_text())
 WORK = {key: READY[key] for key in ("bins", "procedures", "rules")}

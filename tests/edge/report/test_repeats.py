@@ -8,8 +8,8 @@ from edge.pipeline.takes import identify_takes
 from edge.report.period import read_figures
 from nodes.capture.sources.excerpt import Excerpt
 from nodes.capture.sources.file import FileSource
-from nodes.sink.journal import Journal, Replay, Retention
-from tests.shifts import column, cycle, visit
+from nodes.storage.journal import Journal, Replay, Retention
+from tests.support.people.shifts import column, cycle, visit
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 from edge.report.work.time_study import TimeStudy
-from tests.shifts import cycle
+from tests.support.people.shifts import cycle
 
 
 def test_a_cycle_that_touches_a_gap_is_neither_timed_nor_a_pause():

@@ -4,9 +4,18 @@ import shutil
 
 import pytest
 
-from nodes.sink.journal import FILE, Outage
-from tests.figure import both, figure
-from tests.shifts import MONDAY, alert, column, cycle, lift, posture, visit, write_journal
+from nodes.storage.journal import FILE, Outage
+from tests.support.people.figure import both, figure
+from tests.support.people.shifts import (
+    MONDAY,
+    alert,
+    column,
+    cycle,
+    lift,
+    posture,
+    visit,
+    write_journal,
+)
 
 STAND, LEAN = figure(), figure(trunk_flexion=15)
 SQUAT = figure(trunk_flexion=65, neck_flexion=25, **both(knee_flexion=80, arm_elevation=95))

@@ -12,12 +12,12 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 import pytest
 
-from edge.commands.replay import model_for
+from edge.commands.files.replay import model_for
 from edge.view.palette import colours
-from nodes.recording import read_recorded_events
-from tests.filming import film, standing, write_folder
-from tests.pipeline import EDGE, Tracker, edge, until
-from tests.viewing import drawn, free_pair, running, timed
+from nodes.storage.recordings.format import read_recorded_events
+from tests.support.cameras.filming import film, standing, write_folder
+from tests.support.pipeline import EDGE, Tracker, edge, until
+from tests.support.viewing import drawn, free_pair, running, timed
 
 RECORDING = Path(__file__).parents[2] / "stored/2/first-warehouse.mcap"
 BODY = "/room/take/people/1"

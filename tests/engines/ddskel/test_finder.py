@@ -15,7 +15,7 @@ from engines.simulation import render
 from engines.simulation.sensor import DepthNoise
 from engines.simulation.solids import turning
 from engines.simulation.worker import Worker
-from tests.filming import ON_A_WALL, film, standing
+from tests.support.cameras.filming import ON_A_WALL, film, standing
 
 CAMERA = Intrinsics(640, 480, 460.0, 460.0, 319.5, 239.5)
 MOUNTING = Mounting(1.6, 12)

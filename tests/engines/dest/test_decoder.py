@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engines.dest.card import Card, Decoding
-from engines.dest.presence import BEGIN, LOST, STEP, Moment
-from engines.dest.segmenter import Segmenter
+from engines.dest.decoding.segmenter import Segmenter
+from engines.dest.features.presence import BEGIN, LOST, STEP, Moment
 from engines.dest.shape import Shape
 
 CLASSES = {"box_pick": "pick", "rod_pick": "pick", "stand": "stand", "walk": "walk"}

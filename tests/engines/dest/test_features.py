@@ -5,12 +5,19 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from calibration.poses import JOINT, MAX_PEOPLE, Poses
-from engines.dest.features import FORWARD, LEFT_HEIGHT, NO_HAND, PELVIS_HEIGHT, RISEN, Featurizer
+from engines.dest.features.featurizer import (
+    FORWARD,
+    LEFT_HEIGHT,
+    NO_HAND,
+    PELVIS_HEIGHT,
+    RISEN,
+    Featurizer,
+)
+from engines.dest.features.presence import BEGIN, JUMPED, LOST, STEP
 from engines.dest.model import Model
-from engines.dest.presence import BEGIN, JUMPED, LOST, STEP
 from engines.dest.scorer import Scorer
 from engines.runtimes import open_runtime
-from tests.pipeline import work
+from tests.support.pipeline import work
 
 MODEL = Model.open("warehouse")
 CARD, FIRST = MODEL.card.model_copy(update={"format": 2}), Model.open("warehouse-1").card

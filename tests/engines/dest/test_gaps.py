@@ -8,17 +8,17 @@ import pytest
 
 from calibration.poses import Poses
 from edge.report.spans import Roles, pair
-from engines.dest.presence import BEGIN, LOST
+from engines.dest.features.presence import BEGIN, LOST
 from engines.dest.scorer import Scorer
 from engines.runtimes import open_runtime
+from engines.stages.packet import RESTART, SILENCE, STOP, Packet
 from nodes.capture.sources.zmq import ZmqSource
 from nodes.features import FeatureStage
 from nodes.sink.source_events import SourceEvents
-from nodes.wire import RESTART, SILENCE, STOP, Packet
-from tests.accuracy.gaps import interrupted
+from research.accuracy.gaps import interrupted
 from tests.engines.dest.test_features import MODEL, steps_of
-from tests.pipeline import assert_whole, replay, work, write_take
-from tests.shop_floor import Bench, assert_paired, poses_of
+from tests.support.people.shop_floor import Bench, assert_paired, poses_of
+from tests.support.pipeline import assert_whole, replay, work, write_take
 
 SOURCE = ZmqSource(name="tracker", kind="zmq")
 BODY = work(0, 1)[1][0]

@@ -7,7 +7,7 @@ from engines.dest.evaluation.streaming import Evaluation
 from engines.dest.labels import is_partial, meaning
 from engines.dest.model import Model
 from engines.errors import InputError
-from tests.pipeline import work
+from tests.support.pipeline import work
 
 ACTIONS = {"stand", "walk", "pick_low", "pick_mid", "unknown"}
 

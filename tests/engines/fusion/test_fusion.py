@@ -10,7 +10,16 @@ from engines.errors import InputError
 from engines.fusion.detections import Detections
 from engines.fusion.fusion import Fusion
 from engines.fusion.registration import register
-from tests.views import ASIDE, absent, fuse, poor_views, rows, seen_from, take, together
+from tests.support.people.views import (
+    ASIDE,
+    absent,
+    fuse,
+    poor_views,
+    rows,
+    seen_from,
+    take,
+    together,
+)
 
 HERE = Placement()
 BEHIND = Placement(turned(200, 15, -4), np.array([-1.0, 3.0, 2.0]), offset=-40.0)

@@ -6,9 +6,9 @@ import pytest
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.fusion.registration import register
-from tests import real_stations as real
-from tests.accuracy.scoring import f1, takes_in
-from tests.views import fuse
+from research import real_stations as real
+from research.accuracy.scoring import f1, takes_in
+from tests.support.people.views import fuse
 
 
 @pytest.fixture(scope="module")

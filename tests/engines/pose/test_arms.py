@@ -4,7 +4,7 @@ import pytest
 from calibration.poses import JOINT
 from engines.pose.arms import follow_arms
 from engines.pose.finder import Thumbnail
-from tests.filming import CAMERA
+from tests.support.cameras.filming import CAMERA
 
 ELBOW, WRIST = JOINT["left_elbow"], JOINT["left_wrist"]
 TRUE_WRIST = (0.26, 0, 1.53)

@@ -6,17 +6,17 @@ import pytest
 
 from calibration.camera import Mounting
 from calibration.poses import JOINT
-from engines.pose import blazepose_files
-from engines.pose.blazepose import BlazePose
-from engines.pose.blazepose_networks import Networks
+from engines.pose.blazepose import model_files
+from engines.pose.blazepose.finder import BlazePose
+from engines.pose.blazepose.networks import Networks
 from engines.pose.estimator import PoseEstimator
 from engines.pose.finders import FinderChoice
 from engines.pose.lifting import lift
 from engines.pose.preprocessing import Preprocessor
+from engines.runtimes.gpu.tensorrt_build import build_engine
 from engines.runtimes.graph import open_graph
-from engines.runtimes.tensorrt_build import build_engine
 from engines.simulation import render
-from tests.filming import CAMERA, ON_A_WALL, film, photograph, standing
+from tests.support.cameras.filming import CAMERA, ON_A_WALL, film, photograph, standing
 
 
 def find(finder, frame):
@@ -63,6 +63,6 @@ def test_someone_cut_off_at_the_shoulders_has_the_right_sides_or_is_nobody(data,
 @pytest.mark.parametrize("name", ["detector", "landmarker"])
 def test_tensorrt_builds_it_in_fp16(name, tmp_path, monkeypatch):
     pytest.importorskip("tensorrt_rtx")
-    graph = blazepose_files.graph(name)
+    graph = model_files.graph(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     assert build_engine(graph, half=True, target="SM86").stat().st_size > graph.stat().st_size / 3

@@ -14,12 +14,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from engines import package_indexes
-from engines.downloads import Downloader
+from engines.disk import package_indexes
+from engines.disk.downloads import Downloader
+from engines.disk.package_indexes import PackageIndexes
 from engines.errors import InputError
-from engines.package_indexes import PackageIndexes
-from engines.pose import blazepose_files, tflite_graph
-from engines.pose.blazepose_files import NetworkFile, graph
+from engines.pose.blazepose import model_files, tflite_graph
+from engines.pose.blazepose.model_files import NetworkFile, graph
 
 WEIGHTS = b"weights"
 OLD, NEW = (f"mediapipe-{version}-py3-none-any.whl" for version in ("1.0", "2.0"))
@@ -93,10 +93,10 @@ def makers(tmp_path, monkeypatch):
     """A server that stands for every source, of one network that needs no converting."""
     forget_this_machine(monkeypatch, tmp_path)
     network = NetworkFile(("net.tflite", "assets.data"), (sha256(WEIGHTS),), 7)
-    monkeypatch.setattr(blazepose_files, "GRAPHS", {"detector": (network, {})})
-    monkeypatch.setattr(blazepose_files, "WHEELS", dict.fromkeys((OLD, NEW), sha256(wheel())))
+    monkeypatch.setattr(model_files, "GRAPHS", {"detector": (network, {})})
+    monkeypatch.setattr(model_files, "WHEELS", dict.fromkeys((OLD, NEW), sha256(wheel())))
     packages = {("@mediapipe/pose", "1.0"): (sha256(npm_package()), {network})}
-    monkeypatch.setattr(blazepose_files, "NPM_PACKAGES", packages)
+    monkeypatch.setattr(model_files, "NPM_PACKAGES", packages)
     monkeypatch.setattr(
         tflite_graph, "convert", lambda data, _: SimpleNamespace(SerializeToString=lambda: data)
     )
@@ -104,7 +104,7 @@ def makers(tmp_path, monkeypatch):
     with serving() as server:
         monkeypatch.setattr(package_indexes, "PYPI", f"{server.url}/simple")
         monkeypatch.setattr(package_indexes, "NPM", f"{server.url}/npm")
-        monkeypatch.setattr(blazepose_files, "STORAGE", f"{server.url}/storage")
+        monkeypatch.setattr(model_files, "STORAGE", f"{server.url}/storage")
         yield server
 
 
@@ -221,8 +221,8 @@ def test_a_folder_may_hold_any_source_among_other_files(makers, tmp_path, name, 
 
 
 def test_the_later_wheel_gives_the_same_graphs_to_a_machine_with_no_network(tmp_path, monkeypatch):
-    usual = {name: graph(name).read_bytes() for name in blazepose_files.GRAPHS}
-    name, checksum = list(blazepose_files.WHEELS.items())[-1]
+    usual = {name: graph(name).read_bytes() for name in model_files.GRAPHS}
+    name, checksum = list(model_files.WHEELS.items())[-1]
     downloader = Downloader(PackageIndexes.of_this_machine())
     content = downloader.wheel(name, checksum)
     assert content, downloader.failures

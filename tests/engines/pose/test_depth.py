@@ -10,8 +10,8 @@ from engines.pose.depth import align, clean
 from engines.pose.frame import ColourLens
 from engines.pose.preprocessing import Preprocessor
 from nodes.capture.cameras import read_frames
-from tests.filming import film, standing
-from tests.software_camera import record
+from tests.support.cameras.filming import film, standing
+from tests.support.cameras.software_camera import record
 
 
 def cleaned(raw):

@@ -3,7 +3,7 @@ import pytest
 from scipy.ndimage import map_coordinates
 
 from calibration.camera import Intrinsics
-from engines.pose.blazepose_networks import SearchWindow
+from engines.pose.blazepose.networks import SearchWindow
 from engines.pose.images import thumbnail, warp
 
 WIDE = Intrinsics(848, 480, 420, 420, 430, 236)

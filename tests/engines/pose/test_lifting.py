@@ -8,7 +8,7 @@ from engines.pose.finder import Figure, Thumbnail
 from engines.pose.lifting import lift
 from engines.simulation import render
 from engines.simulation.solids import turning
-from tests.filming import CAMERA, ON_A_WALL, standing
+from tests.support.cameras.filming import CAMERA, ON_A_WALL, standing
 
 WRIST = JOINT["left_wrist"]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from engines.pose.tracking import Tracker
-from tests.filming import standing
+from tests.support.cameras.filming import standing
 
 BODY = standing(0, 0)
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from calibration.poses import JOINT, STANDARD
-from engines.pose import blazepose_files
+from engines.pose.blazepose import model_files
 from engines.pose.frame import Picture
 from engines.privacy import heads
 from engines.privacy.blur import blur_heads
@@ -14,7 +14,7 @@ from engines.privacy.heads import HeadBlur
 from engines.runtimes.onnxruntime import OnnxGraph
 from nodes.capture.cameras.video.file import open_video
 from nodes.capture.cameras.video.pictures import FrameSampler
-from tests.faces import Blind, detail
+from tests.support.cameras.faces import Blind, detail
 
 RANDOM = np.random.default_rng(0)
 WALL = RANDOM.integers(0, 80, (120, 320, 3), np.uint8)
@@ -121,7 +121,7 @@ def test_a_real_face_is_blurred_from_its_first_frame_with_no_tracker(data, box, 
     rows, columns = np.nonzero(np.rot90(face[box], turns))
     face = np.s_[rows.min() : rows.max(), columns.min() : columns.max()]
     scenes = [(Picture(n / 10, c, [], NO_JOINTS), NO_HEADS) for n, c in enumerate(originals)]
-    kept = blurred(scenes, lambda: OnnxGraph(blazepose_files.graph("faces")))
+    kept = blurred(scenes, lambda: OnnxGraph(model_files.graph("faces")))
     for colour, original in zip(kept, originals, strict=True):
         assert detail(colour[face]) < detail(original[face]) / 3
     if box == np.s_[:, :]:  # the cupboards stay sharp

@@ -8,14 +8,14 @@ import pytest
 
 from engines.ddskel.card import BUNDLED, GRAPH
 from engines.dest.model import Model
-from engines.runtimes import gpu
+from engines.runtimes.gpu import device
+from engines.runtimes.gpu.tensorrt import TensorRTGraph
 from engines.runtimes.graph import open_graph
 from engines.runtimes.onnxruntime import OnnxGraph
 from engines.runtimes.selection import choose_runtime
-from engines.runtimes.tensorrt import TensorRTGraph
 from engines.runtimes.trials import TrialResult, Trials, inputs
 from tests.gpu.fixtures import forget
-from tests.pipeline import edge, json_lines, work, write_take
+from tests.support.pipeline import edge, json_lines, work, write_take
 
 DDSKEL, WAREHOUSE = BUNDLED / GRAPH, Model.open("warehouse")
 
@@ -36,7 +36,7 @@ def test_actions_take_the_fastest_and_are_timed_once_for_each_tensorrt(monkeypat
     assert all(f"{name} " in chosen[1] for name in ("numba", "cuda", "tensorrt"))
     assert choose_runtime("auto", WAREHOUSE) == chosen
     assert len(tried) == 3
-    monkeypatch.setattr(gpu, "release_of", lambda package: "99.0" * (package == "tensorrt"))
+    monkeypatch.setattr(device, "release_of", lambda package: "99.0" * (package == "tensorrt"))
     choose_runtime("auto", WAREHOUSE)
     assert len(tried) == 6
 

@@ -2,7 +2,7 @@ import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
-from engines.runtimes.half_precision import in_half
+from engines.runtimes.gpu.half_precision import in_half
 
 NORM = """
 <ir_version: 8, opset_import: ["" : 17]>

@@ -15,12 +15,13 @@ from engines.dest.network import DeST, load_network
 from engines.dest.shape import BLOCK, Shape
 from engines.dest.training.export import save_model
 from engines.errors import InputError
-from engines.runtimes import BATCH, RUNTIMES, open_runtime, tensorrt_build
-from engines.runtimes.gpu import kernel_source, why_no_cuda, why_no_tensorrt
+from engines.runtimes import BATCH, RUNTIMES, open_runtime
+from engines.runtimes.gpu import tensorrt_build
+from engines.runtimes.gpu.device import kernel_source, why_no_cuda, why_no_tensorrt
+from engines.runtimes.gpu.half_precision import in_half
 from engines.runtimes.graph import open_graph
-from engines.runtimes.half_precision import in_half
 from engines.runtimes.selection import choose_runtime
-from tests.filming import film, standing
+from tests.support.cameras.filming import film, standing
 
 SHAPES = {
     "tcn": Shape(channels=112, layers=3, refine_layers=2, blocks=2),  # needs every width of tile

@@ -9,10 +9,11 @@ import pytest
 from engines.ddskel.card import BUNDLED, GRAPH
 from engines.dest.model import Model
 from engines.errors import InputError
-from engines.runtimes import gpu, open_runtime, tensorrt_build
+from engines.runtimes import open_runtime
+from engines.runtimes.gpu import device, tensorrt_build
+from engines.runtimes.gpu.tensorrt_build import _build, build_engine
 from engines.runtimes.graph import open_graph
 from engines.runtimes.onnxruntime import OnnxGraph
-from engines.runtimes.tensorrt_build import _build, build_engine
 from engines.runtimes.trials import inputs
 
 DDSKEL, WAREHOUSE = BUNDLED / GRAPH, Model.open("warehouse")
@@ -22,7 +23,7 @@ DDSKEL, WAREHOUSE = BUNDLED / GRAPH, Model.open("warehouse")
 def rtx_card(stub_gpu, monkeypatch):
     """The real TensorRT-RTX, beside a stub card of the compute capability that is given."""
     pytest.importorskip("tensorrt_rtx")
-    monkeypatch.setattr(gpu, "_tensorrt_name", lambda: "tensorrt_rtx")
+    monkeypatch.setattr(device, "_tensorrt_name", lambda: "tensorrt_rtx")
     return stub_gpu.set_capability
 
 
@@ -72,7 +73,7 @@ def test_an_engine_that_does_not_load_is_built_again(stub_gpu):
 
 
 def test_bindings_that_are_newer_than_the_driver_are_left_alone(stub_gpu, monkeypatch, caplog):
-    monkeypatch.setattr(gpu, "release_of", lambda _: "14.0.1")
+    monkeypatch.setattr(device, "release_of", lambda _: "14.0.1")
     monkeypatch.setitem(sys.modules, "cuda.bindings", None)
     images = inputs.images(DDSKEL)
     answer = open_graph(DDSKEL, "tensorrt").run(images)

@@ -5,8 +5,8 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from engines.ddskel.card import BUNDLED, GRAPH
-from engines.pose import blazepose_files
-from engines.runtimes.half_precision import in_half
+from engines.pose.blazepose import model_files
+from engines.runtimes.gpu.half_precision import in_half
 from engines.runtimes.onnxruntime import OnnxGraph
 from engines.runtimes.trials import IMAGES_TOLERANCE, STAGES, Trials, inputs, largest_error
 
@@ -26,7 +26,7 @@ def test_a_runtime_that_hangs_is_ended(stub_gpu, monkeypatch):
 )
 def test_each_network_sees_the_built_in_person_and_passes_in_fp16(name, presence):
     """The reference evaluator rounds to FP16 after each layer, as a GPU may."""
-    path = BUNDLED / GRAPH if name == "ddskel" else blazepose_files.graph(name)
+    path = BUNDLED / GRAPH if name == "ddskel" else model_files.graph(name)
     images, model = inputs.images(path), in_half(path)
     onnx.checker.check_model(model, full_check=True)
     full, evaluator = OnnxGraph(path).run(images), ReferenceEvaluator(model)

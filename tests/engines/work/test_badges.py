@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.reaching import bench, between, hidden, reaching, together
-from tests.shop_floor import Bench
+from tests.support.people.reaching import bench, between, hidden, reaching, together
+from tests.support.people.shop_floor import Bench
 
 WORKER = reaching("abcd" * 3)  # the second cycle runs from 10 to 17 s
 

@@ -3,7 +3,7 @@ from pydantic import ValidationError
 
 from engines.work.checks import faults
 from engines.work.settings import Work
-from nodes.zones import Zone
+from engines.work.zones import Zone
 
 BOX = [[0, 0, 0], [0.2, 0.2, 0.2]]
 BINS = [{"name": "screws", "source": "a", "box": BOX}, {"name": "nuts", "source": "b", "box": BOX}]

@@ -5,8 +5,18 @@ from dataclasses import replace
 import pytest
 
 from calibration.poses import Poses
-from tests.reaching import WRIST, bench, between, hidden, outline, reaching, site, together, without
-from tests.shop_floor import Bench
+from tests.support.people.reaching import (
+    WRIST,
+    bench,
+    between,
+    hidden,
+    outline,
+    reaching,
+    site,
+    together,
+    without,
+)
+from tests.support.people.shop_floor import Bench
 
 THREE = reaching("abcd" * 3)  # the second cycle's reaches begin at 10, 12, 14 and 16 s
 

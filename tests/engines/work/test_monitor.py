@@ -5,9 +5,9 @@ import pytest
 
 from calibration.poses import JOINT, Poses
 from engines.errors import InputError
-from engines.work.ergonomics.pace import PACE
-from tests.reaching import hidden, together
-from tests.shop_floor import Bench, assert_paired, packing, ready_config
+from engines.work.ergonomics.lifts.pace import PACE
+from tests.support.people.reaching import hidden, together
+from tests.support.people.shop_floor import Bench, assert_paired, packing, ready_config
 
 SHIFT = packing(68)  # four orders: the second has no label, and the fourth is slow
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from calibration.poses import JOINT
-from tests.shop_floor import Bench, standing
+from tests.support.people.shop_floor import Bench, standing
 
 BINS = {"screws": (-1.7, -0.3, 1.0), "nuts": (-1.7, 0.0, 1.0), "cover": (-1.7, 0.3, 1.0)}
 HALF = 0.1  # metres from a bin's middle to its walls

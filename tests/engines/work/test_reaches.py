@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engines.work.reaches import BinExtent, Hand
+from engines.work.reaches.hands import BinExtent, Hand
 from engines.work.settings import Bin
 
 BOXES = [

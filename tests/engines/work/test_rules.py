@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from calibration.poses import JOINT
-from nodes.zones import Zone
-from tests.shop_floor import Bench, assert_paired, packing, standing
+from engines.work.zones import Zone
+from tests.support.people.shop_floor import Bench, assert_paired, packing, standing
 
 PRESS = [Zone(name="press", rectangle=((0, -1), (2, 1)))]
 KEEP_OUT = {"name": "keep-out", "zone": "press"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.reaching import bench, between, hidden, outline, reaching, together
+from tests.support.people.reaching import bench, between, hidden, outline, reaching, together
 
 
 def two(first, second, **options):

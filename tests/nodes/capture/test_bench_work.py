@@ -7,11 +7,11 @@ import pytest
 
 from calibration.camera import Mounting
 from calibration.poses import STANDARD, Poses
-from nodes.capture.calibration_file import as_stored
-from nodes.capture.formats import Hints, read_poses
-from nodes.capture.hints import BodyHints
 from nodes.capture.live import LiveJoints, Observation
-from tests.pipeline import work, write_take
+from nodes.capture.takes import Hints, read_poses
+from nodes.files.camera_calibration import as_stored
+from nodes.files.hints import BodyHints
+from tests.support.pipeline import work, write_take
 
 TIMES, XYZ, _ = work(4, 90)
 UPPER = np.where(np.isin(np.arange(15), range(1, 9))[:, None], XYZ, np.nan)

@@ -2,11 +2,11 @@ import os
 
 import pytest
 
+from engines.work.site import Site
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.inference.anchors import FIRST_SAVED_AFTER, Anchor
-from nodes.site import Site
-from nodes.stations.station import Station
-from tests.bumps import Camera, patterned_wall, turned
+from nodes.station import Station
+from tests.support.cameras.bumps import Camera, patterned_wall, turned
 
 WALL = patterned_wall()
 BUMPED = turned(WALL, pan=4)

@@ -3,10 +3,10 @@ import numpy as np
 from engines.dest.model import Model
 from engines.pose.preprocessing import Preprocessor
 from engines.runtimes.onnxruntime import OnnxGraph
+from engines.stages.packet import RESTART, Packet
 from nodes.capture.cameras.realsense import RealSenseSource
 from nodes.inference.camera import Cameras
-from nodes.wire import RESTART, Packet
-from tests.filming import ON_A_WALL, film, standing
+from tests.support.cameras.filming import ON_A_WALL, film, standing
 
 
 def joints_from(views):

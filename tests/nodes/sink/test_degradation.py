@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from calibration.poses import STANDARD, Poses
-from nodes.board import Vitals
+from engines.stages.packet import STOP, Packet
 from nodes.capture.sources.simulated import SimulatedSource
-from nodes.sink.health import DROPPED
-from nodes.sink.health_log import HealthLog
-from nodes.sink.journal import Degradation, Journal, JournalReader, Replay, Retention
-from nodes.sink.journal.salvage import salvage
-from nodes.stations.station import Station
-from nodes.wire import STOP, Packet
+from nodes.sink.health.log import HealthLog
+from nodes.sink.health.source import DROPPED
+from nodes.station import Station
+from nodes.storage.journal import Degradation, Journal, JournalReader, Replay, Retention
+from nodes.storage.journal.salvage import salvage
+from nodes.transport.board import Vitals
 
 FRAME = Poses(np.zeros(1), ["a"], np.zeros((1, len(STANDARD), 3), np.float32))
 UNIX = 1e9  # less the monotonic clock

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from calibration.poses import STANDARD, Poses
+from engines.stages.packet import Packet
 from nodes.capture.recorded import recorded_sources
-from nodes.recording import Header, ModelIdentity, read_entries
-from nodes.resumption import read_resumption
-from nodes.sink.journal import Journal, Retention
-from nodes.sink.recorder import Record, Recorder
 from nodes.sink.recording_writer import RecordingWriter
 from nodes.sink.work.backlog import Backlog
 from nodes.source import Cue
-from nodes.wire import Packet
-from tests.journals import back_up
-from tests.shifts import record
+from nodes.storage.journal import Journal, Retention
+from nodes.storage.recordings.format import Header, ModelIdentity, read_entries
+from nodes.storage.recordings.recorder import Record, Recorder
+from nodes.storage.recordings.resumption import read_resumption
+from tests.support.journals import back_up
+from tests.support.people.shifts import record
 
 MODEL = ModelIdentity(name="warehouse", folder="warehouse", sha256="")
 

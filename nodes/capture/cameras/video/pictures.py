@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.camera import Intrinsics
-from engines.dest.presence import SLACK
+from engines.dest.features.presence import SLACK
 from engines.pose.frame import MIN_SIDE, Frame
 
 LONGEST_SIDE = 1280  # pixels: a larger picture is scaled down to this

@@ -11,7 +11,7 @@ from engines.ddskel.paper_network import AttnZero, PaperDDSkel
 from engines.ddskel.training import export
 from engines.errors import InputError
 from engines.model_folder import CARD, is_ddskel
-from engines.runtimes import tensorrt_build
+from engines.runtimes.gpu import tensorrt_build
 from engines.runtimes.graph import open_graph
 
 

@@ -4,14 +4,14 @@ import torch
 
 from calibration.poses import JOINT, SOLE_PERSON, Poses
 from engines.dest.card import Card
-from engines.dest.features import POSITION_SCALE
+from engines.dest.features.featurizer import POSITION_SCALE
 from engines.dest.model import Model
 from engines.dest.training.batches import Batches, Recipe
 from engines.dest.training.clips import DataSet, clips
 from engines.dest.training.losses import somewhere_loss
 from engines.dest.training.sampler import Corpus, Sampler
 from engines.errors import InputError
-from tests.pipeline import work
+from tests.support.pipeline import work
 
 BUNDLED = Model.open("warehouse").card
 

@@ -5,7 +5,7 @@ from calibration.camera import Mounting
 from calibration.poses import JOINT
 from engines.pose.colour.footing import Footing
 from engines.pose.colour.levelling import MountingEstimator
-from tests.filming import standing
+from tests.support.cameras.filming import standing
 
 HIGH = Mounting(3.0, 35, 4)
 ALL = np.ones(15, bool)

@@ -13,7 +13,7 @@ from engines.pose.estimator import PoseEstimator
 from engines.pose.finders import FinderChoice
 from engines.runtimes.graph import open_graph
 from nodes.capture.cameras.video.source import VideoSource
-from tests.four_cameras import View, in_camera
+from research.four_cameras import View, in_camera
 
 PELVIS, NECK = JOINT["pelvis"], JOINT["neck"]
 shared = cache(open_graph)
@@ -37,7 +37,7 @@ def uprightness(xyz):
     return unit(xyz[NECK] - xyz[PELVIS])[2]
 
 
-# MediaPipe 0.10.18's errors in metres, as tests/four_cameras.py measures them.
+# MediaPipe 0.10.18's errors in metres, as research/four_cameras.py measures them.
 @pytest.mark.parametrize(
     ("number", "theirs"),
     [(1, (0.120, 0.107)), (2, (0.236, 0.238)), (3, (0.129, 0.112)), (4, (0.122, 0.112))],

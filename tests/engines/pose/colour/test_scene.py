@@ -17,7 +17,7 @@ from engines.pose.preprocessing import Preprocessor
 from engines.runtimes.graph import open_graph
 from engines.runtimes.onnxruntime import OnnxGraph
 from engines.simulation import render
-from tests.filming import standing
+from tests.support.cameras.filming import standing
 
 CAMERA = Intrinsics(640, 360, 1, 1, 319.5, 179.5).with_fov(70)
 WALL = Mounting(2.0, 18)

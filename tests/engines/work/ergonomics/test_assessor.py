@@ -6,10 +6,10 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from calibration.poses import JOINT, Poses
-from engines.dest.segmenter import Transition
+from engines.dest.decoding.segmenter import Transition
 from engines.work.ergonomics.assessor import Assessor
 from engines.work.ergonomics.settings import ErgonomicsSection, ErgonomicsSettings, for_source
-from tests.figure import both, figure, turn
+from tests.support.people.figure import both, figure, turn
 
 WRISTS = [JOINT["left_wrist"], JOINT["right_wrist"]]
 STAND, STOOP = figure(), figure(trunk_flexion=70)

@@ -6,10 +6,10 @@ from calibration.layouts import Layout
 from calibration.poses import JOINT, STANDARD, Poses
 from engines.work.ergonomics.columns import ANGLE_COLUMNS, AngleColumns
 from engines.work.ergonomics.settings import ErgonomicsSettings
-from nodes.capture.formats import Hints, read_poses
-from nodes.capture.hints import BodyHints
 from nodes.capture.live import LiveJoints, Observation
-from tests.figure import figure
+from nodes.capture.takes import Hints, read_poses
+from nodes.files.hints import BodyHints
+from tests.support.people.figure import figure
 
 
 def angles(poses):

@@ -1,6 +1,10 @@
 import pytest
 
-from engines.work.ergonomics.niosh import Hands, frequency_multiplier, recommended_weight_limit
+from engines.work.ergonomics.lifts.niosh import (
+    Hands,
+    frequency_multiplier,
+    recommended_weight_limit,
+)
 
 INCH, POUND = 0.0254, 0.45359
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from engines.work.ergonomics.pace import PACE, Pace
+from engines.work.ergonomics.lifts.pace import PACE, Pace
 
 MINUTE, HOUR, EPOCH = 60, 3600, 1e9
 

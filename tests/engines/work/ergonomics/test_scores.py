@@ -8,7 +8,7 @@ from engines.work.ergonomics import reba, rula
 from engines.work.ergonomics.parts import task_factors
 from engines.work.ergonomics.scores import Score, score
 from engines.work.ergonomics.settings import ErgonomicsSettings
-from tests.figure import both, figure
+from tests.support.people.figure import both, figure
 
 
 def scored(*bodies, **given):

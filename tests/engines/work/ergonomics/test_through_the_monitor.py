@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engines.work.ergonomics.pace import PACE
+from engines.work.ergonomics.lifts.pace import PACE
 from engines.work.monitor import WorkMonitor
-from tests.figure import X, Y, turn
-from tests.shop_floor import Bench, packing
+from tests.support.people.figure import X, Y, turn
+from tests.support.people.shop_floor import Bench, packing
 
 SHIFT = packing(102)
 FIRST, SECOND = SHIFT[:680], SHIFT[680:]  # parted between two orders

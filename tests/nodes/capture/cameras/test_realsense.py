@@ -15,8 +15,8 @@ from engines.pose.frame import Frame
 from nodes.capture.cameras import read_frames, realsense_sdk
 from nodes.capture.cameras.realsense import RealSenseSource
 from nodes.source import Quiet
-from tests.filming import write_folder
-from tests.software_camera import SoftwareCamera, record
+from tests.support.cameras.filming import write_folder
+from tests.support.cameras.software_camera import SoftwareCamera, record
 
 SMALL = Intrinsics(64, 48, 50, 51, 31, 23)
 

@@ -8,21 +8,21 @@ from hypothesis import strategies as st
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import Poses
-from engines.dest.features import Featurizer
+from engines.dest.features.featurizer import Featurizer
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.pose.frame import ColourLens, Frame
 from engines.pose.preprocessing import Preprocessor
-from nodes import wire
+from engines.stages.packet import RESTART, Packet
 from nodes.capture.cameras import read_frames
 from nodes.capture.cameras.realsense import RealSenseSource
 from nodes.capture.remote import link
 from nodes.capture.remote.source import Reception, Remote, RemoteSource
 from nodes.capture.sources.simulated import SimulatedSource
 from nodes.source import Malformed
-from nodes.wire import RESTART, Packet
-from tests.filming import film
-from tests.pipeline import work
+from nodes.transport import wire
+from tests.support.cameras.filming import film
+from tests.support.pipeline import work
 
 CARD = Model.open("warehouse").card
 CAMERA = Intrinsics(32, 24, 30.0, 30.0, 15.5, 11.5)
@@ -110,7 +110,7 @@ def test_a_recording_whose_link_breaks_fails_rather_than_leave_a_hole():
 
 def test_frames_from_the_real_sdk_pass(tmp_path):
     pytest.importorskip("pyrealsense2")
-    from tests.software_camera import record
+    from tests.support.cameras.software_camera import record
 
     path = record(tmp_path / "take.db3", [film(t=n / 10) for n in range(2)])
     frames = list(read_frames(path, True))

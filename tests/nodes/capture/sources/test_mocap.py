@@ -8,9 +8,9 @@ from nodes.capture.mocap import natnet_packets
 from nodes.capture.sources.natnet import NatNetSource
 from nodes.capture.sources.qualisys import QualisysSource
 from nodes.capture.sources.xsens import XsensSource
-from tests.mocap.listening import Listening
-from tests.mocap.motion import assert_same_limbs, express, simulated
-from tests.mocap.servers import HOST, Motive, Mvn, Qtm, free_port
+from tests.support.mocap.listening import Listening
+from tests.support.mocap.motion import assert_same_limbs, express, simulated
+from tests.support.mocap.servers import HOST, Motive, Mvn, Qtm, free_port
 
 FIRST, SECOND = simulated(seconds=4), simulated(seconds=4, seed=2)
 
@@ -87,7 +87,7 @@ def test_real_natnet_packets_parse_and_hold_no_skeleton(data, natnet):
         for name in ("serverinfo", "modeldef", "mocapframe")
     )
     server = natnet_packets.read_server(info)
-    assert server == natnet_packets.ServerInfo((3, 0), ("239.255.42.99", 1511))
+    assert server == natnet_packets.MotiveServer((3, 0), ("239.255.42.99", 1511))
     assert natnet_packets.read_rigs(descriptions, server) == {}
     assert natnet_packets.read_frame(frame, server).suffix.timestamp == pytest.approx(1356.1167)
 

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from calibration.poses import JOINT, STANDARD, Poses
 from engines.errors import InputError
 from nodes.capture import live
-from nodes.capture.hints import BodyHints
 from nodes.capture.live import LiveJoints, Observation
 from nodes.capture.sources.zmq import MAX_MESSAGE, ZmqSource, parse
+from nodes.files.hints import BodyHints
 from nodes.source import Malformed, Quiet
-from tests.mocap.listening import Listening
-from tests.mocap.motion import assert_same_limbs, simulated, tracks, y_up
-from tests.mocap.servers import HOST, free_port
+from tests.support.mocap.listening import Listening
+from tests.support.mocap.motion import assert_same_limbs, simulated, tracks, y_up
+from tests.support.mocap.servers import HOST, free_port
 
 TAKE = simulated(seconds=30)
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=100)

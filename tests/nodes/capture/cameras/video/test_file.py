@@ -9,9 +9,9 @@ from PIL import Image
 from engines.errors import InputError
 from nodes.capture.cameras import holds_frames
 from nodes.capture.cameras.video.source import VideoSource
-from nodes.capture.formats import find_takes
 from nodes.capture.sources.file import FileSource
-from tests.videos import number_of, numbered, write_video
+from nodes.capture.takes import find_takes
+from tests.support.cameras.videos import number_of, numbered, write_video
 
 IMAGES = [numbered(n) for n in range(90)]
 

@@ -15,7 +15,15 @@ from nodes.capture.cameras.video.live import LiveVideo, StreamClock
 from nodes.capture.cameras.video.pictures import FrameSampler
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.source import Degraded, Malformed, Quiet
-from tests.videos import PASSWORD, USER, HttpCamera, number_of, numbered, rtsp_camera, write_video
+from tests.support.cameras.videos import (
+    PASSWORD,
+    USER,
+    HttpCamera,
+    number_of,
+    numbered,
+    rtsp_camera,
+    write_video,
+)
 
 
 def watching(**settings):

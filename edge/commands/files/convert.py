@@ -1,0 +1,170 @@
+"""`edge convert`: any readable recording as a joints file or a video."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from math import isnan
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Annotated
+
+from typer import Argument, Option
+
+from calibration.poses import STANDARD, Poses
+from edge.commands.flags.angles import Angles, Grip, Load, Wrist, scoring
+from edge.commands.flags.fuse import Fuse, fused
+from edge.commands.flags.hints import with_hints
+from engines.disk.atomic import replacing
+from engines.errors import InputError
+from engines.work.ergonomics.columns import ANGLE_COLUMNS, AngleColumns
+from engines.work.ergonomics.settings import ErgonomicsSettings
+from nodes.capture.cameras.recordings import filmed
+from nodes.capture.cameras.video.source import VideoSource
+from nodes.capture.takes import Hints, is_filmed, read_poses
+from nodes.files.tables.rows import as_text
+from nodes.storage.recordings.format import filmed_sources, is_recording
+from nodes.storage.recordings.series import in_order, without_stubs
+
+COLUMNS = ["t", "person", *(f"{joint}_{axis}" for joint in STANDARD for axis in "xyz"), "action"]
+
+
+@with_hints
+def convert(
+    inputs: Annotated[list[Path], Argument(metavar="IN…", help="Any recordings that edge reads.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="A joints file (.csv), or a video (.mp4).")],
+    model: Annotated[
+        str, Option(metavar="NAME|FOLDER", help="Whose actions are drawn over a video.")
+    ] = "warehouse",
+    source: Annotated[
+        str | None, Option(metavar="NAME", help="Which of a recording's cameras to show.")
+    ] = None,
+    fuse: Fuse = False,
+    angles: Angles = False,
+    load: Load = None,
+    grip: Grip = None,
+    wrist: Wrist = None,
+    *,
+    hints: Hints,
+) -> None:
+    """Write recordings' joints as edge understands them: standard names, metres, Z up.
+
+    An .mp4 shows the joints and actions over a video's own picture. Where there is no picture it
+    shows stick figures, to be labelled in a tool such as ELAN or BORIS.
+    """
+    if out.suffix.lower() not in (".csv", ".mp4", ""):
+        raise InputError(f"{out}: end its name in .csv for joints, or in .mp4 for a video")
+    given = scoring(out, angles, load, grip, wrist)
+    try:
+        _check_not_an_input(out, inputs)
+        if all(map(is_recording, inputs := without_stubs(inputs))) and not fuse:
+            inputs = list(in_order(inputs))
+        with replacing(out) as draft:
+            if fuse:
+                _write_fused(inputs, hints, out.suffix.lower() == ".mp4", draft, given)
+            elif out.suffix.lower() == ".mp4":
+                _write_video(inputs, hints, model, source, draft)
+            else:
+                _write_joints(_read(inputs, hints, labels=True), draft, given)
+    except OSError as error:
+        raise InputError(f"{out}: {error.strerror}; choose another place") from error
+
+
+def _check_not_an_input(out: Path, inputs: Sequence[Path]) -> None:
+    if not out.is_file():
+        return
+    if any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out}: this would overwrite the recording; choose another name")
+    if len(inputs) > 1 and {path.suffix for path in inputs} == {out.suffix}:
+        with out.open("rb") as file:
+            if not file.readline(4096).startswith(",".join(COLUMNS[:-1]).encode()):
+                raise InputError(
+                    f"{out} would be overwritten, and may be one of the inputs, as after *.csv: "
+                    "end the command with a new name, or delete that file first"
+                )
+
+
+def _read(inputs: Sequence[Path], hints: Hints, labels: bool) -> Iterator[Poses]:
+    """One file after another. Unless they are a recording's series, a person is STEM/PERSON."""
+    takes = [read_poses(path, hints, labels=labels) for path in inputs]
+    if len(inputs) == 1 or all(map(is_recording, inputs)):
+        return chain.from_iterable(takes)
+    stems = [path.absolute().stem for path in inputs]
+    stem, count = Counter(stems).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} files are called {stem!r}, which would mix their people up")
+    return (
+        replace(poses, person=[f"{stem}/{person}" for person in poses.person])
+        for stem, take in zip(stems, takes, strict=True)
+        for poses in take
+    )
+
+
+def _write_fused(
+    views: Sequence[Path], hints: Hints, video: bool, out: Path, given: ErgonomicsSettings | None
+) -> None:
+    station = fused(views, hints)
+    station.check()
+    if video:
+        from edge.view.video.stick_video import write_video
+
+        write_video(station.poses(), views[0], out)
+    else:
+        _write_joints(station.poses(), out, given)
+
+
+def _write_video(
+    inputs: Sequence[Path], hints: Hints, model: str, camera: str | None, out: Path
+) -> None:
+    from edge.view.video.footage import annotate_recording, annotate_video, write_footage
+    from edge.view.video.stick_video import write_video
+    from engines.dest.model import Model
+
+    sources = [filmed("camera", path, hints, None) for path in inputs if is_filmed(path)]
+    cameras = filmed_sources(inputs) if all(map(is_recording, inputs)) else []
+    if (camera or len(cameras) > 1) and camera not in cameras:
+        cure = f"give one of {', '.join(cameras)}" if cameras else "there are no recorded pictures"
+        raise InputError(f"--source: {cure}")
+    if video := next((each for each in sources if isinstance(each, VideoSource)), None):
+        if len(inputs) > 1:
+            raise InputError("an .mp4 shows one video: convert each by itself")
+        video.check()
+        write_footage(annotate_video(video, Model.open(model)), out)
+    elif cameras:
+        write_footage(annotate_recording(inputs, camera or cameras[0]), out)
+    else:
+        write_video(_read(inputs, hints, labels=False), inputs[0], out)
+
+
+def _write_joints(chunks: Iterable[Poses], out: Path, given: ErgonomicsSettings | None) -> None:
+    # The columns are known only at the end.
+    with TemporaryFile("w+", encoding="utf-8", newline="") as draft:
+        several, labelled = _write_every_column(chunks, draft, given)
+        draft.seek(0)
+        with out.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows(
+                [t, *[person] * several, *xyz, *[action] * labelled]
+                for t, person, *xyz, action in csv.reader(draft)
+            )
+
+
+def _write_every_column(
+    chunks: Iterable[Poses], file: IO[str], given: ErgonomicsSettings | None
+) -> tuple[bool, bool]:
+    """Returns whether there were several people, and whether there were labels."""
+    writer = csv.writer(file)
+    writer.writerow([*COLUMNS[:-1], *(ANGLE_COLUMNS if given else ()), COLUMNS[-1]])
+    people: set[str] = set()
+    labelled, angles = False, AngleColumns(given) if given else None
+    for poses in chunks:
+        people.update(poses.person if len(people) < 2 else ())
+        labelled |= poses.action is not None
+        xyz = poses.xyz[:, : len(STANDARD)].reshape(len(poses), 3 * len(STANDARD))
+        actions = poses.action or [""] * len(poses)
+        added = angles.cells(poses) if angles else [[]] * len(poses)
+        rows = zip(poses.t.tolist(), poses.person, xyz.tolist(), added, actions, strict=True)
+        for t, person, values, more, action in rows:
+            cells = ("" if isnan(value) else f"{value:.5f}" for value in values)
+            writer.writerow([round(t, 9), as_text(person), *cells, *more, as_text(action)])
+    return len(people) > 1, labelled

@@ -1,0 +1,48 @@
+"""The flags that say how to read a recording, which every command that reads one shares."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Annotated, Any
+
+from pydantic import ValidationError
+from typer import Option
+
+from engines.errors import InputError
+from nodes.files.hints import Hints
+
+PANEL = "Reading a recording (each is found from the file if left out)"
+FLAGS = {
+    "up": ("x|y|z|-x|-y|-z", "The axis that points up."),
+    "units": ("m|cm|mm|in|ft", "The unit of length."),
+    "handedness": ("right|left", "Left is mirrored space."),
+    "rate": ("HZ", "Frames a second."),
+    "layout": ("NAME|FILE", "Whose joint names these are."),
+    "finder": ("blazepose|ddskel", "What finds the joints in a camera's images."),
+    "ddskel": ("FOLDER", "A DDSkel that was taught this site."),
+    "tilt": ("DEGREES", "How far the sensor looks down."),
+    "calibration": ("FILE", "A sensor's height and tilt, from `edge calibrate`."),
+}
+
+
+def with_hints(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command these flags in the place of its parameter `hints`."""
+
+    @wraps(command)
+    def flagged(*positional: Any, **arguments: Any) -> None:
+        try:
+            hints = Hints.model_validate({name: arguments.pop(name, None) for name in FLAGS})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InputError(f"--{fault['loc'][0]} {fault['input']}: {fault['msg']}") from error
+        command(*positional, hints=hints, **arguments)
+
+    own = signature(command, eval_str=True)
+    parameters = [parameter for name, parameter in own.parameters.items() if name != "hints"]
+    for name, (metavar, text) in FLAGS.items():
+        flag = Option(f"--{name}", metavar=metavar, help=text, rich_help_panel=PANEL)
+        kind = Annotated[str | None, flag]
+        parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind))
+    flagged.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+    flagged.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return flagged

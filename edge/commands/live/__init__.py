@@ -1,0 +1,1 @@
+"""The commands that run or talk to a live pipeline."""

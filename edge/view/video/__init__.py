@@ -1,0 +1,1 @@
+"""Recordings drawn as video files."""

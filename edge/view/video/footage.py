@@ -1,0 +1,92 @@
+"""A video or a recording's pictures, with the joints and actions drawn over them."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+from av.video.reformatter import VideoReformatter
+from PIL import Image
+
+from edge.view.playback import Playback
+from edge.view.video.overlay import Overlay
+from engines.dest.model import Model
+from engines.errors import InputError
+from engines.progress import with_progress
+from nodes.capture.cameras.video.source import VideoSource
+from nodes.files.labels.timeline import video_start
+from nodes.storage.recordings.format import read_footage, read_recorded_events
+
+log = logging.getLogger(__name__)
+
+TICKS = 90_000  # a second
+ENCODING = {"preset": "veryfast", "bf": "0", "crf": "23", "g": "30"}
+LATE_START = 0.5  # seconds: a first picture that comes later is shown from the start too
+
+Drawn = tuple[float, Image.Image]  # with its t
+
+
+def annotate_video(source: VideoSource, model: Model) -> Iterator[Drawn]:
+    """An action is known only after the model's delay, so a first pass finds what a replay does."""
+    assert source.path
+    overlay, found = Overlay(), False
+    for family, message, _ in Playback(model).play_film(source):
+        if family == "colour":
+            t, _, people, joints = message["picture"]
+            overlay.add_joints(t, people, joints)
+        elif family == "action":
+            overlay.add_event(message)
+            found = True
+    if not found:
+        log.warning("%s: nobody was ever seen", source.path)
+    for frame in with_progress(source.recorded(source.path), "drawing", source.expected_frames()):
+        assert frame.colour is not None
+        yield frame.t, overlay.draw(frame.t, frame.colour, model.card.actions)
+
+
+def annotate_recording(files: Sequence[Path], camera: str) -> Iterator[Drawn]:
+    """With the joints and the events that were recorded, up to any restart of its timeline."""
+    overlay, actions, newest = Overlay(), set[str](), -float("inf")
+    for event in chain.from_iterable(map(read_recorded_events, files)):
+        if event["source"] == camera and event["kind"] == "start":
+            if event["seen"] < newest:
+                break
+            newest = event["seen"]
+            overlay.add_event(event)
+            actions.add(event["action"])
+    newest = -float("inf")
+    pictures = (picture for file in files for _, picture in read_footage(file, camera))
+    for t, colour, people, joints in with_progress(pictures, "drawing", None):
+        if t < newest:
+            log.warning("%s: its time runs back after %.1f s, so the video ends", camera, newest)
+            return
+        newest = t
+        overlay.add_joints(t, people, joints)
+        yield t, overlay.draw(t, colour, actions)
+
+
+def write_footage(pictures: Iterable[Drawn], out: Path) -> None:
+    """Each picture keeps its time, and takes the size of the first."""
+    pictures = iter(pictures)
+    if not (first := next(pictures, None)):
+        raise InputError("there is no picture to draw on")
+    start, (width, height) = video_start(first[0]), (side - side % 2 for side in first[1].size)
+    if start:
+        log.info("the video starts at t = %.3f", start)
+    lead_in = [(start, first[1])] if first[0] - start > LATE_START else []
+    reformatter, last = VideoReformatter(), -1
+    with av.open(str(out.absolute()), "w", "mp4", {"movflags": "faststart"}) as video:
+        stream = video.add_stream("libx264", options=ENCODING)
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
+        stream.time_base = codec.time_base = Fraction(1, TICKS)
+        for t, picture in chain(lead_in, [first], pictures):
+            frame = reformatter.reformat(
+                av.VideoFrame.from_image(picture), width, height, "yuv420p"
+            )
+            frame.pts = last = max(round((t - start) * TICKS), last + 1)
+            frame.time_base = Fraction(1, TICKS)
+            video.mux(stream.encode(frame))
+        video.mux(stream.encode())

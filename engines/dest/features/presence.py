@@ -1,0 +1,246 @@
+"""Who is in view, and when each of them is due a model step. Only the data's own time counts."""
+
+import logging
+import math
+from collections import OrderedDict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibration.poses import MAX_PEOPLE
+from engines.dest.features.reidentification import Appearance, clear_nearest
+
+log = logging.getLogger(__name__)
+
+SLACK = 1e-4  # seconds: files round their times, so a frame this close to a step lands on it
+LATE = 1.0  # seconds: a frame that is older by no more came out of order, and is no clock jump
+LATEST = 1e11  # seconds: past this, a float64 can no longer tell one step from the next
+
+SHORT_GAP = 3.0 - SLACK  # seconds: someone who is back sooner carries on with their past
+MIN_VISIT = 0.5  # seconds in view. A briefer glimpse does not end a gap
+MIN_PAUSE = 0.5  # seconds: a gap this short is interpolated even if nothing has moved
+MATCH_WITHIN = 0.4  # seconds, plus the model's delay, in which a newcomer has no events yet
+MIN_ABSENCE = 0.15  # seconds, and 1.5 frames, that a track must miss before another replaces it
+MAX_CANDIDATES = 64  # that have vanished at once. In a larger crowd no new number is matched
+RECENT_STEPS = 10  # whose frames show a track's place and size
+
+# The kinds of Moment. Each BEGIN is followed by STEPs and at most one LOST or JUMPED.
+BEGIN, STEP, LOST, JUMPED = range(4)
+
+# How much of a body a row shows: too little, enough to keep following it, or enough to begin.
+UNSEEN, GLIMPSED, SEEN = range(3)
+
+
+class Moment(NamedTuple):
+    """A person appears, is due a step, or leaves."""
+
+    kind: int
+    person: str
+    t: float  # of the first sighting, the step, or the last sighting
+    seen: float  # of the frame that brought this about
+    row: int  # that frame's place among the rows that came with it
+    slot: int = 0  # where the source keeps this person's past; a BEGIN clears it
+    # On one early STEP of someone who is back after a short gap, or under a new track number: the
+    # name that they had, whose LOST has come before, and their count of rows in `Steps.missed`.
+    continues: str = ""
+    missed: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class _Track:
+    """One person, from a BEGIN until their LOST."""
+
+    person: str
+    slot: int
+    first: float  # the first sighting
+    last: float  # the newest sighting
+    step: int  # the next one due
+    elapsed: float = 0.0  # the source's, at the newest sighting
+    interval: float = 0.0  # between the newest two sightings
+    is_new: bool = True  # it may yet turn out to continue another track
+    gap_began: float = -math.inf  # where it does: when the gap before it began
+    frames: deque[NDArray[np.float32]] = field(default_factory=lambda: deque(maxlen=RECENT_STEPS))
+    _appearance: Appearance | None = None
+
+    @property
+    def appearance(self) -> Appearance:
+        self._appearance = self._appearance or Appearance(self.frames)
+        return self._appearance
+
+    @property
+    def unseen_since(self) -> float:
+        """The last sighting that was more than a glimpse."""
+        return self.last if self.last - self.first >= MIN_VISIT - SLACK else self.gap_began
+
+    def keep(self, frame: NDArray[np.float32]) -> None:
+        self.frames.append(frame)
+        self._appearance = None
+
+    def steps_missed_before(self, later: "_Track") -> int:
+        """Those that the model is to take through the gap.
+
+        Someone who is back in the same pose has paused, or their clock has jumped. Such a gap is
+        cut out, since the model would take the pause for the end of their action.
+        """
+        is_long = later.first - self.last > MIN_PAUSE
+        if is_long and self.appearance.ends_in_first_pose_of(later.appearance):
+            return 0
+        return later.step - self.step
+
+    def precedes(self, later: "_Track") -> bool:
+        """Whether it came first, and was in view until at most a short gap before `later`."""
+        is_behind = self.last < later.last and self.step <= later.step
+        return is_behind and self.first < later.first < self.unseen_since + SHORT_GAP
+
+
+class Presence:
+    """Follows one source's people from frame to frame.
+
+    Absence is measured by how far the others' times have moved on, not by how far they stand from
+    the absent person's, so that people whose clocks differ do not push each other out.
+
+    Someone who is lost keeps their slot for SHORT_GAP. If they return by then, under their own name
+    or a new one, they get it back, and with it all that the later stages know of their past.
+    """
+
+    def __init__(self, rate: float, lost_after: float, delay: float) -> None:
+        self._match_within = MATCH_WITHIN + delay + SLACK
+        self._rate, self._patience = rate, lost_after + SLACK
+        self._lateness, self._crowded = min(lost_after, LATE), False
+        self.tracks: OrderedDict[str, _Track] = OrderedDict()  # the longest unseen first
+        self._lost: OrderedDict[str, _Track] = OrderedDict()  # those that may yet be continued
+        self._free: list[int] = []
+        self._elapsed = 0.0
+        self._oldest = 0.0  # no track's `elapsed` is below this
+        self._empty = (math.inf, 0.0)  # t and `_elapsed` at the last row that showed nobody
+        self.slots = 0  # how many have ever been in use at once
+
+    def see(
+        self,
+        row: int,
+        t: float,
+        person: str,
+        sight: int,
+        xyz: NDArray[np.float32],
+        moments: list[Moment],
+    ) -> int:
+        """Adds to `moments` what a row of `xyz`, (rows, joints, 3), brings about.
+
+        Returns the person's slot, or -1 if the row is no sighting.
+        """
+        if abs(t) > LATEST:
+            return -1
+        track = self.tracks.get(person)
+        if track and 0 < track.last - t <= self._lateness:
+            return -1
+        if track and not 0 <= t - track.last <= self._patience:
+            moments.append(self._end(person, JUMPED if t < track.last else LOST, t, row))
+            self._elapsed = max(self._elapsed, track.elapsed + t - track.last)
+            track = None
+
+        if track and sight != UNSEEN and t > track.last:
+            self._elapsed = max(self._elapsed, track.elapsed + t - track.last)
+            self.tracks.move_to_end(person)
+        elif not track and sight == SEEN and len(self.tracks) < MAX_PEOPLE:
+            track = self._begin(person, t)
+            track.keep(xyz[row])
+            moments.append(Moment(BEGIN, person, t, t, row, track.slot))
+        else:
+            if not track and sight == SEEN and not self._crowded:
+                self._crowded = True
+                log.warning("%d people are in view at once, so more are ignored", MAX_PEOPLE)
+            track = None
+            self._elapsed = max(self._elapsed, self._empty[1] + t - self._empty[0])
+            self._empty = (t, self._elapsed)
+
+        if track:
+            track.interval, track.last, track.elapsed = t - track.last, t, self._elapsed
+            if track.step / self._rate <= t + SLACK:
+                if sight == SEEN and t > track.first:
+                    track.keep(xyz[row])
+                self._step(track, row, moments)
+        if self._elapsed - self._oldest > self._patience:
+            self._lose(t, row, moments)
+        return track.slot if track else -1
+
+    def dismiss(self) -> list[Moment]:
+        """Ends everyone, each at their last sighting."""
+        self._empty = (math.inf, self._elapsed)
+        return [self._end(person, LOST, -math.inf, 0) for person in list(self.tracks)]
+
+    def _begin(self, person: str, t: float) -> _Track:
+        while self._lost and self._elapsed - next(iter(self._lost.values())).elapsed > SHORT_GAP:
+            self._free.append(self._lost.popitem(last=False)[1].slot)
+        if not self._free:
+            self._free.append(self.slots)
+            self.slots += 1
+        step = math.ceil((t - SLACK) * self._rate)
+        self.tracks[person] = track = _Track(person, self._free.pop(), t, t, step)
+        return track
+
+    def _step(self, track: _Track, row: int, moments: list[Moment]) -> None:
+        """Adds the steps that are due at the track's newest sighting."""
+        t, continues, missed = track.last, "", 0
+        if track.is_new and (earlier := self._earlier_track(track)):
+            if self.tracks.get(earlier.person) is earlier:
+                moments.append(self._end(earlier.person, LOST, t, row))
+            del self._lost[earlier.person]
+            self._free.append(track.slot)
+            track.slot, track.gap_began, track.is_new = earlier.slot, earlier.unseen_since, False
+            continues, missed = earlier.person, earlier.steps_missed_before(track)
+        while (due := track.step / self._rate) <= t + SLACK:
+            moments.append(Moment(STEP, track.person, due, t, row, track.slot, continues, missed))
+            track.step, continues, missed = track.step + 1, "", 0
+        if due > track.first + self._match_within:
+            track.is_new = False
+
+    def _earlier_track(self, new: _Track) -> _Track | None:
+        """The track that `new` continues. When in doubt, none."""
+        if (own := self._lost.get(new.person)) and own.last < new.first and own.precedes(new):
+            return own
+        if new.last == new.first:  # the other rows of its first frame may be yet to come
+            return None
+        vanished = list(islice(self._vanished_before(new), MAX_CANDIDATES + 1))
+        if not 0 < len(vanished) <= MAX_CANDIDATES:
+            return None
+        nearest = clear_nearest([old.appearance.distance_to(new.appearance) for old in vanished])
+        if nearest is None:
+            return None
+        old = vanished[nearest]
+        if not old.appearance.could_become(new.appearance, new.first - old.last):
+            return None
+        recent = (one for one in self.tracks.values() if one.first > old.last - self._match_within)
+        rivals = [one for one in recent if one.gap_began == -math.inf and old.precedes(one)]
+        nearest = clear_nearest([old.appearance.distance_to(one.appearance) for one in rivals])
+        return old if nearest is not None and rivals[nearest] is new else None
+
+    def _vanished_before(self, new: _Track) -> Iterator[_Track]:
+        """The tracks that ended at about the time that `new` began, whether lost yet or not."""
+        for old in self._lost.values():
+            if old.person not in self.tracks and old.precedes(new):
+                yield old
+        for old in takewhile(lambda one: one.elapsed < new.elapsed, self.tracks.values()):
+            if old.precedes(new) and new.last - old.last > max(MIN_ABSENCE, 1.5 * old.interval):
+                yield old
+
+    def _end(self, person: str, kind: int, seen: float, row: int) -> Moment:
+        track = self.tracks.pop(person)
+        if older := self._lost.pop(person, None):
+            self._free.append(older.slot)
+        if kind == LOST and track.unseen_since > -math.inf:
+            self._lost[person] = track
+        else:
+            self._free.append(track.slot)
+        return Moment(kind, person, track.last, max(seen, track.last), row, track.slot)
+
+    def _lose(self, t: float, row: int, moments: list[Moment]) -> None:
+        while self.tracks:
+            person, track = next(iter(self.tracks.items()))
+            self._oldest = track.elapsed
+            if self._elapsed - track.elapsed <= self._patience:
+                return
+            moments.append(self._end(person, LOST, t, row))

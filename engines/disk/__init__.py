@@ -1,0 +1,1 @@
+"""Files on this machine: atomic and private writes, the cache and downloads."""

@@ -1,0 +1,1 @@
+"""BlazePose, which finds joints in colour images."""

@@ -1,0 +1,1 @@
+"""The runtimes for an NVIDIA GPU."""

@@ -1,0 +1,106 @@
+"""Builds TensorRT engines from ONNX graphs, and caches them.
+
+An engine runs only with the TensorRT version that built it, and on one GPU model or, with
+TensorRT-RTX, one compute capability. So none is shipped.
+"""
+
+import hashlib
+import logging
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from engines.disk.cache import cache_folder, store
+from engines.errors import InputError
+from engines.runtimes import BATCH
+from engines.runtimes.gpu.device import describe_gpu, tensorrt, why_no_gpu
+
+log = logging.getLogger(__name__)
+
+TURING = "SM75"
+NO_FP32_ON_TURING = (
+    "TensorRT-RTX has no FP32 matrix product on an RTX 20 card, and the action model needs it: "
+    "use `runtime: cuda` or `auto`, which still give the image networks to TensorRT"
+)
+
+
+@cache
+def logger() -> Any:
+    """TensorRT keeps the first logger that it is given, for the life of the process."""
+    return tensorrt().Logger(tensorrt().Logger.ERROR)
+
+
+def build_engine(graph: Path, *, half: bool = False, target: str | None = None) -> Path:
+    """The engine's file, built unless it is in the cache.
+
+    `target` is a compute capability such as SM86, for which TensorRT-RTX builds with no GPU.
+    Without one, the engine is for this machine's GPU. An open first dimension is a batch.
+    """
+    trt, device = tensorrt(), _device(target)
+    if device == TURING and not half:
+        raise InputError(NO_FP32_ON_TURING)
+    digest = hashlib.sha256(graph.read_bytes()).hexdigest()[:16]
+    key = [graph.stem, digest, device, trt.__name__, trt.__version__, "fp16" if half else "fp32"]
+    path = cache_folder("engines") / f"{'_'.join(key)}.engine"
+    if not path.exists():
+        log.info("building a TensorRT engine for %s, once; this can take minutes", graph.name)
+        store(path, _build(graph, half, device))
+    return path
+
+
+def why_no_fp32(target: str | None = None) -> str | None:
+    return NO_FP32_ON_TURING if _device(target) == TURING else None
+
+
+def _device(target: str | None) -> str:
+    """What an engine is for: a compute capability that TensorRT-RTX knows, or else a GPU model."""
+    trt = tensorrt()
+    known = [name for name in dir(getattr(trt, "ComputeCapability", None)) if name[:2] == "SM"]
+    if target and target.upper() not in known:
+        raise InputError(f"--target: {trt.__name__} builds for {known or 'its own GPU alone'}")
+    if target:
+        return target.upper()
+    if why := why_no_gpu():
+        raise InputError(f"there is no GPU to build for: {why}. Or name one, as in --target SM86")
+    found = describe_gpu()
+    return (
+        found["capability"] if found["capability"] in known else re.sub(r"\W+", "-", found["gpu"])
+    )
+
+
+def _build(graph: Path, half: bool, device: str) -> bytes:
+    trt = tensorrt()
+    builder = trt.Builder(logger())
+    # Precision comes from the graph: TensorRT 11 and RTX know no other way, and 10 can do the same.
+    typed = getattr(trt.NetworkDefinitionCreationFlag, "STRONGLY_TYPED", None)
+    network = builder.create_network(0 if typed is None else 1 << int(typed))
+    parser = trt.OnnxParser(network, logger())
+    if not parser.parse(_in_half(graph) if half else graph.read_bytes()):
+        raise InputError(f"TensorRT cannot read {graph}: {parser.get_error(0)}")
+
+    config = builder.create_builder_config()
+    config.clear_flag(trt.BuilderFlag.TF32)  # which would round FP32 products to 10 bits
+    if hasattr(trt.BuilderFlag, "REQUIRE_USER_ALLOCATION"):  # or RTX's runs cannot be captured
+        config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)
+    if capabilities := getattr(trt, "ComputeCapability", None):  # RTX's default leaves Turing out
+        config.num_compute_capabilities = 1
+        config.set_compute_capability(getattr(capabilities, device, capabilities.CURRENT), 0)
+
+    inputs = [network.get_input(index) for index in range(network.num_inputs)]
+    if batched := [tensor for tensor in inputs if tensor.shape[0] == -1]:
+        profile = builder.create_optimization_profile()
+        for tensor in batched:
+            profile.set_shape(tensor.name, *([n, *tensor.shape[1:]] for n in (1, 4, BATCH)))
+        config.add_optimization_profile(profile)
+
+    engine = builder.build_serialized_network(network, config)
+    if engine is None:
+        raise RuntimeError(f"TensorRT could not build {graph}; its own message is above")
+    return bytes(engine)
+
+
+def _in_half(graph: Path) -> bytes:
+    from engines.runtimes.gpu.half_precision import in_half
+
+    return in_half(graph).SerializeToString()

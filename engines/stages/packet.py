@@ -1,0 +1,49 @@
+"""The packet: one source's frames, and all that the stages have made of them so far."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from calibration.poses import Poses
+from engines.dest.features.featurizer import Steps
+from engines.fusion.detections import Detections
+from engines.pose.finder import View
+from engines.pose.frame import Frame, Outlines
+
+# What a packet with no frames says of its source.
+RESTART = "restart"  # what came before may have holes: forget it
+SILENCE = "silence"  # nothing has come for longer than `lost_after`
+STOP = "stop"  # it has ended
+# What a recording says took place between two frames. It passes every node.
+MARK = "mark"  # another system sent one, whose JSON is in `why`
+RELOAD = "reload"  # the settings changed to those of the file that was started at `unix`
+WAIT = "wait"  # the source was still silent at `unix`, and work records came of that
+DIED = "died"  # the sink died here; `why` has, as JSON, when the open actions were last seen
+RESUME = "resume"  # a sink began the file started at `unix`; `why` has the work that it took up
+TAKE = "take"  # the frames that follow are from another file, which `why` identifies
+NOTES = (MARK, RELOAD, WAIT, DIED, RESUME, TAKE)
+
+
+@dataclass(slots=True)
+class Packet:
+    """Each node adds its part, and passes the rest on."""
+
+    source: str
+    number: int  # counts the source's packets; the sink acknowledges it
+    unix: float  # the wall clock when the first frame came, or when the mark was made
+    mark: str = ""
+    why: str = ""  # of a SILENCE; with joints, why they cannot be fully trusted
+    stamps: tuple[float, ...] = ()  # monotonic: when it came into each node, and when it left
+    poses: Poses | None = None  # from capture, or for a camera from inference
+    steps: Steps | None = None  # features from preprocess, then scores from inference
+    model: int = 0  # the number of the Setup that brought the model of those steps
+    frame: Frame | None = None  # from a camera; it goes past preprocess only to be recorded
+    view: View | None = None  # that frame from preprocess
+    pictures: Mapping[str, Any] | None = None  # from inference: the message for each image topic
+    outlines: Outlines | None = None  # from inference, where the frame is to be recorded
+    detections: Detections | None = None  # a camera's, for its station; they stay in inference
+
+    @property
+    def rows(self) -> int:
+        """What the nodes count as frames: each person in each frame of joints, or one image."""
+        return len(self.poses) if self.poses else int(bool(self.frame or self.view))

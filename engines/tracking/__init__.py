@@ -1,0 +1,1 @@
+"""What every tracker of people shares."""

@@ -1,0 +1,1 @@
+"""Lifts, assessed by the revised NIOSH equation."""

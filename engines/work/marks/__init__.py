@@ -1,0 +1,1 @@
+"""Badges, orders, scans and loads that other systems send."""

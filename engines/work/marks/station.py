@@ -1,0 +1,65 @@
+"""What marks have told a source, until a person or a cycle takes it up."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from engines.work.marks.keys import BADGE, Value, anonymous
+from engines.work.records import Saved
+
+STATION = ""  # the key of its saved state, among people's names, none of which is empty
+MOST_MARKS = 256  # that wait for a procedure's next cycle; the oldest give way
+
+
+@dataclass(slots=True)
+class StationState:
+    """The part of a source's state that is no one person's."""
+
+    origin: str
+    newest: float | None = None  # the time of its newest frame
+    offset: float | None = None  # Unix time less that, once anyone has been seen
+    handling: dict[str, Value] = field(default_factory=dict)  # the load and the grip
+    waiting: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # by procedure
+
+    @staticmethod
+    def restore(saved: Saved) -> "StationState":
+        """An unclaimed badge that an older release saved here is dropped, as its age is unknown."""
+        return StationState(**{key: value for key, value in saved.items() if key != "badge"})
+
+    def clear(self, origin: str) -> None:
+        self.origin, self.newest, self.offset = origin, None, None
+        self.handling, self.waiting = {}, {}
+
+    def hold(self, procedure: str, mark: dict[str, Any]) -> None:
+        self.waiting[procedure] = [*self.waiting.get(procedure, ()), mark][-MOST_MARKS:]
+
+    def keep_for(self, procedures: Collection[str]) -> None:
+        self.waiting = {name: marks for name, marks in self.waiting.items() if name in procedures}
+
+    def release(self, procedure: str, until: float, worker: str | None) -> list[dict[str, Any]]:
+        """The marks of a cycle that lasted `until` then, less any other worker's badge.
+
+        Later ones belong to the next cycle.
+        """
+        marks, newest = self.waiting.pop(procedure, []), self.newest or 0.0
+        if later := [mark for mark in marks if until < mark["t"] <= newest]:
+            self.waiting[procedure] = later
+        due = [mark for mark in marks if not until < mark["t"] <= newest]
+        return [
+            m for m in due if m["key"] != BADGE or m["value"] is None or str(m["value"]) == worker
+        ]
+
+
+def without_names(state: Any) -> Any:
+    """A copy of saved state, or of any part of it, that names no worker."""
+    if isinstance(state, list):
+        return [without_names(each) for each in state]
+    if not isinstance(state, dict):
+        return state
+    if state.keys() == {"t", "key", "value"}:
+        key, value = anonymous(state["key"], state["value"])
+        return state | {"key": key, "value": value}
+    return {
+        key: None if key in ("worker", BADGE) and isinstance(value, str) else without_names(value)
+        for key, value in state.items()
+    }

@@ -1,0 +1,1 @@
+"""Joints, labels and calibrations as files, with a module for each format."""

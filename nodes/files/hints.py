@@ -1,0 +1,132 @@
+"""What a user may say about a source's joints, and the choice of axes that follows from it."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
+
+from calibration.axes import ADULTS, HEIGHT, METRES, Axes, Handedness, Survey, Units, Up
+from calibration.camera import Mounting
+from calibration.kinematics import Array
+from calibration.layouts import Layout, built_in
+from nodes.files.camera_calibration import read_mounting
+from nodes.files.layouts import load_layout
+from nodes.settings import ConfigPath, Settings
+
+log = logging.getLogger(__name__)
+
+MAX_TIME = 1e11  # seconds: far past Unix time, and short of that in milliseconds
+
+UNCLEAR_UP = (
+    "the body does not show which axis is up (it is tilted, lying or bent over throughout); "
+    "say which with `up` (--up x, y or z, with a minus if the axis points down), "
+    "or give a steep sensor's `tilt` (--tilt)"
+)
+
+_UNIT_WORDS: dict[Units, tuple[str, ...]] = {
+    "m": ("meter", "metre"),
+    "cm": ("centimeter", "centimetre"),
+    "mm": ("millimeter", "millimetre"),
+    "in": ("inch", "inche"),
+    "ft": ("foot", "feet"),
+}
+
+
+def units_called(word: str) -> Units | None:
+    word = word.strip().casefold().removesuffix("s")
+    return next((units for units, words in _UNIT_WORDS.items() if word in (units, *words)), None)
+
+
+def _plain(word: Any) -> Any:
+    if not isinstance(word, str):
+        return word
+    return units_called(word) or word.strip().casefold().removeprefix("+")
+
+
+def _beside_config(layout: str, info: ValidationInfo) -> str:
+    if not info.context or layout.casefold() in built_in():
+        return layout
+    return str(info.context["folder"] / Path(layout).expanduser())
+
+
+class BodyHints(Settings):
+    """Each overrides what would be found from the data."""
+
+    up: Annotated[Up, BeforeValidator(_plain)] | None = None
+    units: Annotated[Units, BeforeValidator(_plain)] | None = None
+    handedness: Annotated[Handedness, BeforeValidator(_plain)] | None = None
+    layout: Annotated[str, AfterValidator(_beside_config)] | None = None  # a name or a YAML file
+    tilt: float | None = Field(default=None, ge=-90, le=110)  # degrees below the horizon
+    calibration: ConfigPath | None = None
+
+    @field_validator("calibration")
+    @classmethod
+    def _stands_alone(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+        if path and info.data.get("tilt") is not None:
+            raise ValueError("a calibration holds a tilt of its own, so give one or the other")
+        return path
+
+    def check_files(self) -> None:
+        self.chosen_layout()
+        self.chosen_mounting()
+
+    def chosen_mounting(self) -> Mounting | None:
+        if self.calibration:
+            return read_mounting(self.calibration)
+        return None if self.tilt is None else Mounting(tilt=self.tilt)
+
+    def chosen_layout(self) -> Layout | None:
+        return load_layout(self.layout) if self.layout else None
+
+    def choose_axes(self, survey: Survey, place: str, stated: Units | None = None) -> Axes:
+        """Logs the axes and where each part came from. `stated` is the unit that the data names."""
+        doubts = []
+
+        def origin(given: str | None) -> str:
+            return "as given" if given else "from the body"
+
+        up = self.up or survey.up or "z"
+
+        if stated and not self.units and survey.fits(stated):
+            metres, unit = METRES[stated], f"units {stated} (as stated)"
+        elif units := self.units or survey.units:
+            metres, unit = METRES[units], f"units {units} ({origin(self.units)})"
+            if not ADULTS[0] <= (size := survey.size * metres) <= ADULTS[1] and survey.rows:
+                doubts.append(f"in {units}, the people are about {size * HEIGHT:.1f} m tall")
+        else:
+            metres, unit = 1 / survey.size, f"a unit of {1 / survey.size:.3g} m (from the body)"
+            doubts.append("no usual unit fits the body, so it is scaled to an adult's size")
+        if stated and not self.units and not survey.fits(stated):
+            doubts = [f"the stated unit, {stated}, does not fit the body"]
+
+        if handedness := self.handedness or survey.handedness:
+            hand = f"{handedness}-handed ({origin(self.handedness)})"
+        else:
+            hand = "right-handed (assumed; `handedness` settles it)"
+
+        log.info("%s: %s up (%s), %s, %s", place, up.upper(), origin(self.up), unit, hand)
+        for doubt in doubts:
+            log.warning("%s: %s; `units` (--units) settles it", place, doubt)
+        return Axes(up, metres, handedness or "right")
+
+
+class Hints(BodyHints):
+    """Those for a file, which may also lack a rate or hold images."""
+
+    rate: float | None = Field(default=None, ge=0.01, le=100_000)  # frames a second
+    # For a recording of images
+    finder: Literal["blazepose", "ddskel"] | None = None
+    ddskel: ConfigPath | None = None
+
+
+def to_room(axes: Axes, mounting: Mounting | None) -> Callable[[Array], NDArray[np.float32]]:
+    """What takes a source's points to metres with Z up, levelled where the `mounting` is known."""
+    if not mounting:
+        matrix = axes.matrix
+        return lambda points: (points @ matrix).astype(np.float32)
+    matrix, lift = axes.levelled(mounting), np.array([0, 0, mounting.height])
+    return lambda points: (points @ matrix + lift).astype(np.float32)

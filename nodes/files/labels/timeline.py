@@ -1,0 +1,164 @@
+"""NAME.labels.csv: the spans of actions that stand beside any recording."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibration.poses import SOLE_PERSON, Poses
+from engines.errors import InputError
+from nodes.files.labels.reader import read_spans
+from nodes.files.labels.spans import EVERYONE, ROUNDING, SLOPPY, Span
+from nodes.files.tables.rows import appearance
+
+log = logging.getLogger(__name__)
+
+SUFFIXES = (".labels.csv", ".labels.tsv", ".labels.txt")
+LEAD_IN = 60.0  # seconds
+OVERRUN = 2.0  # seconds by which the last label may outlast the recording without remark
+SHOWN = 10  # overlaps in a report
+
+
+def video_start(first: float) -> float:
+    """The t at which a take's video starts: 0, unless the `first` frame is far from that."""
+    return 0.0 if 0 <= first <= LEAD_IN else first
+
+
+class Timeline:
+    """One person's spans."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        self.overlaps: list[tuple[Span, Span]] = []
+        kept: list[Span] = []
+        for span in sorted(spans):
+            if not kept or span.start >= kept[-1].end:
+                kept.append(span)
+            elif span.action == kept[-1].action:
+                kept[-1] = kept[-1]._replace(end=max(span.end, kept[-1].end))
+            else:
+                if kept[-1].end - span.start > SLOPPY + ROUNDING:
+                    self.overlaps.append((kept[-1], span))
+                if span.end > kept[-1].end:
+                    kept.append(span)
+        self._starts = np.array([-np.inf, *(span.start for span in kept)])
+        self._ends = np.array([-np.inf, *(span.end for span in kept)])
+        self._actions = np.array(["", *(span.action for span in kept)], object)
+
+    def at(self, t: NDArray[np.float64]) -> NDArray[np.object_]:
+        latest = self._starts.searchsorted(t + ROUNDING, side="right") - 1
+        return self._actions[latest * (t + ROUNDING < self._ends[latest])]
+
+
+class Labels:
+    """One labels file, to be put on a recording's rows."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        spans, self._on_video = read_spans(path)
+        self.tells_guesses = any(span.checked is not None for span in spans)
+        self._guesses = sum(span.checked is False for span in spans)
+        spans = [span for span in spans if span.checked is not False]
+        self._edges = np.reshape([span[:2] for span in spans], (-1, 2))
+        by_person = groupby(sorted(spans, key=_whose), _whose)
+        self._timelines = {person: Timeline(own) for person, own in by_person}
+        if overlaps := [pair for each in self._timelines.values() for pair in each.overlaps]:
+            raise InputError(_report(path, sorted(overlaps)))
+
+    def put_on(self, chunks: Iterable[Poses]) -> Iterator[Poses]:
+        timelines, people, labelled = dict(self._timelines), dict[str, None](), False
+        everyone = timelines.pop(EVERYONE, Timeline([]))
+        first, last = np.inf, -np.inf  # on the labels' timeline
+        if self._guesses:
+            counts = len(self._edges), self._guesses
+            log.info("%s: %d spans were checked; %d guesses are left out", self._path, *counts)
+        for poses in filter(len, chunks):
+            if not people:
+                start = self._start(poses)
+                self._adopt(poses, timelines)
+                if any(poses.action or ()):
+                    log.warning("%s takes the place of the recording's own actions", self._path)
+            first, last = min(first, poses.t.min() - start), max(last, poses.t.max() - start)
+            actions, names = everyone.at(poses.t - start), np.array(poses.person)
+            for person in dict.fromkeys(poses.person):
+                people[appearance(person)] = None
+                if timeline := timelines.get(appearance(person)):
+                    own = timeline.at(poses.t - start)
+                    actions = np.where((names == person) & (own != ""), own, actions)
+            labelled = labelled or any(actions)
+            yield replace(poses, action=actions.tolist())
+
+        if absent := sorted(timelines.keys() - people):
+            log.warning(
+                "%s: the recording has no person %s, but %s. Name each person, subject or tier "
+                "after one of those, or call the one tier of actions `action`",
+                *(self._path, str(absent[:SHOWN])[1:-1], str(list(people)[:SHOWN])[1:-1]),
+            )
+        elif not labelled and (len(self._edges) or not self._guesses):
+            log.warning("%s labels no frame; its times are seconds, as t is", self._path)
+        if labelled:
+            self._point_out_misses(first, last)
+
+    def _point_out_misses(self, first: float, last: float) -> None:
+        """Labels outside the recording suggest that those inside it are misplaced too."""
+        (starts, ends), count = self._edges.T, len(self._edges)
+        misses = []
+        if early := np.count_nonzero(ends <= first):
+            misses.append(f"{early} of its {count} labels lie before the start, at {first:.3f} s")
+        if late := np.count_nonzero(starts > last + ROUNDING):
+            misses.append(f"{late} of its {count} labels lie past the end, at {last:.3f} s")
+        elif ends.max() > last + OVERRUN:
+            misses.append(f"its labels run to {ends.max():.3f} s, past the end at {last:.3f} s")
+        for miss in misses:
+            log.warning(
+                "%s: %s. Check that its times are seconds, not frames or milliseconds, and that "
+                "it belongs to this recording",
+                *(self._path, miss),
+            )
+
+    def _start(self, first: Poses) -> float:
+        if start := self._on_video and video_start(first.t[0]):
+            log.info("%s: its times count from the first frame, at t = %.3f", self._path, start)
+        return float(start)
+
+    def _adopt(self, first: Poses, timelines: dict[str, Timeline]) -> None:
+        """A recording that names nobody shows the one person whom its labels name."""
+        if set(first.person) == {SOLE_PERSON} and len(timelines) == 1:
+            (name,) = timelines
+            if not name.isdecimal():
+                log.info("%s: %r is taken to be person %s", self._path, name, SOLE_PERSON)
+                timelines[SOLE_PERSON] = timelines.pop(name)
+
+
+def _whose(span: Span) -> str:
+    """Whoever types a name may well type another kind of space."""
+    return appearance(span.person)
+
+
+def _report(path: Path, overlaps: list[tuple[Span, Span]]) -> str:
+    lines = [
+        f"{path}:{later.line}: {later.action!r} overlaps {earlier.action!r} of line {earlier.line} "
+        f"from {later.start:.3f} to {min(earlier.end, later.end):.3f} s"
+        for earlier, later in overlaps[:SHOWN]
+    ]
+    more = f"{len(overlaps) - SHOWN} more overlap too. " * (len(overlaps) > SHOWN)
+    return "\n".join(
+        [*lines, f"{more}A person does one action at a time: shorten one of each pair"]
+    )
+
+
+def labels_paths(recording: Path) -> list[Path]:
+    """Where a recording's labels may be, the usual place first."""
+    whole = recording.absolute()
+    stem = whole.name if recording.is_dir() else whole.stem
+    return [(recording if recording.name else whole).with_name(stem + end) for end in SUFFIXES]
+
+
+def labels_beside(recording: Path) -> Labels | None:
+    found = [path for path in labels_paths(recording) if path.exists()]
+    if len(found) > 1:
+        raise InputError(f"{found[0]} and {found[1].name} both label {recording.name}; keep one")
+    return Labels(found[0]) if found else None

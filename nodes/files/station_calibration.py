@@ -1,0 +1,111 @@
+"""The file in which `edge calibrate --station` keeps each sensor's place, heading and clock."""
+
+import json
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from calibration.camera import FOVS
+from calibration.placement import Placement, Rig, turned
+from engines.errors import InputError
+from nodes.files.camera_toml import read_cameras
+from nodes.source import Source
+
+log = logging.getLogger(__name__)
+
+LARGEST_FILE = 2**20  # bytes
+CURE = "run 'edge calibrate --config FILE --station NAME'"
+
+Metres = Annotated[float, Field(ge=-1e4, le=1e4)]
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class SensorEntry(_Stored):
+    """The stored form of a Placement."""
+
+    position: tuple[Metres, Metres, Metres] = (0, 0, 0)
+    heading: float = 0  # degrees, as are the next two
+    tilt: float = 0
+    roll: float = 0
+    offset: float = Field(default=0, ge=-1e11, le=1e11)  # seconds
+    delay: float | None = Field(default=None, ge=-60, le=60)
+    error: float = Field(default=0, ge=0)  # metres
+    fov: float | None = Field(default=None, ge=FOVS[0], le=FOVS[1])
+
+    @staticmethod
+    def of(one: Placement) -> "SensorEntry":
+        values = dict(zip(("heading", "tilt", "roll"), one.angles, strict=True))
+        values |= {"offset": one.offset, "error": one.error}
+        values |= {} if one.delay is None else {"delay": one.delay}
+        values |= {"fov": one.fov} if one.fov else {}
+        rounded = {key: round(value, 4) + 0.0 for key, value in values.items()}
+        return SensorEntry(position=(one.position.round(4) + 0.0).tolist(), **rounded)
+
+    def placement(self) -> Placement:
+        rotation, position = turned(self.heading, self.tilt, self.roll), np.array(self.position)
+        return Placement(rotation, position, self.offset, self.delay, self.error, self.fov or 0.0)
+
+
+class StationFile(_Stored):
+    """The stored form of a Rig."""
+
+    format: Literal[1] = 1
+    levelled: bool = False
+    sensors: dict[str, SensorEntry]
+
+    @staticmethod
+    def of(names: Sequence[str], rig: Rig) -> "StationFile":
+        entries = dict(zip(names, map(SensorEntry.of, rig.placements), strict=True))
+        return StationFile(levelled=rig.levelled, sensors=entries)
+
+
+def read_rig(path: Path, sensors: Sequence[Source], *, any_names: bool = False) -> Rig:
+    """With `any_names`, a file that has none of the sensors' names is taken in its order."""
+    names = [sensor.name for sensor in sensors]
+    text = _text_of(path)
+    if path.suffix.lower() == ".toml":
+        if blind := [sensor.name for sensor in sensors if not sensor.camera]:
+            raise InputError(f"{path} places cameras, and {blind[0]} gives joints: {CURE}")
+        return read_cameras(text, str(path), names)
+    stored = _parsed(text, path)
+    entries = stored.sensors
+    if any_names and len(entries) == len(names) and not entries.keys() & names:
+        log.info("%s: taking %s as %s", path, ", ".join(entries), ", ".join(names))
+        entries = dict(zip(names, entries.values(), strict=True))
+    if lacking := [name for name in names if name not in entries]:
+        raise InputError(f"{path} places {', '.join(entries)}, and not {lacking[0]}: {CURE}")
+    return Rig(tuple(entries[name].placement() for name in names), stored.levelled)
+
+
+def _text_of(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; {CURE}") from error
+    except UnicodeError as error:
+        raise InputError(f"{path}: this is not UTF-8 text; save it as that") from error
+    if len(text) > LARGEST_FILE:
+        raise InputError(f"{path}: a calibration is at most {LARGEST_FILE} bytes; is this one?")
+    return text
+
+
+def _parsed(text: str, path: Path) -> StationFile:
+    try:
+        fields = json.loads(text)
+        if isinstance(fields, dict) and "height" in fields:
+            raise InputError(f"{path} is one camera's calibration, not a station's: {CURE}")
+        return StationFile.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ": ".join([str(path), *map(str, fault["loc"]), fault["msg"]])
+        raise InputError(f"{place}. Mend it, or {CURE}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is no station's calibration ({error}): {CURE}") from error

@@ -1,0 +1,1 @@
+"""The state of each source: ok, no signal or degraded."""

@@ -1,1 +1,0 @@
-"""Stations: their settings, their calibration files, and reading their sensors."""

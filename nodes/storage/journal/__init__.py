@@ -1,0 +1,29 @@
+"""The journal: every event and work record, committed to SQLite before anyone hears of it."""
+
+from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK
+from nodes.storage.journal.files import FILE, RESERVE, free_bytes
+from nodes.storage.journal.reader import JournalReader
+from nodes.storage.journal.retention import Retention
+from nodes.storage.journal.spans import Degradation, Outage, Replay, Watch
+from nodes.storage.journal.tail import Tail, announce
+from nodes.storage.journal.writer import Journal, JournalReplaced, interrupted_end
+
+__all__ = [
+    "ACTIONS",
+    "FILE",
+    "OUTAGES",
+    "RESERVE",
+    "WORK",
+    "Degradation",
+    "Journal",
+    "JournalReader",
+    "JournalReplaced",
+    "Outage",
+    "Replay",
+    "Retention",
+    "Tail",
+    "Watch",
+    "announce",
+    "free_bytes",
+    "interrupted_end",
+]

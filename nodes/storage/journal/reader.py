@@ -1,0 +1,120 @@
+"""Reading a journal from outside the sink. Reads raise sqlite3.Error."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from engines.records import EventMessage
+from engines.work.records import Record
+from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
+from nodes.storage.journal.files import FILE
+from nodes.storage.journal.rows import stored_events
+from nodes.storage.journal.schema import TABLES, checked_version, has_table
+from nodes.storage.journal.spans import Degradation, Outage, Replay, Watch
+
+
+class StreamBatch(NamedTuple):
+    """The next part of a stream, for a process that follows it."""
+
+    events: list[EventMessage]
+    reached: int  # the seq to go on from
+    missed: int  # how many before that were removed by retention or damage
+
+
+class JournalReader:
+    """Reads a journal, even one in use, and never holds it up. It skips what is damaged."""
+
+    def __init__(self, path: Path, *, timeout: float = 5.0) -> None:
+        """`path` is a state_dir, or the file in one."""
+        path = path / FILE if path.is_dir() else path
+        self._db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", timeout, uri=True)
+        self.met_damage = False
+        try:
+            checked_version(self._db, path)
+            self.id, self.last_seq = self._db.execute("SELECT id, last_seq FROM journal").fetchone()
+        except Exception:
+            self.close()
+            raise
+
+    @property
+    def first_seq(self) -> int:
+        return self.first(ACTIONS)
+
+    def first(self, stream: str) -> int:
+        return next((one["seq"] for one in self._stored(stream, 0)), self.newest(stream) + 1)
+
+    def after(self, seq: int, limit: int = 1000, stream: str = ACTIONS) -> list[EventMessage]:
+        return list(islice(self._stored(stream, seq), limit))
+
+    def batch(self, seq: int, newest: int, stream: str, limit: int = 1000) -> StreamBatch:
+        """What follows `seq`. `newest` was committed before this call, and may be gone since."""
+        events = self.after(seq, limit, stream)
+        reached = events[-1]["seq"] if events else newest
+        return StreamBatch(events, reached, reached - seq - len(events))
+
+    def events(self, after: int = 0) -> Iterator[EventMessage]:
+        """All that retention has left, oldest first."""
+        return self._stored(ACTIONS, after)
+
+    def work_records(self, after: int = 0) -> Iterator[Record]:
+        """The same for the work stream. A journal from a release without it has none."""
+        return self._stored(WORK, after)
+
+    def epochs(self, stream: str) -> Epochs:
+        return Epochs(self._db, stream)
+
+    def newest(self, stream: str) -> int:
+        if stream == OUTAGES:
+            return dict(self._db.execute("SELECT * FROM sqlite_sequence")).get("outages", 0)
+        if stream == WORK:
+            return self.epochs(WORK).newest if has_table(self._db, "epochs") else 0
+        return self.last_seq
+
+    def watches(self) -> list[Watch]:
+        rows = self._rows("watches", Watch._fields, "since")
+        return [
+            Watch(source, since, until, bool(stopped)) for source, since, until, stopped in rows
+        ]
+
+    def degradations(self) -> list[Degradation]:
+        return list(
+            map(Degradation._make, self._rows("degradations", Degradation._fields, "since"))
+        )
+
+    def replays(self) -> list[Replay]:
+        return list(map(Replay._make, self._rows("replays", Replay._fields, "age")))
+
+    def heard(self) -> dict[str, float]:
+        """The Unix time at which each source last gave a frame."""
+        return dict(self._db.execute("SELECT source, heard FROM sources"))
+
+    def outages(self, after: int = 0, limit: int = -1) -> dict[int, Outage]:
+        """Each by its revision, from the one `after` on, in the order in which they changed."""
+        rows = self._db.execute(
+            "SELECT revision, source, since, until, why FROM outages WHERE revision > ? "
+            "ORDER BY revision LIMIT ?",
+            (after, limit),
+        )
+        return {revision: Outage(*fields) for revision, *fields in rows}
+
+    def first_fault(self) -> str | None:
+        """What SQLite's own check of every page finds."""
+        (found,) = self._db.execute("PRAGMA integrity_check(1)").fetchone()
+        return None if found == "ok" else found.splitlines()[-1]
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _rows(self, table: str, columns: Sequence[str], by: str) -> Iterable[Any]:
+        """Oldest first. A journal from a release without that table has none."""
+        query = f"SELECT {', '.join(columns)} FROM {table} ORDER BY {by}"
+        return self._db.execute(query) if has_table(self._db, table) else ()
+
+    def _stored(self, stream: str, after: int) -> Iterator[EventMessage]:
+        if has_table(self._db, table := TABLES[stream]):
+            yield from (one for _, one in stored_events(self._db, table, after, self._note_damage))
+
+    def _note_damage(self) -> None:
+        self.met_damage = True

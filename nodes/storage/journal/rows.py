@@ -1,0 +1,90 @@
+"""Reads events or work records from their table, going round any damage."""
+
+import json
+import sqlite3
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from engines.records import EventMessage
+
+AT_ONCE = 200  # rows
+TRIED_IN_TURN = 256  # seqs after a damaged one; past these the steps double
+HIGHEST = 2**62
+
+Row = tuple[int, float, bytes]  # seq, age and JSON
+
+
+def is_damage(error: Exception) -> bool:
+    """sqlite3 has a subclass for every fault but a file that is malformed or is no database."""
+    return type(error) is sqlite3.DatabaseError
+
+
+def stored_events(
+    db: sqlite3.Connection, table: str, after: int, on_damage: Callable[[], None] = lambda: None
+) -> Iterator[tuple[float, EventMessage]]:
+    """Each that can be read, with its age, oldest first. No read stays open between two."""
+    while True:
+        rows = _rows_from(db, table, after + 1, AT_ONCE) or _rows_from(db, table, after + 1, 1)
+        if rows is None:
+            on_damage()
+            rows = _rows_past_damage(db, table, after + 1)
+        if not rows:
+            return
+        before = after
+        for seq, age, text in rows:
+            if seq > after and (event := _parse(text, seq)):
+                after = seq
+                yield age, event
+            else:
+                on_damage()
+        if after == before:  # the rows' own numbers may be wrong too, so the least is passed
+            after = max(after + 1, min(seq for seq, _, _ in rows))
+
+
+def first_seq(db: sqlite3.Connection, table: str, on_damage: Callable[[], None]) -> int | None:
+    """Of the oldest that can be read."""
+    try:
+        return db.execute(f"SELECT min(seq) FROM {table}").fetchone()[0]
+    except sqlite3.Error as error:
+        if not is_damage(error):
+            raise
+    return next((event["seq"] for _, event in stored_events(db, table, 0, on_damage)), None)
+
+
+def is_unreadable(db: sqlite3.Connection, table: str, seq: int) -> bool:
+    """False for an event that can be read, and for one that retention has removed."""
+    rows = _rows_from(db, table, seq, 1)
+    return rows is None or any(found == seq and not _parse(text, seq) for found, _, text in rows)
+
+
+def _rows_from(db: sqlite3.Connection, table: str, seq: int, limit: int) -> list[Row] | None:
+    """None if one of them is on a damaged page."""
+    query = f"SELECT seq, age, CAST(event AS BLOB) FROM {table} WHERE seq >= ? ORDER BY seq LIMIT ?"
+    try:
+        return db.execute(query, (seq, limit)).fetchall()
+    except sqlite3.Error as error:
+        if is_damage(error):
+            return None
+        raise
+
+
+def _rows_past_damage(db: sqlite3.Connection, table: str, seq: int) -> list[Row] | None:
+    def readable(seq: int) -> bool:
+        return _rows_from(db, table, seq, 1) is not None
+
+    bad, step = seq, 1
+    while not readable(bad + step):
+        bad += step
+        step *= 1 if bad - seq < TRIED_IN_TURN else 2
+        if bad + step > HIGHEST:
+            return None
+    first = bad + bisect_left(range(bad, bad + step), True, key=readable)
+    return _rows_from(db, table, first, 1)
+
+
+def _parse(text: bytes, seq: int) -> EventMessage | None:
+    with suppress(ValueError, TypeError, KeyError):
+        if (event := json.loads(text))["seq"] == seq:
+            return event
+    return None

@@ -1,0 +1,318 @@
+"""The sink's side of the journal."""
+
+import json
+import logging
+import secrets
+import sqlite3
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import NoReturn
+
+from engines.errors import InputError
+from engines.records import EventMessage
+from engines.work.records import Record, Saved
+from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
+from nodes.storage.journal.files import FILE, RESERVE, OpenFiles, Reserve, make_journal_private
+from nodes.storage.journal.retention import Retention, prune
+from nodes.storage.journal.rows import first_seq, is_damage, stored_events
+from nodes.storage.journal.salvage import salvage
+from nodes.storage.journal.schema import TABLES, checked_version, create_tables
+from nodes.storage.journal.spans import Degradation, Outage, Replay, Watch
+
+log = logging.getLogger(__name__)
+
+CURE = "Stop the pipeline and run `edge doctor --salvage` with its config"
+
+# SQLite's words for faults that a connection does not get over. Python 3.10 gives no error codes.
+LASTING = ("readonly", "disk I/O", "unable to open", "closed database")
+
+
+def interrupted_end(start: EventMessage, last_seen: float) -> EventMessage:
+    """The end of an action that was open when its sink died."""
+    lasted = max(last_seen - start["t"], 0)
+    when = {"t": max(last_seen, start["t"]), "time": start["time"] + lasted, "seen": last_seen}
+    how = {"kind": "end", "reason": "restart", "duration": round(lasted, 6)}
+    return start | when | how | {"position": None, "bin": None}
+
+
+class JournalReplaced(Exception):
+    """The file is no longer what this sink has written, so it cannot go on where it was."""
+
+
+class Journal:
+    """A durable one has reached the disk when `commit` returns.
+
+    A write that fails raises sqlite3.Error, and the next one first mends what can be mended.
+    """
+
+    _db: sqlite3.Connection
+    _files: OpenFiles | None  # None while it is closed
+
+    def __init__(self, folder: Path, retention: Retention, *, durable: bool = True) -> None:
+        self._folder, self._retention, self._durable = folder, retention, durable
+        self._reserve = Reserve(folder)
+        self._mend: Callable[[], None] | None = None
+        self.epoch = secrets.token_hex(8)
+        self.damage: str | None = None  # what is wrong in a part that commits do not need
+        try:
+            self.id, last_seq, age = self._open_or_salvage()
+            # By stream: the newest seq, and its epoch
+            self.last = {ACTIONS: last_seq, WORK: self.epochs(WORK).newest}
+            self.last_epochs = {
+                stream: self.epochs(stream).of(n) for stream, n in self.last.items()
+            }
+        except (sqlite3.Error, OSError) as error:
+            raise InputError(
+                f"state_dir: cannot open {folder / FILE} ({error}). Make room on the disk, or move "
+                "the file aside to start a new journal"
+            ) from error
+        self._born = time.monotonic() - age
+        if durable:
+            self._reserve.hold(at_least=2**20)
+
+    @property
+    def last_seq(self) -> int:
+        return self.last[ACTIONS]
+
+    @property
+    def first_seq(self) -> int:
+        return self.first(ACTIONS)
+
+    def first(self, stream: str) -> int:
+        """The seq of the oldest that can be read."""
+        return first_seq(self._db, TABLES[stream], self._note_damage) or self.last[stream] + 1
+
+    def epochs(self, stream: str) -> Epochs:
+        return Epochs(self._db, stream)
+
+    def commit(
+        self,
+        events: Sequence[EventMessage],
+        work: Sequence[Record] = (),
+        saved: Mapping[tuple[str, str], Saved | None] | None = None,
+        replays: Sequence[Replay] = (),
+    ) -> list[EventMessage]:
+        """Stores all or none, and returns the events and then the work records, numbered.
+
+        `saved` is the state that goes with those records, by source and key, and `replays` are the
+        files that they come from. Alone, these do not wait for the disk.
+        """
+        # A salvage knows a work record among a damaged file's bytes by these first keys.
+        work = [{"type": None, "v": 1, "journal": "", "seq": 0} | record for record in work]
+        numbered: dict[str, list[EventMessage]] = {
+            stream: [
+                message | {"v": 1, "journal": self.id, "seq": seq, "epoch": self.epoch}
+                for seq, message in enumerate(messages, self.last[stream] + 1)
+            ]
+            for stream, messages in ((ACTIONS, events), (WORK, work))
+            if messages
+        }
+        if not (numbered or saved or replays):
+            return []
+        with self._writing(synced=self._durable and bool(numbered)) as (db, age):
+            for stream, messages in numbered.items():
+                self._append(stream, messages, age)
+            for event in numbered.get(ACTIONS, ()):
+                self._note_open_action(event)
+            for key, state in (saved or {}).items():
+                self._note_open_work(key, state)
+            for replay in replays:
+                db.execute(
+                    "REPLACE INTO replays VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*replay, age)
+                )
+            db.execute("UPDATE journal SET last_seq = ?", (self.last_seq + len(events),))
+        for stream, messages in numbered.items():
+            self.last[stream], self.last_epochs[stream] = messages[-1]["seq"], self.epoch
+        return [message for messages in numbered.values() for message in messages]
+
+    def after(self, seq: int, limit: int, stream: str = ACTIONS) -> list[EventMessage]:
+        """Any that are lost to damage are skipped."""
+        stored = stored_events(self._db, TABLES[stream], seq, self._note_damage)
+        return [event for _, event in islice(stored, limit)]
+
+    def interrupted(self) -> list[EventMessage]:
+        """An end, yet to be committed, for each action that the last sink left open."""
+        return [interrupted_end(start, last_seen) for start, last_seen in self.open_actions()]
+
+    def open_actions(self) -> list[tuple[EventMessage, float]]:
+        """Each start that has no end, and the `t` at which its person was last seen."""
+        rows = self._db.execute("SELECT start, last_seen FROM open_actions ORDER BY rowid")
+        return [(json.loads(start), last_seen) for start, last_seen in rows.fetchall()]
+
+    def open_work(self) -> dict[str, dict[str, Saved]]:
+        """What each source's WorkMonitor saved last."""
+        saved: dict[str, dict[str, Saved]] = {}
+        for source, key, state in self._db.execute("SELECT * FROM open_work").fetchall():
+            saved.setdefault(source, {})[key] = json.loads(state)
+        return saved
+
+    def heard(self) -> dict[str, tuple[float, bool]]:
+        """The Unix time at which each source last gave a frame, and whether it is in an outage."""
+        out = set(self._db.execute("SELECT source, since FROM outages WHERE until IS NULL"))
+        rows = self._db.execute("SELECT source, heard FROM sources")
+        return {source: (heard, (source, heard) in out) for source, heard in rows}
+
+    def checkpoint(
+        self,
+        last_seen: Iterable[tuple[float, str, str]],
+        heard: Iterable[tuple[str, float]],
+        outages: Sequence[Outage],
+        watches: Iterable[Watch] = (),
+        degradations: Iterable[Degradation] = (),
+    ) -> None:
+        """Notes what no subscriber is waiting for, and prunes. Only outages wait for the disk."""
+        with self._writing(synced=self._durable and bool(outages)) as (db, age):
+            db.executemany(
+                "UPDATE open_actions SET last_seen = ? WHERE (source, person) = (?, ?)", last_seen
+            )
+            db.executemany("REPLACE INTO sources VALUES (?, ?)", heard)
+            db.executemany(
+                "INSERT INTO watches VALUES (:source, :since, :since, :until, :stopped, :age) ON "
+                "CONFLICT (source, began) DO UPDATE SET until = :until, stopped = :stopped, "
+                "age = :age",
+                (watch._asdict() | {"age": age} for watch in watches),
+            )
+            db.executemany(
+                "REPLACE INTO degradations VALUES (?, ?, ?, ?, ?, ?, ?)",
+                ((*span, age) for span in degradations),
+            )
+            for outage in outages:
+                row = db.execute(
+                    "REPLACE INTO outages VALUES (NULL, ?, ?, ?, ?, ?)", (*outage, age)
+                )
+                self.epochs(OUTAGES).extend(self.epoch, row.lastrowid or 0, row.lastrowid or 0)
+        try:
+            with self._writing(synced=False) as (db, age):
+                held = {stream: range(self.first(stream), n + 1) for stream, n in self.last.items()}
+                prune(db, self._retention, age, held)
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            self._note_damage()
+            self._mend = None  # old events are not worth keeping new ones waiting for a salvage
+        if self._durable:
+            self._reserve.hold(at_least=RESERVE)  # again, once a full disk has been cleared
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _append(self, stream: str, messages: Sequence[EventMessage], age: float) -> None:
+        rows = ((one["seq"], age, json.dumps(one, ensure_ascii=False)) for one in messages)
+        self._db.executemany(f"INSERT INTO {TABLES[stream]} VALUES (?, ?, ?)", rows)
+        self.epochs(stream).extend(self.epoch, messages[0]["seq"], messages[-1]["seq"])
+
+    def _note_open_action(self, event: EventMessage) -> None:
+        who = event["source"], event["person"]
+        if event["kind"] == "start":
+            row = *who, json.dumps(event, ensure_ascii=False), event["seen"]
+            self._db.execute("REPLACE INTO open_actions VALUES (?, ?, ?, ?)", row)
+        else:
+            self._db.execute("DELETE FROM open_actions WHERE (source, person) = (?, ?)", who)
+
+    def _note_open_work(self, key: tuple[str, str], state: Saved | None) -> None:
+        if state is None:
+            self._db.execute("DELETE FROM open_work WHERE (source, key) = (?, ?)", key)
+        else:
+            self._db.execute("REPLACE INTO open_work VALUES (?, ?, ?)", (*key, json.dumps(state)))
+
+    @contextmanager
+    def _writing(self, *, synced: bool) -> Iterator[tuple[sqlite3.Connection, float]]:
+        """One transaction, and the journal's age."""
+        self._check_files()
+        db, age = self._db, time.monotonic() - self._born
+        try:
+            db.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                if self._place() != (self.id, self.last[ACTIONS], self.last[WORK]):
+                    self._give_up()
+                yield db, age
+                db.execute("UPDATE journal SET age = ?", (age,))
+        except sqlite3.Error as error:
+            if is_damage(error):
+                self._mend = self._salvage_and_reopen
+            elif self._reserve.release_if_full():
+                with suppress(sqlite3.Error):  # so that the log's own pages are used again
+                    db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            elif any(words in str(error) for words in LASTING):
+                self._mend = self._reopen
+            raise
+
+    def _place(self) -> tuple[object, ...]:
+        row = self._db.execute("SELECT id, last_seq FROM journal").fetchone()
+        return *(row or ()), self.epochs(WORK).newest
+
+    def _check_files(self) -> None:
+        try:
+            if self._files and self._files.replaced:
+                self._files.withdraw_log()
+                self._give_up()
+            if self._files and not self._files.in_place and self._mend != self._put_back:
+                self._mend = self._put_back  # but not yet, since `rm -r` may still be at work
+                raise OSError("its files have been deleted or moved")
+            if self._mend:
+                self._mend()
+                self._mend = None
+        except OSError as error:
+            raise sqlite3.OperationalError(str(error)) from error
+
+    def _put_back(self) -> None:
+        if self._files and not self._files.in_place:
+            self._files.put_back(self._db)
+            log.warning("%s has been written anew, with all that it held", self._folder / FILE)
+        self._reopen()
+
+    def _salvage(self) -> None:
+        self._db.close()
+        self._files, self.damage = None, None
+        log.error("%s was damaged. %s", self._folder / FILE, salvage(self._folder))
+
+    def _salvage_and_reopen(self) -> None:
+        self._mend = self._reopen  # if this fails, someone may yet move the file aside
+        self._salvage()
+        self._reopen()
+
+    def _reopen(self) -> None:
+        self._db.close()
+        self._mend = self._reopen
+        self._open_or_salvage()
+
+    def _open_or_salvage(self) -> tuple[str, int, float]:
+        try:
+            return self._open()
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+        self._salvage()
+        return self._open()
+
+    def _open(self) -> tuple[str, int, float]:
+        """Returns its id, last seq and age, once all that a sink starts from has been read."""
+        path = self._folder / FILE
+        self._files = None
+        make_journal_private(self._folder)
+        self._db = db = sqlite3.connect(path, timeout=0.2, isolation_level=None)
+        checked_version(db, path)
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute(f"PRAGMA journal_size_limit = {4 * 2**20}")
+        create_tables(db, path, uuid.uuid4().hex)
+        row = db.execute("SELECT * FROM journal").fetchone()
+        try:
+            self.interrupted(), self.open_work(), self.heard()
+            db.execute("SELECT * FROM epochs").fetchall()
+        except (ValueError, KeyError) as error:
+            raise sqlite3.DatabaseError("what was left open is malformed") from error
+        self._files = OpenFiles(self._folder)
+        return row
+
+    def _give_up(self) -> NoReturn:
+        raise JournalReplaced(f"{self._folder / FILE} has been replaced, or has gone back in time")
+
+    def _note_damage(self) -> None:
+        if not self.damage:
+            self.damage = f"some of its older events cannot be read or pruned. {CURE}"
+            log.error("%s is damaged: %s", self._folder / FILE, self.damage)

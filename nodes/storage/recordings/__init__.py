@@ -1,0 +1,1 @@
+"""Recordings: MCAP files that the sink writes and a capture node replays."""

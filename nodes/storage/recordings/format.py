@@ -1,0 +1,227 @@
+"""The form of a recording: an MCAP file that the sink writes and a capture node replays.
+
+It starts with one metadata record, HEADER, whose value `json` is a Header. Each source has a
+channel `joints/SOURCE/` of msgpack lists [unix time, mark, poses], `action/SOURCE/` of JSON and
+`work/SOURCE/` of msgpack maps. A list with a fourth value, of JSON, is another system's mark or one
+of the sink's NOTES.
+
+Where images were asked for, a camera's depth is in `images/SOURCE/` as msgpack frames, and its
+colour in `video/SOURCE/`, as footage.py describes. Each is in the same file as the joints of
+its frame, and after them: colour by up to a few seconds.
+
+Format 2 has no notes, and its joints lack `misplaced` and `neck_offset`. In format 1, the frames in
+`images/SOURCE/` also hold their colour, no joints are `levelled`, and there is no work.
+"""
+
+import json
+import logging
+import struct
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgpack
+from pydantic import BaseModel
+
+from calibration.camera import Mounting
+from calibration.poses import Poses
+from engines.errors import InputError
+from engines.pose.frame import Frame, Picture
+from engines.stages.packet import MARK, RELOAD, RESUME, WAIT, Packet
+from nodes.transport.packing import pack_poses, unpack_frame, unpack_poses
+
+log = logging.getLogger(__name__)
+
+FORMAT = 3
+FIRST_WITH_NOTES = 3  # the format
+HEADER = "edge"
+GAP = "gap"  # a mark: the disk was too slow, and frames before this one are missing
+DEGRADED = "degraded"  # a note: a Degradation, as far as it has got
+COMMIT = "commit"  # a note: the journal's Position, before a commit of what the next entries give
+# What the sink itself did between two frames. A RELOAD has the number of the setup that the source
+# went over to, and a RESUME has a Resumption.
+NOTES = (RELOAD, RESUME, WAIT, DEGRADED, COMMIT)
+LONGEST_STUB = 256 * 1024  # bytes; a longer file with no header is damaged, and held something
+
+
+class ModelIdentity(BaseModel, frozen=True):
+    """Which model made a recording's events."""
+
+    name: str
+    folder: str
+    sha256: str
+    delay: float | None = None  # seconds, where it was not the model's own
+
+
+class Header(BaseModel):
+    """What a recording says of itself."""
+
+    format: int = FORMAT
+    id: str = ""
+    follows: str = ""  # the id of the file that this one continues with no frame missing
+    started: float = 0.0  # Unix time
+    setup: int = 0  # how many reloads there had been in its run
+    model: ModelIdentity
+    sources: dict[str, float]  # each one's `lost_after`
+    undated: list[str] = []  # those whose frames did not come at the time of their capture
+    mountings: dict[str, Mounting] = {}  # each camera's
+    config: dict[str, Any]
+
+
+class RecordedEntry(NamedTuple):
+    """One packet's joints or mark, as it was recorded."""
+
+    source: str
+    unix: float
+    mark: str
+    poses: Poses | None
+
+
+class RecordedMark(NamedTuple):
+    """What another system sent, between two entries."""
+
+    source: str
+    unix: float
+    text: str  # its key and value, as JSON
+
+
+class Note(NamedTuple):
+    """What the sink did, between two entries."""
+
+    source: str
+    unix: float
+    kind: str  # one of NOTES
+    text: str  # JSON
+
+
+Input = RecordedEntry | RecordedMark | Note
+
+
+def pack_entry(packet: Packet) -> bytes:
+    entry = packet.unix, packet.mark, packet.poses and pack_poses(packet.poses)
+    return msgpack.packb((*entry, packet.why) if packet.mark in (MARK, *NOTES) else entry)
+
+
+def is_recording(path: Path) -> bool:
+    return path.suffix.lower() == ".mcap"
+
+
+def is_stub(path: Path) -> bool:
+    """Whether a kill or a power cut has left this file with less than its header."""
+    from mcap.records import Channel, Footer, Metadata
+    from mcap.writer import MCAP0_MAGIC
+
+    try:
+        with path.open("rb") as file:
+            head = file.read(LONGEST_STUB)
+    except OSError:
+        return False
+    begun = MCAP0_MAGIC.startswith(head.rstrip(b"\0")[: len(MCAP0_MAGIC)])
+    records = _records(path, quiet=True)
+    held = any(isinstance(record, Metadata | Channel | Footer) for record in records)
+    return begun and len(head) < LONGEST_STUB and not held
+
+
+def read_header(path: Path) -> Header:
+    from mcap.records import Metadata
+
+    first = next((r for r in _records(path, quiet=True) if isinstance(r, Metadata)), None)
+    if first is None or first.name != HEADER:
+        raise InputError(
+            f"{path} is empty, or no recording of edge's: give one that `record:` wrote"
+        )
+    try:
+        fields = json.loads(first.metadata["json"])
+        if fields["format"] > FORMAT:
+            raise InputError(f"{path} has recording format {fields['format']}: upgrade edge")
+        return Header.model_validate(fields)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} has a damaged header: copy the file again") from error
+
+
+def read_entries(
+    path: Path, *, quiet: bool = False, only: str | None = None
+) -> Iterator[RecordedEntry]:
+    return (
+        one for one in read_inputs(path, quiet=quiet, only=only) if isinstance(one, RecordedEntry)
+    )
+
+
+def read_inputs(path: Path, *, quiet: bool = False, only: str | None = None) -> Iterator[Input]:
+    """Of every source, or of `only` one."""
+    for source, data in _messages(path, "joints", quiet):
+        if only not in (None, source):
+            continue
+        unix, mark, poses, *text = msgpack.unpackb(data, use_list=False)
+        if mark == MARK:
+            yield RecordedMark(source, unix, *text)
+        elif text:
+            yield Note(source, unix, mark, *text)
+        else:
+            yield RecordedEntry(source, unix, mark, poses and unpack_poses(poses))
+
+
+def read_images(path: Path) -> Iterator[tuple[str, Frame]]:
+    for source, data in _messages(path, "images", quiet=True):
+        yield source, unpack_frame(msgpack.unpackb(data))
+
+
+def read_footage(path: Path, only: str | None = None) -> Iterator[tuple[str, Picture]]:
+    """The colour pictures of every camera, or of `only` one."""
+    from nodes.storage.recordings.footage import FootageDecoder
+
+    decoders = defaultdict[str, FootageDecoder](FootageDecoder)
+    for source, data in _messages(path, "video", quiet=True):
+        if only in (None, source):
+            yield from ((source, picture) for picture in decoders[source].decode(data))
+
+
+def read_coded_footage(path: Path, camera: str) -> Iterator[bytes]:
+    """One camera's pictures, still compressed."""
+    return (data for source, data in _messages(path, "video", quiet=True) if source == camera)
+
+
+def filmed_sources(paths: Sequence[Path]) -> list[str]:
+    """The cameras of which these files hold colour pictures."""
+    cameras = (path for path in paths if read_header(path).mountings)
+    return sorted({source for path in cameras for source, _ in _messages(path, "video", True)})
+
+
+def read_recorded_events(path: Path) -> Iterator[dict[str, Any]]:
+    return (json.loads(data) for _, data in _messages(path, "action", quiet=True))
+
+
+def read_recorded_work(path: Path) -> Iterator[dict[str, Any]]:
+    return (msgpack.unpackb(data) for _, data in _messages(path, "work", quiet=True))
+
+
+def _messages(path: Path, family: str, quiet: bool) -> Iterator[tuple[str, bytes]]:
+    from mcap.records import Channel, Message
+
+    sources = {}
+    for record in _records(path, quiet):
+        if isinstance(record, Channel) and record.topic.startswith(f"{family}/"):
+            sources[record.id] = record.topic.split("/")[1]
+        elif isinstance(record, Message) and record.channel_id in sources:
+            yield sources[record.channel_id], record.data
+
+
+def _records(path: Path, quiet: bool) -> Iterator[Any]:
+    """Front to back, since a file that a crash cut off has no index."""
+    from mcap.exceptions import McapError
+    from mcap.stream_reader import StreamReader
+    from zstandard import ZstdError
+
+    try:
+        with path.open("rb") as file:
+            try:
+                yield from StreamReader(file, validate_crcs=True, record_size_limit=2**28).records
+            except (McapError, ZstdError, struct.error, ValueError, MemoryError):
+                if not quiet:
+                    log.warning(
+                        "%s is cut off or damaged near byte %d; it was read up to there",
+                        path, file.tell(),
+                    )  # fmt: skip
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give the path of a recording") from error

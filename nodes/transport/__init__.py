@@ -1,0 +1,1 @@
+"""What the processes share: the loop, the wire, heartbeats and CURVE."""

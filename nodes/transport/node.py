@@ -1,0 +1,110 @@
+"""The loop that the nodes share: a heartbeat, an inbox and an outbox."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import zmq
+from zmq.backend import Socket, zmq_poll
+
+from engines.stages.packet import RESTART, Packet
+from nodes.transport import wire
+from nodes.transport.board import Board
+
+log = logging.getLogger(__name__)
+
+TICK = 0.1  # seconds: the longest that a node waits before it looks up
+BATCH = 64  # packets taken from the inbox at once
+
+# Plain numbers: pyzmq's enums cost more than a small send does.
+NOW, MORE, READABLE = int(zmq.DONTWAIT), int(zmq.SNDMORE), int(zmq.POLLIN)
+
+
+class Node:
+    """One process's heartbeat, and its sockets to its neighbours."""
+
+    def __init__(self, name: str, board: Board, folder: Path) -> None:
+        """`folder` is private to the pipeline, and holds the sockets between its nodes."""
+        self.name, self.board, self.folder = name, board, folder
+        self.vitals = board.nodes[name]
+        self.poller = zmq.Poller()  # a node may add sockets that should wake it
+        self.woken_by: dict[zmq.Socket, int] = {}
+        self._context, self._greeted = zmq.Context(), dict[str, int]()
+
+    def beat(self) -> None:
+        self.vitals.beat = time.monotonic()
+
+    def come_up(self) -> None:
+        self.beat()
+        self.vitals.allowance, self.vitals.up = 0, True
+
+    @contextmanager
+    def taking_up_to(self, seconds: float) -> Iterator[None]:
+        """For a job that may rightly outlast a heartbeat."""
+        usual, self.vitals.allowance = self.vitals.allowance, seconds
+        try:
+            yield
+        finally:
+            self.beat()
+            self.vitals.allowance = usual
+
+    def send_to(self, name: str) -> None:
+        self._outbox = self._context.socket(zmq.PUSH)
+        # Capture nodes bound what is under way, so this fills only while the next node is down.
+        self._outbox.sndhwm, self._outbox.reconnect_ivl = 100_000, 10
+        self._outbox.connect(f"ipc://{self.folder / name}")
+
+    def send(self, packet: Packet) -> None:
+        packet.stamps += (time.monotonic(),)
+        header, *arrays = wire.encode(packet)
+        try:
+            Socket.send(self._outbox, header, NOW | MORE if arrays else NOW)
+            if arrays:
+                self._outbox.send_multipart(arrays, NOW, copy=False)
+        except zmq.Again:
+            pass  # a RESTART follows when that node is back
+
+    def batches(self) -> Iterator[Iterator[Packet]]:
+        """What has come, at least every TICK, until the pipeline is finished.
+
+        A batch looks for its next packet only once the last has been dealt with.
+        """
+        inbox = self._context.socket(zmq.PULL)
+        inbox.rcvtimeo = int(TICK * 1000)
+        inbox.bind(f"ipc://{self.folder / self.name}")
+        alone = not self.poller.sockets  # then `recv` can do the waiting, which is quicker
+        self.poller.register(inbox, zmq.POLLIN)
+        self.come_up()
+        while not self.board.notices.finished:
+            if not alone:
+                self.woken_by = dict(self.poller.poll(int(TICK * 1000)))
+            yield self._packets(inbox) if alone or inbox in self.woken_by else iter(())
+            self.beat()
+
+    def _packets(self, inbox: zmq.Socket) -> Iterator[Packet]:
+        """A source's packets count from its newest RESTART on: a dead node's may come after it."""
+        vitals = self.vitals
+        for _ in range(BATCH):
+            try:
+                frames: list[Any] = [inbox.recv()]
+            except zmq.Again:
+                return
+            vitals.beat = came = time.monotonic()
+            while len(frames) <= frames[0][0]:
+                frames.append(inbox.recv(copy=False))
+            packet = wire.decode(frames)
+            packet.stamps += (came,)
+            if packet.mark == RESTART:
+                self._greeted[packet.source] = max(
+                    packet.number, self._greeted.get(packet.source, 0)
+                )
+            if packet.number >= self._greeted.get(packet.source, math.inf):
+                rows = packet.rows
+                yield packet
+                vitals.frames += rows
+            if not zmq_poll([(inbox, READABLE)], 0):
+                return

@@ -1,0 +1,1 @@
+"""How the action models are trained and scored."""
