@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from calibration.retarget import fold
 from engines.errors import InputError
+from engines.spans import EVERYONE, Span
 from nodes.files.labels import timecodes
-from nodes.files.labels.spans import EVERYONE, ROUNDING, SLOPPY, WHAT, Span, limited
+from nodes.files.labels.spans import ACTION_COLUMNS, MAX_OVERLAP_S, TIME_TOLERANCE_S, limited_chunks
 from nodes.files.labels.timecodes import EDGES, STANDARDS
 from nodes.files.tables.rows import Rows
 from nodes.files.tables.table import Table
@@ -41,8 +42,8 @@ def read(table: Table) -> Iterator[Span]:
     file, files = table.column("file", "filename", "filepath"), set[str]()
     tiers: dict[str, list[Span]] = {}
     known: dict[str, str] = {}
-    times = _clock(table)
-    for rows in limited(table):
+    times = _time_reader(table)
+    for rows in limited_chunks(table):
         files.update(() if file is None else filter(None, map(str.strip, rows.column(file))))
         if len(files) > 1:
             raise InputError(
@@ -58,15 +59,17 @@ def read(table: Table) -> Iterator[Span]:
                 for name, span in zip(names, found, strict=True):
                     if span.action:
                         tiers.setdefault(name, []).append(span)
-    return _of_actions(table, tiers)
+    return _action_spans(table, tiers)
 
 
-def _of_actions(table: Table, tiers: dict[str, list[Span]]) -> Iterator[Span]:
-    """Tiers called `action` are the only ones read. Otherwise each is a person's.
+def _action_spans(table: Table, tiers: dict[str, list[Span]]) -> Iterator[Span]:
+    """The spans of the tiers called `action` or, if there is none, of each tier as a person's.
 
-    By ELAN's custom, `hand@W1` is a further tier about W1.
+    A tier such as `hand@W1` is left out, since in ELAN it is a further tier about W1.
     """
-    named = [name for name in tiers if fold(normalize("NFKC", name).partition("@")[0]) in WHAT]
+    named = [
+        name for name in tiers if fold(normalize("NFKC", name).partition("@")[0]) in ACTION_COLUMNS
+    ]
     read = named or [name for name in tiers if name.partition("@")[2] not in tiers or not name]
     if others := [name for name in tiers if name not in read]:
         log.info("%s: left out the tiers %s", table.path, str(others[:10])[1:-1])
@@ -79,7 +82,7 @@ def _of_actions(table: Table, tiers: dict[str, list[Span]]) -> Iterator[Span]:
     spans.sort(key=lambda each: (each[0].person, each[0]))
     for (one, its), (other, theirs) in pairwise(spans):
         clash = one.person == other.person and one.action != other.action and its != theirs
-        if clash and min(one.end, other.end) - other.start > SLOPPY + ROUNDING:
+        if clash and min(one.end, other.end) - other.start > MAX_OVERLAP_S + TIME_TOLERANCE_S:
             raise InputError(
                 f"{table.path}:{other.line}: the tiers {its!r} and {theirs!r} both label "
                 f"{other.person!r} at {other.start:.3f} s; call the tier of actions `action` or "
@@ -98,13 +101,13 @@ def _time_columns(keys: list[str]) -> tuple[str, int, int, bool] | None:
     return None
 
 
-def _clock(table: Table) -> Callable[[Rows], tuple[list[float], list[float]]]:
-    """What gives the rows' starts and ends in seconds."""
+def _time_reader(table: Table) -> Callable[[Rows], tuple[list[float], list[float]]]:
+    """A function that gives the starts and ends of some rows, in seconds."""
     found = _time_columns([fold(cell) for cell in table.header])
     assert found
     unit, *columns, is_duration = found
     if unit == "SMPTE":
-        unit = _standard(table, columns)
+        unit = _guess_smpte_standard(table, columns)
 
     def seconds(rows: Rows, column: int) -> NDArray[np.float64]:
         if unit not in STANDARDS:
@@ -121,9 +124,9 @@ def _clock(table: Table) -> Callable[[Rows], tuple[list[float], list[float]]]:
     return times
 
 
-def _standard(table: Table, columns: Sequence[int]) -> str:
-    """The slowest that has all the frame numbers, since a time code does not name its own."""
-    cells = [cell for rows in limited(table) for c in columns for cell in rows.column(c)]
+def _guess_smpte_standard(table: Table, columns: Sequence[int]) -> str:
+    """The lowest frame rate that fits every time code, since a time code does not state it."""
+    cells = [cell for rows in limited_chunks(table) for c in columns for cell in rows.column(c)]
     standard = min(STANDARDS, key=lambda s: np.isnan(timecodes.from_smpte(cells, s)).sum())
     if STANDARDS[standard] < max(STANDARDS.values()):
         log.warning(

@@ -1,4 +1,4 @@
-"""Which column is which in an ELAN export with no header, where every one is an option."""
+"""Works out the columns of an ELAN export with no header, in which each one is optional."""
 
 from itertools import combinations, pairwise, product
 from statistics import median
@@ -9,7 +9,9 @@ import numpy as np
 from nodes.files.labels import timecodes
 from nodes.files.labels.timecodes import EDGES, FORMATS, TimeFormat
 
-SHORTEST = 0.1  # seconds; whole numbers whose spans would mostly be shorter are no milliseconds
+MIN_MEDIAN_SPAN_S = (
+    0.1  # seconds; whole numbers whose spans would mostly be shorter are no milliseconds
+)
 
 
 class _Columns(NamedTuple):
@@ -29,7 +31,9 @@ class _Columns(NamedTuple):
         formats = self.formats * len(self.edges)
         if len(own) < len(formats) or not all(map(_looks_like, own, formats)):
             return None
-        seconds = np.reshape(list(map(timecodes.roughly, own, formats)), (len(self.edges), -1))
+        seconds = np.reshape(
+            list(map(timecodes.approximate_seconds, own, formats)), (len(self.edges), -1)
+        )
         within = np.array([format.precision for format in self.formats])
         begin, end, *duration = seconds
         if (abs(seconds - seconds[:, :1]) > within).any():
@@ -39,7 +43,7 @@ class _Columns(NamedTuple):
         return list(seconds[:, 0])
 
     def score(self, rows: list[list[str]]) -> tuple[int, int] | None:
-        """Names and annotations may be numbers too. Times are those that agree and move on."""
+        """How well this guess fits, or None: its count of time columns, then of distinct starts."""
         first = rows[0][self.names : self.annotation]
         if len(first) < self.annotation - self.names or not any(
             map(_looks_like, first, self.formats * len(self.edges))
@@ -57,7 +61,9 @@ class _Columns(NamedTuple):
             if in_msec != all(map(str.isdecimal, cells)):
                 return None
             usual = median(abs(end - begin) for begin, end, *_ in fitting)
-            if in_msec and (usual < SHORTEST or not self.names):  # frames, or whole seconds
+            if in_msec and (
+                usual < MIN_MEDIAN_SPAN_S or not self.names
+            ):  # frames, or whole seconds
                 return None
         return self.annotation - self.names, len({t[0] for t in fitting if t[0] < t[1]})
 
@@ -74,10 +80,8 @@ def name_columns(rows: list[list[str]]) -> list[str] | None:
     times = [f"{edge} - {format.name}" for edge in edges for format in best.formats]
     header = [*["Tier", "Participant"][: best.names], *times, "Annotation"]
     header += [""] * (max(map(len, rows)) - len(header))
-    for column in [c for c, cell in enumerate(rows[0]) if c > best.annotation and _is_file(cell)][
-        :1
-    ]:
-        header[column] = "File"
+    if files := [c for c, cell in enumerate(rows[0]) if c > best.annotation and _is_file(cell)]:
+        header[files[0]] = "File"
     return header
 
 

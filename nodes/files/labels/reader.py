@@ -5,16 +5,16 @@ from pathlib import Path
 
 from calibration.retarget import fold
 from engines.errors import InputError
+from engines.spans import Span
 from nodes.files.labels import elan, spans
 from nodes.files.labels.elan_columns import name_columns
-from nodes.files.labels.spans import Span
 from nodes.files.tables.table import Table
 
 log = logging.getLogger(__name__)
 
 
 def read_spans(path: Path) -> tuple[list[Span], bool]:
-    """Also returns whether the times count from the start of a video."""
+    """The file's spans, and whether their times count from the start of a video."""
     table = Table(
         path,
         lambda keys: spans.is_header(keys) or elan.is_header(keys),

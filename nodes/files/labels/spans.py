@@ -1,8 +1,7 @@
-"""Spans of actions, and the tables that name them in a column: our own, and BORIS's."""
+"""Reads the labels tables that name the action in a column: our own, and BORIS's."""
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,20 +9,22 @@ from numpy.typing import NDArray
 from calibration.poses import MAX_NAME
 from calibration.retarget import fold
 from engines.errors import InputError
+from engines.spans import EVERYONE, Span
 from nodes.files.tables.rows import Rows, spelled
 from nodes.files.tables.table import ACTION, PERSON, Table
 
-EVERYONE = ""
 MAX_ROWS = 1_000_000
-ROUNDING = 1e-6  # seconds by which a frame's computed time may fall short of a written boundary
-SLOPPY = 0.1  # seconds by which a span may run into the next, which then wins
+TIME_TOLERANCE_S = (
+    1e-6  # seconds by which a frame's computed time may fall short of a written boundary
+)
+MAX_OVERLAP_S = 0.1  # seconds by which a span may run into the next, which then wins
 
 # Column names, folded, in order of preference. BORIS may have a `Start time` beside `Start (s)`.
-START = ("start", "starts", "starttime", "begin", "begintime")
-END = ("end", "ends", "stop", "stops", "endtime", "stoptime")
-WHAT = (*ACTION, "actions", "labels", "behavior", "behaviour")
-WHO = (*PERSON, "subject")
-STATUS = ("status", "behaviortype")
+START_COLUMNS = ("start", "starts", "starttime", "begin", "begintime")
+END_COLUMNS = ("end", "ends", "stop", "stops", "endtime", "stoptime")
+ACTION_COLUMNS = (*ACTION, "actions", "labels", "behavior", "behaviour")
+PERSON_COLUMNS = (*PERSON, "subject")
+STATUS_COLUMNS = ("status", "behaviortype")
 OFFSET = "timeoffsets"
 CHECKED = "checked"
 
@@ -32,34 +33,25 @@ YES, NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0", "")
 _MODIFIER = re.compile(r"modifier(s|\d*)")
 
 
-class Span(NamedTuple):
-    """One label: an action from a start to an end."""
-
-    start: float
-    end: float  # excluded
-    action: str
-    person: str
-    line: int
-    checked: bool | None = None  # False for a model's guess; None where the file does not say
-
-
 def is_header(keys: list[str]) -> bool:
     def has(*columns: tuple[str, ...]) -> bool:
         return all(set(names) & set(keys) for names in columns)
 
-    return has(START, END, WHAT) or has(("time",), STATUS, WHAT)
+    return has(START_COLUMNS, END_COLUMNS, ACTION_COLUMNS) or has(
+        ("time",), STATUS_COLUMNS, ACTION_COLUMNS
+    )
 
 
 def is_boris(keys: list[str]) -> bool:
-    return "behavior" in keys and bool(set(keys) & set(STATUS))
+    return "behavior" in keys and bool(set(keys) & set(STATUS_COLUMNS))
 
 
 def read(table: Table) -> Iterator[Span]:
-    return _switches(table) if table.column(*END) is None else _spans(table)
+    return _start_stop_events(table) if table.column(*END_COLUMNS) is None else _spans(table)
 
 
-def limited(table: Table) -> Iterator[Rows]:
-    """Labels are held in memory, all at once."""
+def limited_chunks(table: Table) -> Iterator[Rows]:
+    """The table's chunks. Too many rows are refused, since all labels are held in memory."""
     count = 0
     for rows in table.chunks():
         if (count := count + len(rows)) > MAX_ROWS:
@@ -69,8 +61,8 @@ def limited(table: Table) -> Iterator[Rows]:
 
 def _spans(table: Table) -> Iterator[Span]:
     """A row for each span: our own kind, and BORIS's aggregated events."""
-    edges = table.column(*START) or 0, table.column(*END) or 0
-    for rows, actions, people in _described(table):
+    edges = table.column(*START_COLUMNS) or 0, table.column(*END_COLUMNS) or 0
+    for rows, actions, people in _rows_with_actions(table):
         starts, ends = (_times(table, rows, edge) for edge in edges)
         yield from map(Span, starts, ends, actions, people, rows.lines, _checked(table, rows))
 
@@ -85,23 +77,23 @@ def _checked(table: Table, rows: Rows) -> list[bool | None]:
     return [answer in YES for answer in answers]
 
 
-def _switches(table: Table) -> Iterator[Span]:
+def _start_stop_events(table: Table) -> Iterator[Span]:
     """BORIS's tabular events: a row where a behaviour starts, and another where it stops."""
-    time, status = table.column("time") or 0, table.column(*STATUS) or 0
-    going: dict[tuple[str, str], Span] = {}
-    for rows, actions, people in _described(table):
-        times, switches = _times(table, rows, time), rows.texts(status, str.upper)
+    time, status = table.column("time") or 0, table.column(*STATUS_COLUMNS) or 0
+    open_spans: dict[tuple[str, str], Span] = {}
+    for rows, actions, people in _rows_with_actions(table):
+        times, statuses = _times(table, rows, time), rows.texts(status, str.upper)
         for row, here in enumerate(map(Span, times, times, actions, people, rows.lines)):
             key = here.action, here.person
-            if switches[row] == "POINT":
+            if statuses[row] == "POINT":
                 yield here
-            elif switches[row] == "START" and key not in going:
-                going[key] = here
-            elif switches[row] == "STOP" and key in going:
-                yield going.pop(key)._replace(end=here.end)
+            elif statuses[row] == "START" and key not in open_spans:
+                open_spans[key] = here
+            elif statuses[row] == "STOP" and key in open_spans:
+                yield open_spans.pop(key)._replace(end=here.end)
             else:
                 raise rows.fault(row, status, f"{here.action!r} must START and STOP in turn")
-    for span in going.values():
+    for span in open_spans.values():
         raise InputError(
             f"{table.path}:{span.line}: {span.action!r} starts and never stops; add its STOP"
         )
@@ -122,11 +114,11 @@ def _offset(table: Table, rows: Rows) -> NDArray[np.float64]:
     return np.zeros(1)
 
 
-def _described(table: Table) -> Iterator[tuple[Rows, list[str], list[str]]]:
+def _rows_with_actions(table: Table) -> Iterator[tuple[Rows, list[str], list[str]]]:
     """The rows, with each one's action and person."""
-    who, observation = table.column(*WHO), table.column("observationid")
+    who, observation = table.column(*PERSON_COLUMNS), table.column("observationid")
     known, observations = dict[str, str](), set[str]()
-    for rows in limited(table):
+    for rows in limited_chunks(table):
         observations.update(() if observation is None else rows.texts(observation))
         if len(observations) > 1:
             raise InputError(
@@ -140,7 +132,7 @@ def _described(table: Table) -> Iterator[tuple[Rows, list[str], list[str]]]:
 
 def _actions(table: Table, rows: Rows) -> Iterator[str]:
     """BORIS's behaviour `pick` with the modifier `high` is the action `pick_high`."""
-    what = table.column(*WHAT) or 0
+    what = table.column(*ACTION_COLUMNS) or 0
     modifiers = [c for c, cell in enumerate(table.header) if _MODIFIER.fullmatch(fold(cell))]
     for row, (behavior, *cells) in enumerate(
         zip(*map(rows.texts, [what, *modifiers]), strict=True)

@@ -11,11 +11,11 @@ from nodes.files.tables.rows import CLOCK
 EDGES = ("Begin Time", "End Time", "Duration")  # each has a column for each chosen format
 SMPTE = re.compile(r"(\d{1,9}):([0-5]\d):([0-5]\d)[:;]([0-4]\d)")  # the last part counts frames
 STANDARDS = {"PAL": 25, "NTSC": 30, "PAL-50": 50}  # the frames that each counts in a second
-TENTHS = 0.051  # seconds by which a time moves if a spreadsheet rounds it
+SPREADSHEET_ROUNDING_S = 0.051  # seconds by which a time moves if a spreadsheet rounds it
 
 
 class TimeFormat(NamedTuple):
-    """One of them: what ELAN calls it in a heading, and what its cells look like."""
+    """A way to write a time: what ELAN calls it in a heading, and what its cells look like."""
 
     name: str
     pattern: re.Pattern[str]
@@ -24,9 +24,11 @@ class TimeFormat(NamedTuple):
 
 # In the order of ELAN's columns.
 FORMATS = (
-    TimeFormat("hh:mm:ss.ms", CLOCK, TENTHS),
-    TimeFormat("ss.msec", re.compile(r"\d{1,11}([.,]\d+)?([eE][+-]?\d\d?)?"), TENTHS),
-    TimeFormat("msec", re.compile(r"\d{1,14}"), TENTHS),
+    TimeFormat("hh:mm:ss.ms", CLOCK, SPREADSHEET_ROUNDING_S),
+    TimeFormat(
+        "ss.msec", re.compile(r"\d{1,11}([.,]\d+)?([eE][+-]?\d\d?)?"), SPREADSHEET_ROUNDING_S
+    ),
+    TimeFormat("msec", re.compile(r"\d{1,14}"), SPREADSHEET_ROUNDING_S),
     TimeFormat("SMPTE", SMPTE, 1.01),  # while its standard is not known
 )
 
@@ -43,7 +45,7 @@ def from_smpte(cells: list[str], standard: str) -> NDArray[np.float64]:
     return count / rate
 
 
-def roughly(cell: str, format: TimeFormat) -> float:
+def approximate_seconds(cell: str, format: TimeFormat) -> float:
     """Seconds, to within the format's precision, of a cell that has its pattern."""
     if format.name == "msec":
         return int(cell) / 1000

@@ -11,21 +11,22 @@ from numpy.typing import NDArray
 
 from calibration.poses import SOLE_PERSON, Poses
 from engines.errors import InputError
+from engines.spans import EVERYONE, Span
 from nodes.files.labels.reader import read_spans
-from nodes.files.labels.spans import EVERYONE, ROUNDING, SLOPPY, Span
+from nodes.files.labels.spans import MAX_OVERLAP_S, TIME_TOLERANCE_S
 from nodes.files.tables.rows import appearance
 
 log = logging.getLogger(__name__)
 
 SUFFIXES = (".labels.csv", ".labels.tsv", ".labels.txt")
-LEAD_IN = 60.0  # seconds
-OVERRUN = 2.0  # seconds by which the last label may outlast the recording without remark
-SHOWN = 10  # overlaps in a report
+MAX_LEAD_IN_S = 60.0  # seconds
+MAX_OVERRUN_S = 2.0  # seconds by which the last label may outlast the recording without remark
+MAX_LISTED = 10  # overlaps in a report
 
 
 def video_start(first: float) -> float:
     """The t at which a take's video starts: 0, unless the `first` frame is far from that."""
-    return 0.0 if 0 <= first <= LEAD_IN else first
+    return 0.0 if 0 <= first <= MAX_LEAD_IN_S else first
 
 
 class Timeline:
@@ -40,7 +41,7 @@ class Timeline:
             elif span.action == kept[-1].action:
                 kept[-1] = kept[-1]._replace(end=max(span.end, kept[-1].end))
             else:
-                if kept[-1].end - span.start > SLOPPY + ROUNDING:
+                if kept[-1].end - span.start > MAX_OVERLAP_S + TIME_TOLERANCE_S:
                     self.overlaps.append((kept[-1], span))
                 if span.end > kept[-1].end:
                     kept.append(span)
@@ -49,8 +50,8 @@ class Timeline:
         self._actions = np.array(["", *(span.action for span in kept)], object)
 
     def at(self, t: NDArray[np.float64]) -> NDArray[np.object_]:
-        latest = self._starts.searchsorted(t + ROUNDING, side="right") - 1
-        return self._actions[latest * (t + ROUNDING < self._ends[latest])]
+        latest = self._starts.searchsorted(t + TIME_TOLERANCE_S, side="right") - 1
+        return self._actions[latest * (t + TIME_TOLERANCE_S < self._ends[latest])]
 
 
 class Labels:
@@ -63,10 +64,10 @@ class Labels:
         self._guesses = sum(span.checked is False for span in spans)
         spans = [span for span in spans if span.checked is not False]
         self._edges = np.reshape([span[:2] for span in spans], (-1, 2))
-        by_person = groupby(sorted(spans, key=_whose), _whose)
+        by_person = groupby(sorted(spans, key=_person_key), _person_key)
         self._timelines = {person: Timeline(own) for person, own in by_person}
         if overlaps := [pair for each in self._timelines.values() for pair in each.overlaps]:
-            raise InputError(_report(path, sorted(overlaps)))
+            raise InputError(_overlap_message(path, sorted(overlaps)))
 
     def put_on(self, chunks: Iterable[Poses]) -> Iterator[Poses]:
         timelines, people, labelled = dict(self._timelines), dict[str, None](), False
@@ -77,8 +78,8 @@ class Labels:
             log.info("%s: %d spans were checked; %d guesses are left out", self._path, *counts)
         for poses in filter(len, chunks):
             if not people:
-                start = self._start(poses)
-                self._adopt(poses, timelines)
+                start = self._time_origin(poses)
+                self._match_sole_person(poses, timelines)
                 if any(poses.action or ()):
                     log.warning("%s takes the place of the recording's own actions", self._path)
             first, last = min(first, poses.t.min() - start), max(last, poses.t.max() - start)
@@ -95,22 +96,22 @@ class Labels:
             log.warning(
                 "%s: the recording has no person %s, but %s. Name each person, subject or tier "
                 "after one of those, or call the one tier of actions `action`",
-                *(self._path, str(absent[:SHOWN])[1:-1], str(list(people)[:SHOWN])[1:-1]),
+                *(self._path, str(absent[:MAX_LISTED])[1:-1], str(list(people)[:MAX_LISTED])[1:-1]),
             )
         elif not labelled and (len(self._edges) or not self._guesses):
             log.warning("%s labels no frame; its times are seconds, as t is", self._path)
         if labelled:
-            self._point_out_misses(first, last)
+            self._warn_of_labels_outside(first, last)
 
-    def _point_out_misses(self, first: float, last: float) -> None:
-        """Labels outside the recording suggest that those inside it are misplaced too."""
+    def _warn_of_labels_outside(self, first: float, last: float) -> None:
+        """Warns of labels outside the recording, which suggest that the others are misplaced."""
         (starts, ends), count = self._edges.T, len(self._edges)
         misses = []
         if early := np.count_nonzero(ends <= first):
             misses.append(f"{early} of its {count} labels lie before the start, at {first:.3f} s")
-        if late := np.count_nonzero(starts > last + ROUNDING):
+        if late := np.count_nonzero(starts > last + TIME_TOLERANCE_S):
             misses.append(f"{late} of its {count} labels lie past the end, at {last:.3f} s")
-        elif ends.max() > last + OVERRUN:
+        elif ends.max() > last + MAX_OVERRUN_S:
             misses.append(f"its labels run to {ends.max():.3f} s, past the end at {last:.3f} s")
         for miss in misses:
             log.warning(
@@ -119,13 +120,13 @@ class Labels:
                 *(self._path, miss),
             )
 
-    def _start(self, first: Poses) -> float:
+    def _time_origin(self, first: Poses) -> float:
         if start := self._on_video and video_start(first.t[0]):
             log.info("%s: its times count from the first frame, at t = %.3f", self._path, start)
         return float(start)
 
-    def _adopt(self, first: Poses, timelines: dict[str, Timeline]) -> None:
-        """A recording that names nobody shows the one person whom its labels name."""
+    def _match_sole_person(self, first: Poses, timelines: dict[str, Timeline]) -> None:
+        """Gives the labels of one named person to a recording that names nobody."""
         if set(first.person) == {SOLE_PERSON} and len(timelines) == 1:
             (name,) = timelines
             if not name.isdecimal():
@@ -133,25 +134,25 @@ class Labels:
                 timelines[SOLE_PERSON] = timelines.pop(name)
 
 
-def _whose(span: Span) -> str:
-    """Whoever types a name may well type another kind of space."""
+def _person_key(span: Span) -> str:
+    """The span's person, in a form that ignores which kind of space was typed."""
     return appearance(span.person)
 
 
-def _report(path: Path, overlaps: list[tuple[Span, Span]]) -> str:
+def _overlap_message(path: Path, overlaps: list[tuple[Span, Span]]) -> str:
     lines = [
         f"{path}:{later.line}: {later.action!r} overlaps {earlier.action!r} of line {earlier.line} "
         f"from {later.start:.3f} to {min(earlier.end, later.end):.3f} s"
-        for earlier, later in overlaps[:SHOWN]
+        for earlier, later in overlaps[:MAX_LISTED]
     ]
-    more = f"{len(overlaps) - SHOWN} more overlap too. " * (len(overlaps) > SHOWN)
+    more = f"{len(overlaps) - MAX_LISTED} more overlap too. " * (len(overlaps) > MAX_LISTED)
     return "\n".join(
         [*lines, f"{more}A person does one action at a time: shorten one of each pair"]
     )
 
 
 def labels_paths(recording: Path) -> list[Path]:
-    """Where a recording's labels may be, the usual place first."""
+    """The places where a recording's labels file may be, the usual one first."""
     whole = recording.absolute()
     stem = whole.name if recording.is_dir() else whole.stem
     return [(recording if recording.name else whole).with_name(stem + end) for end in SUFFIXES]
