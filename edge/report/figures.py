@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from edge.history.coverage import Coverage
 from edge.report.bending import Overlap
-from edge.report.coverage import Coverage
 from edge.report.degraded import merged, outside_gaps
 from edge.report.rows import Row, local, ratio
 from edge.report.spans import Spans

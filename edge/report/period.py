@@ -6,8 +6,8 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from edge.history.reader import History
 from edge.report.figures import Figures
-from edge.report.history import History
 from edge.report.spans import Roles, pair
 from edge.report.work import WorkFigures
 from engines.errors import InputError

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engines.records import Event, EventMessage
+from edge.history.pairing import pair_events
+from engines.records import EventMessage
 
 SPAN = np.dtype(
     [
@@ -127,40 +128,21 @@ class Spans:
 def pair(
     events: Iterable[EventMessage], seen_until: Callable[[EventMessage], float], roles: Roles
 ) -> Spans:
-    """`seen_until` gives the end for a start that has none."""
+    """Builds the table of actions. `seen_until` gives the end for a start that has none."""
     tracks, actions, zones = dict[tuple[str, str, str], int](), dict[str, int](), dict[Any, int]()
     cells = array("d")  # months of events would not fit as objects
-
-    def add(event: EventMessage, start: float, end: float, counted: bool, whole: bool) -> None:
+    for action in pair_events(events, seen_until):
+        event = action.event
         track = event["source"], event["origin"], event["person"]
         cells.extend(
             (
                 tracks.setdefault(track, len(tracks)),
                 actions.setdefault(event["action"], len(actions)),
                 zones.setdefault(event.get("zone"), len(zones)),
-                *(start, max(end, start), counted, whole, event["confidence"], math.nan),
+                *(action.time, action.time + action.duration, action.is_counted, action.is_whole),
+                *(event["confidence"], math.nan),
             )
         )
-
-    def close(start: EventMessage, end: float, whole: bool) -> None:
-        add(start, start["time"], end, Event.from_message(start).is_counted, whole)
-
-    begun: dict[tuple[str, str, str], EventMessage] = {}
-    for event in events:
-        who = event["journal"], event["source"], event["person"]
-        start, ending = begun.pop(who, None), event["kind"] == "end"
-        whole = event["reason"] == "boundary" and not event.get("late")
-        if start and ending and abs(event["t"] - event["duration"] - start["t"]) < 1e-3:
-            close(start, start["time"] + event["duration"], whole)
-            continue
-        if start:  # its end is in a file that was not given
-            close(start, min(seen_until(start), event["time"] - event.get("duration", 0)), False)
-        if ending:  # and its start, or retention has taken that
-            add(event, event["time"] - event["duration"], event["time"], False, whole)
-        else:
-            begun[who] = event
-    for start in begun.values():
-        close(start, seen_until(start), False)
 
     columns = np.frombuffer(cells).reshape(-1, len(SPAN.descr)).T
     rows = np.rec.fromarrays(list(columns), dtype=SPAN).view(np.ndarray)

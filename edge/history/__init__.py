@@ -1,0 +1,1 @@
+"""Reading what has happened from journals and recordings, for `edge.read` and the report."""
