@@ -5,9 +5,19 @@ from pathlib import Path
 import pytest
 
 from tests.gpu.fixtures import any_gpu, stub_gpu  # noqa: F401
+from tests.support import fast
 from tests.support.pipeline import Pipeline
 
 LONG_TEST = 15  # ordinary tests that one marked `long` counts as
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fast", action="store_true", help="run only the quick tests, in one process")
+
+
+def pytest_configure(config):
+    if config.getoption("fast"):
+        config.pluginmanager.register(fast)
 
 
 @pytest.fixture(scope="session")

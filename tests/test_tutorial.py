@@ -11,7 +11,6 @@ import pytest
 import yaml
 
 from calibration.camera import Intrinsics, Mounting
-from edge.bench.harness import free_endpoint
 from edge.console.setup.first_config import write_first_config
 from engines.simulation import render
 from nodes.storage.journal import JournalReader
@@ -20,6 +19,7 @@ from tests.support.cameras.videos import write_video
 from tests.support.console import serving
 from tests.support.people.figure import both, figure
 from tests.support.pipeline import assert_whole
+from tests.support.ports import free_endpoint
 from tests.test_manual import PAGES, blocks
 
 CAMERA, MOUNTING = Intrinsics(320, 240, 1, 1, 159.5, 119.5).with_fov(70), Mounting(1.6, 12)

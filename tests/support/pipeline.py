@@ -16,8 +16,8 @@ import yaml
 import zmq
 
 from calibration.poses import STANDARD
-from edge.bench.harness import free_endpoint
 from engines.simulation.worker import Worker
+from tests.support.ports import free_endpoint
 
 EDGE = [sys.executable, "-m", "edge"]
 

@@ -1,13 +1,12 @@
 """Running `edge view` and `edge top`, and reading what a view has saved."""
 
 import signal
-import socket
 import subprocess
 from collections import defaultdict
 from contextlib import contextmanager
 
-from edge.bench.harness import free_endpoint
 from tests.support.pipeline import EDGE
+from tests.support.ports import free_port
 
 
 @contextmanager
@@ -40,10 +39,5 @@ def drawn(path):
     return {key: [value for _, value in cells] for key, cells in timed(path).items()}
 
 
-def free_pair():
-    port = int(free_endpoint().rpartition(":")[2])
-    try:
-        socket.create_server(("127.0.0.1", port + 1)).close()
-    except OSError:
-        return None
-    return port
+def free_pair():  # TEMPORARY
+    return free_port(2)

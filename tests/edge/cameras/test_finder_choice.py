@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from edge.bench.harness import free_endpoint
 from engines.ddskel.card import BUNDLED, GRAPH
 from tests.support.cameras.filming import film, standing, write_folder
 from tests.support.pipeline import EDGE, edge, replay, stories
+from tests.support.ports import free_endpoint
 
 
 @pytest.fixture(scope="module")

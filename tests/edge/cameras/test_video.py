@@ -10,10 +10,10 @@ import av
 import numpy as np
 import pytest
 
-from edge.bench.harness import free_endpoint
 from nodes.storage.recordings.format import read_footage
 from tests.support.cameras.videos import PASSWORD, USER, HttpCamera, rtsp_camera, write_video
 from tests.support.pipeline import EDGE, assert_whole, edge, json_lines, replay, stories
+from tests.support.ports import free_endpoint
 from tests.support.viewing import drawn
 
 BACK_WITHIN = 5.0  # seconds

@@ -1,6 +1,5 @@
 """One real motion gives the same events in every layout and through every live source."""
 
-import socket
 from contextlib import ExitStack
 from itertools import combinations
 from pathlib import Path
@@ -11,9 +10,10 @@ import yaml
 
 from engines.dest.evaluation.metrics import Scoreboard
 from tests.support.mocap.motion import Take, express, placed, recorded, skin_markers, tracks, y_up
-from tests.support.mocap.servers import Motive, Mvn, Qtm, free_port
+from tests.support.mocap.servers import Motive, Mvn, Qtm
 from tests.support.mocap.writers import joints_rows, write_c3d, write_joints, write_rows
 from tests.support.pipeline import Tracker, assert_whole, edge, json_lines, replay, until
+from tests.support.ports import free_port
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 
@@ -62,7 +62,7 @@ def test_each_live_source_gives_the_events_of_the_file(data, tmp_path, pipeline)
     take = recorded(data / "uw-iom/test/s07.csv", seconds=60)
     reference = replay(write_joints(tmp_path / "file.csv", take))
     tracker = Tracker()
-    ports = {"optitrack": free_port(), "qualisys": free_port(socket.SOCK_STREAM)}
+    ports = {"optitrack": free_port(), "qualisys": free_port()}
     changes = {name: {"port": port} for name, port in (ports | {"xsens": free_port()}).items()}
     changes["zmq"] = {"endpoint": tracker.source["endpoint"]}
     sources = [

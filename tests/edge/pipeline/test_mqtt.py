@@ -12,7 +12,6 @@ from contextlib import closing
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 
-from edge.bench.harness import free_endpoint
 from engines.errors import InputError
 from nodes.sink.mqtt import Mqtt
 from nodes.storage.journal import FILE, JournalReader
@@ -21,6 +20,7 @@ from tests.support.journals import back_up
 from tests.support.people.shifts import visit as scripted_visit
 from tests.support.people.shifts import write_journal
 from tests.support.pipeline import Tracker, edge, until, work, write_take
+from tests.support.ports import free_port
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
 PASSWORD = "correct horse"
@@ -37,7 +37,7 @@ class Broker:
     """Mosquitto with TLS, client certificates and passwords, and a reader whose session lasts."""
 
     def __init__(self, folder):
-        self.folder, self.port = folder, int(free_endpoint().split(":")[2])
+        self.folder, self.port = folder, free_port()
         self._inbox, self._heard = queue.SimpleQueue(), []
         for name in ("broker", "box"):
             certify(folder, name)

@@ -13,12 +13,12 @@ import numpy as np
 import psutil
 import pytest
 
-from edge.bench.harness import free_endpoint
 from engines.dest.model import Model
 from tests.support.cameras.filming import CAMERA, ON_A_WALL, film, standing, write_folder
 from tests.support.people.shifts import sheet
 from tests.support.pipeline import Pipeline, Tracker, edge, json_lines, until, work
-from tests.support.viewing import drawn, free_pair, running
+from tests.support.ports import free_endpoint, free_port
+from tests.support.viewing import drawn, running
 
 ODD = "[red]a/** b"  # markup, a path and a pattern
 
@@ -157,7 +157,7 @@ def test_recorded_images_show_the_axis_and_the_joints_on_the_person(pipeline):
 
 
 def test_the_page_is_served_on_loopback_with_usage_reports_off(tmp_path):
-    port, home = until(free_pair), os.environ | {"HOME": str(tmp_path)}
+    port, home = free_port(2), os.environ | {"HOME": str(tmp_path)}
     view = ["view", "--endpoint", free_endpoint(), "--port", port]
     with running(*view, stdout=subprocess.PIPE, text=True, env=home) as process:
         address = process.stdout.readline().strip()

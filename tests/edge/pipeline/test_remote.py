@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing
 import pytest
 import yaml
 
-from edge.bench.harness import free_endpoint
 from nodes.files.camera_calibration import as_stored
 from nodes.storage.journal import JournalReader
 from tests.support.cameras.filming import ON_A_WALL, film, standing, write_folder
@@ -23,6 +22,7 @@ from tests.support.pipeline import (
     until,
     work,
 )
+from tests.support.ports import free_endpoint
 
 REMOTE = {"endpoint": "tcp://10.0.0.1:5560", "key": "box.key_secret", "clients": ["far.key"]}
 

@@ -10,7 +10,6 @@ import numpy as np
 import psutil
 import pytest
 
-from edge.bench.harness import free_endpoint
 from edge.report.period import read_figures
 from tests.support.pipeline import (
     EDGE,
@@ -23,6 +22,7 @@ from tests.support.pipeline import (
     work,
     write_take,
 )
+from tests.support.ports import free_endpoint
 
 SIMULATED = {"name": "station", "kind": "simulated", "people": 2}
 KEYS = {"v", "journal", "seq", "kind", "reason", "source", "person", "action", "origin", "t"}

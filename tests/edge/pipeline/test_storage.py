@@ -12,12 +12,12 @@ from urllib.request import urlopen
 import pytest
 
 from edge import CatchUpError, Event, subscribe
-from edge.bench.harness import free_endpoint
 from edge.pipeline.state_dir import is_locked
 from nodes.storage.journal import FILE, JournalReader
 from tests.support.journals import ask, back_up, damage, feed, page_of_event
 from tests.support.people.shifts import visit, write_journal
 from tests.support.pipeline import Tracker, assert_whole, edge, json_lines, until, work
+from tests.support.ports import free_port
 
 
 def journalled(state):
@@ -61,7 +61,7 @@ def test_a_sink_that_comes_back_to_no_folder_begins_a_new_journal(pipeline, tmp_
 
 def test_a_backup_put_in_place_under_a_running_sink_is_taken_up_unharmed(pipeline, tmp_path):
     tracker, state = Tracker(), tmp_path / "state"
-    port = int(free_endpoint().split(":")[2])
+    port = free_port()
     pipeline.start(tracker.source, metrics={"port": port})
     until(lambda: "serving /metrics" in pipeline.log)
     shared = feed(pipeline, tracker, seconds=10)

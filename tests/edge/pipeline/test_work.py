@@ -14,7 +14,6 @@ import zmq
 
 import edge as client
 from calibration.placement import Placement, Rig
-from edge.bench.harness import free_endpoint
 from edge.config import load_config
 from edge.pipeline.control import NotRunning, request_reload, send_mark
 from engines.errors import InputError
@@ -30,6 +29,7 @@ from nodes.storage.recordings.format import (
 from nodes.transport.curve import client_keys, connect
 from tests.support.people.shop_floor import assert_paired, ready_config
 from tests.support.pipeline import Pipeline, Tracker, assert_whole, edge, replay, until, write_take
+from tests.support.ports import free_endpoint, free_port
 from tests.support.work_stream import SHIFT, ask, essence, feed, journalled, mark, of, packer
 
 RACK = {"name": "rack", "rectangle": [[-3, -1], [-0.8, 1]]}
@@ -52,7 +52,7 @@ def assert_replays(recordings, events, records):
 def shift(tmp_path_factory):
     """One live run with marks and reloads, and what was learned while it ran."""
     pipeline, tracker, marks = Pipeline(tmp_path_factory.mktemp("shift")), packer(), free_endpoint()
-    port, seen = int(free_endpoint().rpartition(":")[2]), SimpleNamespace(pipeline=pipeline)
+    port, seen = free_port(), SimpleNamespace(pipeline=pipeline)
     settings = {"marks": {"endpoint": marks}, "record": {"path": "shift.mcap"}, **ready_config()}
     with closing(pipeline), connect(zmq.SUB, pipeline.endpoint, None) as joints:
         joints.subscribe("joints/")

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from edge.bench.harness import free_endpoint
 from edge.commands.setup.init import READY
 from edge.config import MOST_SOURCES
 from tests.support.hosts import hosts
 from tests.support.pipeline import EDGE, Tracker, edge, json_lines, replay, until, work, write_take
+from tests.support.ports import free_endpoint
 
 ADDRESS = "127.0.0.1:6379"
 

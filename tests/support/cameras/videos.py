@@ -17,8 +17,8 @@ import pytest
 import yaml
 from PIL import Image
 
-from edge.bench.harness import free_endpoint
 from tests.support.pipeline import until
+from tests.support.ports import free_port
 
 BITS = 16
 RATE = 20
@@ -63,10 +63,6 @@ def write_video(path, images, times=None, codec="libx264", rate=30, prepare=None
             video.mux(stream.encode(frame))
         video.mux(stream.encode())
     return path
-
-
-def free_port():
-    return int(free_endpoint().rpartition(":")[2])
 
 
 class RtspServer:

@@ -11,14 +11,7 @@ from contextlib import suppress
 import numpy as np
 
 from tests.support.mocap.motion import relative, y_up
-
-HOST = "127.0.0.1"
-
-
-def free_port(kind=socket.SOCK_DGRAM):
-    with socket.socket(type=kind) as probe:
-        probe.bind((HOST, 0))
-        return probe.getsockname()[1]
+from tests.support.ports import HOST, free_port
 
 
 def text(name):

@@ -1,5 +1,3 @@
-import socket
-
 import numpy as np
 import pytest
 
@@ -10,7 +8,8 @@ from nodes.capture.sources.qualisys import QualisysSource
 from nodes.capture.sources.xsens import XsensSource
 from tests.support.mocap.listening import Listening
 from tests.support.mocap.motion import assert_same_limbs, express, simulated
-from tests.support.mocap.servers import HOST, Motive, Mvn, Qtm, free_port
+from tests.support.mocap.servers import Motive, Mvn, Qtm
+from tests.support.ports import HOST, free_port
 
 FIRST, SECOND = simulated(seconds=4), simulated(seconds=4, seed=2)
 
@@ -102,7 +101,7 @@ def test_real_natnet_packets_parse_and_hold_no_skeleton(data, natnet):
 
 
 def test_qualisys_explains_each_silence_and_follows_two_skeletons_through_a_restart():
-    port = free_port(socket.SOCK_STREAM)
+    port = free_port()
     with Listening(QualisysSource(name="qtm", port=port)) as listening:
         listening.until(lambda: f"no connection to QTM at {HOST}:{port}" in listening.why)
         with Qtm(port, {}) as qtm:

@@ -17,7 +17,7 @@ from nodes.files.hints import BodyHints
 from nodes.source import Malformed, Quiet
 from tests.support.mocap.listening import Listening
 from tests.support.mocap.motion import assert_same_limbs, simulated, tracks, y_up
-from tests.support.mocap.servers import HOST, free_port
+from tests.support.ports import HOST, free_port
 
 TAKE = simulated(seconds=30)
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=100)
@@ -33,7 +33,7 @@ def messages(xyz, system="standard", **fields):
 
 @contextmanager
 def pushing(**hints):
-    source = ZmqSource(name="a", endpoint=f"tcp://{HOST}:{free_port(socket.SOCK_STREAM)}", **hints)
+    source = ZmqSource(name="a", endpoint=f"tcp://{HOST}:{free_port()}", **hints)
     with Listening(source) as listening, zmq.Context() as context, context.socket(zmq.PUSH) as push:
         push.sndhwm = push.linger = 0
         push.connect(source.endpoint)

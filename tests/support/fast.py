@@ -1,0 +1,41 @@
+"""`pytest --fast` runs the tests that stay in one process and need nothing from outside it.
+
+A test that starts a process or opens a URL needs no marker, since it is skipped as it does so.
+"""
+
+import os
+import subprocess
+from multiprocessing.process import BaseProcess
+from urllib.request import OpenerDirector
+
+import pytest
+
+LEFT_OUT_MARKERS = {"slow", "long", "realtime", "gpu"}
+LEFT_OUT_FIXTURES = {"data", "pipeline", "stub_gpu", "any_gpu"}
+WAYS_OUT = {
+    (subprocess.Popen, "__init__"): "starts a process",
+    (BaseProcess, "start"): "starts a process",
+    (os, "fork"): "starts a process",
+    (OpenerDirector, "open"): "opens a URL",
+}
+
+
+def pytest_collection_modifyitems(config, items):
+    left_out = list(filter(_is_left_out, items))
+    items[:] = [item for item in items if not _is_left_out(item)]
+    config.hook.pytest_deselected(items=left_out)
+
+
+def _is_left_out(item):
+    markers = {marker.name for marker in item.iter_markers()}
+    return bool(markers & LEFT_OUT_MARKERS or LEFT_OUT_FIXTURES & set(item.fixturenames))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def stay_in_this_process(tmp_path_factory):
+    """The cache is empty, so that earlier downloads do not change which tests run."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        for (owner, name), reason in WAYS_OUT.items():
+            patch.setattr(owner, name, lambda *_, reason=reason, **__: pytest.skip(reason))
+        yield
