@@ -1,10 +1,12 @@
-"""People's joints in the one form that everything after a source understands."""
+"""People's joints and hands in the standard form that every source gives."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +27,8 @@ MIRRORED = [  # each joint's twin on the other side
 # These give the body its frame. Behind a bench there are only the shoulders.
 TORSO = ("left_shoulder", "right_shoulder", "left_hip", "right_hip")
 
+HAND_POINTS = 21  # the wrist, then four from base to tip for each finger, the thumb first
+
 SOLE_PERSON = "1"  # the name of the person in a source that does not name its people
 
 MAX_PEOPLE = 1024  # in one source at one time
@@ -35,15 +39,27 @@ CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 
 def is_name(text: object) -> bool:
-    """One line of text. Wide and non-breaking spaces and joiners are part of many real names."""
+    """Whether this is one short line of text. Wide spaces and joiners are part of real names."""
     return isinstance(text, str) and 0 < len(text) <= MAX_NAME and not CONTROL.search(text)
 
 
-@dataclass(frozen=True)
+class Hand(NamedTuple):
+    """One hand in one frame."""
+
+    side: Literal["left", "right"]
+    track: int  # stays the same from frame to frame while the hand is followed
+    has_person: bool  # whether it is the hand of its row's person; if not, it is nobody's
+    confidence: float  # from 0 to 1
+    pixels: NDArray[np.float32]  # (HAND_POINTS, 2) as in Poses
+    xyz: NDArray[np.float32]  # (HAND_POINTS, 3) as in Poses; NaN where the depth is unknown
+
+
+@dataclass(frozen=True, slots=True)
 class Poses:
     """A row for each person in each frame, in the order in which they were captured.
 
-    A frame that shows nobody is one row of NaN, so that time still passes.
+    A frame that shows nobody is one row of NaN, so that time still passes. Change a field with
+    `dataclasses.replace`, and choose rows with a slice or `select`, so that no field is lost.
     """
 
     t: NDArray[np.float64]  # (rows,) seconds on the source's timeline, finite
@@ -56,18 +72,44 @@ class Poses:
     # was bumped. None if there is no such row.
     misplaced: NDArray[np.bool_] | None = None
     neck_offset: float = 0.0  # the degrees of neck flexion that this source gives someone upright
+    pixels: NDArray[np.float32] | None = None  # (rows, joints, 2) X right, Y down; NaN if not seen
+    confidence: NDArray[np.float32] | None = None  # (rows, joints) from 0 to 1; NaN if unknown
+    # (rows,) the hands of each row's person. Those of nobody are with their frame's first row.
+    hands: Sequence[Sequence[Hand]] | None = None
+    image_size: tuple[int, int] | None = None  # the width and height in pixels, where known
 
     def __len__(self) -> int:
         return len(self.t)
 
     def __getitem__(self, rows: slice) -> Poses:
-        action = None if self.action is None else self.action[rows]
-        misplaced = None if self.misplaced is None else self.misplaced[rows]
-        t, person, xyz = self.t[rows], self.person[rows], self.xyz[rows]
-        return Poses(t, person, xyz, self.extra, action, self.levelled, misplaced, self.neck_offset)
+        return Poses(
+            self.t[rows],
+            self.person[rows],
+            self.xyz[rows],
+            self.extra,
+            self.action and self.action[rows],
+            self.levelled,
+            None if self.misplaced is None else self.misplaced[rows],
+            self.neck_offset,
+            None if self.pixels is None else self.pixels[rows],
+            None if self.confidence is None else self.confidence[rows],
+            self.hands and self.hands[rows],
+            self.image_size,
+        )
+
+    def select(self, rows: NDArray[Any]) -> Poses:
+        """The rows that a mask or an array of indices chooses."""
+        chosen = np.arange(len(self))[rows]
+        columns = {
+            name: column[chosen] if isinstance(column, np.ndarray) else [column[i] for i in chosen]
+            for name in ("t", "person", "xyz", *_OPTIONAL_COLUMNS)
+            if (column := getattr(self, name)) is not None
+        }
+        return replace(self, **columns)
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The names of all the joints, in the order of `xyz`."""
         return (*STANDARD, *self.extra)
 
     @property
@@ -77,22 +119,49 @@ class Poses:
             return self.xyz
         return np.where(self.misplaced[:, None, None], np.float32(np.nan), self.xyz)
 
+    def can_join(self, other: Poses) -> bool:
+        """Whether the two have the same joints, levelling and image, as `join` requires."""
+        mine, theirs = ((p.extra, p.levelled, p.image_size) for p in (self, other))
+        return mine == theirs
+
     @staticmethod
     def join(parts: Sequence[Poses]) -> Poses:
-        """The rows of all `parts`, which must have the same joints."""
-        labelled = any(part.action is not None for part in parts)
-        misplaced = None
-        if any(part.misplaced is not None for part in parts):
-            misplaced = np.concatenate(
-                [np.zeros(len(p), bool) if p.misplaced is None else p.misplaced for p in parts]
-            )
+        """The rows of all `parts`. A column that only some of them have is filled with blanks."""
         return Poses(
             np.concatenate([part.t for part in parts]),
             [person for part in parts for person in part.person],
             np.concatenate([part.xyz for part in parts]),
             parts[0].extra,
-            [a for part in parts for a in part.action or [""] * len(part)] if labelled else None,
-            parts[0].levelled,
-            misplaced,
-            parts[-1].neck_offset,  # a live tracker's head may be seen late
+            levelled=parts[0].levelled,
+            neck_offset=parts[-1].neck_offset,  # a live tracker's head may be seen late
+            image_size=parts[0].image_size,
+            **_join_optional_columns(parts),
         )
+
+
+# The fields of Poses that may have a value for each row, and the value in a row that has none.
+_OPTIONAL_COLUMNS: dict[str, Any] = {
+    "action": "",
+    "misplaced": False,
+    "pixels": np.nan,
+    "confidence": np.nan,
+    "hands": (),
+}
+
+
+def _join_optional_columns(parts: Sequence[Poses]) -> dict[str, Any]:
+    joined: dict[str, Any] = {}
+    for name, blank in _OPTIONAL_COLUMNS.items():
+        columns = list(map(attrgetter(name), parts))
+        given = [column for column in columns if column is not None]
+        if not given:
+            continue
+        pairs = zip(columns, map(len, parts), strict=True)
+        if isinstance(blank, str | tuple):
+            joined[name] = [cell for column, rows in pairs for cell in column or [blank] * rows]
+        else:
+            shape, dtype = given[0].shape[1:], given[0].dtype
+            joined[name] = np.concatenate(
+                [np.full((rows, *shape), blank, dtype) if c is None else c for c, rows in pairs]
+            )
+    return joined
