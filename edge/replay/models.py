@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from edge.pipeline.recorded import RecordedModels
@@ -15,40 +14,27 @@ log = logging.getLogger(__name__)
 
 
 def model_for(name: str | None, recordings: Sequence[Path]) -> Model:
-    """The one that is named, or else the first recording's, or else the default."""
+    """Open the model that is named, or else the first recording's, or else the default one."""
     if name or not recordings:
         return Model.open(name or "warehouse")
     return _open(read_header(recordings[0]).model, recordings[0])
 
 
-@dataclass(frozen=True)
-class ReplayModels:
-    """A reload or a restart may have changed the model from one recording to the next."""
-
-    recorded: RecordedModels
-    are_as_recorded: bool
-
-    @property
-    def first(self) -> Model | None:
-        return next(iter(self.recorded.values()), None)
-
-    def known_to_all(self, actions: Sequence[str]) -> list[str]:
-        others = [model.card.outcomes for model in self.recorded.values()]
-        return [name for name in actions if all(name in one for one in others)]
-
-
 def choose_models(
     name: str | None, delay: float | None, recordings: Sequence[Path]
-) -> ReplayModels:
-    """Each recording's own, except for a `name` or a `delay` that is given."""
+) -> tuple[RecordedModels, bool]:
+    """Return the model for each recording, and whether all are exactly those that made them.
+
+    A reload or a restart may have changed the model from one recording to the next. A `name` or a
+    `delay` that is given overrides the recorded one.
+    """
     opened: dict[ModelIdentity, Model] = {}
-    recorded, are_as_recorded = dict[float, Model](), True
+    models = {}
     for path, header in in_order(recordings, quiet=True).items():
-        if (key := header.model) not in opened:
-            opened[key] = model_for(name, [path]).with_delay(delay)
-            are_as_recorded &= opened[key].sha256 == header.model.sha256
-        recorded[header.started] = opened[key]
-    return ReplayModels(recorded, are_as_recorded)
+        if header.model not in opened:
+            opened[header.model] = model_for(name, [path]).with_delay(delay)
+        models[header.started] = opened[header.model]
+    return models, all(model.sha256 == recorded.sha256 for recorded, model in opened.items())
 
 
 def _open(recorded: ModelIdentity, path: Path) -> Model:
@@ -57,7 +43,7 @@ def _open(recorded: ModelIdentity, path: Path) -> Model:
     except InputError as error:
         raise InputError(
             f"{path} was made with the model in {recorded.folder}, which is not there: "
-            "name one with --model"
+            "name one with `model` (--model)"
         ) from error
     if model.sha256 != recorded.sha256:
         log.warning("%s has changed since it made this recording; events may differ", recorded.name)

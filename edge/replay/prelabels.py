@@ -20,8 +20,8 @@ from nodes.storage.recordings.format import is_recording, read_header
 log = logging.getLogger(__name__)
 
 
-def unlabelled(takes: Sequence[Path]) -> list[Path]:
-    """Those that have no labels file yet. One that is there may hold hours of corrections."""
+def without_labels_file(takes: Sequence[Path]) -> list[Path]:
+    """Return the takes that have no labels file yet, since one may hold hours of corrections."""
     taken = {take: path for take in takes for path in labels_paths(take) if os.path.lexists(path)}
     if taken.keys() == set(takes):
         raise InputError(f"{taken[takes[0]]} is there already; move it away to get new guesses")

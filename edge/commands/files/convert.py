@@ -13,8 +13,8 @@ from typing import IO, Annotated
 from typer import Argument, Option
 
 from calibration.poses import STANDARD, Poses
-from edge.commands.flags.angles import Angles, Grip, Load, Wrist, scoring
-from edge.commands.flags.fuse import Fuse, fused
+from edge.commands.flags.angles import Angles, Grip, Load, Wrist, ergonomics_settings
+from edge.commands.flags.common import Fuse
 from edge.commands.flags.hints import with_hints
 from engines.disk.atomic import replacing
 from engines.errors import InputError
@@ -55,7 +55,7 @@ def convert(
     """
     if out.suffix.lower() not in (".csv", ".mp4", ""):
         raise InputError(f"{out}: end its name in .csv for joints, or in .mp4 for a video")
-    given = scoring(out, angles, load, grip, wrist)
+    given = ergonomics_settings(out, angles, load, grip, wrist)
     try:
         _check_not_an_input(out, inputs)
         if all(map(is_recording, inputs := without_stubs(inputs))) and not fuse:
@@ -104,7 +104,9 @@ def _read(inputs: Sequence[Path], hints: Hints, labels: bool) -> Iterator[Poses]
 def _write_fused(
     views: Sequence[Path], hints: Hints, video: bool, out: Path, given: ErgonomicsSettings | None
 ) -> None:
-    station = fused(views, hints)
+    from nodes.capture.sources.fused import FusedFiles  # SciPy is slow to load
+
+    station = FusedFiles.of(views, hints)
     station.check()
     if video:
         from edge.view.video.stick_video import write_video

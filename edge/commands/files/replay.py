@@ -1,33 +1,23 @@
 """`edge replay`."""
 
 import tempfile
-from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import ValidationError
 from typer import Argument, Option
 
-from edge.commands.flags.common import Delay, Json, RuntimeName, Stream, StreamName
-from edge.commands.flags.fuse import Fuse, fused
+from edge.commands.flags.common import Delay, Fuse, Json, RuntimeName, Stream, StreamName
 from edge.commands.flags.hints import with_hints
-from edge.config import MOST_SOURCES, Config, default_state_dir, load_for_replay
+from edge.config import MOST_SOURCES, Config, default_state_dir
 from edge.display import Display
 from edge.pipeline.configure import identify
-from edge.pipeline.launch import replay_config, run_pipeline
+from edge.pipeline.launch import Consumer, replay_config, run_pipeline
 from edge.replay.comparison import Comparison
-from edge.replay.models import choose_models, model_for
-from edge.replay.prelabels import Prelabels, unlabelled
+from edge.replay.plan import ReplayPlan, plan_replay
+from edge.replay.prelabels import Prelabels, without_labels_file
 from engines.errors import InputError
 from engines.runtimes import check_runtime
-from engines.work.site import Site
-from nodes.capture.recorded import recorded_sources
-from nodes.capture.sources.excerpt import Excerpt
-from nodes.capture.sources.file import FileSource
 from nodes.capture.takes import Hints, find_takes
-from nodes.capture.takes.mcap import warn_of_unused
-from nodes.source import Source
 from nodes.storage.journal import Retention
 from nodes.storage.recordings.format import is_recording
 
@@ -68,8 +58,6 @@ def replay(
     """Send files through the same nodes as a live source, and print every event."""
     if speed is not None and not 0 < speed < float("inf"):
         raise InputError(f"--speed {speed}: give a number above 0, or leave it out for the fastest")
-    if start is not None and end is not None and start >= end:
-        raise InputError(f"--from {start} --to {end} spans nothing: --to must be the later")
     if stream == StreamName.work and (labels or compare):
         raise InputError("--labels and --compare are of actions: leave out --stream work")
     if fuse and (labels or compare):
@@ -79,84 +67,59 @@ def replay(
     if ray:  # its workers start in other folders
         files = [file.absolute() for file in files]
         hints = Hints.model_validate(hints.model_dump(), context={"folder": Path.cwd()})
-    takes = unlabelled(find_takes(files)) if labels else find_takes(files)
-    recordings = [take for take in takes if is_recording(take)]
-    if recordings == takes and not fuse:
-        warn_of_unused(hints)
-    if compare and recordings != takes:
+    takes = without_labels_file(find_takes(files)) if labels else find_takes(files)
+    if compare and not all(map(is_recording, takes)):
         raise InputError("--compare needs recorded events: give only .mcap recordings")
 
-    models = choose_models(model, delay, recordings)
-    whole = start is None and end is None
-    pace, as_live = speed if whole else None, whole and models.are_as_recorded
-    sources: Sequence[Source] = (
-        [fused(takes, hints, pace)] if fuse else _sources(takes, hints, pace, as_live)
-    )
-    if len(sources) > MOST_SOURCES and not ray:
-        raise InputError(
-            f"a replay takes at most {MOST_SOURCES} files; give them in turns, or use --ray"
-        )
-    if not whole:
-        span: dict[str, Any] = {"start": start, "end": end, "speed": speed}
-        sources = [Excerpt(name=s.name, lost_after=s.lost_after, source=s, **span) for s in sources]
-    chosen = models.first or model_for(model, []).with_delay(delay)
-    names, actions = [source.name for source in sources], models.known_to_all(chosen.card.outcomes)
-    given = load_for_replay(config, names, actions) if config else None
-    site = given and Site.of(dict(given))
-    comparison = Comparison(recordings, start, end) if compare else None
-    consumer = comparison or Display(as_json)
-    prelabels = Prelabels(takes, consumer) if labels else None
-
+    plan = plan_replay(
+        takes, hints, model=model, delay=delay, config=config, fuse=fuse,
+        start=start, end=end, speed=speed,
+    )  # fmt: skip
+    comparison = Comparison(takes, start, end) if compare else None
+    output = comparison or Display(as_json)
+    prelabels = Prelabels(takes, output) if labels else None
     if ray:
-        from edge.replay.cluster import ReplayJob, replay_on_ray
-
-        recorded = {started: identify(one) for started, one in models.recorded.items()}
-        job = ReplayJob(identify(chosen), recorded, check_runtime(runtime), site, stream.value)
-        replay_on_ray(ray, sources, job, prelabels or consumer)
+        _run_on_ray(plan, check_runtime(runtime), prelabels or output, stream.value, ray)
     else:
-        with tempfile.TemporaryDirectory(prefix="edge-replay-") as scratch:
-            settings = replay_config(sources, check_runtime(runtime), Path(scratch), site)
-            settings = _published(settings, given) if publish else settings
-            run_pipeline(
-                settings,
-                chosen,
-                prelabels or consumer,
-                live=False,
-                publish=publish,
-                stream=stream.value,
-                models=models.recorded,
-            )
+        _run_in_nodes(plan, check_runtime(runtime), prelabels or output, stream.value, publish)
     if prelabels:
         prelabels.write()
     if comparison:
         comparison.report(as_json)
 
 
+def _run_on_ray(plan: ReplayPlan, runtime: str, output: Consumer, stream: str, ray: str) -> None:
+    from edge.replay.cluster import ReplayJob, replay_on_ray
+
+    recorded = {started: identify(model) for started, model in plan.recorded_models.items()}
+    job = ReplayJob(identify(plan.model), recorded, runtime, plan.site, stream)
+    replay_on_ray(ray, plan.sources, job, output)
+
+
+def _run_in_nodes(
+    plan: ReplayPlan, runtime: str, output: Consumer, stream: str, publish: bool
+) -> None:
+    if len(plan.sources) > MOST_SOURCES:
+        raise InputError(
+            f"a replay takes at most {MOST_SOURCES} files; give them in turns, or use --ray"
+        )
+    with tempfile.TemporaryDirectory(prefix="edge-replay-") as scratch:
+        config = replay_config(plan.sources, runtime, Path(scratch), plan.site)
+        run_pipeline(
+            _published(config, plan.config) if publish else config,
+            plan.model,
+            output,
+            live=False,
+            publish=publish,
+            stream=stream,
+            models=plan.recorded_models,
+        )
+
+
 def _published(own: Config, live: Config | None) -> Config:
-    """With the journal and endpoint of `live`, or with a lasting journal of its own."""
+    """Return `own` with the journal and endpoint of `live`, or else with a lasting journal."""
     if not live:
         lasting = {"state_dir": default_state_dir(Path("/replay")), "journal": Retention()}
         return own.model_copy(update=lasting)
     borrowed = "state_dir", "journal", "events"
     return own.model_copy(update={key: getattr(live, key) for key in borrowed})
-
-
-def _sources(
-    takes: Sequence[Path], hints: Hints, speed: float | None, as_live: bool
-) -> list[Source]:
-    recordings = list(filter(is_recording, takes))
-    sources: list[Source] = [*recorded_sources(recordings, speed, repeats_deaths=as_live)]
-    for take in takes:
-        if not is_recording(take):
-            fields = {"name": take.absolute().stem, "path": take, "speed": speed}
-            try:
-                sources += FileSource.model_validate(fields | hints.model_dump()).parts()
-            except ValidationError as error:
-                why = error.errors()[0]["msg"]
-                raise InputError(
-                    f"{take}: its name is no name for a source ({why}); rename it"
-                ) from error
-    name, count = Counter(source.name for source in sources).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"{count} files would each be the source {name!r}; rename all but one")
-    return sources

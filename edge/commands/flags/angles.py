@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ValidationError
 from typer import Option
 
+from edge.options import option_errors
 from engines.errors import InputError
 from engines.work.ergonomics.settings import GRIPS, ErgonomicsSettings
 
@@ -20,19 +20,15 @@ Grip = Annotated[str | None, _option(f"{', '.join(GRIPS)}. Default: good.", "QUA
 Wrist = Annotated[float | None, _option("How far the wrists are bent. Default: 0.", "DEGREES")]
 
 
-def scoring(
+def ergonomics_settings(
     out: Path, angles: bool, load: float | None, grip: str | None, wrist: float | None
 ) -> ErgonomicsSettings | None:
-    """What the scores are to assume, or None if no angles are wanted."""
+    """Return what the posture scores are to assume, or None if no angles are wanted."""
     if not angles:
         if (load, grip, wrist) != (None, None, None):
             raise InputError("--load, --grip and --wrist change only the scores: add --angles")
         return None
     if out.suffix.lower() == ".mp4":
         raise InputError(f"--angles adds columns, which {out} cannot hold: end its name in .csv")
-    try:
+    with option_errors("--{name} {value}"):
         return ErgonomicsSettings.model_validate({"load_kg": load, "grip": grip, "wrist": wrist})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        flag = str(fault["loc"][0]).removesuffix("_kg")
-        raise InputError(f"--{flag} {fault['input']}: {fault['msg']}") from error

@@ -28,3 +28,11 @@ Rename = Annotated[
 Delay = Annotated[
     float | None, Option(metavar="S", help="The wait for a boundary. Default: the model's own.")
 ]
+Fuse = Annotated[
+    bool,
+    Option(
+        "--fuse",
+        help="The files are views of one station. --calibration is then the station's .json, or a "
+        "Pose2Sim or Anipose .toml; with none, the views are placed from the people.",
+    ),
+]

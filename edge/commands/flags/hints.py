@@ -5,10 +5,9 @@ from functools import wraps
 from inspect import Parameter, signature
 from typing import Annotated, Any
 
-from pydantic import ValidationError
 from typer import Option
 
-from engines.errors import InputError
+from edge.options import option_errors
 from nodes.files.hints import Hints
 
 PANEL = "Reading a recording (each is found from the file if left out)"
@@ -26,15 +25,12 @@ FLAGS = {
 
 
 def with_hints(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command these flags in the place of its parameter `hints`."""
+    """Replace a command's parameter `hints` with a flag for each of FLAGS."""
 
     @wraps(command)
     def flagged(*positional: Any, **arguments: Any) -> None:
-        try:
+        with option_errors("--{name} {value}"):
             hints = Hints.model_validate({name: arguments.pop(name, None) for name in FLAGS})
-        except ValidationError as error:
-            fault = error.errors()[0]
-            raise InputError(f"--{fault['loc'][0]} {fault['input']}: {fault['msg']}") from error
         command(*positional, hints=hints, **arguments)
 
     own = signature(command, eval_str=True)
