@@ -44,11 +44,11 @@ class Layout(BaseModel):
 
     @field_validator("joints", mode="before")
     @classmethod
-    def _spell_out(cls, joints: Any) -> Any:
+    def _expand_shorthand(cls, joints: Any) -> Any:
         """`knee` means both knees, a lone blend a list of one, and a lone name a weight of 1."""
         if not isinstance(joints, dict):
             return joints
-        spelled = {}
+        expanded = {}
         for joint, given in joints.items():
             if given is None:
                 raise ValueError(f"{joint!r} has no name after it")
@@ -60,12 +60,12 @@ class Layout(BaseModel):
                 raise ValueError(f"{joint!r} is no standard joint; use {', '.join(STANDARD)}")
             if len(targets) > 1 and not all(any("*" in str(n) for n in b) for b in blends):
                 raise ValueError(f"{joint!r} is on both sides, so its name needs a * for the side")
-            spelled.update(dict.fromkeys(targets, blends))
-        return spelled
+            expanded.update(dict.fromkeys(targets, blends))
+        return expanded
 
     @field_validator("joints")
     @classmethod
-    def _stay_with_the_body(cls, joints: dict[str, list[Blend]]) -> dict[str, list[Blend]]:
+    def _weights_sum_to_one(cls, joints: dict[str, list[Blend]]) -> dict[str, list[Blend]]:
         for joint, blends in joints.items():
             if any(abs(sum(blend.values()) - 1) > 1e-6 for blend in blends):
                 raise ValueError(f"the weights of {joint!r} must add up to 1")
@@ -74,8 +74,9 @@ class Layout(BaseModel):
 
 @cache
 def built_in() -> dict[str, Layout]:
-    """The layouts of this folder. `standard` comes first, so that it wins a tie."""
-    files = sorted(Path(__file__).parent.glob("*.yaml"), key=lambda f: (f.stem != "standard", f))
+    """The layouts in and below this folder. `standard` comes first, so that it wins a tie."""
+    files = list(Path(__file__).parent.rglob("*.yaml"))
+    files.sort(key=lambda file: (file.stem != "standard", file.name))
     return {file.stem: parse_layout(file) for file in files}
 
 

@@ -20,12 +20,12 @@ else:
 
 log = logging.getLogger(__name__)
 
-WIDEST = 50.0  # metres between cameras. Neither program states a unit, so past this it is mm
-UPRIGHT = 0.35  # how well Z must agree with the cameras' idea of up, from -1 to 1
+MAX_SPAN_M = 50.0  # between cameras. The file states no unit, so a wider span is in mm
+MIN_UP_COSINE = 0.35  # between Z and the up that the cameras' poses imply
 
 
 def _flat(values: Any) -> Any:
-    """OpenCV gives its vectors as columns, and some scripts write them so."""
+    """Flattens a vector that was written as a column, as OpenCV gives them."""
     return np.ravel(values).tolist() if isinstance(values, list) else values
 
 
@@ -55,7 +55,7 @@ class CameraTable(BaseModel):
 
 
 def read_cameras(text: str, place: str, names: Sequence[str]) -> Rig:
-    """The file's cameras are `names`, in their order."""
+    """Reads the cameras' placements. `names` says which source each one is, in the file's order."""
     cameras = _cameras(text, place)
     if len(cameras) != len(names):
         raise InputError(
@@ -65,12 +65,12 @@ def read_cameras(text: str, place: str, names: Sequence[str]) -> Rig:
     own = [camera.name for camera in cameras]
     if own != list(names) and set(own) == set(names):
         log.warning("%s: cameras go by their order, so %s are taken as %s", place, own, list(names))
-    turns = Rotation.from_rotvec([camera.rotation for camera in cameras]).inv()
-    positions = -turns.apply([camera.translation for camera in cameras])
-    if np.ptp(positions, axis=0).max() > WIDEST:
+    to_world = Rotation.from_rotvec([camera.rotation for camera in cameras]).inv()
+    positions = -to_world.apply([camera.translation for camera in cameras])
+    if np.ptp(positions, axis=0).max() > MAX_SPAN_M:
         log.info("%s: its lengths are taken as millimetres", place)
         positions /= 1000
-    rotations = turns.as_matrix() @ FROM_CAMERA.T
+    rotations = to_world.as_matrix() @ FROM_CAMERA.T
     upright = _upright(rotations, place)
     placements = (
         Placement(upright @ rotation, upright @ position, lens=camera.lens)
@@ -104,7 +104,7 @@ def _upright(rotations: Array, place: str) -> Array:
     A camera looks ahead or down, so up lies between the top of its image and its back.
     """
     tops, backs = rotations[..., 2].mean(axis=0), -rotations[..., 1].mean(axis=0)
-    if (tops + backs)[2] / np.sqrt(2) > UPRIGHT:
+    if (tops + backs)[2] / np.sqrt(2) > MIN_UP_COSINE:
         return np.eye(3)
     up = tops + 0.5 * backs
     axis = int(np.abs(up).argmax())

@@ -41,7 +41,7 @@ def units_called(word: str) -> Units | None:
     return next((units for units, words in _UNIT_WORDS.items() if word in (units, *words)), None)
 
 
-def _plain(word: Any) -> Any:
+def _normalised(word: Any) -> Any:
     if not isinstance(word, str):
         return word
     return units_called(word) or word.strip().casefold().removeprefix("+")
@@ -54,18 +54,18 @@ def _beside_config(layout: str, info: ValidationInfo) -> str:
 
 
 class BodyHints(Settings):
-    """Each overrides what would be found from the data."""
+    """How to read a source's joints. Each key overrides what would be found from the data."""
 
-    up: Annotated[Up, BeforeValidator(_plain)] | None = None
-    units: Annotated[Units, BeforeValidator(_plain)] | None = None
-    handedness: Annotated[Handedness, BeforeValidator(_plain)] | None = None
+    up: Annotated[Up, BeforeValidator(_normalised)] | None = None
+    units: Annotated[Units, BeforeValidator(_normalised)] | None = None
+    handedness: Annotated[Handedness, BeforeValidator(_normalised)] | None = None
     layout: Annotated[str, AfterValidator(_beside_config)] | None = None  # a name or a YAML file
     tilt: float | None = Field(default=None, ge=-90, le=110)  # degrees below the horizon
     calibration: ConfigPath | None = None
 
     @field_validator("calibration")
     @classmethod
-    def _stands_alone(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+    def _excludes_tilt(cls, path: Path | None, info: ValidationInfo) -> Path | None:
         if path and info.data.get("tilt") is not None:
             raise ValueError("a calibration holds a tilt of its own, so give one or the other")
         return path
@@ -84,7 +84,7 @@ class BodyHints(Settings):
 
     def choose_axes(self, survey: Survey, place: str, stated: Units | None = None) -> Axes:
         """Logs the axes and where each part came from. `stated` is the unit that the data names."""
-        doubts = []
+        warnings = []
 
         def origin(given: str | None) -> str:
             return "as given" if given else "from the body"
@@ -96,12 +96,12 @@ class BodyHints(Settings):
         elif units := self.units or survey.units:
             metres, unit = METRES[units], f"units {units} ({origin(self.units)})"
             if not ADULTS[0] <= (size := survey.size * metres) <= ADULTS[1] and survey.rows:
-                doubts.append(f"in {units}, the people are about {size * HEIGHT:.1f} m tall")
+                warnings.append(f"in {units}, the people are about {size * HEIGHT:.1f} m tall")
         else:
             metres, unit = 1 / survey.size, f"a unit of {1 / survey.size:.3g} m (from the body)"
-            doubts.append("no usual unit fits the body, so it is scaled to an adult's size")
+            warnings.append("no usual unit fits the body, so it is scaled to an adult's size")
         if stated and not self.units and not survey.fits(stated):
-            doubts = [f"the stated unit, {stated}, does not fit the body"]
+            warnings = [f"the stated unit, {stated}, does not fit the body"]
 
         if handedness := self.handedness or survey.handedness:
             hand = f"{handedness}-handed ({origin(self.handedness)})"
@@ -109,13 +109,13 @@ class BodyHints(Settings):
             hand = "right-handed (assumed; `handedness` settles it)"
 
         log.info("%s: %s up (%s), %s, %s", place, up.upper(), origin(self.up), unit, hand)
-        for doubt in doubts:
+        for doubt in warnings:
             log.warning("%s: %s; `units` (--units) settles it", place, doubt)
         return Axes(up, metres, handedness or "right")
 
 
 class Hints(BodyHints):
-    """Those for a file, which may also lack a rate or hold images."""
+    """How to read a file, which may also lack a rate or hold images."""
 
     rate: float | None = Field(default=None, ge=0.01, le=100_000)  # frames a second
     # For a recording of images
@@ -124,7 +124,7 @@ class Hints(BodyHints):
 
 
 def to_room(axes: Axes, mounting: Mounting | None) -> Callable[[Array], NDArray[np.float32]]:
-    """What takes a source's points to metres with Z up, levelled where the `mounting` is known."""
+    """A function that converts a source's points to metres with Z up, levelled by `mounting`."""
     if not mounting:
         matrix = axes.matrix
         return lambda points: (points @ matrix).astype(np.float32)

@@ -17,7 +17,7 @@ from nodes.source import Source
 
 log = logging.getLogger(__name__)
 
-LARGEST_FILE = 2**20  # bytes
+MAX_BYTES = 2**20
 CURE = "run 'edge calibrate --config FILE --station NAME'"
 
 Metres = Annotated[float, Field(ge=-1e4, le=1e4)]
@@ -67,33 +67,36 @@ class StationFile(_Stored):
 
 
 def read_rig(path: Path, sensors: Sequence[Source], *, any_names: bool = False) -> Rig:
-    """With `any_names`, a file that has none of the sensors' names is taken in its order."""
+    """Reads a station's calibration for these sensors, from JSON or from TOML.
+
+    With `any_names`, a file that has none of the sensors' names is matched by its order.
+    """
     names = [sensor.name for sensor in sensors]
     text = _text_of(path)
     if path.suffix.lower() == ".toml":
-        if blind := [sensor.name for sensor in sensors if not sensor.camera]:
-            raise InputError(f"{path} places cameras, and {blind[0]} gives joints: {CURE}")
+        if joint_sources := [sensor.name for sensor in sensors if not sensor.camera]:
+            raise InputError(f"{path} places cameras, and {joint_sources[0]} gives joints: {CURE}")
         return read_cameras(text, str(path), names)
     stored = _parsed(text, path)
     entries = stored.sensors
     if any_names and len(entries) == len(names) and not entries.keys() & names:
         log.info("%s: taking %s as %s", path, ", ".join(entries), ", ".join(names))
         entries = dict(zip(names, entries.values(), strict=True))
-    if lacking := [name for name in names if name not in entries]:
-        raise InputError(f"{path} places {', '.join(entries)}, and not {lacking[0]}: {CURE}")
+    if missing := [name for name in names if name not in entries]:
+        raise InputError(f"{path} places {', '.join(entries)}, and not {missing[0]}: {CURE}")
     return Rig(tuple(entries[name].placement() for name in names), stored.levelled)
 
 
 def _text_of(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(LARGEST_FILE + 1)
+            text = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; {CURE}") from error
     except UnicodeError as error:
         raise InputError(f"{path}: this is not UTF-8 text; save it as that") from error
-    if len(text) > LARGEST_FILE:
-        raise InputError(f"{path}: a calibration is at most {LARGEST_FILE} bytes; is this one?")
+    if len(text) > MAX_BYTES:
+        raise InputError(f"{path}: a calibration is at most {MAX_BYTES} bytes; is this one?")
     return text
 
 

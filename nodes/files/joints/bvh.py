@@ -18,7 +18,7 @@ from nodes.files.hints import Hints
 from nodes.files.joints.export import Export, Frames, warn_cut_off
 from nodes.files.tables.table import CHUNK, lines
 
-MAX_HEADER = 20_000  # lines
+MAX_HEADER_LINES = 20_000
 
 _STATEMENT = re.compile(
     r"(?P<open>\{)|(?P<close>\})|(?P<word>frame time|end site|[a-z]+):?\s*(?P<rest>[^{}]*)", re.I
@@ -57,7 +57,7 @@ def read(path: Path, hints: Hints) -> Export:
         done = 0
         while chunk := list(islice(rows, CHUNK)):
             t = np.arange(done, done := done + len(chunk)) / rate
-            yield Frames(t, _pose(header.joints, np.array(chunk)))
+            yield Frames(t, _joint_positions(header.joints, np.array(chunk)))
         if 0 < done < header.frames:
             warn_cut_off(path, done, header.frames)
 
@@ -67,7 +67,7 @@ def read(path: Path, hints: Hints) -> Export:
 def _read_header(path: Path) -> _Header:
     header, inside = _Header(), [kinematics.ROOT]
     joints = header.joints
-    for header.lines, line in enumerate(islice(lines(path), MAX_HEADER), 1):
+    for header.lines, line in enumerate(islice(lines(path), MAX_HEADER_LINES), 1):
         try:
             for statement in _STATEMENT.finditer(line):
                 word, rest = (statement["word"] or "").lower(), (statement["rest"] or "").strip()
@@ -97,7 +97,7 @@ def _read_header(path: Path) -> _Header:
 
 
 def _rate(frame_time: float) -> float:
-    """Frame times are written to six places, which over a shift would drift by seconds."""
+    """Frames a second, made whole where the six-digit frame time allows, so no shift drifts."""
     if not 1e-6 < frame_time <= 1:
         return 1 / frame_time if 1 < frame_time <= 100 else 0.0
     whole = round(1 / frame_time)
@@ -105,7 +105,7 @@ def _rate(frame_time: float) -> float:
 
 
 def _names(joints: list[_Joint]) -> list[str]:
-    """Several roots whose joints share their names are people 1, 2 and so on."""
+    """The joints' names, prefixed with a person's number if several roots have the same name."""
     roots = [joint.name for joint in joints if joint.parent == kinematics.ROOT]
     if len(set(roots)) == len(roots):
         return [joint.name for joint in joints]
@@ -127,7 +127,7 @@ def _values(place: str, line: str, width: int) -> list[float]:
     return values
 
 
-def _pose(joints: list[_Joint], values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _joint_positions(joints: list[_Joint], values: NDArray[np.float64]) -> NDArray[np.float64]:
     rest = np.array([joint.offset for joint in joints])
     offsets = np.tile(rest, (len(values), 1, 1))
     rotations = np.tile(np.eye(3), (len(values), len(joints), 1, 1))

@@ -24,30 +24,30 @@ from nodes.files.tables.table import CHUNK
 
 log = logging.getLogger(__name__)
 
-BLOCK = 512  # bytes; each part of a file is padded to whole ones
-WRAP = 1 << 16  # the header's numbers have 16 bits
-MAX_READ = 1 << 24  # bytes at once, since a frame may hold far more analog samples than points
+BLOCK_BYTES = 512  # each part of a file is padded to whole blocks
+UINT16_RANGE = 1 << 16  # the header's numbers have 16 bits
+MAX_READ_BYTES = 1 << 24  # at once, since a frame may hold far more analog samples than points
 LABELS = ("LABELS", "LABELS2", "LABELS3", "LABELS4", "LABELS5")  # each holds up to 255
 NOT_POSITIONS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
 
 
 class _Parameters(c3d.Reader):
     def _check_metadata(self) -> None:
-        """Left out: it refuses sound files over rounding in the analog rate, which is not used."""
+        """Skips the library's check, which refuses sound files over a rounded analog rate."""
 
     def strings(self, group: str, *names: str) -> list[str]:
         found = filter(None, (self.get(f"{group}:{name}") for name in names))
-        return [str(text).strip(" \0") for each in found for text in np.ravel(each.string_array)]
+        return [str(text).strip(" \0") for one in found for text in np.ravel(one.string_array)]
 
     def number(self, name: str) -> float:
-        """0 if it is absent. Counts come as a float, a 16-bit word, or a low and a high word."""
+        """A parameter's value, or 0. It is a float, a 16-bit word, or a low and a high word."""
         if not (found := self.get(name)) or not found.bytes:
             return 0
         if found.bytes_per_element == 4:
             return float(found.float_value)
         if found.num_elements == 2:
             low, high = np.ravel(found.uint16_array).tolist()
-            return low + WRAP * high
+            return low + UINT16_RANGE * high
         return int(found.uint16_value)
 
 
@@ -58,8 +58,8 @@ class _Samples:
     names: list[str]  # empty for what is no position
     start: int  # bytes
     values: int  # in a frame, with the analog samples that follow the names'
-    each: int  # for a name; the last is negative if it was not seen
-    position: slice  # among those
+    per_name: int  # values, of which the last is negative if the point was not seen
+    position: slice  # of X, Y and Z among those values
     scale: float  # of 16-bit integers; negative for floats
     processor: str
     per_frame: int = 1  # samples in one of the header's frames
@@ -69,7 +69,7 @@ class _Samples:
         return self.values * (4 if self.scale < 0 else 2)
 
     def decode(self, data: bytes) -> NDArray[np.float64]:
-        """(frames, names, 3)"""
+        """The (frames, names, 3) positions in some whole frames."""
         order = ">" if self.processor == "MIPS" else "<"
         words = np.frombuffer(data, f"{order}i2")
         with np.errstate(invalid="ignore"):
@@ -79,8 +79,10 @@ class _Samples:
                 values = words.reshape(-1, 2)[:, ::-1].copy().view("<f4") / 4
             else:
                 values = words.view(f"{order}f4")
-            own = values.reshape(-1, self.values)[:, : self.each * len(self.names)].astype(float)
-        own = own.reshape(len(own), -1, self.each)
+            own = values.reshape(-1, self.values)[:, : self.per_name * len(self.names)].astype(
+                float
+            )
+        own = own.reshape(len(own), -1, self.per_name)
         return np.where(own[..., -1:] < 0, np.nan, own[..., self.position])
 
 
@@ -106,7 +108,7 @@ def read(path: Path, hints: Hints) -> Export:
         raise InputError(f"{path}: POINT:RATE is {rate}; give the frames a second as --rate")
 
     def frames() -> Iterator[Frames]:
-        step = min(max(MAX_READ // samples.stride, 1), CHUNK)
+        step = min(max(MAX_READ_BYTES // samples.stride, 1), CHUNK)
         with path.open("rb") as file:
             file.seek(samples.start)
             for done in range(0, count, step):
@@ -121,7 +123,7 @@ def _points(parameters: _Parameters) -> _Samples:
     if (used := parameters.number("POINT:USED")) not in (0, header.point_count):
         raise ValueError(f"its header has {header.point_count} points, and POINT:USED {used}")
     analog = int(parameters.number("ANALOG:USED")) * header.analog_per_frame
-    analog = analog if analog % WRAP == header.analog_count else header.analog_count
+    analog = analog if analog % UINT16_RANGE == header.analog_count else header.analog_count
     computed = set(parameters.strings("POINT", *NOT_POSITIONS))
     labels = parameters.strings("POINT", *LABELS)[: header.point_count]
     scale = parameters.number("POINT:SCALE") or float(header.scale_factor)
@@ -129,9 +131,9 @@ def _points(parameters: _Parameters) -> _Samples:
         raise ValueError(f"its header has the scale {header.scale_factor}, and POINT:SCALE {scale}")
     return _Samples(
         names=["" if label in computed else label for label in labels],
-        start=(header.data_block - 1) * BLOCK,
+        start=(header.data_block - 1) * BLOCK_BYTES,
         values=4 * header.point_count + analog if header.point_count else 0,
-        each=4,
+        per_name=4,
         position=slice(3),
         scale=scale,
         processor=parameters.proc_type,
@@ -139,14 +141,14 @@ def _points(parameters: _Parameters) -> _Samples:
 
 
 def _segments(parameters: _Parameters) -> _Samples:
-    """Theia's: a 4×4 matrix by columns, with the segment's upper joint as origin; a quality."""
+    """Theia's segments: each a 4×4 matrix by columns, at its upper joint, and a quality."""
     used = int(parameters.number("ROTATION:USED"))
     labels = parameters.strings("ROTATION", *LABELS)[:used]
     return _Samples(
         names=[label.removesuffix("_4X4") for label in labels],
-        start=(int(parameters.number("ROTATION:DATA_START")) - 1) * BLOCK,
+        start=(int(parameters.number("ROTATION:DATA_START")) - 1) * BLOCK_BYTES,
         values=17 * used,
-        each=17,
+        per_name=17,
         position=slice(12, 15),
         scale=-1,
         processor=parameters.proc_type,
@@ -155,29 +157,32 @@ def _segments(parameters: _Parameters) -> _Samples:
 
 
 def _count_frames(path: Path, parameters: _Parameters, samples: _Samples) -> int:
-    """Past 65,535, a header's last frame either stays there or starts again from 0.
+    """The number of frames, which the header cannot give past 65,535.
 
-    Parameters may then give the true count. They may also be left from before a take was cropped.
+    Its last frame then either saturates or wraps round. Parameters may give the true count, but
+    they may also be left from before a take was cropped.
     """
     header, size = parameters.header, path.stat().st_size
-    if samples.start < 2 * BLOCK:
+    if samples.start < 2 * BLOCK_BYTES:
         raise ValueError("its frames have no start")
     stored = max(size - samples.start, 0) // samples.stride // samples.per_frame
     first, last = (parameters.number(f"TRIAL:ACTUAL_{end}_FIELD") for end in ("START", "END"))
     counts = [parameters.number("POINT:FRAMES"), parameters.number("POINT:LONG_FRAMES")]
     counts += [last and last - first + 1]
-    short = (header.last_frame - header.first_frame + 1) % WRAP
+    header_count = (header.last_frame - header.first_frame + 1) % UINT16_RANGE
 
-    if is_open := header.last_frame in (0, WRAP - 1):
+    if is_saturated := header.last_frame in (0, UINT16_RANGE - 1):
         with path.open("rb") as file:
-            file.seek(max(size - BLOCK, 0))
-            padding = BLOCK - len(file.read().rstrip(b"\0"))
-        promised = int(max(short if header.last_frame else 0, *counts))
+            file.seek(max(size - BLOCK_BYTES, 0))
+            padding = BLOCK_BYTES - len(file.read().rstrip(b"\0"))
+        promised = int(max(header_count if header.last_frame else 0, *counts))
         count = max(promised, stored - padding // samples.stride)
     else:
-        promised = int(max(count for count in (short, *counts) if count % WRAP == short))
-        count = promised + max(stored - promised, 0) // WRAP * WRAP
+        promised = int(
+            max(count for count in (header_count, *counts) if count % UINT16_RANGE == header_count)
+        )
+        count = promised + max(stored - promised, 0) // UINT16_RANGE * UINT16_RANGE
     if 0 < stored < promised:
-        more = " or more" * (is_open and promised == short)
+        more = " or more" * (is_saturated and promised == header_count)
         log.warning("%s: cut off after %d of its %d%s frames", path, stored, promised, more)
     return min(count, stored) * samples.per_frame

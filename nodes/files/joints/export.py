@@ -1,9 +1,10 @@
-"""Another system's export as its reader hands it over, and the way from there to Poses."""
+"""Another system's joints as a format's reader gives them, and their conversion to Poses."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +17,15 @@ from calibration.retarget import LIMBS, Skeleton
 from engines.errors import InputError
 from nodes.files.hints import UNCLEAR_UP, Hints, to_room
 from nodes.files.layouts import find_bodies
+from nodes.files.tables.rows import NOT_UTF8, is_utf8
 
 log = logging.getLogger(__name__)
 
-SURVEY_SECONDS = 30.0  # of a person in view: longer than anyone stays bent over
-SURVEY_POSES = 40  # different ones: someone who lies still shows the wrong axis for any time
-SURVEY_ROWS = 20_000  # the end of a survey that stays unclear
-STILL_ROWS = 200_000  # the same for one in which nobody moves
+# How much of a file is surveyed for its axes and units.
+MIN_SURVEY_S = 30.0  # with a person in view: longer than anyone stays bent over
+MIN_SURVEY_POSES = 40  # different ones, since someone who lies still shows the wrong axis
+MAX_SURVEY_ROWS = 20_000  # if it stays unclear
+MAX_STILL_ROWS = 200_000  # if nobody moves
 
 
 @dataclass(frozen=True)
@@ -51,42 +54,41 @@ def warn_cut_off(path: Path, frames: int, promised: int) -> None:
     log.warning("%s: cut off after %d of its %d frames", path, frames, promised)
 
 
-def standardised(
-    read: Callable[[Path, Hints], Export],
-) -> Callable[[Path, Hints], Iterator[Poses]]:
-    """Makes a reader of Poses. It surveys the file at once, and reads it again when iterated."""
+def to_poses(export: Export, hints: Hints, path: Path | str) -> Iterator[Poses]:
+    """The export as standard Poses. `path` names it in messages.
 
-    def read_poses(path: Path, hints: Hints) -> Iterator[Poses]:
-        export = read(path, hints)
-        place = f"{path}:{export.line}" if export.line else str(path)
-        if len(export.names) > MAX_JOINTS or any(len(n) > MAX_NAME for n in export.names):
-            raise InputError(
-                f"{place}: the limit is {MAX_JOINTS} joints with names of {MAX_NAME} characters; "
-                "export the skeletons alone"
-            )
-        bodies = find_bodies(export.names, hints.chosen_layout(), place)
-        if absent := [joint for joint in LIMBS if any(joint not in b.found for b in bodies)]:
-            log.warning("%s: no name gives %s; `layout` can map them", place, ", ".join(absent))
-        mounting = hints.chosen_mounting()
-        axes = _find_axes(path, export, bodies, hints, Survey(mounting.tilt if mounting else 0))
-        return _poses(export, bodies, axes, mounting)
-
-    return read_poses
+    The call itself surveys the first frames for their axes. They are read again when iterated.
+    """
+    place = f"{path}:{export.line}" if export.line else str(path)
+    for name in filterfalse(is_utf8, export.names):
+        raise InputError(f"{path}: a joint is called {name[:40]!r}; {NOT_UTF8}")
+    if len(export.names) > MAX_JOINTS or any(len(n) > MAX_NAME for n in export.names):
+        raise InputError(
+            f"{place}: the limit is {MAX_JOINTS} joints with names of {MAX_NAME} characters; "
+            "export the skeletons alone"
+        )
+    bodies = find_bodies(export.names, hints.chosen_layout(), place)
+    if absent := [joint for joint in LIMBS if any(joint not in b.found for b in bodies)]:
+        log.warning("%s: no name gives %s; `layout` can map them", place, ", ".join(absent))
+    mounting = hints.chosen_mounting()
+    axes = _find_axes(path, export, bodies, hints, Survey(mounting.tilt if mounting else 0))
+    return _poses(export, bodies, axes, mounting)
 
 
 def _find_axes(
-    path: Path, export: Export, bodies: list[Skeleton], hints: Hints, survey: Survey
+    path: Path | str, export: Export, bodies: list[Skeleton], hints: Hints, survey: Survey
 ) -> Axes:
     seconds, times = 0.0, list[float]()
     for frames in export.frames():
         before = survey.rows
         for body in bodies:
             survey.add(body.retarget(frames.xyz))
-        times += frames.t[: SURVEY_ROWS - len(times)].tolist()
+        times += frames.t[: MAX_SURVEY_ROWS - len(times)].tolist()
         seconds += np.ptp(frames.t) * (survey.rows - before) / (len(bodies) * len(frames.t))
         clear = (hints.up or survey.up) and (hints.handedness or survey.handedness)
-        enough = (clear and seconds >= SURVEY_SECONDS) or survey.rows >= SURVEY_ROWS
-        if enough and (hints.up or survey.poses >= SURVEY_POSES or survey.rows >= STILL_ROWS):
+        enough = (clear and seconds >= MIN_SURVEY_S) or survey.rows >= MAX_SURVEY_ROWS
+        varied = survey.poses >= MIN_SURVEY_POSES or survey.rows >= MAX_STILL_ROWS
+        if enough and (hints.up or varied):
             break
     if not times:
         raise InputError(f"{path}: the file holds no frames; export it again")

@@ -21,7 +21,7 @@ _COORDINATE = re.compile(
 )
 
 
-def is_in(path: Path) -> bool:
+def names_coordinates(path: Path) -> bool:
     """Whether a file's top names coordinates, however it is encoded and whatever else is wrong."""
     with path.open("rb") as file:
         top = file.read(MAX_LINE).replace(b"\0", b"")
@@ -41,7 +41,7 @@ def open_table(path: Path) -> Table:
 def export(
     table: Table, hints: Hints, coordinate: re.Pattern[str] = _COORDINATE, per_second: float = 1
 ) -> Export:
-    """A program's own dialect has its pattern for a `coordinate`'s column, and its unit of time."""
+    """The table's joints. A vendor's dialect may give its own column pattern and unit of time."""
     names, columns, unit = _coordinates(table, hints.chosen_layout(), coordinate)
     person, action = table.column(*PERSON), table.column(*ACTION)
 

@@ -1,4 +1,4 @@
-"""Marker names as laboratories leave them: one marker in several pieces, or one set worn by two."""
+"""Repairs marker names: one marker split into several trajectories, or two people's sets alike."""
 
 import logging
 import re
@@ -19,7 +19,7 @@ _UNLABELLED = re.compile(r"(\*\d*)?")  # as Vicon calls them
 
 def join_pieces(path: Path, export: Export) -> Export:
     """Gives each marker one column, from whichever of its pieces is seen."""
-    names = _with_people(export.names)
+    names = _numbered_subjects(export.names)
     known, pieces = set(names), dict[str, list[int]]()
     for column, name in enumerate(names):
         if not _UNLABELLED.fullmatch(export.names[column]):
@@ -44,8 +44,8 @@ def join_pieces(path: Path, export: Export) -> Export:
     return replace(export, names=list(pieces), frames=frames)
 
 
-def _with_people(names: Sequence[str]) -> Sequence[str]:
-    """Where every name comes again, subjects were saved without prefixes. They are numbered."""
+def _numbered_subjects(names: Sequence[str]) -> Sequence[str]:
+    """Prefixes each name with a subject's number, if every name appears more than once."""
     counts = Counter(name for name in names if not _UNLABELLED.fullmatch(name))
     if min(counts.values(), default=1) == 1:
         return names

@@ -1,4 +1,4 @@
-"""Reads the plain numbers of a table, which take most of a replay's time in any other way."""
+"""A Numba parser for a table's plain numbers, which would otherwise dominate a replay's time."""
 
 import numpy as np
 from numba import njit
@@ -6,31 +6,31 @@ from numpy.typing import NDArray
 
 NEWLINE, SPACE, PLUS, MINUS, ZERO, NINE, A, E, N = b"\n +-09aen"
 LOWER_CASE = 0x20
-MOST_DIGITS = 10**17  # those past this are below a float64's precision
+MAX_MANTISSA = 10**17  # those past this are below a float64's precision
 POWERS = 10.0 ** np.arange(23)  # all that a float64 holds exactly
 
 
 def read_decimals(
-    text: str, rows: int, width: int, by: str
+    text: str, rows: int, width: int, delimiter: str
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """(rows, width) numbers, NaN where empty, and for each column whether all its cells were read.
 
     Up to 15 digits give what `float` does. With more, the last bit may differ.
     """
-    point = "," if by != "," and "." not in text else "."
+    point = "," if delimiter != "," and "." not in text else "."
     data = np.frombuffer((text + "\n").encode(errors="replace"), np.uint8)
     numbers, plain = np.empty((rows, width)), np.ones(width, np.bool_)
-    _scan(data, ord(by), ord(point), numbers, plain)
+    _scan(data, ord(delimiter), ord(point), numbers, plain)
     return numbers, plain
 
 
 @njit(cache=True)
-def _scan(data: NDArray, by: int, point: int, numbers: NDArray, plain: NDArray) -> None:
+def _scan(data: NDArray, delimiter: int, point: int, numbers: NDArray, plain: NDArray) -> None:
     at = 0
     for row in range(numbers.shape[0]):
         for column in range(numbers.shape[1]):
             numbers[row, column], at = _number(data, at, point)
-            while data[at] != by and data[at] != NEWLINE:
+            while data[at] != delimiter and data[at] != NEWLINE:
                 plain[column] &= data[at] == SPACE
                 at += 1
             at += 1
@@ -38,7 +38,7 @@ def _scan(data: NDArray, by: int, point: int, numbers: NDArray, plain: NDArray) 
 
 @njit(cache=True, inline="always")
 def _number(data: NDArray, start: int, point: int) -> tuple[float, int]:
-    """Its value and where it ends, or NaN and `start`. The data's last newline stops each loop."""
+    """The number at `start` and where it ends, or NaN and `start`. `data` ends in a newline."""
     while data[start] == SPACE:
         start += 1
     at = start + (data[start] == MINUS or data[start] == PLUS)
@@ -47,7 +47,7 @@ def _number(data: NDArray, start: int, point: int) -> tuple[float, int]:
     while ZERO <= data[at] <= NINE or (data[at] == point and not fraction):
         if data[at] == point:
             fraction = True
-        elif digits < MOST_DIGITS:
+        elif digits < MAX_MANTISSA:
             digits, count, exponent = 10 * digits + data[at] - ZERO, count + 1, exponent - fraction
         elif not fraction:
             exponent += 1

@@ -28,17 +28,17 @@ _TYPESET = str.maketrans({"−": "-", "\xa0": None, "\u202f": None})
 
 
 def is_utf8(text: str) -> bool:
-    """Whether the file had UTF-8 where `lines` read this."""
+    """Whether text that `lines` has read was valid UTF-8 in its file."""
     return not _UNDECODED.search(text)
 
 
 def appearance(name: str) -> str:
-    """What is the same for names that a reader could not tell apart."""
+    """A key that is equal for names that look the same, whatever their spaces and hidden marks."""
     return " ".join(name.translate(dict.fromkeys(map(ord, _INVISIBLE))).split())
 
 
 def spelled(action: str, known: dict[str, str]) -> str:
-    """Names that look alike, letter case apart, are one action, spelled as it was first `known`."""
+    """The first spelling of an action that `known` has met, ignoring case and hidden marks."""
     return known.setdefault(appearance(action).casefold(), action)
 
 
@@ -63,7 +63,7 @@ class Rows:
         return [row[column] if column < len(row) else "" for row in self.cells]
 
     def texts(self, column: int, spell: Callable[[str], str] = str) -> list[str]:
-        """Each cell as one line without its margins, and then as `spell` has it."""
+        """A column's cells, each trimmed, made one line and passed through `spell`."""
         cells, texts = self.column(column), {}
         for cell in dict.fromkeys(cells):
             text = _BREAKS.sub(" ", normalize("NFC", cell)).strip(_MARGINS)
@@ -74,7 +74,7 @@ class Rows:
         return [texts[cell] for cell in cells]
 
     def people(self, column: int) -> list[str]:
-        """A spreadsheet may have made person 1 into 1.0."""
+        """A column of people's names, with a spreadsheet's 1.0 turned back into 1."""
         return self.texts(column, lambda text: _WHOLE_NUMBER.sub(r"\1", text))
 
     def actions(self, column: int, known: dict[str, str]) -> list[str]:
@@ -84,7 +84,7 @@ class Rows:
         """(rows, points, 3), from the X, Y and Z `columns` of each point in turn."""
         xyz = self.numbers(columns).reshape(len(self), -1, 3)
         ends = np.reshape(columns, (-1, 3)).max(axis=1)
-        for row in np.flatnonzero(self._written() <= ends.max()).tolist():
+        for row in np.flatnonzero(self._row_widths() <= ends.max()).tolist():
             if np.isfinite(xyz[row, ends >= len(self.cells[row])]).any():
                 raise InputError(
                     f"{self.path}:{self.lines[row]}: the row ends in the middle of a joint, so a "
@@ -98,7 +98,7 @@ class Rows:
         return self._parse(cells, columns)
 
     def times(self, column: int) -> NDArray[np.float64]:
-        """(rows,) a column that may have no gap. A clock's reading becomes seconds."""
+        """(rows,) seconds from a column with no empty cell. It may hold times such as 1:02:03.5."""
         cells = [_seconds(cell) if ":" in cell else cell for cell in self.column(column)]
         times = self._parse(cells, [column])[:, 0]
         for gap in np.flatnonzero(~np.isfinite(times))[:1]:
@@ -111,7 +111,7 @@ class Rows:
         cell, cure = cell[:40], cure if is_utf8(cell) else NOT_UTF8
         return InputError(f"{self.path}:{self.lines[row]}: column {name!r} holds {cell!r}; {cure}")
 
-    def _written(self) -> NDArray[np.int_]:
+    def _row_widths(self) -> NDArray[np.int_]:
         return np.array([len(row) for row in self.cells])
 
     def _parse(self, cells: list[str], columns: Sequence[int]) -> NDArray[np.float64]:
@@ -133,26 +133,26 @@ class PlainRows(Rows):
     """Lines of equally many cells and no quotes, which are read many times as fast."""
 
     def __init__(
-        self, path: Path, header: Sequence[str], first: int, text: list[str], by: str
+        self, path: Path, header: Sequence[str], first: int, text: list[str], delimiter: str
     ) -> None:
         self.path, self.header, self.lines = path, header, range(first, first + len(text))
-        self._text, self._by, self._width = text, by, text[0].count(by) + 1
+        self._text, self._delimiter, self._width = text, delimiter, text[0].count(delimiter) + 1
 
     @cached_property
     def cells(self) -> Sequence[Sequence[str]]:  # type: ignore[override]
-        return [line.rstrip("\n").split(self._by) for line in self._text]
+        return [line.rstrip("\n").split(self._delimiter) for line in self._text]
 
     def column(self, column: int) -> list[str]:
-        by, after = self._by, self._width - column
+        delimiter, after = self._delimiter, self._width - column
         if 0 < after <= column:
-            return [line.rsplit(by, after)[1].strip() for line in self._text]
-        return [line.split(by, column + 1)[column].strip() for line in self._text]
+            return [line.rsplit(delimiter, after)[1].strip() for line in self._text]
+        return [line.split(delimiter, column + 1)[column].strip() for line in self._text]
 
     def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
-        numbers, plain = read_decimals("".join(self._text), len(self), self._width, self._by)
+        numbers, plain = read_decimals("".join(self._text), len(self), self._width, self._delimiter)
         return numbers[:, columns] if plain[[*columns]].all() else super().numbers(columns)
 
-    def _written(self) -> NDArray[np.int_]:
+    def _row_widths(self) -> NDArray[np.int_]:
         return np.array([self._width])
 
 

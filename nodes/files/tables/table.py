@@ -13,7 +13,7 @@ from nodes.files.tables.rows import NOT_UTF8, PlainRows, Rows, is_utf8
 
 CHUNK = 512  # rows
 MAX_LINE = 1 << 20  # characters
-HEADER_WITHIN = 100  # lines
+MAX_HEADER_LINES = 100
 DELIMITERS = ",;\t|"
 
 _SUBHEADING = re.compile("|".join(["", "s", "sec", "seconds", "deg", r"[xyz]\d*", *METRES]))
@@ -59,17 +59,19 @@ class Table:
         section: tuple[int, int | None] = (0, None),
     ) -> None:
         self.path, (start, self._stop) = path, section
-        top = list(islice(self._lines(start), HEADER_WITHIN))
+        top = list(islice(self._lines(start), MAX_HEADER_LINES))
         # Spaces come last, since a title's words may well name the columns.
-        readings = chain(self._readings(top, DELIMITERS), self._readings(top, " "))
-        for number, by, cells in readings:
+        candidates = chain(
+            self._candidate_splits(top, DELIMITERS), self._candidate_splits(top, " ")
+        )
+        for number, delimiter, cells in candidates:
             if is_header([fold(cell) for cell in cells]):
-                self.line, self.header, self._by = start + number, cells, by
-                self.above = [cells for _, cells in self._split(top[: number - 1], by)]
+                self.line, self.header, self._delimiter = start + number, cells, delimiter
+                self.above = [cells for _, cells in self._split(top[: number - 1], delimiter)]
                 return
         first = next((n for n, line in enumerate(top) if not self._is_title(line)), 0)
-        for _, by, _ in self._readings(top[first : first + 1], DELIMITERS):
-            self.line, self._by, self.above = start + first, by, []
+        for _, delimiter, _ in self._candidate_splits(top[first : first + 1], DELIMITERS):
+            self.line, self._delimiter, self.above = start + first, delimiter, []
             if header := name_columns([cells for _, cells in self.peek()]):
                 self.header = header
                 return
@@ -83,7 +85,9 @@ class Table:
 
         A format whose heading goes on there moves `line` and sets `header` itself.
         """
-        rows = self._split(islice(self._lines(self.line), HEADER_WITHIN), self._by, self.line)
+        rows = self._split(
+            islice(self._lines(self.line), MAX_HEADER_LINES), self._delimiter, self.line
+        )
         stripped = ((number, [cell.strip() for cell in cells]) for number, cells in rows)
         return [(number, cells) for number, cells in stripped if any(cells)]
 
@@ -102,18 +106,18 @@ class Table:
         """
         done = self.line
         if subheadings:
-            top = islice(self._lines(done), HEADER_WITHIN)
+            top = islice(self._lines(done), MAX_HEADER_LINES)
             done += len(list(takewhile(self._is_subheading, top)))
         below = self._lines(done)
         while text := list(islice(below, CHUNK)):
             if self._is_plain(text, at_least):
-                yield PlainRows(self.path, self.header, done + 1, text, self._by)
+                yield PlainRows(self.path, self.header, done + 1, text, self._delimiter)
                 done += len(text)
                 continue
             rows, start, end = {}, done, done + len(text)
-            for done, cells in self._split(chain(text, below), self._by, start):
+            for done, cells in self._split(chain(text, below), self._delimiter, start):
                 if any(map(str.strip, cells)) and cells != self.header:
-                    rows[done] = cells if at_least else self._within_header(cells, done)
+                    rows[done] = cells if at_least else self._check_width(cells, done)
                 if done >= end:  # or past it, if a quoted cell has run on
                     break
             if rows:
@@ -123,40 +127,44 @@ class Table:
         return islice(lines(self.path), done, self._stop)
 
     def _is_title(self, line: str) -> bool:
-        filled = (sum(map(bool, cells)) for _, _, cells in self._readings([line], DELIMITERS))
+        filled = (
+            sum(map(bool, cells)) for _, _, cells in self._candidate_splits([line], DELIMITERS)
+        )
         return line.lstrip('" ').startswith("#") or max(filled, default=0) < 3
 
     def _is_subheading(self, line: str) -> bool:
-        return all(_SUBHEADING.fullmatch(fold(cell)) for cell in line.split(self._by))
+        return all(_SUBHEADING.fullmatch(fold(cell)) for cell in line.split(self._delimiter))
 
     def _is_plain(self, text: list[str], at_least: int) -> bool:
-        by, whole, blank = self._by, "".join(text), self._by + " \t\n\xa0"
-        width, *others = {line.count(by) + 1 for line in text}
+        delimiter, whole, blank = self._delimiter, "".join(text), self._delimiter + " \t\n\xa0"
+        width, *others = {line.count(delimiter) + 1 for line in text}
         return (
-            not (others or by == " " or '"' in whole or max(self.header, key=len) in whole)
+            not (others or delimiter == " " or '"' in whole or max(self.header, key=len) in whole)
             and (width >= at_least if at_least else width == len(self.header))
             and all(line.strip(blank) for line in text)
         )
 
-    def _within_header(self, cells: list[str], line: int) -> list[str]:
+    def _check_width(self, cells: list[str], line: int) -> list[str]:
         if any(map(str.strip, cells[len(self.header) :])):
             raise InputError(
                 f"{self.path}:{line}: {len(cells)} cells under a header of {len(self.header)}; "
-                f"put quotes around any cell that holds {self._by!r}"
+                f"put quotes around any cell that holds {self._delimiter!r}"
             )
         return cells
 
-    def _readings(self, text: list[str], delimiters: str) -> Iterator[tuple[int, str, list[str]]]:
+    def _candidate_splits(
+        self, text: list[str], delimiters: str
+    ) -> Iterator[tuple[int, str, list[str]]]:
         """Each line's number and cells under each delimiter, the likeliest first."""
         for number, line in enumerate(text, 1):
-            for by in sorted(delimiters, key=line.count, reverse=True):
-                for _, cells in self._split([line.removeprefix("# ")], by):
-                    yield number, by, [cell.strip() for cell in cells]
+            for delimiter in sorted(delimiters, key=line.count, reverse=True):
+                for _, cells in self._split([line.removeprefix("# ")], delimiter):
+                    yield number, delimiter, [cell.strip() for cell in cells]
 
     def _split(
-        self, text: Iterable[str], by: str, done: int = 0
+        self, text: Iterable[str], delimiter: str, done: int = 0
     ) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(text, delimiter=by, skipinitialspace=True)
+        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
         try:
             for cells in reader:
                 yield done + reader.line_num, cells

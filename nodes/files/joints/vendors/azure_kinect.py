@@ -17,7 +17,7 @@ from nodes.files.hints import MAX_TIME, Hints
 from nodes.files.joints.export import Export, Frames
 from nodes.files.tables.table import CHUNK
 
-MARK = rb'"(bone_list|joint_names|joint_positions|timestamp_usec)"\s*:\s*[\[\d]'
+SIGNATURE = rb'"(bone_list|joint_names|joint_positions|timestamp_usec)"\s*:\s*[\[\d]'
 
 
 def read(path: Path, hints: Hints) -> Export:

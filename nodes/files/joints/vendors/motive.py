@@ -78,8 +78,8 @@ def read(path: Path, hints: Hints) -> Export:
         for rows in table.chunks():
             xyz = rows.points(positions)
             if is_local:
-                turns = rows.numbers(angles).reshape(len(rows), -1, len(order))
-                xyz = kinematics.positions(parents, xyz, _rotations(turns, order))
+                rotations = rows.numbers(angles).reshape(len(rows), -1, len(order))
+                xyz = kinematics.positions(parents, xyz, _rotations(rotations, order))
             yield Frames(clock.seconds(rows), xyz)
 
     units = units_called(stated.get("lengthunits", ""))
@@ -91,7 +91,7 @@ def _is_axis_row(keys: list[str]) -> bool:
 
 
 def _points(table: Table, rows: list[list[str]]) -> dict[str, dict[str, _Point]]:
-    """By type, then by name. `rows` are type, name, ID, perhaps parent, and quantity."""
+    """The points by type and then by name, from the header rows of type, name, ID and so on."""
     rows = list(dropwhile(lambda row: not _TYPES & set(map(fold, row)), rows))
     if len(rows) < 3:
         raise InputError(f"{table.path}:{table.line}: no types and names; export with the header")
@@ -106,7 +106,7 @@ def _points(table: Table, rows: list[list[str]]) -> dict[str, dict[str, _Point]]
 
 
 def _parents(bones: dict[str, _Point]) -> list[int]:
-    """Each skeleton's first bone is its root. A bone with no known parent is its own: unplaced."""
+    """The index of each bone's parent: ROOT for a skeleton's first, and its own if unknown."""
     index: dict[tuple[str, str], int] = {}
     keys = [_split(name) for name in bones]
     for i, (skeleton, bone) in enumerate(keys):
@@ -125,8 +125,8 @@ def _split(name: str) -> tuple[str, str]:
     return skeleton, fold(bone)
 
 
-def _rotations(turns: NDArray[np.float64], order: str) -> NDArray[np.float64]:
+def _rotations(rotations: NDArray[np.float64], order: str) -> NDArray[np.float64]:
     if order == "xyzw":
-        return kinematics.from_quaternions(turns)
-    each = (kinematics.about("xyz".index(axis), turns[..., i]) for i, axis in enumerate(order))
+        return kinematics.from_quaternions(rotations)
+    each = (kinematics.about("xyz".index(axis), rotations[..., i]) for i, axis in enumerate(order))
     return reduce(np.matmul, each)

@@ -15,7 +15,7 @@ from nodes.files.tables.table import Table, lines
 
 # A table starts with a line that holds its title, and one that holds its rate.
 _TITLES = "Devices|Events|Joints|Model Outputs|Segments|Trajectories"
-MARK = rf'({_TITLES})[\s,;|"]*[\r\n][ "]*\d[\d.,]*[ \t,;|"]*[\r\n]'.encode()
+SIGNATURE = rf'({_TITLES})[\s,;|"]*[\r\n][ "]*\d[\d.,]*[ \t,;|"]*[\r\n]'.encode()
 _TITLE = re.compile(rf'[ "]*({_TITLES})[\s,;|"]*', re.I)
 
 

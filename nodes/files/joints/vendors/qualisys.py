@@ -17,7 +17,7 @@ from nodes.files.tables.table import Table
 def read(path: Path, hints: Hints) -> Export:
     wanted = "a line MARKER_NAMES, which QTM writes when it exports 3D data"
     table = Table(path, lambda keys: keys[:1] == ["markernames"], wanted)
-    line, names = table.line, _trimmed(table.header[1:])
+    line, names = table.line, _without_empty_end(table.header[1:])
     stated = {fold(row[0]): row[1].strip() for row in table.above if len(row) > 1}
     columns = _find_columns(table, names)
     has_time = table.column("time") is not None
@@ -36,7 +36,10 @@ def read(path: Path, hints: Hints) -> Export:
 
 
 def _find_columns(table: Table, names: list[str]) -> list[int]:
-    """Moves the table to its first frame. Column headings, frame and time are options in QTM."""
+    """The markers' columns, with or without QTM's optional headings, frame and time.
+
+    It also moves the table on to its first frame.
+    """
     headings = [f"{name} {axis}" for name in names for axis in "XYZ"]
     below = table.peek()
     while below and fold(below[0][1][0]) == "trajectorytypes":
@@ -48,7 +51,7 @@ def _find_columns(table: Table, names: list[str]) -> list[int]:
         fits = keys[start : start + len(headings)] == [fold(cell) for cell in headings]
     else:
         counted = [cells[0] for _, cells in below]
-        width = max((len(_trimmed(cells)) for _, cells in below), default=0)
+        width = max((len(_without_empty_end(cells)) for _, cells in below), default=0)
         # Markers not seen may be empty, so a short row does not show what stands before them.
         start = 2 * (width > len(headings) or _counts_up(counted))
         table.header = ["Frame", "Time"][:start] + headings
@@ -66,5 +69,5 @@ def _counts_up(cells: list[str]) -> bool:
     return len(numbers) == len(cells) > 1 and bool((np.diff(numbers) == 1).all())
 
 
-def _trimmed(cells: list[str]) -> list[str]:
+def _without_empty_end(cells: list[str]) -> list[str]:
     return cells[: max((i + 1 for i, cell in enumerate(cells) if cell), default=0)]

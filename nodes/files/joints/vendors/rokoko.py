@@ -10,7 +10,7 @@ from nodes.files.joints import joint_table
 from nodes.files.joints.export import Export
 
 # Studio Legacy writes `Hips_P_x`, and Studio `Pelvis_position_x`.
-MARK = rb"(?=[^\r\n]*\bTimestamp\b)[^\r\n]*\b(Hips[_ ]P|LeftUpperArm[_ ]position)[_ ]x\b"
+SIGNATURE = rb"(?=[^\r\n]*\bTimestamp\b)[^\r\n]*\b(Hips[_ ]P|LeftUpperArm[_ ]position)[_ ]x\b"
 _POSITION = re.compile(r"(?P<joint>.+)[_ ](p|position)[_ ](?P<axis>[xyz])", re.I)
 
 

@@ -32,7 +32,7 @@ def read(path: Path, hints: Hints) -> Export:
 
 
 def _row(path: Path, number: int, frame: Element, segments: int) -> list[float]:
-    """Milliseconds, then the body's positions. Those of props and fingers follow them."""
+    """A frame's time in milliseconds and its body's positions, without props or fingers."""
     place, cells = f"{path}: frame {number}", frame.findtext("{*}position", "").split()
     if len(cells) < 3 * segments:
         raise InputError(
@@ -49,7 +49,7 @@ def _row(path: Path, number: int, frame: Element, segments: int) -> list[float]:
 
 
 def _elements(path: Path, tag: str) -> Iterator[Element]:
-    """Each one when it is whole. Frames are dropped behind it, so that memory does not grow."""
+    """Each complete element with that tag. Frames are freed once read, to bound memory."""
     frames = Element("frames")
     try:
         with path.open("rb") as file:
