@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from engines.records import EventMessage
-from engines.work.records import Record
+from engines.records import AlertRecord, EventMessage
 
 MAX_START_MISMATCH_S = 1e-3  # between a start's `t` and its end's `t` less `duration`
 
@@ -79,13 +78,13 @@ class OpenAlerts:
     """
 
     def __init__(self) -> None:
-        self._raised = defaultdict[tuple[object, ...], list[Record]](list)
+        self._raised = defaultdict[tuple[object, ...], list[AlertRecord]](list)
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[AlertRecord]:
         """Yields the record that raised each of them."""
         return chain.from_iterable(self._raised.values())
 
-    def update(self, alert: Record) -> Record | None:
+    def update(self, alert: AlertRecord) -> AlertRecord | None:
         """Takes the next `alert` record. For a clearing, returns its raising if that was seen."""
         names = map(alert.get, ("source", "person", "rule", "cause", "step"))
         key = *names, alert.get("raised", alert["t"])

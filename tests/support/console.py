@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
-from edge.bench.harness import free_endpoint
 from tests.support.pipeline import EDGE, until
+from tests.support.ports import free_endpoint, free_port
 
 
 class Answer(NamedTuple):
@@ -27,7 +27,7 @@ class Console:
         """`tls` is the context with which to reach one that has a certificate."""
         self.config, self.folder, self.tls = config, config.with_suffix(".console"), tls
         self._log = config.with_suffix(".log")
-        self.port = int(free_endpoint().rpartition(":")[2])
+        self.port = free_port()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
         command = [*EDGE, "console", "--config", config, "--port", self.port, *flags]
         with self._log.open("a") as log:

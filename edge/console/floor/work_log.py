@@ -1,4 +1,4 @@
-"""Each source's alerts and recent cycles, followed in the journal."""
+"""Follows the journal's work stream, and keeps each source's alerts and recent cycles."""
 
 import sqlite3
 import threading
@@ -8,37 +8,38 @@ from statistics import median
 from typing import Any
 
 from edge.console.workspace import Workspace
+from edge.history.pairing import OpenAlerts
 from engines.errors import InputError
+from engines.records import AlertRecord, CycleRecord, Record, is_partly_seen
 from engines.work.marks.keys import ACK
-from engines.work.records import Record, is_partly_seen
 from nodes.storage.journal import WORK, JournalReader
 
-LOOK_BACK = 200_000  # records that are read at the start
-AT_ONCE = 2000
-USUAL_OF = 50  # complete cycles, whose median is the usual time
-FEWEST = 3  # of them, for there to be a usual time
-SHOWN = 12  # cycles
-OVER = 50  # alerts of one source that are cleared, and wait to be acknowledged
+MAX_BACKLOG = 200_000  # records that are read at the start
+BATCH_SIZE = 2000
+POLL_S, CATCH_UP_POLL_S = 0.25, 0.01
+MIN_TIMED_CYCLES, MAX_TIMED_CYCLES = 3, 50  # complete cycles, whose median is the usual time
+MAX_SHOWN_CYCLES = 12
+MAX_CLEARED_ALERTS = 50  # of one source, which wait to be acknowledged
 
 
 class WorkLog:
-    """Reads on a thread of its own, whether or not the pipeline runs."""
+    """Reads the journal on a thread of its own, whether or not the pipeline runs."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._lock, self._closing = workspace, threading.Lock(), threading.Event()
-        self._begin("", 0)
+        self._reset("", 0)
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     def alerts(self, source: str) -> list[dict[str, Any]]:
-        """Those that stand, and those that nobody has acknowledged. The most urgent come first."""
+        """Lists the alerts that are open or not yet acknowledged, the most urgent first."""
         with self._lock:
-            found = [*self._raised[source].values(), *self._over[source]]
+            found = [*self._raised[source].values(), *self._cleared[source]]
         wanted = (alert for alert in found if alert["open"] or not alert["acknowledged"])
         return sorted(wanted, key=lambda one: (one["acknowledged"], not one["open"], -one["seq"]))
 
     def cycles(self, source: str) -> dict[str, dict[str, Any]]:
-        """By procedure."""
+        """Returns the usual time and the recent cycles of each of a source's procedures."""
         with self._lock:
             return dict(self._cycles[source])
 
@@ -46,57 +47,61 @@ class WorkLog:
         self._closing.set()
         self._thread.join()
 
-    def _begin(self, journal: str, newest: int) -> None:
-        self._journal, self._read = journal, max(newest - LOOK_BACK, 0)
-        self._raised = defaultdict[str, dict[tuple[Any, ...], dict[str, Any]]](dict)
-        self._over = defaultdict[str, deque[dict[str, Any]]](lambda: deque(maxlen=OVER))
-        self._times = defaultdict[tuple[str, str], deque[float]](lambda: deque(maxlen=USUAL_OF))
+    def _reset(self, journal: str, newest: int) -> None:
+        self._journal, self._last_seq = journal, max(newest - MAX_BACKLOG, 0)
+        self._pairing = OpenAlerts()
+        self._raised = defaultdict[str, dict[int, dict[str, Any]]](dict)  # by source and seq
+        self._cleared = defaultdict[str, deque[Any]](lambda: deque(maxlen=MAX_CLEARED_ALERTS))
+        self._times = defaultdict[Any, deque[float]](lambda: deque(maxlen=MAX_TIMED_CYCLES))
         self._cycles = defaultdict[str, dict[str, dict[str, Any]]](dict)
 
     def _run(self) -> None:
         pause = 0.0
         while not self._closing.wait(pause):
-            pause = 0.25
+            pause = POLL_S
             with suppress(sqlite3.Error, InputError, OSError):  # there may be no journal yet
-                pause = 0.01 if self._catch_up() else pause
+                pause = CATCH_UP_POLL_S if self._read_batch() else pause
 
-    def _catch_up(self) -> bool:
-        """Returns whether there is more."""
+    def _read_batch(self) -> bool:
+        """Reads the next records, and returns whether more are waiting."""
         with closing(JournalReader(self._workspace.config.state_dir, timeout=0.5)) as journal:
             newest = journal.newest(WORK)
-            if journal.id != self._journal or newest < self._read:
+            if journal.id != self._journal or newest < self._last_seq:
                 with self._lock:
-                    self._begin(journal.id, newest)
-            records = journal.after(self._read, AT_ONCE, WORK) if newest > self._read else []
+                    self._reset(journal.id, newest)
+            records = journal.after(self._last_seq, BATCH_SIZE, WORK)
         with self._lock:
             for record in records:
-                self._take(record)
-        self._read = records[-1]["seq"] if records else newest
-        return len(records) == AT_ONCE
+                self._add(record)
+        self._last_seq = records[-1]["seq"] if records else newest
+        return len(records) == BATCH_SIZE
 
-    def _take(self, record: Record) -> None:
-        source, kind = record["source"], record["type"]
-        if kind == "alert":
-            since = record.get("raised", record["t"])
-            key = since, *map(record.get, ("rule", "person", "cause", "step"))
-            if record["state"] == "raised":
-                told = {
-                    name: record[name] for name in ("seq", "rule", "text", "person", "t", "time")
-                }
-                self._raised[source][key] = told | {"open": True, "acknowledged": False}
-            elif alert := self._raised[source].pop(key, None):
-                self._over[source].append(alert | {"open": False})
-        elif kind == "mark" and record["key"] == ACK:
-            for alert in (*self._raised[source].values(), *self._over[source]):
+    def _add(self, record: Record) -> None:
+        source = record["source"]
+        if record["type"] == "alert":
+            self._add_alert(record)
+        elif record["type"] == "cycle":
+            self._add_cycle(record)
+        elif record["type"] == "mark" and record["key"] == ACK:
+            for alert in (*self._raised[source].values(), *self._cleared[source]):
                 alert["acknowledged"] |= alert["seq"] == record["value"]
-        elif kind == "cycle":
-            times = self._times[source, record["procedure"]]
-            if record["complete"]:
-                times.append(record["duration"])
-            before = self._cycles[source].pop(record["procedure"], {}).get("recent", [])
-            told = {name: record[name] for name in ("duration", "complete", "person", "t", "time")}
-            told["partly_seen"] = is_partly_seen(record)
-            self._cycles[source][record["procedure"]] = {
-                "usual": median(times) if len(times) >= FEWEST else None,
-                "recent": [*before, told][-SHOWN:],
-            }
+
+    def _add_alert(self, alert: AlertRecord) -> None:
+        raised, raising = self._raised[alert["source"]], self._pairing.update(alert)
+        if alert["state"] == "raised":
+            shown = {key: alert.get(key) for key in ("seq", "rule", "text", "person", "t", "time")}
+            raised[alert["seq"]] = shown | {"open": True, "acknowledged": False}
+        elif raising:
+            self._cleared[alert["source"]].append(raised.pop(raising["seq"]) | {"open": False})
+
+    def _add_cycle(self, cycle: CycleRecord) -> None:
+        cycles, procedure = self._cycles[cycle["source"]], cycle["procedure"]
+        times = self._times[cycle["source"], procedure]
+        if cycle["complete"]:
+            times.append(cycle["duration"])
+        recent = cycles.pop(procedure, {}).get("recent", [])
+        shown = {key: cycle.get(key) for key in ("duration", "complete", "person", "t", "time")}
+        cycles[procedure] = {
+            "usual": median(times) if len(times) >= MIN_TIMED_CYCLES else None,
+            "recent": [*recent, shown | {"partly_seen": is_partly_seen(cycle)}][-MAX_SHOWN_CYCLES:],
+        }

@@ -1,58 +1,42 @@
-"""Each alert from its raising to its clearing."""
+"""The report's tables of alerts."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
 
+from edge.history.pairing import OpenAlerts
 from edge.report.rows import Row, local
+from engines.records import AlertRecord
 
-_NAMES = ("source", "person", "worker", "rule", "cause", "step", "text")
-
-
-class Alert(NamedTuple):
-    """One raising, in Unix time."""
-
-    names: tuple[str | None, ...]  # _NAMES
-    raised: float
-    seconds: float | None  # None while it stands
-    reason: str | None  # for its clearing
+NAME_KEYS = ("source", "person", "worker", "rule", "cause", "step", "text")
 
 
 class Alerts:
-    """Collects the `alert` records of those that stood at any time in a period."""
+    """Collects the alerts that were open at any time in a period."""
 
     def __init__(self, since: float, until: float) -> None:
-        self._since, self._until = since, until
-        self._cleared: list[Alert] = []
-        self._standing = defaultdict[tuple[Any, ...], list[Alert]](list)
+        self._since, self._until, self._open = since, until, OpenAlerts()
+        self._cleared: list[tuple[float, AlertRecord]] = []  # with the Unix time of the raising
 
-    def add(self, record: Mapping[str, Any]) -> None:
-        names, began = tuple(map(record.get, _NAMES)), record.get("raised", record["t"])
-        key = record["source"], record["person"], record["rule"], record.get("step"), began
-        if record["state"] == "raised":
-            self._standing[key].append(Alert(names, record["time"], None, None))
-            return
-        # Retention may have taken the raising, and two people at a station may share a key.
-        same, seconds = self._standing.pop(key, []), float(record["duration"])
-        raised = same.pop().raised if same else record["time"] - seconds
-        if same:
-            self._standing[key] = same
-        if raised < self._until and raised + seconds >= self._since:
-            self._cleared.append(Alert(names, raised, seconds, record["reason"]))
+    def add(self, alert: AlertRecord) -> None:
+        raising = self._open.update(alert)
+        if alert["state"] == "cleared":  # whose raising retention may have deleted
+            raised = raising["time"] if raising else alert["time"] - alert["duration"]
+            if raised < self._until and raised + alert["duration"] >= self._since:
+                self._cleared.append((raised, alert))
 
     def each(self) -> Iterator[Row]:
-        """The newest first."""
-        standing = (a for same in self._standing.values() for a in same if a.raised < self._until)
-        for alert in sorted([*self._cleared, *standing], key=lambda alert: -alert.raised):
-            cleared = None if alert.seconds is None else local(alert.raised + alert.seconds)
-            yield dict(zip(_NAMES, alert.names, strict=True)) | {
-                "raised": local(alert.raised),
-                "cleared": cleared,
-                "seconds": alert.seconds,
-                "reason": alert.reason,
+        """Yields a row for each alert, the newest first."""
+        still_open = ((alert["time"], alert) for alert in self._open if alert["time"] < self._until)
+        for raised, alert in sorted([*self._cleared, *still_open], key=lambda one: -one[0]):
+            seconds = float(alert["duration"]) if "duration" in alert else None
+            yield {key: alert.get(key) for key in NAME_KEYS} | {
+                "raised": local(raised),
+                "cleared": None if seconds is None else local(raised + seconds),
+                "seconds": seconds,
+                "reason": alert.get("reason"),
             }
 
     def rules(self) -> Iterator[Row]:
+        """Yields a row for each rule at each source, the most often broken first."""
         table: dict[tuple[str, ...], Row] = {}
         for alert in self.each():
             named = {key: alert[key] for key in ("source", "rule", "cause")}

@@ -12,16 +12,9 @@ from edge.console.review.queue import wilson_interval
 from edge.training.dataset import fill_gaps, read_takes
 from nodes.capture.takes import Hints, read_poses
 from tests.support.browser import browse, once
-from tests.support.console import serving, write_config
 from tests.support.pipeline import edge, json_lines, work, write_take
 
 MARKUP = "=<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def console(tmp_path_factory):
-    with serving(write_config(tmp_path_factory.mktemp("review"))) as console:
-        yield console
 
 
 @pytest.fixture(scope="module")
