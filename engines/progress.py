@@ -1,4 +1,4 @@
-"""Progress bars, which go to standard error and only to a terminal."""
+"""Progress bars, which go to standard error. Only a command draws them, and only on a terminal."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -9,9 +9,17 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 
+_enabled = False
+
+
+def enable_progress_bars() -> None:
+    """Lets this process and its forks draw bars. The Python API never calls this."""
+    global _enabled
+    _enabled = True
+
 
 def progress_bars() -> "Progress":
-    """They have no thread, so the process may fork: call `refresh` to draw them."""
+    """Returns bars that only `refresh` draws. They have no thread, so the process may fork."""
     from rich import progress
     from rich.console import Console
 
@@ -24,12 +32,13 @@ def progress_bars() -> "Progress":
         auto_refresh=False,
         transient=True,
         redirect_stdout=sys.stdout.isatty(),  # results then scroll by above the bars
-        disable=not sys.stderr.isatty(),
+        disable=not (_enabled and sys.stderr.isatty()),
     )
 
 
 def with_progress(items: Iterable[Item], what: str, total: int | None) -> Iterator[Item]:
-    if not sys.stderr.isatty():
+    """Yields the items, and shows a bar with the title `what`."""
+    if not (_enabled and sys.stderr.isatty()):
         yield from items
         return
     with progress_bars() as bars:

@@ -1,12 +1,11 @@
-"""`--add-to`: a model learns more actions, and keeps its own with none of its data.
+"""`--add-to`: a model learns more actions, and keeps its own without its training data.
 
-It rehearses on the simulated worker and on the unlabelled frames, where it is held to the answers
-that it gave before.
+On the simulated worker and on unlabelled frames, it is distilled from its earlier self.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -18,10 +17,11 @@ from engines.dest.model import Model
 from engines.dest.training.hyperparameters import brief_lengths, durations, examples, hand_actions
 from engines.simulation.worker import Worker
 
-STEPS, MINUTES = 1200, 3.0
-REHEARSED = 0.6  # the simulated worker's share of the runs
-IDLE, LEAST_BUSY = ("stand", "walk"), 0.25
-WITNESSES, SECONDS = 6, 120  # simulated workers, other than those rehearsed on, that show a change
+DEFAULT_LIMITS = 1200, 3.0  # steps and minutes
+REHEARSAL_SHARE = 0.6  # the simulated worker's share of the training
+IDLE = ("stand", "walk")
+MIN_BUSY_SHARE = 0.25  # of an example's frames, for its idle ends to be trimmed
+TEST_WORKERS, TEST_WORK_S = 6, 120  # simulated workers, unseen in training, that show forgetting
 
 
 class ScoreChange(TypedDict):
@@ -33,8 +33,8 @@ class ScoreChange(TypedDict):
     after: float
 
 
-def extended(base: Card, name: str, classes: dict[str, str], takes: Sequence[Poses]) -> Card:
-    """The decoder keeps its costs and its confidence, which a few examples could not set."""
+def extended_card(base: Card, name: str, classes: dict[str, str], takes: Sequence[Poses]) -> Card:
+    """Adds classes to a card. Its decoder stays as it is, since a few examples cannot tune it."""
     new = {*classes.values()} - {*base.outcomes}
     by_hand = hand_actions(takes, new) if base.format >= 2 else ()
     card = base.model_copy(
@@ -44,23 +44,23 @@ def extended(base: Card, name: str, classes: dict[str, str], takes: Sequence[Pos
     return card.model_copy(update={"decoding": base.decoding.model_copy(update={"brief": brief})})
 
 
-def trimmed(take: LabelledTake, base: Model) -> LabelledTake:
-    """People label generously, and the standing around an example would teach it to mean standing.
+def trim_idle_ends(take: LabelledTake, base: Model) -> LabelledTake:
+    """Unlabels the ends of each new example, where `base` sees the person stand or walk.
 
-    Those frames lose their label, and so keep the model's opinion, unless little would be left.
+    Labels are often too wide, and would teach the model that standing is the new action.
     """
     idle = np.isin(Evaluation(base, "numba", {}).answers(take.poses), IDLE)
     labels = np.array(take.poses.action, object)
     for rows, parts in examples(take.poses):
         for label, start, end in parts:
             busy = start + np.flatnonzero(~idle[rows[start:end]])
-            if label not in base.card.outcomes and len(busy) > LEAST_BUSY * (end - start):
+            if label not in base.card.outcomes and len(busy) > MIN_BUSY_SHARE * (end - start):
                 labels[rows[start : busy[0]]] = labels[rows[busy[-1] + 1 : end]] = ""
     return replace(take, poses=replace(take.poses, action=labels.tolist()))
 
 
-def can_spare_some(takes: Sequence[LabelledTake]) -> bool:
-    """Whether there are people and examples enough to hold some out."""
+def can_hold_out(takes: Sequence[LabelledTake]) -> bool:
+    """Whether there are enough people and examples to hold some out."""
     fewest = min(map(len, durations([take.poses for take in takes]).values()))
     return fewest >= FEW and len({take.who for take in takes}) > 1
 
@@ -69,24 +69,24 @@ def compare(
     base: Model, model: Model, takes: Sequence[LabelledTake], rename: Mapping[str, str]
 ) -> tuple[Evaluation, dict[str, ScoreChange]]:
     """Scores both models against the labels, and where there are none, against `base`'s answers."""
-    times = np.arange(0, SECONDS, 1 / base.card.rate)
-    work = (Worker(2**33 + seed).perform(times)[0] for seed in range(WITNESSES))
-    witnesses = [Poses(times, [SOLE_PERSON] * len(times), xyz) for xyz in work]
+    times = np.arange(0, TEST_WORK_S, 1 / base.card.rate)
+    work = (Worker(2**33 + seed).perform(times)[0] for seed in range(TEST_WORKERS))
+    simulated = [Poses(times, [SOLE_PERSON] * len(times), xyz) for xyz in work]
     before, after = (Evaluation(one, "numba", rename) for one in (base, model))
-    for poses in [*(take.poses for take in takes), *witnesses]:
+    for poses in [*(take.poses for take in takes), *simulated]:
         pairs = zip(poses.action or [""] * len(poses), before.answers(poses), strict=True)
         reference = replace(poses, action=[label or answer for label, answer in pairs])
         before.add([reference])
         after.add([reference])
 
-    alone = Evaluation(model, "numba", rename)
+    on_labels = Evaluation(model, "numba", rename)
     for take in takes:
-        alone.add([take.poses])
+        on_labels.add([take.poses])
     old, new = before.report()["counts"], after.report()["counts"]
-    return alone, {
+    return on_labels, {
         action: ScoreChange(
             segments=found["labelled"],
-            labelled=action in alone.board.labelled,
+            labelled=action in on_labels.board.labelled,
             before=old[action]["f1_50"],
             after=found["f1_50"],
         )
@@ -95,7 +95,8 @@ def compare(
     }
 
 
-def table(changes: Mapping[str, Any]) -> list[str]:
+def describe_changes(changes: Mapping[str, ScoreChange]) -> list[str]:
+    """Returns the table of scores before and after, as lines for a terminal."""
     lines = [f"{'f1_50':24} segments  before   after  against"]
     for action, change in sorted(changes.items(), key=lambda item: not item[1]["labelled"]):
         against = "your labels" if change["labelled"] else "its earlier answers"

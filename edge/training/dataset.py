@@ -93,14 +93,9 @@ def _by_person(path: Path, poses: Poses) -> Iterator[LabelledTake]:
         yield LabelledTake(path.stem, poses, named and f"person {int(named[1])}")
         return
     for person in people:
-        own = _rows(poses, np.array(poses.person) == person)
+        own = poses.select(np.array(poses.person) == person)
         if any(own.action or ()):
             yield LabelledTake(f"{path.stem}/{person}", own, person)
-
-
-def _rows(poses: Poses, kept: np.ndarray) -> Poses:
-    person, action = (list(compress(cells or (), kept)) for cells in (poses.person, poses.action))
-    return replace(poses, t=poses.t[kept], person=person, xyz=poses.xyz[kept], action=action)
 
 
 def fill_gaps(takes: Sequence[LabelledTake], unlabelled: str | None) -> list[LabelledTake]:

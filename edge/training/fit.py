@@ -1,18 +1,19 @@
-"""One training, which can be resumed, and the setting of its decoder and its confidence."""
+"""A resumable training run, and the tuning of the decoder and the confidence on held-out takes."""
 
 import hashlib
 import logging
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from edge.training.adding import trimmed
+from edge.training.adding import trim_idle_ends
 from edge.training.dataset import LabelledTake, by_set
+from edge.training.options import TrainingProgress
 from engines.dest.card import Card
 from engines.dest.confidence import fit_scaling
 from engines.dest.decoding.segments import segments
@@ -26,10 +27,10 @@ from engines.errors import InputError, PipelineError
 
 log = logging.getLogger(__name__)
 
-SAVE_EVERY = 10.0  # seconds
-CONTEXT = 2.0  # seconds on each side of an added example
-REFIT = 0.5  # of the first run's length
-# Few, since a handful of people cannot tell many apart.
+CHECKPOINT_EVERY_S = 10.0
+CONTEXT_S = 2.0  # on each side of an added example
+REFIT_SHARE = 0.5  # of the first run's length
+# The decoder's settings to search. The grid is small, since few people are held out.
 COSTS = {"switch_cost": (3.0, 5.0), "boundary_weight": (0.5, 1.0), "haste_cost": (0.0, 15.0)}
 
 
@@ -41,23 +42,25 @@ class TrainingRun:
     recipe: Recipe
     start: Model | None
     folder: Path  # for checkpoints
-    rename: Mapping[str, str] = field(default_factory=dict)
-    shares: Mapping[str, float] = field(default_factory=dict)  # of training, for some sets
-    adding: bool = False  # whether unlabelled frames keep the opinion of `start`
+    rename: Mapping[str, str]
+    shares: Mapping[str, float]  # the sampling weight of each data set that was given one
+    teacher: Model | None  # the model that is being added to, whose answers unlabelled frames keep
+    progress: Callable[[TrainingProgress], object] | None
 
     def refit(self, takes: Sequence[LabelledTake], trained: Trainer) -> Trainer:
-        """A shorter run, from where another ended."""
-        steps, minutes = self.recipe.steps * REFIT, self.recipe.minutes * REFIT
+        """Goes on from the weights of `trained`, in a shorter run on `takes`."""
+        steps, minutes = self.recipe.steps * REFIT_SHARE, self.recipe.minutes * REFIT_SHARE
         recipe = replace(self.recipe, steps=steps, minutes=minutes, seed=self.recipe.seed + 1)
         return replace(self, recipe=recipe).train(takes, trained)
 
     def train(self, takes: Sequence[LabelledTake], after: Trainer | None = None) -> Trainer:
-        if self.start and self.adding:
-            takes = [trimmed(take, self.start) for take in takes]
+        """Trains to the recipe's end, from the checkpoint of an identical run if there is one."""
+        if self.teacher:
+            takes = [trim_idle_ends(take, self.teacher) for take in takes]
         sets = [self._data_set(name, own) for name, own in by_set(takes).items()]
-        if self.adding:
-            sets += [_near_labels(dataset, round(CONTEXT * self.card.rate)) for dataset in sets]
-        trainer = Trainer(self.card, sets, self.recipe, self.start if self.adding else None)
+        if self.teacher:
+            sets += [_near_labels(dataset, round(CONTEXT_S * self.card.rate)) for dataset in sets]
+        trainer = Trainer(self.card, sets, self.recipe, self.teacher)
         settings = self.card, self.recipe, self.start, [dataset.share for dataset in sets]
         digest = hashlib.sha256(repr(settings).encode())
         for part in (part for dataset in sets for part in dataset.clips):
@@ -70,35 +73,31 @@ class TrainingRun:
             trainer.network.load_state_dict(after.network.state_dict())
         elif self.start:
             trainer.start_from(self.start)
-        log.info(
-            "training on %d takes, on the %s",
-            len(takes),
-            trainer.device.type.replace("cuda", "gpu").upper(),
-        )
+        device = trainer.device.type.replace("cuda", "gpu").upper()
+        log.info("training on %d takes, on the %s", len(takes), device)
+        self._optimise(trainer, checkpoint)
+        return trainer
 
+    def _optimise(self, trainer: Trainer, checkpoint: Path) -> None:
+        """Runs the remaining steps, and saves and reports now and then."""
         began, began_at = time.monotonic(), trainer.progress
         saved, shown, losses = began, began_at, []
         for loss in trainer.run():
             if not np.isfinite(loss):
                 raise PipelineError(f"training diverged at step {trainer.done}; try another --seed")
             losses.append(loss)
-            if (now := time.monotonic()) - saved > SAVE_EVERY or trainer.progress - shown >= 0.1:
+            now, fraction = time.monotonic(), min(trainer.progress, 1.0)
+            if now - saved > CHECKPOINT_EVERY_S or fraction - shown >= 0.1 or fraction == 1:
                 trainer.save(checkpoint)
-                saved, shown = now, min(trainer.progress, 1)
-                left = (now - began) * (1 - shown) / (shown - began_at)
-                log.info(
-                    "%3.0f%%  step %d  loss %.3f  %.0f s left",
-                    100 * shown,
-                    trainer.done,
-                    np.mean(losses),
-                    left,
-                )
-                losses = []
-        trainer.save(checkpoint)
-        return trainer
+                left = (now - began) * (1 - fraction) / (fraction - began_at)
+                report = TrainingProgress(fraction, trainer.done, float(np.mean(losses)), left)
+                log.info("%3.0f%%  step %d  loss %.3f  %.0f s left", 100 * fraction, *report[1:])
+                if self.progress:
+                    self.progress(report)
+                saved, shown, losses = now, fraction, []
 
     def _data_set(self, name: str, takes: Sequence[LabelledTake]) -> DataSet:
-        """Its share grows as the root of its length, so that no set drowns another."""
+        """Cuts takes into clips. By default a set's weight is the square root of its length."""
         found = [part for take in takes for part in clips(take.poses, self.card)]
         if not any((part.labels != "").any() for part in found):
             raise InputError(
@@ -110,13 +109,13 @@ class TrainingRun:
             part.labels[:] = [partial.get(label.casefold(), label) for label in part.labels]
         return DataSet(found, self.shares.get(name, sum(map(len, found)) ** 0.5))
 
-    def clear(self) -> None:
+    def delete_checkpoints(self) -> None:
         for checkpoint in self.folder.glob("checkpoint-*"):
             checkpoint.unlink()
 
 
 def _near_labels(dataset: DataSet, steps: int) -> DataSet:
-    """A few examples in a long take would seldom be drawn."""
+    """Returns excerpts around each label, since a few examples in a long take are seldom drawn."""
     excerpts = [
         clip[max(start - steps, 0) : end + steps]
         for clip in dataset.clips
@@ -132,7 +131,7 @@ def validate(
     rename: Mapping[str, str],
     tune: bool,
 ) -> tuple[Card, Evaluation]:
-    """How the model does on `takes`, and its card, whose costs and confidence `tune` sets there."""
+    """Scores the model on `takes`. With `tune`, its costs and confidence are first fitted there."""
 
     def scored(**settings: Any) -> tuple[Card, Evaluation]:
         decoding = model.card.decoding.model_copy(update=settings | {"brief": brief})
@@ -142,17 +141,15 @@ def validate(
             evaluation.add([take.poses])
         return card, evaluation
 
-    def merit(costs: dict[str, float]) -> float:
+    def objective(costs: dict[str, float]) -> float:
         report = scored(**costs)[1].report()
         spans = report["partial"].values()
-        kept = sum(found["kept"] for found in spans) / max(
-            sum(found["spans"] for found in spans), 1
-        )
-        return report["f1_50"] + report["edit"] + 100 * kept
+        kept, total = (sum(found[key] for found in spans) for key in ("kept", "spans"))
+        return report["f1_50"] + report["edit"] + 100 * (kept / max(total, 1))
 
     if not tune:
         return scored()
     grid = (dict(zip(COSTS, values, strict=True)) for values in product(*COSTS.values()))
-    costs = max(grid, key=merit) if model.card.shape.causal else {}
+    costs = max(grid, key=objective) if model.card.shape.causal else {}
     verdicts = scored(**costs)[1].verdicts
     return scored(**costs, scalings={kind: fit_scaling(found) for kind, found in verdicts.items()})

@@ -1,27 +1,18 @@
 """`edge eval`."""
 
 import json
-import logging
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from calibration.poses import Poses
+from edge.api import evaluation
 from edge.commands.flags.common import Delay, Json, ModelName, Rename, RuntimeName
 from edge.commands.flags.hints import with_hints
 from edge.display import printable
-from edge.training.renaming import read_renaming
-from engines.dest.card import Card
-from engines.dest.evaluation.streaming import Evaluation
-from engines.dest.model import Model
-from engines.errors import InputError
 from engines.model_folder import is_ddskel
 from engines.runtimes.selection import choose_runtime
-from nodes.capture.takes import Hints, find_takes, read_poses
-
-log = logging.getLogger(__name__)
+from nodes.files.hints import Hints
 
 
 @with_hints
@@ -44,41 +35,18 @@ def evaluate(
 
         report_ddskel(paths, model, choose_runtime(runtime)[0], as_json, hints.finder)
         return
-    chosen, names = Model.open(model).with_delay(delay), read_renaming(rename)
-    takes = find_takes(paths)
-    evaluation = Evaluation(chosen, choose_runtime(runtime, chosen)[0], names, ignore or ())
-    for take in takes:
-        scored = evaluation.scored
-        poses = read_poses(take, hints, model_rate=chosen.card.rate)
-        evaluation.add(_with_joints(poses, chosen.card, take))
-        if evaluation.scored == scored and len(takes) > 1:
-            log.warning("%s has no labelled frame to score", take)
-    if not evaluation.scored:
-        raise InputError(
-            f"{paths[0]}: nothing is labelled; add an `action` column, or a NAME.labels.csv"
-        )
-
-    known = {names.get(action, action) for action in chosen.card.outcomes}
-    if strangers := sorted(set(evaluation.board.labelled) - known):
-        log.warning("the model never says %s; --rename maps labels to its actions", strangers)
-    show_scores(evaluation.report() | {"recordings": len(takes)}, as_json)
+    reading = hints.model_dump()
+    scores = evaluation.evaluate(
+        paths, model, rename=rename, delay=delay, ignore=ignore or (), runtime=runtime, **reading
+    )
+    print(json.dumps(dict(scores)) if as_json else "\n".join(map(printable, describe(scores))))
 
 
-def _with_joints(chunks: Iterable[Poses], card: Card, take: Path) -> Iterator[Poses]:
-    for poses in chunks:
-        card.check_joints(poses, str(take))
-        yield poses
-
-
-def show_scores(report: dict[str, Any], as_json: bool) -> None:
-    print(json.dumps(report) if as_json else "\n".join(map(printable, describe(report))))
-
-
-def describe(report: dict[str, Any]) -> list[str]:
-    scores = ("accuracy", "edit", "f1_10", "f1_25", "f1_50")
-    lines = ["  ".join(f"{name} {report[name]:.1f}" for name in scores)]
-    delay = report["delay"]
-    if "median" in delay:
+def describe(report: evaluation.Scores) -> list[str]:
+    """Returns the scores as lines for a terminal."""
+    headline = ("accuracy", "edit", "f1_10", "f1_25", "f1_50")
+    lines = ["  ".join(f"{name} {report[name]:.1f}" for name in headline)]
+    if "median" in (delay := report.delay):
         lines.append(
             f"a start is known {delay['median']:.2f} s after its labelled boundary (median; "
             f"p95 {delay['p95']:.2f} s), of which the model's delay is {delay['model']:.2f} s"

@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from calibration.poses import JOINT, Poses
 from engines.dest.card import UNKNOWN, Card
@@ -34,7 +34,7 @@ class State(NamedTuple):
 class Transition(NamedTuple):
     """An action starts or ends."""
 
-    kind: str
+    kind: Literal["start", "end"]
     reason: str
     action: str
     t: float

@@ -42,7 +42,7 @@ def durations(takes: Sequence[Poses]) -> dict[str, list[float]]:
     return dict(sorted(found.items()))
 
 
-def choose_pace(takes: Sequence[Poses]) -> tuple[float, float]:
+def choose_rate_and_delay(takes: Sequence[Poses]) -> tuple[float, float]:
     """The rate and the delay."""
     usual = [np.median(lengths) for lengths in durations(takes).values()]
     gaps = np.concatenate([np.diff(take.t[rows]) for take in takes for rows, _ in examples(take)])
@@ -77,7 +77,7 @@ def hand_actions(takes: Sequence[Poses], actions: Iterable[str]) -> tuple[str, .
     return tuple(sorted(action for action, word in first.items() if word in HAND_WORDS))
 
 
-def grown_layout(takes: Sequence[Poses], wanted: Sequence[str]) -> tuple[Bone, ...]:
+def extended_layout(takes: Sequence[Poses], wanted: Sequence[str]) -> tuple[Bone, ...]:
     """The body with more joints, each hung from the one that it keeps nearest and steadiest to."""
     layout, body = list(BODY), {bone.joint for bone in BODY}
     shared = [n for n in takes[0].names if n not in body and all(n in take.names for take in takes)]

@@ -1,10 +1,15 @@
 """Trains DeST the way that it runs."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import count
+from multiprocessing import current_process
 from pathlib import Path
+from threading import RLock
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -34,6 +39,19 @@ HEADS, BACKBONE = 0.4, 0.05  # the shares of the learning rate that a teacher le
 OF_A_CLASS = ("class_head.", "asb.head.", "asb.embed.weight")  # weights with a part for each class
 
 Paced = tuple[torch.optim.Optimizer, float]  # with its share of the learning rate
+_TORCH_LOCK = RLock()
+
+
+@contextmanager
+def isolated_torch() -> Iterator[None]:
+    """Lets one thread train at a time, and restores the PyTorch settings that a Trainer changes."""
+    with _TORCH_LOCK, torch.random.fork_rng(range(torch.cuda.device_count())):
+        threads, flushes_denormals = torch.get_num_threads(), sys.float_info.min / 2 == 0
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
+            torch.set_flush_denormal(flushes_denormals)
 
 
 def _adam(parameters: list[torch.nn.Parameter], weight_decay: float) -> torch.optim.Optimizer:
@@ -103,10 +121,13 @@ class Trainer:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
         cores = min(len(os.sched_getaffinity(0)), int(os.environ.get("OMP_NUM_THREADS", 5)))
-        loader = DataLoader(self._batches, None, sampler=count(self.done), num_workers=cores - 1)
+        workers = 0 if current_process().daemon else cores - 1  # a daemon may have no children
+        loader = DataLoader(self._batches, None, sampler=count(self.done), num_workers=workers)
+        with ThreadPoolExecutor(1) as thread:  # on the main thread, it would take over SIGCHLD
+            batches = thread.submit(iter, loader).result()
         self.network.train()
         began = time.monotonic() - self._seconds
-        for batch in loader:
+        for batch in batches:
             if self.progress >= 1:
                 return
             loss = self._loss(batch)

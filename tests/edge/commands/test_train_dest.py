@@ -18,7 +18,7 @@ from edge.training.dataset import (
 )
 from engines.dest.confidence import calibration_error, fit_scaling, scaled
 from engines.dest.model import Model
-from engines.dest.training.hyperparameters import choose_pace, grown_layout
+from engines.dest.training.hyperparameters import choose_rate_and_delay, extended_layout
 from engines.errors import InputError
 from engines.model_folder import WEIGHTS
 from nodes.capture.takes import Hints
@@ -225,8 +225,8 @@ def test_nothing_is_held_out_of_one_cycle_whose_steps_each_come_once(caplog):
 
 def test_quick_actions_get_a_higher_rate_and_a_shorter_delay():
     slow = poses(rate=30)
-    assert choose_pace([replace(slow, t=slow.t * 2)]) == (10, 0.7)
-    assert choose_pace([replace(slow, t=slow.t / 4)]) == (30, 0.3)
+    assert choose_rate_and_delay([replace(slow, t=slow.t * 2)]) == (10, 0.7)
+    assert choose_rate_and_delay([replace(slow, t=slow.t / 4)]) == (30, 0.3)
 
 
 def test_a_further_joint_hangs_from_the_one_that_it_moves_with():
@@ -234,10 +234,10 @@ def test_a_further_joint_hangs_from_the_one_that_it_moves_with():
     wrist, elbow = (take.xyz[:, take.names.index(f"left_{n}")] for n in ("wrist", "elbow"))
     hand = wrist + 0.3 * (wrist - elbow)
     take = replace(take, xyz=np.concatenate([take.xyz, hand[:, None]], axis=1), extra=("Hand",))
-    grown = {bone.joint: bone.parent for bone in grown_layout([take], ["all"])[14:]}
+    grown = {bone.joint: bone.parent for bone in extended_layout([take], ["all"])[14:]}
     assert grown == {"Hand": "left_wrist", "head": "neck"}
     with pytest.raises(InputError, match="choose from all, head, Hand"):
-        grown_layout([take], ["tail"])
+        extended_layout([take], ["tail"])
 
 
 def test_scaling_makes_an_overconfident_model_honest():
