@@ -14,6 +14,7 @@ import typer
 
 from edge.signals import exit_when_stopped
 from engines.errors import InputError, PipelineError
+from engines.progress import enable_progress_bars
 
 # Only the command that is asked for is imported, so that each starts quickly.
 COMMANDS = {
@@ -109,6 +110,7 @@ def main() -> None:
 
     try:
         start_logging()
+        enable_progress_bars()
         with _output_checked():
             application(asked)(prog_name="edge")
     except (InputError, PipelineError) as error:
