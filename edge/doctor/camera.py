@@ -6,15 +6,15 @@ from pathlib import Path
 from edge.doctor.finding import Finding, Level
 from edge.doctor.machine import Machine, may_write
 
-USB_3 = 5000  # Mbit/s
-FROM_SOURCE = (
+USB_3_MBPS = 5000
+BUILD_FROM_SOURCE = (
     "Build librealsense with -DFORCE_RSUSB_BACKEND=ON and its Python bindings, in the place of the "
     "pyrealsense2 wheel (docs/deployment.md)"
 )
 
 
 def check_camera(machine: Machine, serials: Sequence[str | None]) -> Iterator[Finding]:
-    """`serials` has an entry for each camera in the config."""
+    """Checks each plugged-in RealSense, and that the SDK finds the config's `serials`."""
     plugged = [
         product.parent
         for product in machine.glob("sys/bus/usb/devices/*/product")
@@ -24,40 +24,40 @@ def check_camera(machine: Machine, serials: Sequence[str | None]) -> Iterator[Fi
     if not (plugged or serials):
         yield Finding("camera", level, "no RealSense is plugged in")
     for device in plugged:
-        yield _cable(machine, device)
-        yield _access(machine, device, level)
-    if not machine.has("pyrealsense2"):
+        yield _check_usb_speed(machine, device)
+        yield _check_access(machine, device, level)
+    if not machine.has_module("pyrealsense2"):
         if plugged or serials or machine.jetson:
-            yield _no_sdk(machine, level)
+            yield _missing_sdk(machine, level)
     elif plugged or serials:
         for serial in serials or [None]:
-            yield _detection(machine, serial, bool(plugged), level)
+            yield _check_detection(machine, serial, bool(plugged), level)
 
 
-def _cable(machine: Machine, device: Path) -> Finding:
+def _check_usb_speed(machine: Machine, device: Path) -> Finding:
     name, speed = machine.read(device / "product"), machine.read(device / "speed")
-    if float(speed or USB_3) >= USB_3:
+    if float(speed or USB_3_MBPS) >= USB_3_MBPS:
         return Finding("usb", "ok", f"{name} is on USB 3")
     found = f"{name} has only {speed} Mbit/s, at which it offers few sizes and rates"
     return Finding("usb", "warning", found, "Use a USB 3 port and cable, with no hub")
 
 
-def _access(machine: Machine, device: Path, level: Level) -> Finding:
+def _check_access(machine: Machine, device: Path, level: Level) -> Finding:
     bus, number = (machine.read(device / name).zfill(3) for name in ("busnum", "devnum"))
     videos = (f"dev/{video.name}" for video in device.glob("*/video4linux/video*"))
     files = [machine.root / name for name in (f"dev/bus/usb/{bus}/{number}", *videos)]
-    if not (closed := [machine.shown(file) for file in files if not may_write(file)]):
+    if not (denied := [machine.display_path(file) for file in files if not may_write(file)]):
         return Finding("permissions", "ok", "this user may open the camera")
     return Finding(
         "permissions",
         level,
-        f"this user may not open the camera's {', '.join(closed)}",
+        f"this user may not open the camera's {', '.join(denied)}",
         "Copy deploy/udev/99-edge-realsense.rules to /etc/udev/rules.d, sudo usermod -aG video "
         "$USER, log in again and replug the camera. A container must be given these devices",
     )
 
 
-def _no_sdk(machine: Machine, level: Level) -> Finding:
+def _missing_sdk(machine: Machine, level: Level) -> Finding:
     if machine.processor == "aarch64" and machine.python == (3, 11):
         found = "pyrealsense2 is not installed, and has no aarch64 wheel for Python 3.11"
         return Finding("camera", level, found, "Install edge with Python 3.10 or 3.12")
@@ -65,7 +65,7 @@ def _no_sdk(machine: Machine, level: Level) -> Finding:
     return Finding("camera", level, "pyrealsense2 is not installed", cure)
 
 
-def _detection(machine: Machine, serial: str | None, plugged: bool, level: Level) -> Finding:
+def _check_detection(machine: Machine, serial: str | None, plugged: bool, level: Level) -> Finding:
     if not (why := machine.why_no_camera(serial)):
         return Finding("camera", "ok", f"the SDK finds {serial or 'the camera'}")
     if "libusb" in why:
@@ -74,7 +74,7 @@ def _detection(machine: Machine, serial: str | None, plugged: bool, level: Level
         found = "a RealSense is on the USB bus, but the SDK does not see it"
         if not machine.glob("sys/class/hidraw"):
             found += ": this kernel lacks hidraw, as JetPack 6's does"
-            return Finding("camera", level, found, FROM_SOURCE)
+            return Finding("camera", level, found, BUILD_FROM_SOURCE)
         return Finding("camera", level, found, "Mend any fault above, and replug the camera")
     if " free " in why and level == "fault":  # perhaps this config's own pipeline has it
         level = "warning"

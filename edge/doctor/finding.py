@@ -2,12 +2,12 @@
 
 from typing import Literal, NamedTuple
 
-# A `fault` stops this config from running. A `note` is a lack that this config does not feel.
+# A `fault` stops this config from running. A `note` is a lack that does not affect it.
 Level = Literal["ok", "note", "warning", "fault"]
 
 
 class Finding(NamedTuple):
-    """What one check found, and the cure."""
+    """What one check found, and how to cure it."""
 
     check: str
     level: Level

@@ -26,20 +26,19 @@ def check_gpu(machine: Machine, runtime: str) -> Iterator[Finding]:
         cure = "If there is one, install its driver; a container needs NVIDIA's container runtime"
         if level == "fault":
             cure += ". Otherwise set `runtime: auto`"
-        yield Finding(
-            "gpu", level, "no NVIDIA GPU is to be seen, so only the CPU can be used", cure
-        )
+        found = "no NVIDIA GPU is to be seen, so only the CPU can be used"
+        yield Finding("gpu", level, found, cure)
         return
-    yield _tensorrt(machine, "note" if runtime == "cuda" else level)
-    yield _nvcc(machine, level)
-    yield (started := _cuda(machine, level))
+    yield _check_tensorrt(machine, "note" if runtime == "cuda" else level)
+    yield _check_nvcc(machine, level)
+    yield (started := _check_cuda(machine, level))
     if started.level == "ok":
-        yield from _newer_than_the_driver(machine, level, runtime)
+        yield from _check_cuda_versions(machine, level, runtime)
 
 
-def _tensorrt(machine: Machine, level: Level) -> Finding:
+def _check_tensorrt(machine: Machine, level: Level) -> Finding:
     names = ["tensorrt"] if machine.jetson else ["tensorrt", "tensorrt_rtx"]  # RTX lists no Orin
-    if name := next(filter(machine.has, names), None):
+    if name := next(filter(machine.has_module, names), None):
         return Finding("tensorrt", "ok", f"{name} is installed")
     if system := machine.glob("usr/lib/python3.*/dist-packages/tensorrt"):
         python = system[-1].parents[1].name
@@ -48,44 +47,44 @@ def _tensorrt(machine: Machine, level: Level) -> Finding:
         return Finding(
             "tensorrt",
             level,
-            f"TensorRT is in {machine.shown(system[-1])}, but {why}",
+            f"TensorRT is in {machine.display_path(system[-1])}, but {why}",
             f"Install edge in one made with `/usr/bin/{python} -m venv --system-site-packages`",
         )
     cure = INSTALL_JETPACK if machine.jetson else "In edge's checkout, pip install '.[gpu,rtx]'"
     return Finding("tensorrt", level, "TensorRT is not installed", cure)
 
 
-def _nvcc(machine: Machine, level: Level) -> Finding:
+def _check_nvcc(machine: Machine, level: Level) -> Finding:
     if found := shutil.which("nvcc", path=machine.path):
         return Finding("nvcc", "ok", found)
     why = "pycuda needs nvcc to install and to run"
     if installed := machine.glob("usr/local/cuda*/bin/nvcc"):
-        folder = machine.shown(installed[0].parent)
+        folder = machine.display_path(installed[0].parent)
         cure = f"export PATH={folder}:$PATH, in your shell and in the service"
         return Finding("nvcc", level, f"{why}, and {folder} is not on PATH", cure)
     cure = INSTALL_JETPACK if machine.jetson else "Install NVIDIA's CUDA toolkit"
     return Finding("nvcc", level, f"{why}, and it is not installed", cure)
 
 
-def _cuda(machine: Machine, level: Level) -> Finding:
-    if closed := _closed_device(machine, level):
-        return closed
-    if not machine.has("pycuda"):
+def _check_cuda(machine: Machine, level: Level) -> Finding:
+    if denied := _denied_device(machine, level):
+        return denied
+    if not machine.has_module("pycuda"):
         cure = "pip install --upgrade pip; then, with nvcc on PATH, pip install '.[gpu]'"
         return Finding("gpu", level, "pycuda is not installed", f"{cure} in edge's checkout")
     if not (why := machine.why_no_gpu()):
         return Finding("gpu", "ok", "CUDA starts")
-    if "_driver raised unreported exception" in why:  # NumPy prints its own words apart
+    if "_driver raised unreported exception" in why:  # NumPy prints the cause separately
         found = f"{why}: pycuda was built against another NumPy, as Ubuntu 22.04's pip does it"
         return Finding("gpu", level, found, REBUILD_PYCUDA)
     return Finding("gpu", level, why, f"Reboot if the driver was updated. Else {REBUILD_PYCUDA}")
 
 
-def _closed_device(machine: Machine, level: Level) -> Finding | None:
-    both = os.R_OK | os.W_OK
-    needed = {"dev/nvidiactl": both, "dev/nvmap": os.R_OK}
+def _denied_device(machine: Machine, level: Level) -> Finding | None:
+    read_write = os.R_OK | os.W_OK
+    needed = {"dev/nvidiactl": read_write, "dev/nvmap": os.R_OK}
     if machine.jetson:
-        needed["dev/dri/renderD*"] = both
+        needed["dev/dri/renderD*"] = read_write
     for pattern, access in needed.items():
         for device in machine.glob(pattern):
             if not os.access(device, access, effective_ids=True):
@@ -93,38 +92,39 @@ def _closed_device(machine: Machine, level: Level) -> Finding | None:
                 return Finding(
                     "gpu",
                     level,
-                    f"this user may not open {machine.shown(device)}, of the group {group}",
+                    f"this user may not open {machine.display_path(device)}, of the group {group}",
                     "sudo usermod -aG video,render $USER, and log in again. Give a container "
                     f"--group-add {group}, and a pod {group} among its supplementalGroups",
                 )
     return None
 
 
-def _newer_than_the_driver(machine: Machine, level: Level, runtime: str) -> Iterator[Finding]:
-    """A driver runs what was made for its own CUDA or an older one."""
+def _check_cuda_versions(machine: Machine, level: Level, runtime: str) -> Iterator[Finding]:
+    """Reports the packages and tools that are made for a newer CUDA than the driver has."""
     driver = machine.driver_cuda()
-    has = f"but the driver has CUDA {driver}"
+    driver_has = f"but the driver has CUDA {driver}"
     if int((bindings := machine.release_of("cuda-bindings")).partition(".")[0] or 0) > driver:
-        found = f"cuda-bindings is {bindings}, {has}, so TensorRT runs without CUDA graphs"
+        found = f"cuda-bindings is {bindings}, {driver_has}, so TensorRT runs without CUDA graphs"
         cure = f"pip install 'cuda-bindings<{driver + 1}'"
         yield Finding("gpu", "note" if level == "note" else "warning", found, cure)
-    if driver < 13 and machine.release_of("tensorrt-rtx-cu13") and not machine.has("tensorrt"):
+    needs_13 = machine.release_of("tensorrt-rtx-cu13") and not machine.has_module("tensorrt")
+    if needs_13 and driver < 13:
         yield Finding(
             "tensorrt",
             "note" if runtime == "cuda" else level,
-            f"TensorRT-RTX is the build for CUDA 13, {has}",
+            f"TensorRT-RTX is the build for CUDA 13, {driver_has}",
             "pip uninstall tensorrt-rtx tensorrt-rtx-cu13 tensorrt-rtx-cu13-libs "
             "tensorrt-rtx-cu13-bindings; pip install --force-reinstall tensorrt-rtx-cu12",
         )
-    if (toolkit := _nvcc_cuda(machine)) > driver:
+    if (toolkit := _nvcc_cuda_version(machine)) > driver:
         cure = f"Update the driver, or put the nvcc of a CUDA {driver} toolkit first on PATH"
-        yield Finding("nvcc", level, f"nvcc compiles for CUDA {toolkit}, {has}", cure)
+        yield Finding("nvcc", level, f"nvcc compiles for CUDA {toolkit}, {driver_has}", cure)
 
 
-def _nvcc_cuda(machine: Machine) -> int:
-    """0 if it does not say."""
+def _nvcc_cuda_version(machine: Machine) -> int:
+    """Returns the major CUDA version that nvcc compiles for, or 0 if it does not say."""
     try:
-        said = subprocess.check_output(["nvcc", "--version"], text=True, env={"PATH": machine.path})
+        text = subprocess.check_output(["nvcc", "--version"], text=True, env={"PATH": machine.path})
     except (OSError, subprocess.CalledProcessError):
         return 0
-    return int(stated[1]) if (stated := re.search(r"release (\d+)", said)) else 0
+    return int(stated[1]) if (stated := re.search(r"release (\d+)", text)) else 0

@@ -1,4 +1,4 @@
-"""The machine as the checks see it, so that a made-up one can stand in."""
+"""What the checks read of the machine, behind one class so that tests can supply another."""
 
 import os
 import platform
@@ -24,7 +24,7 @@ class Machine:
     python: tuple[int, int] = sys.version_info[:2]
     processor: str = platform.machine()
     path: str = field(default_factory=lambda: os.environ.get("PATH", ""))
-    has: Callable[[str], object] = find_spec  # whether a module can be imported
+    has_module: Callable[[str], object] = find_spec
     release_of: Callable[[str], str] = release_of
     why_no_gpu: Callable[[], str | None] = why_no_gpu
     why_no_camera: Callable[[str | None], str] = why_no_camera
@@ -37,7 +37,7 @@ class Machine:
 
     @property
     def jetson(self) -> str:
-        """Its release, or nothing on any other machine."""
+        """The Jetson's JetPack and Linux release, or an empty string on any other machine."""
         stated = re.match(r"# R(\d+).*?REVISION: ([\d.]+)", self.read("etc/nv_tegra_release"))
         if not stated:
             return ""
@@ -57,7 +57,7 @@ class Machine:
     def glob(self, pattern: str) -> list[Path]:
         return sorted(self.root.glob(pattern))
 
-    def shown(self, path: Path) -> str:
+    def display_path(self, path: Path) -> str:
         return f"/{path.relative_to(self.root)}"
 
 

@@ -17,7 +17,7 @@ from engines.runtimes.gpu.device import NO_START, PACKAGES
 from engines.runtimes.onnxruntime import offline_cores
 from engines.runtimes.trials import TrialResult, Trials
 
-FOR_IMAGES = "tensorrt", "onnxruntime"  # `numba` and `cuda` give their images to these
+IMAGE_RUNTIMES = "tensorrt", "onnxruntime"  # `numba` and `cuda` give their images to these
 LEVELS: dict[str, Level] = {"ok": "ok", "skipped": "note"}
 
 Details = dict[str, Any]
@@ -26,18 +26,18 @@ Details = dict[str, Any]
 def check_runtimes(
     machine: Machine, model: Model, finders: Sequence[FinderChoice]
 ) -> Iterator[tuple[Finding, Details]]:
-    """`finders` may name a DDSkel of their own, or BlazePose's files."""
-    yield _machine(machine)
+    """Runs the action model and the `finders`' networks on each runtime, and yields each result."""
+    yield _describe_machine(machine)
     trials = Trials()
     for name, network in _networks(model, finders):
-        for runtime in RUNTIMES if name == "actions" else FOR_IMAGES:
+        for runtime in RUNTIMES if name == "actions" else IMAGE_RUNTIMES:
             if isinstance(network, InputError):
-                verdict = TrialResult(runtime, "skipped", f"cannot run: {network}")
+                trial = TrialResult(runtime, "skipped", f"cannot run: {network}")
             else:
-                verdict = trials.judge(network, runtime)
-            if verdict.result == "skipped" and NO_START in verdict.why and machine.has_gpu:
-                verdict = verdict._replace(result="failed")
-            yield _finding(name, verdict), {"network": name} | verdict._asdict()
+                trial = trials.judge(network, runtime)
+            if trial.result == "skipped" and NO_START in trial.why and machine.has_gpu:
+                trial = trial._replace(result="failed")
+            yield _finding(name, trial), {"network": name} | trial._asdict()
 
 
 def _networks(
@@ -54,15 +54,15 @@ def _networks(
         yield "blazepose", error
 
 
-def _finding(network: str, verdict: TrialResult) -> Finding:
-    if verdict.result == "ok":
-        found = f"error {verdict.error:.1e}  {verdict.ms:7.3f} ms"
+def _finding(network: str, trial: TrialResult) -> Finding:
+    if trial.result == "ok":
+        found = f"error {trial.error:.1e}  {trial.ms:7.3f} ms"
     else:
-        found = "skipped, as it " * (verdict.result == "skipped") + verdict.why
-    return Finding(verdict.runtime, LEVELS.get(verdict.result, "fault"), f"{network:22}{found}")
+        found = "skipped, as it " * (trial.result == "skipped") + trial.why
+    return Finding(trial.runtime, LEVELS.get(trial.result, "fault"), f"{network:22}{found}")
 
 
-def _machine(machine: Machine) -> tuple[Finding, Details]:
+def _describe_machine(machine: Machine) -> tuple[Finding, Details]:
     packages = "edge", "numpy", "numba", "onnx", "onnxruntime", *PACKAGES
     versions = {name: release for name in packages if (release := machine.release_of(name))}
     details = {

@@ -77,7 +77,7 @@ def calibrate(
         raise InputError("give a recording or --config, not both")
     flags = {"height": 1 if height is None else height, "tilt": tilt or 0, "fov": fov}
     stated, points = checked(flags, "the flags"), from_points.read(point or [])
-    camera = _camera_in(config, source) if config else _camera_of(recording)
+    camera = _camera_of_config(config, source) if config else _camera_of_recording(recording)
     own = camera.calibration or (beside(camera.path) if camera.path else None)
     out = out or own or Path(f"camera{SUFFIX}")
     if out.suffix.lower() != ".json" or out.name == "camera.json":
@@ -101,13 +101,13 @@ def calibrate(
     print(as_stored(mounting) if as_json else mounting.in_words())
 
 
-def _camera_of(recording: Path | None) -> CameraSource:
+def _camera_of_recording(recording: Path | None) -> CameraSource:
     if recording is None:
         return RealSenseSource(name="camera")
     return filmed("camera", recording, Hints(), speed=None)
 
 
-def _camera_in(config: Path, name: str | None) -> CameraSource:
+def _camera_of_config(config: Path, name: str | None) -> CameraSource:
     from edge.config import load_config
 
     sources = load_config(config).sources

@@ -27,8 +27,8 @@ from engines.errors import InputError, PipelineError
 from nodes.capture.cameras.realsense import RealSenseSource
 from nodes.capture.cameras.source import CameraSource
 
-TONES = {"ok": "green", "note": "dim", "warning": "yellow", "fault": "bold red"}
-NEWEST_TESTED = (3, 12)
+LEVEL_STYLES = {"ok": "green", "note": "dim", "warning": "yellow", "fault": "bold red"}
+NEWEST_TESTED_PYTHON = (3, 12)
 
 
 def doctor(
@@ -48,28 +48,28 @@ def doctor(
         raise InputError("--runtimes does not look at the journal: give --salvage by itself")
     faults, console = list[Finding](), Console()
     machine, file = Machine(), config or READY / "warehouse.yaml"
-    checked = examine(machine, file, salvage=salvage)
-    results = execute(machine, file) if runtimes else ((finding, {}) for finding in checked)
+    checks = _check_setup(machine, file, salvage=salvage)
+    results = _check_runtimes(machine, file) if runtimes else ((found, {}) for found in checks)
     for finding, details in results:
         faults += [finding] * (finding.level == "fault")
         if as_json:
             print(json.dumps(finding._asdict() | details), flush=True)
         else:
-            console.print(_line(finding), soft_wrap=True)
+            console.print(_format_finding(finding), soft_wrap=True)
     if faults:
-        checks = list(dict.fromkeys(fault.check for fault in faults))
-        of_config = config and {"config", "model", "source", "ports"} & set(checks)
-        raise (InputError if of_config else PipelineError)(f"faults in: {', '.join(checks)}")
+        failed = list(dict.fromkeys(fault.check for fault in faults))
+        config_is_bad = config and {"config", "model", "source", "ports"} & set(failed)
+        raise (InputError if config_is_bad else PipelineError)(f"faults in: {', '.join(failed)}")
 
 
-def execute(machine: Machine, file: Path) -> Iterator[tuple[Finding, Details]]:
+def _check_runtimes(machine: Machine, file: Path) -> Iterator[tuple[Finding, Details]]:
     config = load_config(file)
     finders = [source.camera.choice for source in config.sources if source.camera]
     return check_runtimes(machine, config.open_model(file.parent), finders)
 
 
-def examine(machine: Machine, file: Path, *, salvage: bool = False) -> Iterator[Finding]:
-    yield _python(machine)
+def _check_setup(machine: Machine, file: Path, *, salvage: bool = False) -> Iterator[Finding]:
+    yield _check_python(machine)
     config: Config | None = None
     actions = None
     try:
@@ -84,23 +84,23 @@ def examine(machine: Machine, file: Path, *, salvage: bool = False) -> Iterator[
         yield from check_config(config, file.parent)
         yield from check_folders(config)
         yield from check_journal(config.state_dir, mend=salvage)
-    here = [s for s in (config.sources if config else ()) if isinstance(s, RealSenseSource)]
-    yield from check_camera(machine, [camera.serial for camera in here if not camera.path])
-    runtime, sources = (config.runtime, config.sources) if config else ("auto", [])
+    runtime, sources = (config.runtime, config.sources) if config else ("auto", ())
+    cameras = [source for source in sources if isinstance(source, RealSenseSource)]
+    yield from check_camera(machine, [camera.serial for camera in cameras if not camera.path])
     yield check_onnxruntime(machine, runtime, any(isinstance(s, CameraSource) for s in sources))
     # Last, since the camera's checks fork, which CUDA does not survive.
     yield from check_gpu(machine, runtime)
 
 
-def _python(machine: Machine) -> Finding:
+def _check_python(machine: Machine) -> Finding:
     found = f"Python {machine.version} on {machine.processor}, in {sys.prefix}"
     found += f"; {machine.jetson}" * bool(machine.jetson)
-    if machine.python > NEWEST_TESTED:
+    if machine.python > NEWEST_TESTED_PYTHON:
         return Finding("python", "note", found, "If anything fails, use 3.10 to 3.12, as tested")
     return Finding("python", "ok", found)
 
 
-def _line(finding: Finding) -> Text:
-    line = Text.assemble((f"{finding.level:8}", TONES[finding.level]), f"{finding.check:12}")
+def _format_finding(finding: Finding) -> Text:
+    line = Text.assemble((f"{finding.level:8}", LEVEL_STYLES[finding.level]), f"{finding.check:12}")
     line.append(printable(finding.found))
     return line.append(f"\n{'cure: ':>20}{printable(finding.cure)}" * bool(finding.cure))

@@ -13,7 +13,7 @@ from edge.commands.flags.common import Json, ModelName, RuntimeName
 from engines.dest.model import Model
 from engines.errors import PipelineError
 
-GROWTH = 5.0  # percent of memory
+MAX_GROWTH_PERCENT = 5.0  # of memory
 
 
 def soak(
@@ -37,7 +37,7 @@ def soak(
     result = joints | others
     print(json.dumps(result) if as_json else yaml.safe_dump(result, sort_keys=False).strip())
     for part in (joints, *others.values()):
-        if part["missing"] or part["restarts"] or part["growth_percent"] > GROWTH:
+        if part["missing"] or part["restarts"] or part["growth_percent"] > MAX_GROWTH_PERCENT:
             raise PipelineError(
-                f"the soak failed: it allows no loss, no restart and {GROWTH}% growth"
+                f"the soak failed: it allows no loss, no restart and {MAX_GROWTH_PERCENT}% growth"
             )

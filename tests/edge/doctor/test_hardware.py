@@ -63,7 +63,7 @@ def troubles(machine, runtime="tensorrt", serials=(None,)):
 
 
 def without(machine, *modules):
-    return replace(machine, has=(MODULES - set(modules)).__contains__)
+    return replace(machine, has_module=(MODULES - set(modules)).__contains__)
 
 
 @contextmanager
@@ -116,7 +116,7 @@ def test_what_is_made_for_cuda_13_needs_a_driver_that_has_it(jetson):
     nvcc.write_text("#!/bin/sh\necho Cuda compilation tools, release 13.0, V13.0.88")
     pc = replace(
         jetson,
-        has={"tensorrt_rtx", "pycuda", "pyrealsense2"}.__contains__,
+        has_module={"tensorrt_rtx", "pycuda", "pyrealsense2"}.__contains__,
         release_of={"cuda-bindings": "12.9.1", "tensorrt-rtx-cu13": "1.7.1"}.get,
     )
     tensorrt, compiler = troubles(pc)
