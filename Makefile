@@ -1,19 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest
+PARALLEL := --dist loadfile --no-loadscope-reorder
 DATA ?= $(EDGE_DATA)
 
 # Tests start hundreds of processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint accuracy stub-gpu
+.PHONY: run test test-fast lint accuracy stub-gpu
 
 run: .venv/.run
 	$(BIN)/edge run --config deploy/warehouse.yaml
 
 # Tests that need real recordings skip unless EDGE_DATA names their folder.
-# There is one worker more than there are cores, since many tests wait on other processes.
+# Many tests wait on other processes, so there are more workers than cores. Those that depend on
+# real time follow, one at a time, even if others have failed.
 test: .venv/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n $$(($$(nproc) + 1)) --dist loadfile --no-loadscope-reorder
+	$(PYTEST) $(PARALLEL) -n $$(($$(nproc) + 2)) -m 'not realtime'; status=$$?; \
+	$(PYTEST) -m realtime $$(grep -rl --include='test_*.py' mark.realtime tests) && exit $$status
+
+# The tests that stay in one process, and need no other program, download or data.
+test-fast: .venv/.dev
+	$(PYTEST) $(PARALLEL) -n $$(nproc) --fast -rfE
 
 # The real pycuda on a driver that runs on the CPU. It takes g++ and nvcc; tests skip without it.
 stub-gpu: | $(BIN)/pip

@@ -59,8 +59,9 @@ def test_hadolint_accepts_the_container_file_and_it_copies_all_that_a_wheel_need
     text = (DEPLOY / f"containers/{name}.Dockerfile").read_text()
     assert run("hadolint", "-", input=text).stdout == ""
     assert run("hadolint", "-", input=text.replace("\nCOPY ", "\nCOPI ")).returncode
-    for package in DEPLOY.parent.glob("*/__init__.py"):
-        assert f"COPY {package.parent.name} " in text or package.parent.name == "tests"
+    packages = {file.parent.name for file in DEPLOY.parent.glob("*/__init__.py")}
+    for package in packages - {"tests", "research"}:
+        assert f"COPY {package} " in text
 
 
 def test_the_manifests_fit_the_kubernetes_schemas_and_probe_the_configured_port(tmp_path):

@@ -20,6 +20,7 @@ from tests.support.cameras.videos import numbered, write_video
 from tests.support.mocap.motion import express
 from tests.support.mocap.writers import write_bvh
 from tests.support.pipeline import Tracker, edge, until, work, write_take
+from tests.support.ports import free_endpoint
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]}
@@ -60,10 +61,14 @@ def test_every_command_is_one_that_edge_takes():
         assert command.make_context(words[0], rest).params, words
 
 
+@pytest.mark.long
 def test_the_commands_run_in_the_order_in_which_they_are_given(tmp_path):
     edge("init", cwd=tmp_path)  # what a checkout has
+    ready, endpoint = tmp_path / "deploy/warehouse.yaml", free_endpoint()
+    ready.write_text(ready.read_text().replace("tcp://127.0.0.1:5555", endpoint))
     (recording,) = blocks("yaml", "recording.md")
-    (tmp_path / "shift.yaml").write_text(recording + "state_dir: state")
+    own = f"state_dir: state\nevents: {{endpoint: '{endpoint}'}}"
+    (tmp_path / "shift.yaml").write_text(recording + own)
     edge("run", "--config", "shift.yaml", "--duration", 3, cwd=tmp_path)
     for name in ("takes/take", "site/take", "recordings/p01-monday", "recordings/p03-monday"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -72,7 +77,8 @@ def test_the_commands_run_in_the_order_in_which_they_are_given(tmp_path):
     record(tmp_path / "shift.db3", [film([standing()], t=i / 15) for i in range(4)])
     write_video(tmp_path / "clip.mp4", map(numbered, range(5)))
 
-    ran = [words for words in commands() if not NOT_RUN.search(shlex.join(["edge", *words]))]
+    distinct = dict.fromkeys(map(tuple, commands()))
+    ran = [words for words in distinct if not NOT_RUN.search(shlex.join(["edge", *words]))]
     assert len(ran) >= 12
     for words in ran:
         found = [name for word in words for name in sorted(tmp_path.glob(word)) or [word]]

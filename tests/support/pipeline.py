@@ -109,9 +109,13 @@ class Tracker:
         self.socket.connect(self.source["endpoint"])
 
     def send(self, times, xyz, person="a"):
+        """Packs all frames first, so that no pause between two can pass for a silence."""
+        messages = []
         for t, joints in zip(times, xyz, strict=True):
             named = dict(zip(STANDARD, joints.tolist(), strict=True))
-            self.socket.send(msgpack.packb({"t": float(t), "person": person, "joints": named}))
+            messages.append(msgpack.packb({"t": float(t), "person": person, "joints": named}))
+        for message in messages:
+            self.socket.send(message)
 
     @contextmanager
     def streaming(self, people=2, speed=10):

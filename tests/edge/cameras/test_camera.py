@@ -193,8 +193,8 @@ PLUGGED_IN = """
 import threading, time, types
 import pyrealsense2 as rs
 from dataclasses import replace
-from tests.filming import film, standing
-from tests.software_camera import SoftwareCamera
+from tests.support.cameras.filming import film, standing
+from tests.support.cameras.software_camera import SoftwareCamera
 
 def context(frame=film([standing()], colour=False)):
     camera = SoftwareCamera(frame)

@@ -68,6 +68,7 @@ def test_a_calibrated_station_counts_each_action_once_as_one_view_hands_over(pip
     assert stories(fused)["fused", "1"] == stories(events)["bench", "1"]
 
 
+@pytest.mark.realtime
 def test_a_live_station_outlasts_a_sensor_and_replays_as_it_ran(pipeline, tmp_path):
     write_rig(tmp_path)
     left, right = Tracker("left"), Tracker("right")
@@ -125,6 +126,7 @@ def test_convert_places_the_views_by_itself_in_the_first_ones_frame(tmp_path):
     assert np.abs(fused.xyz - whole.xyz).max() < 0.03
 
 
+@pytest.mark.realtime
 def test_live_sensors_are_calibrated_with_their_delays(pipeline, tmp_path):
     left, right = Tracker("left"), Tracker("right")
     config = pipeline.configure(left.source, right.source, stations=[BENCH])

@@ -40,6 +40,7 @@ def why(status):
     return state(status).get("why") or ""
 
 
+@pytest.mark.realtime
 def test_an_rtsp_camera_is_followed_through_a_kill_a_stall_and_a_restart(pipeline, tmp_path):
     def seconds_until_frames_come():
         """Too many by up to a second, which is how often the status comes."""

@@ -14,7 +14,7 @@ from nodes.capture.cameras.video.source import VideoSource
 from tests.support.pipeline import edge, json_lines
 
 
-@pytest.mark.long
+@pytest.mark.realtime
 def test_a_config_is_measured_without_touching_its_journal_or_its_ports(pipeline, tmp_path, capsys):
     config = pipeline.configure({"name": "a", "kind": "simulated", "people": 3})
     with socket.create_server(("127.0.0.1", int(pipeline.endpoint.rpartition(":")[2]))):
@@ -44,6 +44,7 @@ def test_the_plot_sets_the_baselines_against_the_run_that_took_turns_with_them()
     assert shown == {"warehouse, numba, 10 Hz": 3.0, "bare chain, 10 Hz": 1.5}
 
 
+@pytest.mark.realtime
 def test_a_video_source_is_measured_on_a_stream_that_is_really_decoded(tmp_path):
     source = VideoSource(name="a", url="rtsp://127.0.0.1:9/never-opened")
     config = Config(sources=(source,), state_dir=tmp_path / "state")

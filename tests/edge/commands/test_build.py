@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.cameras.filming import film, standing, write_folder
 from tests.support.pipeline import edge, json_lines
+from tests.support.ports import free_endpoint
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 
@@ -44,7 +45,10 @@ def test_what_the_services_user_has_built_runs_as_the_service_with_no_network(
     service = dict(setting.split("=") for setting in settings)
     write_folder(tmp_path / "site", [film([standing()])] * 15)
     config = tmp_path / "config.yaml"
-    config.write_text("runtime: numba\nsources: [{name: a, kind: realsense, path: site}]")
+    config.write_text(
+        "runtime: numba\nsources: [{name: a, kind: realsense, path: site}]\n"
+        f"events: {{endpoint: '{free_endpoint()}'}}"
+    )
     offline = (
         os.environ
         | service

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from engines.runtimes.gpu.device import why_no_cuda
-from tests.support.pipeline import edge, json_lines
+from tests.support.pipeline import edge, json_lines, work, write_take
 
 SIMULATED = {"name": "one", "kind": "simulated"}
 
@@ -55,8 +55,9 @@ def test_onnx_runtime_that_aborts_is_found_and_stops_no_pipeline_that_does_witho
         "ONNX Runtime does not start"
         in edge("doctor", "--config", config, env=env, status=1).stdout
     )
-    config = pipeline.configure(SIMULATED)
-    assert json_lines(edge("run", "--config", config, "--duration", 2, "--json", env=env).stdout)
+    write_take(pipeline.folder / "take.csv", *work(0, 3))
+    config = pipeline.configure({"name": "one", "kind": "file", "path": "take.csv", "speed": None})
+    assert json_lines(edge("run", "--config", config, "--json", env=env).stdout)
 
 
 @pytest.mark.skipif(not why_no_cuda(), reason="needs a machine without a GPU")

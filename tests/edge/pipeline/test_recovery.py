@@ -54,10 +54,15 @@ def count(events, **fields):
     return sum(fields.items() <= event.items() for event in events[:])
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
-def test_each_node_comes_back_and_the_story_stays_whole(pipeline, number):
+@pytest.mark.parametrize(
+    ("number", "lost_after", "hang_after"),
+    [(signal.SIGKILL, 5, 30), pytest.param(signal.SIGSTOP, 3, 1.5, marks=pytest.mark.realtime)],
+    ids=["killed", "frozen"],
+)
+def test_each_node_comes_back_and_the_story_stays_whole(pipeline, number, lost_after, hang_after):
     tracker = Tracker()
-    pipeline.start(tracker.source | {"lost_after": 5}, hang_after=3, record={"path": "shift.mcap"})
+    source = tracker.source | {"lost_after": lost_after}
+    pipeline.start(source, hang_after=hang_after, record={"path": "shift.mcap"})
     subscriber = Subscriber(pipeline.endpoint)
     events = subscriber.events
     with tracker.streaming(people=3):

@@ -112,12 +112,16 @@ def test_time_that_runs_back_or_jumps_ends_open_actions_and_is_counted(pipeline)
     assert all(began - 1 < event["time"] < time.time() + 11 for event in events)
 
 
-def test_a_run_ends_with_its_sources_or_its_duration(pipeline, tmp_path):
+def test_a_run_ends_with_its_sources(pipeline, tmp_path):
     take = write_take(tmp_path / "take.csv", *work(0, 20))
     config = pipeline.configure({"name": "take", "kind": "file", "path": "take.csv", "speed": 20})
     lines = edge("run", "--config", config).stdout.splitlines()
     assert [line.split()[2:4] for line in lines] == [[e["kind"], e["action"]] for e in replay(take)]
-    lines = edge("run", "--config", pipeline.configure(SIMULATED), "--duration", 2).stdout
+
+
+@pytest.mark.realtime
+def test_a_run_ends_after_its_duration(pipeline):
+    lines = edge("run", "--config", pipeline.configure(SIMULATED), "--duration", 1).stdout
     assert lines.splitlines()[-1].endswith("stopped, simulated")
 
 

@@ -1,4 +1,5 @@
 import socket
+import unicodedata
 from contextlib import contextmanager
 
 import msgpack
@@ -20,6 +21,7 @@ from tests.support.mocap.motion import assert_same_limbs, simulated, tracks, y_u
 from tests.support.ports import HOST, free_port
 
 TAKE = simulated(seconds=30)
+LINE_BREAKERS = {"Cc", "Cs", "Zl", "Zp"}  # a name may hold wide spaces, joiners and new letters
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 
 
@@ -155,7 +157,7 @@ def assert_is_harmless(message):
         if isinstance(reading, Poses):
             assert np.isfinite(reading.t).all()
             assert not np.isinf(reading.xyz).any()
-            assert reading.person[0].isprintable()
+            assert LINE_BREAKERS.isdisjoint(map(unicodedata.category, reading.person[0]))
         else:
             assert isinstance(reading, Malformed | Quiet)
 

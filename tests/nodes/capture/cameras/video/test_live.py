@@ -48,6 +48,7 @@ def first(readings, kind, why=""):
 
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265"])
+@pytest.mark.realtime
 def test_times_come_from_the_stream(tmp_path, codec):
     with rtsp_camera(tmp_path, codec) as (server, _), logged_in(server, tmp_path) as readings:
         frames = [first(readings, Frame) for _ in range(12)][2:]
@@ -56,6 +57,7 @@ def test_times_come_from_the_stream(tmp_path, codec):
     assert np.median(pictures) == 2
 
 
+@pytest.mark.realtime
 def test_a_reader_that_was_held_up_skips_to_the_present(tmp_path):
     with rtsp_camera(tmp_path) as (server, camera), logged_in(server, tmp_path) as readings:
         before = number_of(first(readings, Frame).colour)
@@ -64,6 +66,7 @@ def test_a_reader_that_was_held_up_skips_to_the_present(tmp_path):
         assert number_of(first(readings, Frame).colour) >= present - 10 > before + 20
 
 
+@pytest.mark.realtime
 def test_broken_frames_are_reported_and_never_passed_on(tmp_path):
     with rtsp_camera(tmp_path) as (server, camera), logged_in(server, tmp_path) as readings:
         first(readings, Frame)
