@@ -11,8 +11,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from calibration.poses import JOINT, STANDARD
+from calibration.poses import STANDARD
 from calibration.retarget import fold
+from calibration.skeleton import ANKLES, ELBOWS, HEAD, HIPS, KNEES, NECK, PELVIS, SHOULDERS, WRISTS
 
 ANGLES = (
     "trunk_flexion", "trunk_side_bend", "trunk_twist", "neck_flexion",
@@ -34,15 +35,13 @@ NECK_SIDE_BEND, ARM_ABDUCTION, FOREARM_SWEEP, FOOT_RAISED = 10, 11, 13, 15
 
 # Extra joints from which the trunk of a body with no hips can rise, the lowest first.
 SPINE = ("l5", "lowerback", "ab", "spine", "spinenavel", "spinemid", "spine1", "spine2", "torso")
-SHORTEST = 1e-4  # metres: a shorter bone has collapsed, and points nowhere
+MIN_BONE_M = 1e-4  # a shorter bone has collapsed, and has no direction
 
 Vector = tuple[float, float, float]
 
 _COLUMNS = len(MEASURES)
-_PELVIS, _NECK, _HEAD = JOINT["pelvis"], JOINT["neck"], JOINT["head"]
-_SHOULDER, _ELBOW, _WRIST, _HIP, _KNEE, _ANKLE = (
-    (JOINT[f"left_{part}"], JOINT[f"right_{part}"])
-    for part in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+_SHOULDER, _ELBOW, _WRIST, _HIP, _KNEE, _ANKLE = (  # Numba takes tuples as constants, and not lists
+    (left, right) for left, right in (SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES)
 )
 
 
@@ -68,7 +67,7 @@ def measure(
 def lowest_of_spine(extra: tuple[str, ...]) -> int:
     """The joint from which the trunk rises where neither hips nor pelvis are seen."""
     names = [fold(name) for name in extra]
-    return next((len(STANDARD) + names.index(name) for name in SPINE if name in names), _PELVIS)
+    return next((len(STANDARD) + names.index(name) for name in SPINE if name in names), PELVIS)
 
 
 @njit(cache=True)
@@ -81,12 +80,12 @@ def _measure_rows(xyz: NDArray[np.float32], lowest: int) -> NDArray[np.float64]:
 
 @njit(cache=True)
 def trunk_direction(body: NDArray[np.float32], lowest: int) -> Vector:
-    """From mid-hips to mid-shoulders: systems put the pelvis and the neck in different places.
+    """The unit vector from mid-hips to mid-shoulders, on which all systems agree.
 
-    `lowest` is from `lowest_of_spine`.
+    `lowest`, from `lowest_of_spine`, is used where the hips and the pelvis are unseen.
     """
-    base = lowest if math.isnan(body[_PELVIS, 0]) else _PELVIS
-    return direction(_centre_or(body, _HIP, base), _centre_or(body, _SHOULDER, _NECK))
+    base = lowest if math.isnan(body[PELVIS, 0]) else PELVIS
+    return direction(_centre_or(body, _HIP, base), _centre_or(body, _SHOULDER, NECK))
 
 
 @njit(cache=True)
@@ -95,13 +94,15 @@ def _measure_body(body: NDArray[np.float32], lowest: int, out: NDArray[np.float6
     shoulders = _bone(body, _SHOULDER[1], _SHOULDER[0])
     hips = _bone(body, _HIP[1], _HIP[0])
     up = (0.0, 0.0, 1.0)
-    left = _across(shoulders if math.isnan(hips[0]) else hips, up)
-    out[TRUNK_FLEXION] = _turn(up, spine, left)
+    left = _perpendicular(shoulders if math.isnan(hips[0]) else hips, up)
+    out[TRUNK_FLEXION] = _signed_angle(up, spine, left)
     out[TRUNK_SIDE_BEND] = abs(_out_of_plane(spine, left))
-    out[TRUNK_TWIST] = abs(_turn(_across(hips, spine), _across(shoulders, spine), spine))
+    out[TRUNK_TWIST] = abs(
+        _signed_angle(_perpendicular(hips, spine), _perpendicular(shoulders, spine), spine)
+    )
 
-    chest_left, neck = _across(shoulders, spine), _bone(body, _NECK, _HEAD)
-    out[NECK_FLEXION] = _turn(spine, neck, chest_left)
+    chest_left, neck = _perpendicular(shoulders, spine), _bone(body, NECK, HEAD)
+    out[NECK_FLEXION] = _signed_angle(spine, neck, chest_left)
     out[NECK_SIDE_BEND] = abs(_out_of_plane(neck, chest_left))
     for side in range(2):
         arm = _bone(body, _SHOULDER[side], _ELBOW[side])
@@ -142,7 +143,7 @@ def _bone(body: NDArray[np.float32], start: int, end: int) -> Vector:
 def direction(start: Vector, end: Vector) -> Vector:
     line = end[0] - start[0], end[1] - start[1], end[2] - start[2]
     length = math.sqrt(dot(line, line))
-    scale = 1 / length if SHORTEST < length < math.inf else math.nan
+    scale = 1 / length if MIN_BONE_M < length < math.inf else math.nan
     return line[0] * scale, line[1] * scale, line[2] * scale
 
 
@@ -157,8 +158,8 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 
 @njit(cache=True)
-def _across(a: Vector, axis: Vector) -> Vector:
-    """The direction of the part of `a` that is square to `axis`."""
+def _perpendicular(a: Vector, axis: Vector) -> Vector:
+    """The unit vector along the part of `a` that is perpendicular to `axis`."""
     along = dot(a, axis)
     return direction((along * axis[0], along * axis[1], along * axis[2]), a)
 
@@ -170,8 +171,8 @@ def between(a: Vector, b: Vector) -> float:
 
 
 @njit(cache=True)
-def _turn(start: Vector, end: Vector, axis: Vector) -> float:
-    """The right-handed turn about `axis` from `start`, which is square to it, towards `end`."""
+def _signed_angle(start: Vector, end: Vector, axis: Vector) -> float:
+    """Degrees about `axis` from `start`, which is perpendicular to it, to `end`."""
     return math.degrees(math.atan2(dot(cross(start, end), axis), dot(start, end)))
 
 

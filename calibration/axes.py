@@ -1,4 +1,4 @@
-"""Which way is up, what the unit is and whether space is mirrored, as a body shows them."""
+"""Infers a source's up axis, unit and handedness from the bodies that it shows."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.camera import Mounting
-from calibration.poses import JOINT
+from calibration.skeleton import HEAD, PELVIS, SHOULDERS, SIDE_SEGMENTS, WRISTS
 
 Up = Literal["x", "y", "z", "-x", "-y", "-z"]
 Units = Literal["m", "cm", "mm", "in", "ft"]
@@ -19,38 +19,28 @@ _USUAL: tuple[Up, ...] = ("-y", "y", "z")
 _RARE: tuple[Up, ...] = ("x", "-x", "-z")
 
 # The source's axes that become X, Y and Z.
-_TURNS = {
+_PERMUTATIONS = {
     "x": [[0, 1, 0], [0, 0, 1], [1, 0, 0]],
     "y": [[1, 0, 0], [0, 0, -1], [0, 1, 0]],
     "z": [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
 }
 
-# Each bone of a side: its upper end, its lower end, an adult's length in metres, and its say in
-# which way is up. Shins stay upright through bending and sitting; arms mostly hang.
-_BONES = (
-    ("shoulder", "hip", 0.49, 1.0),
-    ("shoulder", "elbow", 0.28, 0.8),
-    ("elbow", "wrist", 0.24, 0.0),
-    ("hip", "knee", 0.42, 1.0),
-    ("knee", "ankle", 0.41, 1.5),
-)
-_UPPER, _LOWER = (
-    np.array([[JOINT[f"{side}_{bone[end]}"] for bone in _BONES] for side in ("left", "right")])
-    for end in (0, 1)
-)
-_ADULT, _SAY = (np.array([bone[column] for bone in _BONES]) for column in (2, 3))
-_SHOULDERS, _WRISTS = _UPPER[:, 0], _LOWER[:, 2]
-_TRUNK_SAY = 2.0  # of the line up to the head, which stands in for a body with no hips
+# The next two have a value for each of a side's flank, upper arm, forearm, thigh and shin.
+_ADULT_LENGTHS_M = np.array([0.49, 0.28, 0.24, 0.42, 0.41])
+# Each one's weight in the estimate of up. Shins stay upright in bending and sitting, and arms hang.
+_UP_WEIGHTS = np.array([1.0, 0.8, 0.0, 1.0, 1.5])
+_TRUNK_WEIGHT = 2.0  # of the line up to the head, which is used for a body with no hips
+_UPPER, _LOWER = np.moveaxis(SIDE_SEGMENTS, 2, 0)
 
-SIZES = (0.5, 1.6)  # of an adult: from a child to a generous estimate of a tall person
-ADULTS = (0.72, 1.3)  # the sizes that need no second look, from about 1.25 to 2.25 m tall
-HEIGHT = 1.72  # metres, of the adult whose bones those are
-UPRIGHT = 0.8  # the cosine within which the body's mean direction names an axis
-AGREED = 0.55  # the length of that mean, below which its bones point all ways
-BENT = 0.12  # the mean sine of knees and elbows that shows which way they fold
-BENT_ROWS = 20  # a few frames' limbs may be a tracker's mistake
-CELL = 0.25  # metres: two poses whose neck and hands lie in the same cells of this grid count once
-MOST_POSES = 2000
+ADULT_HEIGHT_M = 1.72  # of someone with those lengths, whose size is 1
+POSSIBLE_SIZES = (0.5, 1.6)  # from a child to a generous estimate of a tall person
+ADULT_SIZES = (0.72, 1.3)  # about 1.25 to 2.25 m tall
+MIN_UP_COSINE = 0.8  # between the bones' mean direction and the axis that is taken as up
+MIN_UP_AGREEMENT = 0.55  # the length of that mean; it is shorter if the bones point all ways
+MIN_BEND_SINE = 0.12  # the mean over knees and elbows that shows which way they fold
+MIN_BEND_ROWS = 20  # a few frames' limbs may be a tracker's mistake
+POSE_CELL_M = 0.25  # two poses whose neck and hands lie in the same cells of this grid count once
+MAX_POSES = 2000
 
 
 @dataclass(frozen=True)
@@ -64,7 +54,7 @@ class Axes:
     @property
     def matrix(self) -> NDArray[np.float64]:
         """`points @ matrix` is in metres, right-handed, with Z up."""
-        turn = np.array(_TURNS[self.up[-1]], float)
+        turn = np.array(_PERMUTATIONS[self.up[-1]], float)
         if self.up.startswith("-"):
             turn[1:] *= -1
         if self.handedness == "left":
@@ -86,27 +76,27 @@ def _ahead(up: Up) -> NDArray[np.float64]:
 
 def is_seen(xyz: NDArray[np.floating]) -> NDArray[np.bool_]:
     """(rows,) whether each row of standard joints shows a person."""
-    return np.asarray(np.isfinite(xyz[:, _SHOULDERS]).all(axis=(1, 2)))
+    return np.asarray(np.isfinite(xyz[:, SHOULDERS]).all(axis=(1, 2)))
 
 
 def _towards_head(xyz: NDArray[np.floating]) -> NDArray[np.floating]:
     """(rows, 3) unit vectors to the head, from the pelvis or else from amid the arms; or NaN."""
-    head, pelvis = xyz[:, JOINT["head"], None], xyz[:, JOINT["pelvis"], None]
-    below = np.where(np.isfinite(pelvis), pelvis, xyz[:, [*_SHOULDERS, *_WRISTS]])
+    head, pelvis = xyz[:, HEAD, None], xyz[:, PELVIS, None]
+    below = np.where(np.isfinite(pelvis), pelvis, xyz[:, [*SHOULDERS, *WRISTS]])
     lines = np.nansum(head - below, axis=1)
     with np.errstate(invalid="ignore"):
         return lines / np.linalg.norm(lines, axis=1, keepdims=True)
 
 
 class Survey:
-    """What the poses added so far say about their axes. A finding is None while it is unclear."""
+    """Collects poses, and infers their axes. Each finding is None while it is unclear."""
 
     def __init__(self, tilt: float = 0.0) -> None:
         """`tilt` is the degrees by which the sensor is known to look down."""
         self.rows = 0  # that showed a person
         self.hands = False  # whether any of them showed a wrist
         self._tilt, self._cell, self._poses = np.radians(tilt), 0.0, set[bytes]()
-        self._upwards, self._say = np.zeros(3), 0.0
+        self._upwards, self._weight = np.zeros(3), 0.0
         self._log_size = 0.0
         self._folding, self._hinges = np.zeros(2), np.zeros(2)  # of the knees, and of the elbows
 
@@ -120,7 +110,7 @@ class Survey:
         if not whole.any():
             return
         xyz, bones, lengths = xyz[whole], bones[whole], lengths[whole]
-        there = lengths > 0
+        seen = lengths > 0
         with np.errstate(invalid="ignore"):
             along = bones / lengths[..., None]
             left = (xyz[:, _UPPER[0]] - xyz[:, _UPPER[1]])[:, [0, 3]]
@@ -128,15 +118,15 @@ class Survey:
             left /= np.linalg.norm(left, axis=-1, keepdims=True)
 
         self.rows += len(xyz)
-        self.hands |= bool(np.isfinite(xyz[:, _WRISTS]).any())
-        sizes = np.nansum(lengths, axis=(1, 2)) / (there * _ADULT).sum(axis=(1, 2))
+        self.hands |= bool(np.isfinite(xyz[:, WRISTS]).any())
+        sizes = np.nansum(lengths, axis=(1, 2)) / (seen * _ADULT_LENGTHS_M).sum(axis=(1, 2))
         self._log_size += np.log(sizes).sum()
         new = self._new_poses(xyz)
-        trunks = np.where(there[new, :, :1].any(axis=1), np.nan, _towards_head(xyz[new]))
+        trunks = np.where(seen[new, :, :1].any(axis=1), np.nan, _towards_head(xyz[new]))
         limbs = np.array(new, int)[np.isnan(trunks[:, 0])]  # arms at a bench do not hang
-        self._upwards += np.nansum(along[limbs] * _SAY[:, None], axis=(0, 1, 2))
-        self._upwards += _TRUNK_SAY * np.nansum(trunks, axis=0)
-        self._say += (there[limbs] * _SAY).sum() + _TRUNK_SAY * (len(new) - len(limbs))
+        self._upwards += np.nansum(along[limbs] * _UP_WEIGHTS[:, None], axis=(0, 1, 2))
+        self._upwards += _TRUNK_WEIGHT * np.nansum(trunks, axis=0)
+        self._weight += (seen[limbs] * _UP_WEIGHTS).sum() + _TRUNK_WEIGHT * (len(new) - len(limbs))
 
         # Knees fold backwards and elbows forwards, which a mirror cannot imitate.
         hinges = np.cross(along[:, :, [3, 2]], along[:, :, [4, 1]])
@@ -145,12 +135,12 @@ class Survey:
         self._hinges += np.isfinite(sines).sum(axis=(0, 1))
 
     def _new_poses(self, xyz: NDArray[np.floating]) -> list[int]:
-        """The rows unlike any before, so that someone who lies still does not outvote the work."""
-        self._cell = self._cell or CELL * self.size
-        places = np.c_[xyz[:, _SHOULDERS].mean(axis=1), xyz[:, _WRISTS].mean(axis=1)]
+        """The rows that differ from all earlier ones. Someone who lies still then counts once."""
+        self._cell = self._cell or POSE_CELL_M * self.size
+        places = np.c_[xyz[:, SHOULDERS].mean(axis=1), xyz[:, WRISTS].mean(axis=1)]
         new = []
         for row, cell in enumerate(np.nan_to_num(places // self._cell).astype(np.int64)):
-            if (key := cell.tobytes()) not in self._poses and len(self._poses) < MOST_POSES:
+            if (key := cell.tobytes()) not in self._poses and len(self._poses) < MAX_POSES:
                 self._poses.add(key)
                 new.append(row)
         return new
@@ -163,7 +153,7 @@ class Survey:
     @property
     def up(self) -> Up | None:
         length = np.linalg.norm(self._upwards)
-        if length <= AGREED * self._say:
+        if length <= MIN_UP_AGREEMENT * self._weight:
             return None
 
         def cosine(up: Up) -> float:
@@ -173,7 +163,7 @@ class Survey:
 
         # Under a steep tilt, a rare axis can look just like a usual one.
         likeliest = (max(group, key=cosine) for group in (_USUAL, _RARE))
-        return next((up for up in likeliest if cosine(up) >= UPRIGHT), None)
+        return next((up for up in likeliest if cosine(up) >= MIN_UP_COSINE), None)
 
     @property
     def size(self) -> float:
@@ -181,7 +171,7 @@ class Survey:
         return float(np.exp(self._log_size / max(self.rows, 1)))
 
     def fits(self, units: Units) -> bool:
-        return SIZES[0] <= self.size * METRES[units] <= SIZES[1]
+        return POSSIBLE_SIZES[0] <= self.size * METRES[units] <= POSSIBLE_SIZES[1]
 
     @property
     def units(self) -> Units | None:
@@ -190,7 +180,8 @@ class Survey:
     @property
     def handedness(self) -> Handedness | None:
         folding = self._folding.sum()
-        disputed = (np.sign(folding) * self._folding < -BENT / 2 * self._hinges).any()
-        if self.rows < BENT_ROWS or abs(folding) <= BENT * self._hinges.sum() or disputed:
+        needed = MIN_BEND_SINE * self._hinges
+        disputed = (np.sign(folding) * self._folding < -needed / 2).any()
+        if self.rows < MIN_BEND_ROWS or abs(folding) <= needed.sum() or disputed:
             return None
         return "right" if folding > 0 else "left"

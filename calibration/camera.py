@@ -67,7 +67,7 @@ class Intrinsics:
 
 @dataclass(frozen=True)
 class Mounting:
-    """The default, a level camera at the origin, stands for one that was never calibrated."""
+    """A camera's height, tilt and roll. The default stands for one that was never calibrated."""
 
     height: float = 0.0  # metres above the floor
     tilt: float = 0.0  # degrees below the horizon: 90 looks straight down
@@ -77,7 +77,7 @@ class Mounting:
 
     @staticmethod
     def above(up: ArrayLike, height: float) -> Mounting:
-        """From the floor's unit normal in the camera frame, and the distance to it."""
+        """The mounting over a floor with this unit normal, in the camera frame, at `height`."""
         x, y, z = np.asarray(up, np.float64)
         tilt, roll = np.degrees([np.arctan2(-z, -y), np.arcsin(np.clip(-x, -1, 1))])
         return Mounting(float(height), float(tilt), float(roll))

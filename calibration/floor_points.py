@@ -12,15 +12,15 @@ from scipy.optimize import OptimizeResult, least_squares
 
 from calibration.camera import FOVS, Intrinsics, Mounting
 
-LEAST, MOST = 4, 20  # points
-USUAL_FOV, FOV_SPREAD = 70, 30  # degrees: decides only what the points leave open
-POINTING = 0.002  # of the image's longer side, by which a careful hand misses a pixel
-MISFIT = 0.012  # the same, beyond which a point is wrong
-THINNEST = 0.04  # a triangle's height over its base, below which its corners are in line
+MIN_POINTS, MAX_POINTS = 4, 20
+USUAL_FOV, FOV_SPREAD = 70, 30  # degrees: a weak prior on the lens
+CLICK_ERROR = 0.002  # a careful user's error in pointing, as a share of the image's longer side
+MAX_ERROR = 0.012  # the same, beyond which a point is wrong
+MIN_ASPECT = 0.04  # a triangle's height over its base, below which its corners are in line
 
 
 class NoFit(Exception):
-    """Its message says what is wrong with the points."""
+    """No mounting fits the points. The message says what is wrong with them."""
 
 
 class MountingFit(NamedTuple):
@@ -38,18 +38,18 @@ def fit_points(
     height: float | None = None,
     fov: float | None = None,
 ) -> MountingFit:
-    """(n, 2) `pixels` show the (n, 2) `metres`. A `height` or a `fov` that is given is kept."""
-    if not LEAST <= len(pixels) <= MOST:
-        raise NoFit(f"it takes {LEAST} to {MOST} points, and there are {len(pixels)}")
-    if not any(map(_is_spread, combinations(metres, LEAST))):
+    """Fits a mounting in which (n, 2) `pixels` show (n, 2) `metres`, keeping any given value."""
+    if not MIN_POINTS <= len(pixels) <= MAX_POINTS:
+        raise NoFit(f"it takes {MIN_POINTS} to {MAX_POINTS} points, and there are {len(pixels)}")
+    if not any(map(_none_in_line, combinations(metres, MIN_POINTS))):
         raise NoFit("it takes four points of which no three are in line")
-    scale = POINTING * max(camera.width, camera.height)
+    scale = CLICK_ERROR * max(camera.width, camera.height)
 
     def mounting_of(values: NDArray[np.float64]) -> Mounting:
         fitted_height, tilt, roll, fitted_fov = values[:4].tolist()
         return Mounting(height or fitted_height, tilt, roll, fov or fitted_fov)
 
-    def misses(values: NDArray[np.float64], plan: NDArray[np.float64]) -> NDArray[np.float64]:
+    def residuals(values: NDArray[np.float64], plan: NDArray[np.float64]) -> NDArray[np.float64]:
         mounting = mounting_of(values)
         points = mounting.to_camera(np.c_[_moved(plan, *values[4:]), np.zeros(len(plan))])
         points[:, 2] = points[:, 2].clip(min=0.01)
@@ -60,13 +60,15 @@ def fit_points(
     fits: list[tuple[OptimizeResult, NDArray[np.float64]]] = []
     for handedness, tilt in product((1, -1), (15, 40, 75)):
         plan = (metres - metres.mean(axis=0)) * (1, handedness)
-        start = _start(camera.with_fov(fov or USUAL_FOV), pixels, plan, tilt)
+        start = _first_guess(camera.with_fov(fov or USUAL_FOV), pixels, plan, tilt)
         start = np.clip(start, *bounds)
-        fits.append((least_squares(misses, start, bounds=bounds, args=(plan,), max_nfev=200), plan))
+        fits.append(
+            (least_squares(residuals, start, bounds=bounds, args=(plan,), max_nfev=200), plan)
+        )
     best, plan = min(fits, key=lambda fit: fit[0].cost)
 
     gaps = np.linalg.norm(best.fun[:-1].reshape(-1, 2), axis=1)
-    if gaps.max() > MISFIT / POINTING:
+    if gaps.max() > MAX_ERROR / CLICK_ERROR:
         raise NoFit(
             f"no camera sees them so: the best fit misses by {gaps.max() * scale:.0f} pixels"
         )
@@ -79,7 +81,7 @@ def _moved(plan: NDArray[np.float64], turn: float, x: float, y: float) -> NDArra
     return plan @ np.array([[cos, sin], [-sin, cos]]) + (x, y)
 
 
-def _start(
+def _first_guess(
     camera: Intrinsics, pixels: NDArray[np.float64], plan: NDArray[np.float64], tilt: float
 ) -> NDArray[np.float64]:
     """The height, turn and shift that best lay the `plan` on the floor as seen at this `tilt`."""
@@ -92,8 +94,8 @@ def _start(
     return np.nan_to_num([height, tilt, 0, USUAL_FOV, np.angle(factor), middle.real, middle.imag])
 
 
-def _is_spread(points: tuple[NDArray[np.float64], ...]) -> bool:
+def _none_in_line(points: tuple[NDArray[np.float64], ...]) -> bool:
     return all(
-        abs(np.linalg.det([b - a, c - a])) > THINNEST * max(v @ v for v in (b - a, c - a, c - b))
+        abs(np.linalg.det([b - a, c - a])) > MIN_ASPECT * max(v @ v for v in (b - a, c - a, c - b))
         for a, b, c in combinations(points, 3)
     )

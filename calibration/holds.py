@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.poses import JOINT, Poses
+from calibration.poses import Poses
+from calibration.skeleton import HIPS, SHOULDERS, SIDES, WRISTS
 
 HOLD = 2.0  # seconds
-STILL = 0.05  # metres from its middle within which a held wrist stays, nine times in ten
-GAP = 0.5  # seconds unseen that end a hold
-OUT = 0.25  # metres from the body, in plan, past which a hand is not just hanging
-FURTHER = 0.1  # metres by which one of two still hands must be the further out, to be the one meant
+MAX_SPREAD_M = 0.05  # from its median, within which a held wrist stays nine times in ten
+MAX_GAP_S = 0.5  # a longer time unseen ends a hold
+MIN_REACH_M = 0.25  # from the body, seen from above; a nearer hand is just hanging
+MIN_REACH_LEAD_M = 0.1  # by which one of two still hands must be further out, to be the one meant
+SAMPLES_PER_HOLD = 25
 
 Point = NDArray[np.float64]
 
@@ -43,16 +45,16 @@ class Holds:
         """Each hold as soon as it has lasted long enough, and again as it goes on."""
         for t, person, xyz in zip(poses.t.tolist(), poses.person, poses.xyz, strict=True):
             recent = self._recent.setdefault(person, deque())
-            if recent and not 0 <= t - recent[-1][0] <= GAP:
+            if recent and not 0 <= t - recent[-1][0] <= MAX_GAP_S:
                 recent.clear()
-            if recent and t - recent[-1][0] < HOLD / 25:  # more frames would tell no more
+            if recent and t - recent[-1][0] < HOLD / SAMPLES_PER_HOLD:
                 continue
             recent.append((t, _wrists(xyz.astype(np.float64))))
             while len(recent) > 1 and t - recent[1][0] >= HOLD:
                 recent.popleft()
             before = self._open.pop(person, None)
-            if t - recent[0][0] >= HOLD and (hold := _held(recent)):
-                if before and np.linalg.norm(hold.place - before.place) <= STILL:
+            if t - recent[0][0] >= HOLD and (hold := _find_hold(recent)):
+                if before and np.linalg.norm(hold.place - before.place) <= MAX_SPREAD_M:
                     hold = before._replace(duration=t - before.t)
                 self._open[person] = hold
                 yield hold
@@ -60,25 +62,22 @@ class Holds:
 
 def _wrists(xyz: Point) -> Point:
     """(2, 4): each wrist, and how far it is held out from the hips, or else from the shoulders."""
-    wrists, shoulders, hips = (
-        xyz[[JOINT[f"left_{joint}"], JOINT[f"right_{joint}"]]]
-        for joint in ("wrist", "shoulder", "hip")
-    )
+    wrists, shoulders, hips = xyz[WRISTS], xyz[SHOULDERS], xyz[HIPS]
     body = np.where(np.isfinite(hips), hips, shoulders)
     out = np.linalg.norm((wrists - body)[:, :2], axis=1)
-    return np.c_[wrists, np.fmax(out, OUT + (wrists - shoulders)[:, 2])]  # raised is held out too
+    return np.c_[wrists, np.fmax(out, MIN_REACH_M + (wrists - shoulders)[:, 2])]  # or raised
 
 
-def _held(recent: deque[tuple[float, Point]]) -> Hold | None:
+def _find_hold(recent: deque[tuple[float, Point]]) -> Hold | None:
     start, found = recent[0][0], list[tuple[float, Hold]]()
-    for side, hand in enumerate(("left", "right")):
+    for side, hand in enumerate(SIDES):
         track = np.array([wrists[side] for _, wrists in recent])
         track = track[np.isfinite(track).all(axis=1)]
         if 2 * len(track) > len(recent):
             place, out = np.split(np.median(track, axis=0), [3])
             spread = float(np.quantile(np.linalg.norm(track[:, :3] - place, axis=1), 0.9))
-            if spread <= STILL and out[0] >= OUT:
+            if spread <= MAX_SPREAD_M and out[0] >= MIN_REACH_M:
                 found.append((out[0], Hold(hand, start, recent[-1][0] - start, place, spread)))
-    if len(found) == 2 and abs(found[0][0] - found[1][0]) < FURTHER:
+    if len(found) == 2 and abs(found[0][0] - found[1][0]) < MIN_REACH_LEAD_M:
         return None
     return max(found, key=lambda each: each[0])[1] if found else None

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.poses import JOINT
+from calibration.skeleton import SHOULDERS
 
 Points = NDArray[np.float64]
 
@@ -25,10 +26,10 @@ def move_to_centres(joints: Points, landmarks: Points) -> None:
     landmarks: (rows, 3, 3), the left and right front of the pelvis (ASIS), then the sacrum.
     """
     left_asis, right_asis, sacrum = landmarks.swapaxes(0, 1)
-    shoulders = joints[:, [JOINT["left_shoulder"], JOINT["right_shoulder"]]]
+    shoulders = joints[:, SHOULDERS]
     front, width = (left_asis + right_asis) / 2, _length(left_asis - right_asis)
     # A bench or an arm often hides the pelvis's markers, which must cost the hips alone.
-    trunk = shoulders.mean(axis=1) - _or((front + sacrum) / 2, _or(sacrum, front))
+    trunk = shoulders.mean(axis=1) - _fill_nan((front + sacrum) / 2, _fill_nan(sacrum, front))
 
     left = _unit(left_asis - right_asis)
     up = _unit(np.cross(front - sacrum, left))
@@ -36,17 +37,17 @@ def move_to_centres(joints: Points, landmarks: Points) -> None:
     up *= np.sign((up * trunk).sum(axis=-1, keepdims=True))  # it points down in a mirrored frame
 
     across = shoulders[:, 0] - shoulders[:, 1]
-    down = _or(SHOULDER_DOWN * _length(across) * _unit(trunk), 0.0)
+    down = _fill_nan(SHOULDER_DOWN * _length(across) * _unit(trunk), 0.0)
     for side, out in (("left", 1), ("right", -1)):
         offset = out * HIP_OUT * left - HIP_BACK * forward - HIP_DOWN * up
         joints[:, JOINT[f"{side}_hip"]] = front + width * offset
         joints[:, JOINT[f"{side}_shoulder"]] -= down
         for joint, share in INWARDS.items():
-            outwards = across if joint == "elbow" else _or(left * _length(across), across)
+            outwards = across if joint == "elbow" else _fill_nan(left * _length(across), across)
             joints[:, JOINT[f"{side}_{joint}"]] -= out * share * outwards
 
 
-def _or(points: Points, otherwise: Points | float) -> Points:
+def _fill_nan(points: Points, otherwise: Points | float) -> Points:
     return np.where(np.isnan(points), otherwise, points)
 
 

@@ -17,7 +17,7 @@ from calibration.camera import Intrinsics, Mounting
 Array = NDArray[np.float64]
 
 FROM_CAMERA = Mounting().rotation  # (3, 3): from x right, y down, z ahead to a sensor's own frame
-SHAPE_SLACK = 0.02  # the share of a side that an encoder may crop, to fit its blocks
+MAX_ASPECT_ERROR = 0.02  # the share of a side that an encoder may crop, to fit its blocks
 
 
 @dataclass(frozen=True)
@@ -31,35 +31,35 @@ class Lens:
     def fits(self, image: Intrinsics) -> bool:
         """Whether `image` is this lens's at some scale."""
         ratio = image.width * self.camera.height / (image.height * self.camera.width)
-        return abs(ratio - 1) < SHAPE_SLACK
+        return abs(ratio - 1) < MAX_ASPECT_ERROR
 
     def slopes(self, pixels: Array, image: Intrinsics) -> Array:
-        """(..., 2) pixels of `image` to x / z and y / z in the camera frame."""
+        """Undistorts (..., 2) pixels of `image` into x / z and y / z in the camera frame."""
         own = self.camera
         scale = min(own.width / image.width, own.height / image.height)
-        bent = ((pixels + 0.5) * scale - 0.5 - (own.cx, own.cy)) / (own.fx, own.fy)
+        distorted = ((pixels + 0.5) * scale - 0.5 - (own.cx, own.cy)) / (own.fx, own.fy)
         if self.fisheye:
-            return self._from_fisheye(bent)
-        return self._undistorted(bent) if any(self.distortion) else bent
+            return self._from_fisheye(distorted)
+        return self._undistorted(distorted) if any(self.distortion) else distorted
 
-    def _undistorted(self, bent: Array) -> Array:
+    def _undistorted(self, distorted: Array) -> Array:
         k1, k2, p1, p2, k3, k4, k5, k6 = (*self.distortion, *[0.0] * 8)[:8]
-        slopes = bent
+        slopes = distorted
         for _ in range(10):
             x, y = slopes[..., :1], slopes[..., 1:]
             r2 = x * x + y * y
             radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
             tangential = 2 * (p2 * x + p1 * y) * slopes + r2 * (p2, p1)
-            slopes = (bent - tangential) / radial
+            slopes = (distorted - tangential) / radial
         return slopes
 
-    def _from_fisheye(self, bent: Array) -> Array:
+    def _from_fisheye(self, distorted: Array) -> Array:
         k1, k2, k3, k4 = (*self.distortion, *[0.0] * 4)[:4]
-        angle = radius = np.linalg.norm(bent, axis=-1, keepdims=True).clip(min=1e-9)
+        angle = radius = np.linalg.norm(distorted, axis=-1, keepdims=True).clip(min=1e-9)
         for _ in range(10):
             a2 = angle * angle
             angle = radius / (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4))))
-        return bent * np.tan(angle.clip(max=1.5)) / radius
+        return distorted * np.tan(angle.clip(max=1.5)) / radius
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Recognises whose names a list of joints has, and turns those joints into the standard ones."""
+"""Recognises which system's names a list of joints has, and maps them to the standard joints."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,14 +8,15 @@ from itertools import cycle
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.layouts import LANDMARKS, SIDES, Blend, Layout, built_in
+from calibration.layouts import LANDMARKS, Blend, Layout, built_in
 from calibration.markers import move_to_centres
 from calibration.poses import JOINT, STANDARD, TORSO
+from calibration.skeleton import SIDES
 
 LIMBS = STANDARD[3:]
-NEEDED = LIMBS[:6]  # the arms: a sensor at a bench sees no hips or legs
+REQUIRED = LIMBS[:6]  # the arms: a sensor at a bench sees no hips or legs
 
-FAR = 1e12  # in any unit, a coordinate beyond this is a tracker's way to say "not seen"
+MAX_COORDINATE = 1e12  # in any unit: a larger one is a tracker's way to say "not seen"
 
 _CENTRES = {"pelvis": "hip", "neck": "shoulder"}  # each lies between its pair, unless it is given
 
@@ -33,7 +34,9 @@ class Skeleton:
         self.names, self.layout, self.prefix = names, layout, prefix
         own = {i: name[len(prefix) :] for i, name in enumerate(names) if name.startswith(prefix)}
         columns = {fold(name): i for i, name in reversed(own.items())}
-        blends = {point: _find(point, layout, columns) for point in (*STANDARD, *LANDMARKS)}
+        blends = {
+            point: _column_weights(point, layout, columns) for point in (*STANDARD, *LANDMARKS)
+        }
         self._is_marker_set = all(blends[point] for point in LANDMARKS)
 
         self.used = {i for blend in blends.values() for i in blend}
@@ -52,26 +55,28 @@ class Skeleton:
 
         hips = {"left_hip", "right_hip"} if self._is_marker_set else set()
         self.found = {joint for joint in LIMBS if blends[joint]} | hips
-        agreed = sum(fold(name) in columns for name in layout.order)
-        self.fit = (len(self.found), 2 * agreed - len(layout.order or STANDARD))
+        matching = sum(fold(name) in columns for name in layout.order)
+        self.fit = (len(self.found), 2 * matching - len(layout.order or STANDARD))
         # A rig that merely shares a few names with a layout says nothing of where its head is.
-        is_that_system = 2 * agreed >= len(layout.order)
+        is_that_system = 2 * matching >= len(layout.order)
         self.neck_offset = _neck_offset(layout, columns) if is_that_system else 0.0  # degrees
 
     @property
     def missing(self) -> list[str]:
-        return [joint for joint in NEEDED if joint not in self.found]
+        return [joint for joint in REQUIRED if joint not in self.found]
 
     def retarget(self, xyz: NDArray[np.float64]) -> NDArray[np.float64]:
         """(rows, names, 3) to (rows, STANDARD + extra, 3), in the same axes and units."""
         # This is on every live frame's path, where each call into NumPy costs more than its sums.
-        if np.count_nonzero(xyz) == xyz.size and np.vdot(xyz, xyz) < FAR**2:
+        if np.count_nonzero(xyz) == xyz.size and np.vdot(xyz, xyz) < MAX_COORDINATE**2:
             points = self._weights @ xyz
             if not self._is_marker_set:
                 return points
         else:
             squares = np.einsum("rjc,rjc->rj", xyz, xyz)
-            lost = ~((squares > 0) & (squares < FAR**2))  # trackers write zeros for those too
+            lost = ~(
+                (squares > 0) & (squares < MAX_COORDINATE**2)
+            )  # trackers write zeros for those too
             points = self._weights @ np.where(lost[..., None], 0.0, xyz)
             points[lost @ np.abs(self._weights.T) > 0] = np.nan
         if self._is_marker_set:
@@ -92,7 +97,7 @@ class Skeleton:
 
 
 def recognise(names: Sequence[str], layout: Layout | None = None) -> list[Skeleton]:
-    """The likeliest reading of `names` under each prefix, best first; some may lack joints."""
+    """The best-fitting Skeleton for each prefix among `names`, best first. It may lack joints."""
     layouts = [layout] if layout else list(built_in().values())
     readings = [
         max((Skeleton(names, each, prefix) for each in layouts), key=lambda s: s.fit)
@@ -102,8 +107,9 @@ def recognise(names: Sequence[str], layout: Layout | None = None) -> list[Skelet
 
 
 def no_body(names: Sequence[str], nearest: Skeleton) -> str:
+    """The message for names that make up no body."""
     shown = ", ".join(repr(name[:40]) for name in names[:60]) + (", …" if len(names) > 60 else "")
-    missing = nearest.missing if len(nearest.found) > 1 else NEEDED  # one match is chance
+    missing = nearest.missing if len(nearest.found) > 1 else REQUIRED  # one match is chance
     return (
         f"these names make up no body: {shown or 'there are none'}. "
         f"Missing joints: {', '.join(missing)}. Export a skeleton that has them, "
@@ -118,13 +124,13 @@ def _spellings(name: str, point: str) -> list[str]:
     return [side + part, part + side, side[0] + part, part + side[0]]
 
 
-def _find(point: str, layout: Layout, columns: dict[str, int]) -> dict[int, float]:
+def _column_weights(point: str, layout: Layout, columns: dict[str, int]) -> dict[int, float]:
     """The weight of each column in `point`; empty if the names do not give it."""
-    choices = (_weigh(blend, point, columns) for blend in layout.joints.get(point, ()))
+    choices = (_blend_weights(blend, point, columns) for blend in layout.joints.get(point, ()))
     return next(filter(None, choices), {})
 
 
-def _weigh(blend: Blend, point: str, columns: dict[str, int]) -> dict[int, float]:
+def _blend_weights(blend: Blend, point: str, columns: dict[str, int]) -> dict[int, float]:
     """The weight of each column in one blend; empty if any of its names is absent."""
     found = {
         next((columns[s] for s in _spellings(name, point) if s in columns), -1): weight
@@ -134,13 +140,15 @@ def _weigh(blend: Blend, point: str, columns: dict[str, int]) -> dict[int, float
 
 
 def _neck_offset(layout: Layout, columns: dict[str, int]) -> float:
-    """That of the head which the names give."""
+    """The layout's neck offset for whichever of its choices of head the names give."""
     choices = zip(layout.joints.get("head", ()), cycle(layout.neck_offset))
-    return next((offset for blend, offset in choices if _weigh(blend, "head", columns)), 0.0)
+    return next(
+        (offset for blend, offset in choices if _blend_weights(blend, "head", columns)), 0.0
+    )
 
 
 def _prefixes(names: Sequence[str], layouts: Iterable[Layout]) -> list[str]:
-    """What stands before a left shoulder's name, such as `Worker1:` or `mixamorig`; and nothing."""
+    """The empty prefix, and any that a left shoulder has, such as `Worker1:` or `mixamorig`."""
     endings = {
         spelling
         for layout in layouts

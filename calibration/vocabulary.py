@@ -16,7 +16,7 @@ MAX_BODIES = 64  # different lists of names that are remembered
 
 
 class Vocabulary:
-    """Remembers each whole body, since a message that leaves joints out may fit several layouts."""
+    """Retargets messages. It remembers whole bodies, since a partial one fits several layouts."""
 
     def __init__(self, layout: Layout | None, place: str) -> None:
         self.extra: tuple[str, ...] = ()  # those of the first body with the most limbs
@@ -52,7 +52,7 @@ class Vocabulary:
         return np.pad(joints, [(0, 0), (0, lacking), (0, 0)], constant_values=np.nan)
 
     def _make_plan(self, names: tuple[str, ...]) -> tuple[Skeleton, list[int]] | str:
-        """Who reads `names`, and where they stand among its own if it has others; or the fault."""
+        """The Skeleton for `names` and, if it has more names, their columns; or an error text."""
         if len(names) > MAX_JOINTS:
             raise ValueError(f"{len(names)} joints; the limit is {MAX_JOINTS}")
         if not all(isinstance(name, str) and len(name) <= MAX_NAME for name in names):

@@ -9,8 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from calibration.poses import MAX_JOINTS, STANDARD
 
-SIDES = ("left", "right")
-
 # A point is a weighted sum of the system's joints. A `*` in a name stands for the side.
 Blend = dict[str, float]
 

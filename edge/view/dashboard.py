@@ -11,8 +11,8 @@ from rich.text import Text
 from edge.display import printable
 from edge.view.feed import Message
 
-RATE_OVER = 5  # statuses, which come once a second
-TONES = {"ok": "green", "degraded": "yellow", "no_signal": "red"}
+RATE_WINDOW = 5  # statuses, which come once a second
+STATE_COLOURS = {"ok": "green", "degraded": "yellow", "no_signal": "red"}
 
 Snapshot = dict[str, Any]
 
@@ -21,12 +21,12 @@ class Dashboard:
     """Follows a pipeline's topics, and gives a snapshot to draw."""
 
     def __init__(self) -> None:
-        self._statuses: deque[tuple[float, Message]] = deque(maxlen=RATE_OVER + 1)
+        self._statuses: deque[tuple[float, Message]] = deque(maxlen=RATE_WINDOW + 1)
         self._people: dict[tuple[str, str], tuple[Message, float]] = {}  # with the action's start
 
     def take(self, family: str, message: Message, now: float) -> None:
         if family == "status":
-            if self._statuses and _sink(message) != _sink(self._statuses[-1][1]):
+            if self._statuses and _sink_identity(message) != _sink_identity(self._statuses[-1][1]):
                 self.forget()
             self._statuses.append((now, message))
             return
@@ -93,7 +93,7 @@ def _source(entry: tuple[str, Message]) -> list[str | Text]:
         source["why"],
         source["malformed"] and f"{source['malformed']:,} malformed",
     ]
-    state = Text(printable(source["state"]), TONES.get(source["state"], ""))
+    state = Text(printable(source["state"]), STATE_COLOURS.get(source["state"], ""))
     return [name, state, str(source["people"]), "; ".join(filter(None, notes))]
 
 
@@ -114,5 +114,5 @@ def _table(headings: str, rows: Iterable[list[str | Text]]) -> Group:
     return Group("", table)
 
 
-def _sink(status: Message) -> tuple[str, int, set[str]]:
+def _sink_identity(status: Message) -> tuple[str, int, set[str]]:
     return status["journal"], status["nodes"]["sink"]["pid"], set(status["nodes"])

@@ -1,4 +1,4 @@
-"""A pipeline's topics as they come, for those who watch it. What is missed stays missed."""
+"""A subscription for the viewer and `edge top`. It does not fetch what it has missed."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -19,8 +19,8 @@ ServerKey = Annotated[Path | None, Option(help="The pipeline's NAME.key.")]
 Message = dict[str, Any]
 Batch = list[tuple[str, Message]]  # with each one's family: its topic up to the first "/"
 
-PATIENCE = 250  # ms
-MOST_AT_ONCE = 10_000
+POLL_MS = 250
+MAX_BATCH = 10_000
 
 
 class Feed:
@@ -43,18 +43,18 @@ class Feed:
         self._socket = socket
 
     def __iter__(self) -> Iterator[Batch]:
-        """All that is waiting, or nothing once PATIENCE has passed."""
+        """Yields the waiting messages, or an empty batch when none has come for POLL_MS."""
         with self._socket as socket:
             while True:
-                socket.poll(PATIENCE)
+                socket.poll(POLL_MS)
                 batch: Batch = []
                 with suppress(zmq.Again):
-                    while len(batch) < MOST_AT_ONCE:
+                    while len(batch) < MAX_BATCH:
                         topic, body = socket.recv_multipart(zmq.NOBLOCK)
                         batch.append((topic.partition(b"/")[0].decode(), msgpack.unpackb(body)))
                 yield batch
 
 
 def _send_heartbeats(socket: zmq.Socket) -> None:
-    """The sink queues for a watcher that stands still, as after Ctrl-Z, until these stop."""
+    """Lets the sink drop a subscriber that is suspended, as by Ctrl-Z, and free its queue."""
     socket.heartbeat_ivl, socket.heartbeat_ttl, socket.heartbeat_timeout = 1000, 5000, 5000  # ms

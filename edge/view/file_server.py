@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-AT_ONCE = 2**20  # bytes
+CHUNK_BYTES = 2**20
 
 
 @contextmanager
-def serving(file: Path, whole: threading.Event, host: str, port: int) -> Iterator[str]:
-    """Yields its address, which no other site's page can guess. A reply ends once it is `whole`."""
+def serving(file: Path, complete: threading.Event, host: str, port: int) -> Iterator[str]:
+    """Serves a file at a secret address, which it yields. A reply ends once `complete` is set."""
     secret = f"/{secrets.token_urlsafe(12)}/{file.name}"
 
     class Handler(BaseHTTPRequestHandler):
@@ -25,7 +25,7 @@ def serving(file: Path, whole: threading.Event, host: str, port: int) -> Iterato
             self.send_header("Cache-Control", "no-store")
             self.end_headers()
             with suppress(ConnectionError):
-                self.wfile.writelines(_growing(file, whole))
+                self.wfile.writelines(_follow_file(file, complete))
 
         def log_message(self, *_: object) -> None:
             pass
@@ -38,9 +38,9 @@ def serving(file: Path, whole: threading.Event, host: str, port: int) -> Iterato
             server.shutdown()
 
 
-def _growing(path: Path, whole: threading.Event) -> Iterator[bytes]:
+def _follow_file(path: Path, complete: threading.Event) -> Iterator[bytes]:
     with path.open("rb") as file:
-        while not whole.is_set():
-            yield from iter(lambda: file.read(AT_ONCE), b"")
-            whole.wait(0.2)
-        yield from iter(lambda: file.read(AT_ONCE), b"")
+        while not complete.is_set():
+            yield from iter(lambda: file.read(CHUNK_BYTES), b"")
+            complete.wait(0.2)
+        yield from iter(lambda: file.read(CHUNK_BYTES), b"")

@@ -6,7 +6,7 @@ import rerun as rr
 import rerun.blueprint as views
 
 TIMELINE = "time"
-BEFORE, AFTER = 20, 1  # seconds around the cursor that the plots show
+PLOT_BEFORE_S, PLOT_AFTER_S = 20, 1  # around the cursor
 
 Who = tuple[str, str]  # source and person
 
@@ -76,5 +76,5 @@ def _scores(name: str, contents: list[str]) -> views.TimeSeriesView:
 
 
 def _axis() -> views.TimeAxis:
-    ends = (rr.TimeRangeBoundary.cursor_relative(seconds=s) for s in (-BEFORE, AFTER))
+    ends = (rr.TimeRangeBoundary.cursor_relative(seconds=s) for s in (-PLOT_BEFORE_S, PLOT_AFTER_S))
     return views.TimeAxis(view_range=rr.TimeRange(*ends))

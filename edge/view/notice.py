@@ -20,7 +20,7 @@ def of_status(status: Message) -> str:
 
 
 def of_silence(last_heard: float | None) -> str:
-    """`last_heard` is a Unix time."""
+    """The notice for a pipeline that has not been heard since the Unix time `last_heard`."""
     if last_heard is None:
         return "NO PIPELINE ANSWERS: start one with edge run"
     clock = time.strftime("%H:%M:%S %Z", time.localtime(last_heard))

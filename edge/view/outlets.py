@@ -21,7 +21,7 @@ from engines.errors import InputError
 
 log = logging.getLogger(__name__)
 
-KEPT = "256MiB"  # for a browser that comes late; the oldest goes first
+MAX_RELAY_MEMORY = "256MiB"  # for a browser that comes late; the oldest goes first
 
 
 @contextmanager
@@ -31,29 +31,29 @@ def open_outlet(file: Path | None, port: int, *, live: bool) -> Iterator[rr.Reco
     chunks = rr.ChunkBatcherConfig(
         flush_tick=0.1 if live and not file else 2, flush_num_bytes=2**23
     )
-    stream, whole = rr.RecordingStream("edge", batcher_config=chunks), threading.Event()
+    stream, complete = rr.RecordingStream("edge", batcher_config=chunks), threading.Event()
     with ExitStack() as stack:
         if file:
             _save(stream, file, stack, live)
         else:
             _check_ports(port)
             stack.enter_context(serving_viewer(port))
-            data = _relay(stream, port + 1) if live else _spool(stream, port + 1, stack, whole)
+            data = _relay(stream, port + 1) if live else _spool(stream, port + 1, stack, complete)
             _announce(port, data)
         try:
             yield stream
         finally:
             stream.disconnect()
-            whole.set()
+            complete.set()
         if not (file or live):
             log.info("the whole recording has been read; Ctrl-C ends the view")
             signal.pause()
 
 
 def _save(stream: rr.RecordingStream, path: Path, stack: ExitStack, live: bool) -> None:
-    """A recording's view replaces a file once it is whole.
+    """Saves the stream. A recording's view replaces a file only once it is complete.
 
-    A live one is kept as far as it got, and so it takes no other file's place.
+    A live view is kept as far as it got, so it never replaces an existing file.
     """
     if path.suffix.lower() != ".rrd":
         raise InputError(f"--save {path}: Rerun opens a file whose name ends in .rrd")
@@ -80,14 +80,18 @@ def _check_ports(port: int) -> None:
 
 
 def _relay(stream: rr.RecordingStream, port: int) -> str:
-    return stream.serve_relay(bind_ip=LOOPBACK, grpc_port=port, server_memory_limit=KEPT)
+    return stream.serve_relay(
+        bind_ip=LOOPBACK, grpc_port=port, server_memory_limit=MAX_RELAY_MEMORY
+    )
 
 
-def _spool(stream: rr.RecordingStream, port: int, stack: ExitStack, whole: threading.Event) -> str:
-    """The viewer opens a file at its start, and what a relay sends at its end."""
+def _spool(
+    stream: rr.RecordingStream, port: int, stack: ExitStack, complete: threading.Event
+) -> str:
+    """Serves the stream as a file, which the viewer opens at its start and not at its end."""
     file = Path(stack.enter_context(TemporaryDirectory(prefix="edge-view-")), "recording.rrd")
     stream.save(file)
-    return stack.enter_context(serving(file, whole, LOOPBACK, port))
+    return stack.enter_context(serving(file, complete, LOOPBACK, port))
 
 
 def _announce(port: int, data: str) -> None:

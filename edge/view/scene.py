@@ -11,37 +11,41 @@ import rerun as rr
 from PIL import Image
 
 from calibration.camera import Intrinsics, Mounting
-from calibration.poses import JOINT
+from calibration.poses import STANDARD
+from calibration.skeleton import BONES
 from edge.display import printable
 from edge.view.feed import Message
 from edge.view.layout import TIMELINE, Who, layout, path
 from edge.view.palette import colours
-from engines.dest.card import BODY, UNKNOWN
+from engines.dest.card import UNKNOWN
 
-BONES = [("neck", "head"), *((bone.parent, bone.joint) for bone in BODY[1:])]
-FASTEST = 1 / 35  # seconds from one drawing of a person to the next
-GONE_AFTER = 2.0  # seconds
-LATE, LEAP = 5.0, 3600.0  # seconds behind the wall clock, or since the last frame: a clock jumped
-MARGIN = (0, 0, 0.4)  # metres around a body, since the pane is fitted to all that is drawn
-MOST_TABS = 8
-SHOWN_SIDE = 640  # pixels, since the viewer holds every colour image in memory
-ON_AXIS = 96  # in 255ths
-LABEL = 224, 36, 154  # like no action, and readable in both the light and the dark theme
+NAMED_BONES = [(STANDARD[parent], STANDARD[joint]) for parent, joint in BONES]
+MIN_REDRAW_S = 1 / 35  # from one drawing of a person to the next
+GONE_AFTER_S = 2.0
+MAX_LAG_S, MAX_GAP_S = 5.0, 3600.0  # behind the wall clock, or between frames; more is a clock jump
+LABEL_MARGIN_M = (0, 0, 0.4)  # around a body, since the pane is fitted to all that is drawn
+MAX_TABS = 8
+MAX_IMAGE_SIDE = 640  # pixels, since the viewer holds every colour image in memory
+MIN_AXIS_VALUE = 96  # of 255, from which a pixel is drawn as part of the medial axis
+LABEL_COLOUR = 224, 36, 154  # like no action, and readable in both the light and the dark theme
 AXIS_COLOUR, WHITE = (255, 60, 60), (255, 255, 255)
 
 
 @dataclass
 class Room:
-    """One source. Each has its own timeline, so all are drawn at Unix time."""
+    """What is drawn of one source. Each has its own timeline, so all are drawn at Unix time."""
 
     offset: float = -math.inf
     seen: float = -math.inf
     drawn: dict[str, float] = field(default_factory=dict)  # when each person last was
-    came: dict[str, float] = field(default_factory=dict)  # when each of those first was
+    appeared: dict[str, float] = field(default_factory=dict)  # when each of those first was
     people: dict[str, Message] = field(default_factory=dict)  # in the newest frame
 
-    def when(self, seen: float, unix: float) -> float:
-        if seen + self.offset < unix - LATE or not -GONE_AFTER < seen - self.seen < LEAP:
+    def to_unix(self, seen: float, unix: float) -> float:
+        if (
+            seen + self.offset < unix - MAX_LAG_S
+            or not -GONE_AFTER_S < seen - self.seen < MAX_GAP_S
+        ):
             self.offset = unix - seen
         self.seen = seen
         return seen + self.offset
@@ -56,34 +60,34 @@ class ViewerScene:
         self._cameras: dict[str, Intrinsics] = {}
         self._videos: list[str] = []
         self._colours: dict[str, Sequence[int]] = {}
-        self._doing: dict[Who, str] = {}
+        self._actions: dict[Who, str] = {}
         self._tabs: list[Who] = []
         self._laid_out: tuple[int, ...] = ()
         self._look_ahead = 0.0  # seconds from a pose to the scores that describe it
         self._notice: str | None = None
 
     def take(self, family: str, message: Message, unix: float) -> None:
-        """`family` is the first word of its topic, and `unix` is when it was sent."""
+        """Draws a message. `family` is its topic's first word, and `unix` is when it was sent."""
         if family == "status":
             self._status(message)
         elif room := self._rooms.get(message["source"]):
             getattr(self, f"_{family}")(room, message, unix)
 
-    def tell(self, notice: str, unix: float) -> None:
-        """Writes above the panes."""
+    def show_notice(self, notice: str, unix: float) -> None:
+        """Writes a line above the panes."""
         if notice != self._notice:
             self._notice = notice
-            self._go_to(unix)
+            self._set_time(unix)
             self._stream.log("notice", rr.TextDocument(notice))
 
-    def empty(self) -> None:
-        """Takes everyone away, as nothing is known of them now."""
+    def remove_everyone(self) -> None:
+        """Removes everyone, for when the pipeline has stopped."""
         for source, room in self._rooms.items():
             for person in list(room.drawn):
                 self._remove(room, (source, person))
 
     def lay_out(self) -> None:
-        """Only when there is a new view to show, since it undoes the user's own arrangement."""
+        """Arranges the panes, but only if there is a new one, since it undoes the user's layout."""
         live = bool(self._notice)
         sizes = len(self._rooms), len(self._cameras), len(self._videos), len(self._tabs), live
         if (self._rooms or live) and self._laid_out != sizes:
@@ -92,12 +96,12 @@ class ViewerScene:
                 layout(self._rooms, self._cameras, self._videos, self._tabs, live=live)
             )
 
-    def _go_to(self, unix: float) -> None:
-        """In whole milliseconds, or the times in the list of events would crowd out their text."""
+    def _set_time(self, unix: float) -> None:
+        """Sets the time of what is logged next. More than milliseconds would crowd the events."""
         self._stream.set_time(TIMELINE, timestamp=np.datetime64(round(unix * 1000), "ms"))
 
     def _status(self, status: Message) -> None:
-        self._look_ahead = status["model"].get("look_ahead", 0)  # an older pipeline does not say
+        self._look_ahead = status["model"]["look_ahead"]
         palette = colours([*status["model"]["actions"], UNKNOWN])
         self._colours |= {action: list(bytes.fromhex(c[1:])) for action, c in palette.items()}
         for source in (name for name in status["sources"] if name not in self._rooms):
@@ -107,34 +111,34 @@ class ViewerScene:
     def _joints(self, room: Room, message: Message, unix: float) -> None:
         source, room.people = message["source"], message["people"]
         for person, pose in room.people.items():
-            at = room.when(pose["seen"], unix)
+            at = room.to_unix(pose["seen"], unix)
             if person not in room.drawn:
-                self._introduce((source, person))
-                room.came[person] = at
-            elif "scores" not in pose and 0 <= at - room.drawn[person] < FASTEST:
+                self._add_plots((source, person))
+                room.appeared[person] = at
+            elif "scores" not in pose and 0 <= at - room.drawn[person] < MIN_REDRAW_S:
                 continue
             room.drawn[person], joints = at, pose["joints"]
             self._draw((source, person), at, joints)
             described = at - self._look_ahead
-            if (scores := pose.get("scores")) and described > room.came[person] - FASTEST:
-                self._go_to(described)
-                chances = rr.Scalars([scores.get(action, 0) for action in self._colours])
-                self._stream.log(path("scores", source, person), chances)
+            if (scores := pose.get("scores")) and described > room.appeared[person] - MIN_REDRAW_S:
+                self._set_time(described)
+                values = rr.Scalars([scores.get(action, 0) for action in self._colours])
+                self._stream.log(path("scores", source, person), values)
         now = max(room.seen + room.offset, unix)
-        for person in [p for p, at in room.drawn.items() if now - at > GONE_AFTER]:
+        for person in [p for p, at in room.drawn.items() if now - at > GONE_AFTER_S]:
             self._remove(room, (source, person))
 
     def _state(self, room: Room, state: Message, unix: float) -> None:
-        """For someone whose action began before we were watching."""
+        """Starts the action of someone whose start event came before the viewer did."""
         who = state["source"], state["person"]
-        if who not in self._doing and state["person"] in room.drawn:
+        if who not in self._actions and state["person"] in room.drawn:
             self._begin(who, room.drawn[state["person"]], state["action"])
 
     def _action(self, room: Room, event: Message, unix: float) -> None:
         who, at = (event["source"], event["person"]), event["t"] + room.offset
         if event["reason"] == "restart" or not math.isfinite(at):  # of a timeline that we lack
             at = event["time"]
-        self._go_to(at)
+        self._set_time(at)
         self._stream.log("events", rr.TextLog(_describe(event)))
         if event["kind"] == "start":
             self._begin(who, at, event["action"])
@@ -144,30 +148,30 @@ class ViewerScene:
     def _depth(self, room: Room, picture: Message, unix: float) -> None:
         image = np.frombuffer(picture["data"], "<u2").reshape(picture["height"], picture["width"])
         depth = rr.DepthImage(image, meter=1000, colormap="viridis")
-        self._stream.log(f"{self._aim(room, picture, unix)}/depth", depth)
+        self._stream.log(f"{self._draw_camera(room, picture, unix)}/depth", depth)
 
     def _axis(self, room: Room, picture: Message, unix: float) -> None:
-        chances = np.frombuffer(picture["data"], np.uint8).reshape(-1, picture["width"])
-        pixels = np.argwhere(chances >= ON_AXIS)[:, ::-1] + 0.5
+        values = np.frombuffer(picture["data"], np.uint8).reshape(-1, picture["width"])
+        pixels = np.argwhere(values >= MIN_AXIS_VALUE)[:, ::-1] + 0.5
         points = rr.Points2D(pixels, colors=AXIS_COLOUR, radii=0.6, draw_order=40)
-        self._stream.log(f"{self._aim(room, picture, unix)}/axis", points)
+        self._stream.log(f"{self._draw_camera(room, picture, unix)}/axis", points)
 
     def _colour(self, room: Room, message: Message, unix: float) -> None:
         source, (t, colour, _, joints) = message["source"], message["picture"]
         self._videos += [source] * (source not in self._videos)
         image, jpeg = Image.fromarray(colour), io.BytesIO()
-        image.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
+        image.thumbnail((MAX_IMAGE_SIDE, MAX_IMAGE_SIDE))
         image.save(jpeg, "JPEG")
-        bones = joints[:, [[JOINT[start], JOINT[end]] for start, end in BONES]].reshape(-1, 2, 2)
+        bones = joints[:, BONES].reshape(-1, 2, 2)
         bones = (bones[np.isfinite(bones).all(axis=(1, 2))] + 0.5) * image.width / colour.shape[1]
-        self._go_to(room.when(t, unix))
+        self._set_time(room.to_unix(t, unix))
         self._stream.log(
             path("colour", source),
             rr.EncodedImage(contents=jpeg.getvalue(), media_type="image/jpeg"),
         )
         self._stream.log(path("colour", source, "bones"), rr.LineStrips2D(bones, colors=WHITE))
 
-    def _aim(self, room: Room, picture: Message, unix: float) -> str:
+    def _draw_camera(self, room: Room, picture: Message, unix: float) -> str:
         """Draws the camera and the joints as it sees them. Returns its entity."""
         source, mounting = picture["source"], Mounting(**picture["mounting"])
         camera = Intrinsics(*(picture[key] for key in Intrinsics.__match_args__))
@@ -180,30 +184,34 @@ class ViewerScene:
                 principal_point=(camera.cx + 0.5, camera.cy + 0.5),  # Rerun counts from the corner
                 image_plane_distance=0.2,
             )
-            hung = rr.Transform3D(translation=(0, 0, mounting.height), mat3x3=mounting.rotation)
-            self._stream.log(entity, lens, hung, static=True)
-        self._go_to(room.when(picture["seen"], unix))
+            transform = rr.Transform3D(
+                translation=(0, 0, mounting.height), mat3x3=mounting.rotation
+            )
+            self._stream.log(entity, lens, transform, static=True)
+        self._set_time(room.to_unix(picture["seen"], unix))
         joints = [xyz for person in room.people.values() for xyz in person["joints"].values()]
         pixels = camera.project(mounting.to_camera(np.reshape(joints, (-1, 3)))) + 0.5
         points = rr.Points2D(pixels, colors=WHITE, radii=1.6, draw_order=50)
         self._stream.log(f"{entity}/joints", points)
         return entity
 
-    def _introduce(self, who: Who) -> None:
-        names, tints = list(self._colours), list(self._colours.values())
-        lines = rr.SeriesLines(names=names, colors=tints, widths=2)
+    def _add_plots(self, who: Who) -> None:
+        names, rgb = list(self._colours), list(self._colours.values())
+        lines = rr.SeriesLines(names=names, colors=rgb, widths=2)
         self._stream.log(path("scores", *who), lines, static=True)
-        lanes = rr.StateConfiguration(values=names, colors=tints)
+        lanes = rr.StateConfiguration(values=names, colors=rgb)
         self._stream.log(path("actions", *who), lanes, static=True)
-        if len(self._tabs) < MOST_TABS and who not in self._tabs:
+        if len(self._tabs) < MAX_TABS and who not in self._tabs:
             self._tabs.append(who)
 
     def _draw(self, who: Who, at: float, joints: dict[str, Any]) -> None:
-        bones = [(joints[a], joints[b]) for a, b in BONES if a in joints and b in joints]
+        bones = [(joints[a], joints[b]) for a, b in NAMED_BONES if a in joints and b in joints]
         # A label stands midway between its points, so it is in the pane whenever the body is.
         xyz = np.reshape(list(joints.values()), (-1, 3))
-        label = [xyz.min(axis=0) - MARGIN, xyz.max(axis=0) + MARGIN] if joints else []
-        self._go_to(at)
+        label = (
+            [xyz.min(axis=0) - LABEL_MARGIN_M, xyz.max(axis=0) + LABEL_MARGIN_M] if joints else []
+        )
+        self._set_time(at)
         self._stream.log(
             _body(who),
             rr.LineStrips3D(np.reshape(bones, (-1, 2, 3)), radii=0.022),
@@ -212,20 +220,22 @@ class ViewerScene:
         self._stream.log(f"{_body(who)}/label", rr.Points3D(label, radii=0))
 
     def _begin(self, who: Who, at: float, action: str) -> None:
-        """A colour and a label hold for all later joints, so an event may come after those."""
-        self._doing[who], colour = action, self._colours.get(action, WHITE)
-        self._go_to(at)
+        """Colours and labels a person from `at` on, also in joints that were drawn already."""
+        self._actions[who], colour = action, self._colours.get(action, WHITE)
+        self._set_time(at)
         self._stream.log(path("actions", *who), rr.StateChange(state=action))
         tinted = (kind.from_fields(colors=[colour]) for kind in (rr.LineStrips3D, rr.Points3D))
         self._stream.log(_body(who), *tinted)
-        label = rr.Points3D.from_fields(labels=[printable(f"{who[1]}: {action}")], colors=[LABEL])
+        label = rr.Points3D.from_fields(
+            labels=[printable(f"{who[1]}: {action}")], colors=[LABEL_COLOUR]
+        )
         self._stream.log(f"{_body(who)}/label", label)
 
     def _remove(self, room: Room, who: Who) -> None:
-        self._doing.pop(who, None)
+        self._actions.pop(who, None)
         if (at := room.drawn.pop(who[1], None)) is not None:
-            del room.came[who[1]]
-            self._draw(who, at + FASTEST, {})
+            del room.appeared[who[1]]
+            self._draw(who, at + MIN_REDRAW_S, {})
             self._stream.log(path("actions", *who), rr.StateChange(state=""))
             self._stream.log(path("scores", *who), rr.Clear(recursive=False))
 

@@ -9,7 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
-from calibration.axes import ADULTS, HEIGHT, METRES, Axes, Handedness, Survey, Units, Up
+from calibration.axes import (
+    ADULT_HEIGHT_M,
+    ADULT_SIZES,
+    METRES,
+    Axes,
+    Handedness,
+    Survey,
+    Units,
+    Up,
+)
 from calibration.camera import Mounting
 from calibration.kinematics import Array
 from calibration.layouts import Layout, built_in
@@ -95,8 +104,9 @@ class BodyHints(Settings):
             metres, unit = METRES[stated], f"units {stated} (as stated)"
         elif units := self.units or survey.units:
             metres, unit = METRES[units], f"units {units} ({origin(self.units)})"
-            if not ADULTS[0] <= (size := survey.size * metres) <= ADULTS[1] and survey.rows:
-                warnings.append(f"in {units}, the people are about {size * HEIGHT:.1f} m tall")
+            size, height = survey.size * metres, survey.size * metres * ADULT_HEIGHT_M
+            if survey.rows and not ADULT_SIZES[0] <= size <= ADULT_SIZES[1]:
+                warnings.append(f"in {units}, the people are about {height:.1f} m tall")
         else:
             metres, unit = 1 / survey.size, f"a unit of {1 / survey.size:.3g} m (from the body)"
             warnings.append("no usual unit fits the body, so it is scaled to an adult's size")

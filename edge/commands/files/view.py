@@ -32,8 +32,8 @@ log = logging.getLogger(__name__)
 
 TOPICS = ("status", "action/", "state/", "joints/", "depth/", "axis/")
 NICE = 10  # the pipeline gets the processor first
-BEHIND = 200  # messages at once, past which only each source's newest frame is drawn
-LAID_OUT_EVERY = 100  # messages of a recording
+MAX_BACKLOG = 200  # messages at once, past which only each source's newest frame is drawn
+LAYOUT_INTERVAL = 100  # messages of a recording
 
 
 @with_hints
@@ -69,7 +69,7 @@ def view(
             scene = ViewerScene(stream)
             for count, sent in enumerate(messages, 1):
                 scene.take(*sent)
-                if count % LAID_OUT_EVERY == 0:
+                if count % LAYOUT_INTERVAL == 0:
                     scene.lay_out()
             scene.lay_out()
     else:
@@ -115,21 +115,21 @@ def _follow(feed: Feed, scene: ViewerScene) -> None:
     due, heard = time.monotonic() + notice.SILENT_AFTER, None
     for batch in feed:
         unix = time.time()  # noqa: TID251
-        for family, message in _thinned(batch) if len(batch) > BEHIND else batch:
+        for family, message in _newest_frames(batch) if len(batch) > MAX_BACKLOG else batch:
             scene.take(family, message, unix)
             if family == "status":
-                scene.tell(notice.of_status(message), unix)
+                scene.show_notice(notice.of_status(message), unix)
         if batch:
             due, heard = time.monotonic() + notice.SILENT_AFTER, unix
         elif time.monotonic() > due:
             due = float("inf")
-            scene.empty()
-            scene.tell(notice.of_silence(heard), unix)
+            scene.remove_everyone()
+            scene.show_notice(notice.of_silence(heard), unix)
             log.warning(feed.silence)
         scene.lay_out()
 
 
-def _thinned(batch: Batch) -> Batch:
-    """Every event stays."""
+def _newest_frames(batch: Batch) -> Batch:
+    """Keeps every event, and of the other messages only each source's newest of each kind."""
     kinds = [(family, message.get("source"), message.get("seq")) for family, message in batch]
     return [batch[index] for index in sorted({kind: n for n, kind in enumerate(kinds)}.values())]

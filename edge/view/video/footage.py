@@ -21,9 +21,9 @@ from nodes.storage.recordings.format import read_footage, read_recorded_events
 
 log = logging.getLogger(__name__)
 
-TICKS = 90_000  # a second
+TICKS_PER_S = 90_000
 ENCODING = {"preset": "veryfast", "bf": "0", "crf": "23", "g": "30"}
-LATE_START = 0.5  # seconds: a first picture that comes later is shown from the start too
+MAX_START_GAP_S = 0.5  # a first picture that comes later is shown from the start too
 
 Drawn = tuple[float, Image.Image]  # with its t
 
@@ -75,18 +75,18 @@ def write_footage(pictures: Iterable[Drawn], out: Path) -> None:
     start, (width, height) = video_start(first[0]), (side - side % 2 for side in first[1].size)
     if start:
         log.info("the video starts at t = %.3f", start)
-    lead_in = [(start, first[1])] if first[0] - start > LATE_START else []
+    lead_in = [(start, first[1])] if first[0] - start > MAX_START_GAP_S else []
     reformatter, last = VideoReformatter(), -1
     with av.open(str(out.absolute()), "w", "mp4", {"movflags": "faststart"}) as video:
         stream = video.add_stream("libx264", options=ENCODING)
         codec = stream.codec_context
         codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
-        stream.time_base = codec.time_base = Fraction(1, TICKS)
+        stream.time_base = codec.time_base = Fraction(1, TICKS_PER_S)
         for t, picture in chain(lead_in, [first], pictures):
             frame = reformatter.reformat(
                 av.VideoFrame.from_image(picture), width, height, "yuv420p"
             )
-            frame.pts = last = max(round((t - start) * TICKS), last + 1)
-            frame.time_base = Fraction(1, TICKS)
+            frame.pts = last = max(round((t - start) * TICKS_PER_S), last + 1)
+            frame.time_base = Fraction(1, TICKS_PER_S)
             video.mux(stream.encode(frame))
         video.mux(stream.encode())

@@ -8,30 +8,30 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from calibration.poses import JOINT
+from calibration.skeleton import BONES
 from edge.display import printable
 from edge.view.palette import colours
-from edge.view.video.stick_figure import BONES, INK
+from edge.view.video.stick_figure import INK, JOINT_COLOURS
 from engines.dest.card import UNKNOWN
 
 Joints = NDArray[np.float32]  # (STANDARD, 2) pixels; NaN if unseen
 
-HOLD = 0.15  # seconds for which joints stay in the picture when no later ones follow
-FARTHEST = 0.5  # seconds between two sightings that are joined
+HOLD_S = 0.15  # for which joints stay in the picture when no later ones follow
+MAX_GAP_S = 0.5  # between two frames of joints that are interpolated
 
 
 class Overlay:
-    """Learns where people were and what they did, and then draws that at any time."""
+    """Collects people's joints and actions, and then draws them on the picture of any time."""
 
     def __init__(self) -> None:
         self._times: list[float] = []
-        self._sightings: list[dict[str, Joints]] = []
+        self._joints: list[dict[str, Joints]] = []
         self._actions: dict[str, list[tuple[float, str]]] = {}  # each person's starts
 
     def add_joints(self, t: float, people: Sequence[str], joints: NDArray[np.float32]) -> None:
         if not self._times or t > self._times[-1]:
             self._times.append(t)
-            self._sightings.append(dict(zip(people, joints, strict=True)))
+            self._joints.append(dict(zip(people, joints, strict=True)))
 
     def add_event(self, event: Mapping[str, Any]) -> None:
         starts = self._actions.setdefault(event["person"], [])
@@ -53,13 +53,13 @@ class Overlay:
         later = bisect_right(self._times, t)
         if not later:
             return {}
-        since, before = t - self._times[later - 1], self._sightings[later - 1]
+        since, before = t - self._times[later - 1], self._joints[later - 1]
         gap = self._times[later] - self._times[later - 1] if later < len(self._times) else np.inf
-        after = self._sightings[later] if gap <= FARTHEST else {}
+        after = self._joints[later] if gap <= MAX_GAP_S else {}
         return {
             person: joints + np.nan_to_num(after.get(person, joints) - joints) * (since / gap)
             for person, joints in before.items()
-            if person in after or since <= HOLD
+            if person in after or since <= HOLD_S
         }
 
 
@@ -69,10 +69,10 @@ def _draw_person(picture: Image.Image, joints: Joints, caption: str, tint: str) 
         return
     pen, unit = ImageDraw.Draw(picture), max(round(max(picture.size) / 320), 2)
     points = joints.clip(-max(picture.size), 2 * max(picture.size)).tolist()
-    for start, end, colour in BONES:
-        if seen[JOINT[start]] and seen[JOINT[end]]:
-            line = [*points[JOINT[start]], *points[JOINT[end]]]
-            pen.line(line, "white" if colour == INK else colour, unit)
+    for start, end in BONES:
+        if seen[start] and seen[end]:
+            colour = JOINT_COLOURS[end]
+            pen.line([*points[start], *points[end]], "white" if colour == INK else colour, unit)
     for point, shown in zip(points, seen, strict=True):
         if shown:
             pen.circle(point, unit, "white", INK)

@@ -20,17 +20,17 @@ from nodes.files.labels.timeline import video_start
 
 log = logging.getLogger(__name__)
 
-RATES = (10, 30)  # frames a second: the take's own, within these
-HOLD = 0.5  # seconds for which a pose stays in the picture when no other follows
-MOST_AT_ONCE = 16  # people
-LONGEST = 24 * 3600  # seconds
+RATE_RANGE = (10, 30)  # frames a second: the take's own, within these
+HOLD_S = 0.5  # for which a pose stays in the picture when no other follows
+MAX_PEOPLE = 16  # at one time
+MAX_DURATION_S = 24 * 3600
 
 # H.264 with a key frame each second and no frames out of order, so that stepping is exact.
 ENCODING = {"preset": "veryfast", "tune": "animation", "bf": "0", "crf": "23"}
 
 
 @dataclass
-class _Performer:
+class _TiledPerson:
     figure: StickFigure
     t: NDArray[np.float64]  # rising
     xyz: NDArray[np.float32]
@@ -38,21 +38,21 @@ class _Performer:
 
 
 def write_video(chunks: Iterable[Poses], place: Path, out: Path) -> None:
-    """`place` is the take's path, for messages."""
+    """Writes a take's joints as a video of stick figures. `place` names the take in messages."""
     tracks, first, last = _tracks(chunks, place)
     start = video_start(first)
-    if last - start > LONGEST:
+    if last - start > MAX_DURATION_S:
         raise InputError(f"{place} spans {last - start:,.0f} s, over a day; is its t in seconds?")
     if start:
         log.info(
             "the video starts at t = %.3f; labels from ELAN and BORIS are moved by that", start
         )
     steps = np.concatenate([np.diff(each.t) for each in tracks])
-    rate = int(np.clip(round(1 / np.median(steps)) if len(steps) else 0, *RATES))
+    rate = int(np.clip(round(1 / np.median(steps)) if len(steps) else 0, *RATE_RANGE))
     times = start + np.arange(round((last - start) * rate) + 1) / rate
-    tiles = _seat(tracks)
-    if tiles > MOST_AT_ONCE:
-        raise InputError(f"{place}: a video shows {MOST_AT_ONCE} people at once, not {tiles}")
+    tiles = _assign_tiles(tracks)
+    if tiles > MAX_PEOPLE:
+        raise InputError(f"{place}: a video shows {MAX_PEOPLE} people at once, not {tiles}")
 
     columns = math.ceil(math.sqrt(tiles))
     size = columns * WIDTH, math.ceil(tiles / columns) * HEIGHT
@@ -66,7 +66,7 @@ def write_video(chunks: Iterable[Poses], place: Path, out: Path) -> None:
         video.mux(stream.encode())
 
 
-def _tracks(chunks: Iterable[Poses], place: Path) -> tuple[list[_Performer], float, float]:
+def _tracks(chunks: Iterable[Poses], place: Path) -> tuple[list[_TiledPerson], float, float]:
     """Each person's sightings, about as many as a video can show; then the first and the last t."""
     parts: dict[str, list[tuple[NDArray[np.float64], NDArray[np.float32]]]] = {}
     first, last = math.nan, -math.inf
@@ -75,7 +75,7 @@ def _tracks(chunks: Iterable[Poses], place: Path) -> tuple[list[_Performer], flo
         people, seen = np.array(poses.person), is_seen(poses.xyz)
         for person in dict.fromkeys(people[seen].tolist()):
             rows = np.flatnonzero(seen & (people == person))
-            rows = rows[np.diff(np.floor(poses.t[rows] * 2 * RATES[1]), prepend=np.inf) != 0]
+            rows = rows[np.diff(np.floor(poses.t[rows] * 2 * RATE_RANGE[1]), prepend=np.inf) != 0]
             parts.setdefault(person, []).append((poses.t[rows], poses.xyz[rows, : len(STANDARD)]))
     if not parts:
         raise InputError(f"{place}: there is nobody to draw; choose a take that shows someone")
@@ -86,30 +86,30 @@ def _tracks(chunks: Iterable[Poses], place: Path) -> tuple[list[_Performer], flo
         rising = t > np.maximum.accumulate(np.r_[-np.inf, t[:-1]])
         if (np.diff(t) < 0).any():
             log.warning("%s: time runs back for %s, and what repeats is left out", place, person)
-        tracks.append(_Performer(StickFigure(person, xyz), t[rising], xyz[rising]))
+        tracks.append(_TiledPerson(StickFigure(person, xyz), t[rising], xyz[rising]))
     return tracks, first, last
 
 
-def _seat(tracks: list[_Performer]) -> int:
+def _assign_tiles(tracks: list[_TiledPerson]) -> int:
     """Gives each person the first tile that is free for their whole stay, and counts the tiles."""
     taken_until: dict[int, float] = {}
     for each in sorted(tracks, key=lambda each: each.t[0]):
         free = (tile for tile, until in taken_until.items() if until < each.t[0])
         each.tile = next(free, len(taken_until))
-        taken_until[each.tile] = each.t[-1] + HOLD
+        taken_until[each.tile] = each.t[-1] + HOLD_S
     return len(taken_until)
 
 
 def _pictures(
-    tracks: list[_Performer], times: Iterable[float], size: tuple[int, int], early: float
+    tracks: list[_TiledPerson], times: Iterable[float], size: tuple[int, int], early: float
 ) -> Iterator[Image.Image]:
     """A pose is shown from the picture nearest to it, which may be so many seconds `early`."""
     for t in times:
         picture = Image.new("RGB", size, PAPER)
         for each in tracks:
-            if each.t[0] <= t + early and t <= each.t[-1] + HOLD:
+            if each.t[0] <= t + early and t <= each.t[-1] + HOLD_S:
                 latest = each.t.searchsorted(t + early, side="right") - 1
-                if t - each.t[latest] <= HOLD:
+                if t - each.t[latest] <= HOLD_S:
                     row, column = divmod(each.tile, size[0] // WIDTH)
                     picture.paste(
                         each.figure.draw(each.xyz[latest]), (column * WIDTH, row * HEIGHT)

@@ -14,8 +14,8 @@ from nodes.capture.cameras.video.images import is_sequence
 
 WITH_DEPTH = (".bag", ".db3")
 SUFFIXES = (*WITH_DEPTH, *video.SUFFIXES)
-OPENS_WITHIN = 120  # seconds; the SDK reads a recording's whole index
-LISTS_WITHIN = 2  # seconds
+OPEN_TIMEOUT_S = 120  # the SDK reads a recording's whole index
+LIST_TIMEOUT_S = 2
 
 
 def holds_frames(path: Path) -> bool:
@@ -29,7 +29,7 @@ def holds_depth(path: Path) -> bool:
 
 
 def read_frames(path: Path, colour: bool = True) -> Generator[Frame, None, None]:
-    """Those of a recording with depth."""
+    """Yields the frames of a recording that has depth."""
     if path.is_dir():
         yield from read_folder(path, colour)
     elif not path.exists():
@@ -44,14 +44,14 @@ def read_frames(path: Path, colour: bool = True) -> Generator[Frame, None, None]
 
 
 def has_colour(path: Path, wanted: bool = True) -> bool:
-    """Tries the first frame. Raises InputError for a recording that does not give one."""
+    """Whether the first frame has colour. Raises InputError if there is no frame to read."""
 
     def first_frame() -> str:
         with closing(read_frames(path, wanted)) as frames:
             first = next(frames)
             return str(first.colour is not None or first.lens is not None)
 
-    answer = _ask_a_child(first_frame, OPENS_WITHIN)
+    answer = first_frame() if path.is_dir() else _run_in_child(first_frame, OPEN_TIMEOUT_S)
     if answer not in ("True", "False"):
         damaged = f"{path} is damaged: it cannot be opened. Copy or record it again"
         raise InputError(answer or damaged)
@@ -59,27 +59,28 @@ def has_colour(path: Path, wanted: bool = True) -> bool:
 
 
 def why_no_camera(serial: str | None) -> str:
-    """Empty if it is plugged in, or if the SDK is slow to say."""
+    """Why the camera cannot be found. Empty if it can, or if the SDK is slow to answer."""
 
     def look() -> str:
         with extra("realsense"):
-            from nodes.capture.cameras.realsense_sdk import absence
-        return absence(serial)
+            from nodes.capture.cameras.realsense_sdk import why_not_found
+        return why_not_found(serial)
 
-    return _ask_a_child(look, LISTS_WITHIN)
+    return _run_in_child(look, LIST_TIMEOUT_S)
 
 
-def _ask_a_child(question: Callable[[], str], within: float) -> str:
-    """The answer or the InputError's text, or nothing if there is neither in time.
+def _run_in_child(function: Callable[[], str], timeout: float) -> str:
+    """Calls `function` in a child process, and returns its result or its InputError's text.
 
-    The SDK leaves threads behind, which no fork survives, and it can crash on a bad file.
+    The result is empty after a crash or a timeout. The SDK needs this, since it can crash on a bad
+    file and leaves threads behind that no fork survives.
     """
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe(duplex=False)
 
     def answer() -> None:
         try:
-            text = question()
+            text = function()
         except InputError as error:
             text = str(error)
         theirs.send_bytes(text.encode(errors="replace"))
@@ -88,7 +89,7 @@ def _ask_a_child(question: Callable[[], str], within: float) -> str:
     child.start()
     theirs.close()
     try:
-        return ours.recv_bytes().decode() if ours.poll(within) else ""
+        return ours.recv_bytes().decode() if ours.poll(timeout) else ""
     except EOFError:
         return ""
     finally:

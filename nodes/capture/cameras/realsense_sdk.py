@@ -15,16 +15,16 @@ from nodes.capture.cameras.realsense_context import new_context
 from nodes.capture.cameras.realsense_streams import Streams
 from nodes.source import PATIENCE, Quiet
 
-REOPEN_AFTER = 3.0  # seconds without a whole frame; a camera takes one or two to send its first
-LOOK_EVERY = 5  # times PATIENCE, while no camera is there
-STARTS = 5  # of a recording whose first frame comes without its colour
-READS_DB3 = 2, 59  # 2.57 reads none, and 2.58 finds no frame in those of later releases
+REOPEN_AFTER_S = 3.0  # without a whole frame; a camera takes one or two to send its first
+RETRY_POLLS = 5  # times PATIENCE, while no camera is there
+MAX_STARTS = 5  # of a recording whose first frame comes without its colour
+MIN_DB3_VERSION = 2, 59  # 2.57 reads none, and 2.58 finds no frame in those of later releases
 
 
 def play(path: Path, colour: bool) -> Iterator[Frame]:
     """Every depth frame of a recording, on a timeline that starts at 0."""
     # On a busy machine the SDK at times loses the first colour image, and starting over finds it.
-    for left in reversed(range(STARTS)):
+    for left in reversed(range(MAX_STARTS)):
         with closing(_play(path, colour)) as frames:
             first = next(frames)
             if first.lens is None or first.colour is not None or not left:
@@ -40,7 +40,7 @@ def _play(path: Path, colour: bool) -> Generator[Frame, None, None]:
         playback.pause()  # or the first frames are gone before the second sensor starts
         streams = Streams(playback.query_sensors(), str(path), 0, colour, wait=8)
     except RuntimeError as error:
-        _blame_an_old_sdk(path)
+        _check_sdk_version(path)
         raise InputError(
             f"{path} is cut off, damaged or no RealSense recording ({error}): copy or record it "
             "again, and stop the recorder before closing it"
@@ -59,13 +59,13 @@ def _play(path: Path, colour: bool) -> Generator[Frame, None, None]:
         streams.stop()
         playback.pause()  # waits for the SDK's reader, which crashes if its device goes first
     if start is None:
-        _blame_an_old_sdk(path)
+        _check_sdk_version(path)
         raise InputError(f"{path} holds no depth frame: record it again, with depth turned on")
 
 
-def _blame_an_old_sdk(path: Path) -> None:
+def _check_sdk_version(path: Path) -> None:
     release = getattr(rs, "pyrealsense2", rs).__version__  # an old wheel's package hides it
-    if path.suffix.lower() == ".db3" and tuple(map(int, release.split(".")[:2])) < READS_DB3:
+    if path.suffix.lower() == ".db3" and tuple(map(int, release.split(".")[:2])) < MIN_DB3_VERSION:
         raise InputError(
             f"{path} cannot be read by librealsense {release}: pip install --upgrade pyrealsense2, "
             "or build the release that docs/deployment.md names"
@@ -73,21 +73,21 @@ def _blame_an_old_sdk(path: Path) -> None:
 
 
 def watch(serial: str | None, rate: float, colour: bool) -> Iterator[Frame | Quiet]:
-    """Never ends: a camera that is absent, busy, unplugged or silent is opened again."""
+    """Yields a camera's frames without end, opening it again whenever it is lost or silent."""
     context = new_context()
     while True:
         try:
-            why = yield from _film(_find(context, serial), rate, colour)
+            why = yield from _stream(_find(context, serial), rate, colour)
         except LookupError as error:
             why = str(error)
         except RuntimeError as error:
             why = f"the RealSense camera cannot be opened ({error}): is another program using it?"
-        for _ in range(LOOK_EVERY):
+        for _ in range(RETRY_POLLS):
             yield Quiet(why)
             time.sleep(PATIENCE)
 
 
-def absence(serial: str | None) -> str:
+def why_not_found(serial: str | None) -> str:
     """Why the camera cannot be found, or nothing if it can."""
     try:
         _find(new_context(), serial)
@@ -97,9 +97,10 @@ def absence(serial: str | None) -> str:
 
 
 def _find(context: Any, serial: str | None) -> Any:
-    """With the RSUSB back end, taking a camera from the list claims it, and fails if it is busy.
+    """Returns the camera, or raises LookupError with the reason.
 
-    So each is taken on its own and let go, and one that another node streams from is passed over.
+    With the RSUSB back end, taking a camera from the list claims it. So each is taken and released
+    in turn, and one that another node streams from is skipped.
     """
     cameras, others, refusals = context.query_devices(), [], []
     if not len(cameras):
@@ -126,13 +127,13 @@ def _find(context: Any, serial: str | None) -> Any:
     raise LookupError(f"{problem}: set 'serial' to one of {', '.join(others)}")
 
 
-def _film(device: Any, rate: float, colour: bool) -> Generator[Frame | Quiet, None, str]:
+def _stream(device: Any, rate: float, colour: bool) -> Generator[Frame | Quiet, None, str]:
     streams = Streams(device.query_sensors(), "the RealSense camera", rate, colour, wait=2)
     yield Quiet()
     try:
         streams.start()
         whole = time.monotonic()
-        while time.monotonic() - whole < REOPEN_AFTER:
+        while time.monotonic() - whole < REOPEN_AFTER_S:
             if not streams.receive():
                 yield Quiet("the RealSense camera sends no images")
             for frame in streams.paired():

@@ -87,7 +87,7 @@ class Streams:
                 sensor.close()
 
     def _deliver(self, frame: Any) -> None:
-        """Runs in the SDK's threads, and holds a recording back while the queue is full."""
+        """The SDK's callback. It blocks while the queue is full, which holds a recording back."""
         t, clock = frame.timestamp / 1000, int(frame.frame_timestamp_domain)
         form = frame.profile.format()
         if form == rs.format.yuyv:

@@ -21,7 +21,7 @@ CONNECTION = struct.Struct("<QH?4s")  # clock rate, data port, whether multicast
 
 # A frame does not say whether its bones are relative to their parents. If they are, none is
 # further from the origin than a thigh is long; a body in the room always has one that is.
-LONGEST_BONE = 0.65  # metres
+MAX_BONE_M = 0.65
 
 
 class Message(IntEnum):
@@ -43,7 +43,7 @@ def request(message: Message) -> bytes:
 
 @dataclass(frozen=True)
 class MotiveServer:
-    """What Motive says of itself."""
+    """Motive's protocol version and multicast group."""
 
     version: tuple[int, int]  # of the protocol
     group: tuple[str, int] | None  # where it multicasts
@@ -60,7 +60,7 @@ def read_server(body: bytes) -> MotiveServer:
 
 
 class SkeletonDescription:
-    """One skeleton's description, which makes sense of its frames."""
+    """One skeleton's bones and their parents, which are needed to read its frames."""
 
     def __init__(self, description: described.SkeletonDescription) -> None:
         bones = description.rigid_body_descriptions
@@ -78,7 +78,7 @@ class SkeletonDescription:
             if index is not None and (bone.tracking_valid or not trust_flags):
                 poses[index] = (*bone.pos, *bone.rot)
         xyz = poses[:, :3]
-        if not (np.linalg.norm(xyz[self._is_child], axis=-1) > LONGEST_BONE).any():
+        if not (np.linalg.norm(xyz[self._is_child], axis=-1) > MAX_BONE_M).any():
             rotations = kinematics.from_quaternions(poses[None, :, 3:])
             xyz = kinematics.positions(self._parents, xyz[None], rotations)[0]
         return Observation(t, self.person, self._names, xyz)
@@ -97,7 +97,7 @@ def read_frame(body: bytes, server: MotiveServer) -> DataFrame:
 def _skeletons(
     buffer: PacketBuffer, server: MotiveServer
 ) -> Iterator[described.SkeletonDescription]:
-    """Reads no more than it must: the library misreads force plates, and refuses new types."""
+    """Yields the skeletons alone. The library misreads force plates, and refuses new types."""
     kinds = (
         described.MarkerSetDescription,
         described.RigidBodyDescription,

@@ -14,8 +14,8 @@ from nodes.capture.live import Heard, Observation, as_person
 from nodes.source import PATIENCE, Malformed
 
 PROTOCOL = "1.21"  # QTM 2020.2; later versions still speak it
-ASK_EVERY = 1.0  # seconds
-TIMEOUT = 3.0  # seconds
+POLL_INTERVAL_S = 1.0
+TIMEOUT_S = 3.0
 
 NO_FRAMES = "QTM is connected but sends no frames; start a preview, or play with real-time output"
 NO_SKELETON = (
@@ -30,45 +30,45 @@ class Qtm:
         self.why = f"connecting to QTM at {host}:{port}"
         self._host, self._port = host, port
         self._skeletons: list[tuple[str, dict[int, str]]] = []  # a person, and names by segment id
-        self._heard: list[Heard] = []
+        self._received: list[Heard] = []
         self._arrived = asyncio.Event()
         self._streaming = False
 
     def listen(self) -> Generator[list[Heard], None, None]:
-        """What has come, at least every PATIENCE seconds."""
+        """Yields what has arrived, at least every PATIENCE seconds."""
         logging.getLogger("qtm_rt").setLevel(logging.CRITICAL)  # it logs every failed attempt
         with closing(asyncio.new_event_loop()) as loop:
-            talking = loop.create_task(self._talk())
+            task = loop.create_task(self._keep_connected())
             try:
-                while not talking.done():
-                    yield loop.run_until_complete(self._hear())
-                talking.result()
+                while not task.done():
+                    yield loop.run_until_complete(self._receive())
+                task.result()
             finally:
-                talking.cancel()
-                loop.run_until_complete(asyncio.wait([talking]))
+                task.cancel()
+                loop.run_until_complete(asyncio.wait([task]))
 
-    async def _hear(self) -> list[Heard]:
+    async def _receive(self) -> list[Heard]:
         with suppress(asyncio.TimeoutError):
             await asyncio.wait_for(self._arrived.wait(), PATIENCE)
         self._arrived.clear()
-        heard, self._heard = self._heard, []
+        heard, self._received = self._received, []
         return heard
 
-    async def _talk(self) -> None:
+    async def _keep_connected(self) -> None:
         while True:
             fault = "is it running, and does the firewall let it be reached?"
             try:
-                await self._converse()
+                await self._stream()
             except (qtm_rt.QRTCommandException, ElementTree.ParseError, ValueError) as error:
                 fault = f"it said {str(error)[:100]}"
             except (asyncio.TimeoutError, OSError):
                 fault = "it stopped answering"
             self.why = f"no connection to QTM at {self._host}:{self._port}: {fault}"
-            await asyncio.sleep(ASK_EVERY)
+            await asyncio.sleep(POLL_INTERVAL_S)
 
-    async def _converse(self) -> None:
-        connecting = qtm_rt.connect(self._host, self._port, PROTOCOL, timeout=TIMEOUT)
-        connection = await asyncio.wait_for(connecting, TIMEOUT)
+    async def _stream(self) -> None:
+        connecting = qtm_rt.connect(self._host, self._port, PROTOCOL, timeout=TIMEOUT_S)
+        connection = await asyncio.wait_for(connecting, TIMEOUT_S)
         if connection is None:
             return
         try:
@@ -78,21 +78,21 @@ class Qtm:
                 if not self._streaming:
                     self.why = NO_FRAMES if self._skeletons else NO_SKELETON
                 if self._skeletons and not self._streaming:
-                    await connection.stream_frames("allframes", ["skeleton:global"], self._see)
+                    await connection.stream_frames("allframes", ["skeleton:global"], self._on_frame)
                 self._streaming = False
-                await asyncio.sleep(ASK_EVERY)
+                await asyncio.sleep(POLL_INTERVAL_S)
         finally:
             self._streaming = False
             if connection.has_transport():
                 connection.disconnect()
 
-    def _see(self, packet: qtm_rt.QRTPacket) -> None:
+    def _on_frame(self, packet: qtm_rt.QRTPacket) -> None:
         self._streaming = True
         self._arrived.set()
         try:
             _, skeletons = packet.get_skeletons() or (None, [])
         except struct.error:
-            self._heard.append(Malformed("a QTM packet is too short for its skeletons"))
+            self._received.append(Malformed("a QTM packet is too short for its skeletons"))
             return
         self.why = NO_FRAMES if skeletons else NO_SKELETON
         if len(skeletons) != len(self._skeletons):
@@ -100,7 +100,7 @@ class Qtm:
         for (person, names), segments in zip(self._skeletons, skeletons, strict=True):
             where = {names[id]: position for id, position, _ in segments if id in names}
             xyz = np.array(list(where.values())).reshape(-1, 3)
-            self._heard.append(Observation(packet.timestamp / 1e6, person, tuple(where), xyz))
+            self._received.append(Observation(packet.timestamp / 1e6, person, tuple(where), xyz))
 
 
 async def _describe(connection: qtm_rt.QRTConnection) -> list[tuple[str, dict[int, str]]]:

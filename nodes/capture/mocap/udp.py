@@ -14,9 +14,9 @@ from nodes.source import PATIENCE
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 
-RECENT = 2.5  # seconds for which the last thing heard still explains a silence
+RECENT_S = 2.5  # for which the last thing heard still explains a silence
 MAX_DATAGRAM = 1 << 16
-BUFFER = 4 << 20  # bytes, or as many as net.core.rmem_max allows
+BUFFER_BYTES = 4 << 20  # or as many as net.core.rmem_max allows
 
 
 def address_of(host: str, place: str) -> str:
@@ -29,7 +29,7 @@ def address_of(host: str, place: str) -> str:
 def listen(address: str, port: int, place: str, shared: bool = False) -> socket.socket:
     listener = socket.socket(type=socket.SOCK_DGRAM)
     listener.setblocking(False)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, BUFFER)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, BUFFER_BYTES)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, shared)
     try:
         listener.bind((address, port))

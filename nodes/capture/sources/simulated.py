@@ -15,7 +15,7 @@ from nodes.source import Origin, Reading, Source, paced
 
 log = logging.getLogger(__name__)
 
-AISLE = 2 * FLOOR + 1  # metres from one worker's patch of floor to the next
+SPACING_M = 2 * FLOOR + 1  # from one worker's patch of floor to the next
 
 
 class SimulatedSource(Source):
@@ -43,5 +43,5 @@ class SimulatedSource(Source):
         for first in count(0, frames):
             times = np.arange(first, first + frames) / self.rate
             xyz = np.stack([worker.perform(times)[0] for worker in workers], axis=1)
-            xyz[..., 0] += AISLE * np.arange(self.people)[:, None]
+            xyz[..., 0] += SPACING_M * np.arange(self.people)[:, None]
             yield Poses(times.repeat(self.people), names * frames, np.concatenate(xyz))

@@ -13,7 +13,7 @@ from calibration.kinematics import Array
 from calibration.layouts import built_in
 from engines.errors import InputError
 from nodes.capture.live import Heard, LiveJoints, Observation
-from nodes.capture.mocap.udp import RECENT, Port, address_of, listen, receive
+from nodes.capture.mocap.udp import RECENT_S, Port, address_of, listen, receive
 from nodes.files.hints import BodyHints
 from nodes.source import Malformed, Reading, Source
 
@@ -40,15 +40,15 @@ class XsensSource(Source, BodyHints):
         self._listen().close()
 
     def stream(self) -> Iterator[Reading]:
-        joints, suits = LiveJoints(self, f"source {self.name}"), Suits()
+        joints, assembler = LiveJoints(self, f"source {self.name}"), SampleAssembler()
         silent = (
             f"nothing reaches UDP {self.interface}:{self.port}; in MVN's Network Streamer, add "
             "this machine and port as a destination, and check `interface` and the firewall"
         )
         with self._listen() as listener:
             while True:
-                heard = [h for data, _ in receive([listener]) for h in suits.hear(data)]
-                yield from joints.convert(heard, suits.why() or silent)
+                heard = [h for data, _ in receive([listener]) for h in assembler.hear(data)]
+                yield from joints.convert(heard, assembler.why() or silent)
 
     def _listen(self) -> socket.socket:
         place = f"source {self.name}"
@@ -61,7 +61,7 @@ class XsensSource(Source, BodyHints):
         return listen(address, self.port, place)
 
 
-class Suits:
+class SampleAssembler:
     """Joins the datagrams of each character's sample."""
 
     def __init__(self) -> None:
@@ -93,7 +93,7 @@ class Suits:
             self._partial[character] = sample, xyz
 
     def why(self) -> str:
-        if time.monotonic() - self._other_at > RECENT:
+        if time.monotonic() - self._other_at > RECENT_S:
             return ""
         return (
             f"MVN streams datagrams of type {self._other_type.decode('latin-1')!r} but no poses; "

@@ -1,7 +1,7 @@
 """Joints pushed by any tracker, one msgpack map for each person in each frame."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import inf, nan
 from types import NoneType
 from typing import Any, Literal
@@ -18,12 +18,13 @@ from nodes.files.hints import MAX_TIME, BodyHints
 from nodes.source import PATIENCE, Malformed, Reading, Source
 from nodes.transport.security import Secured, close_context, unlink_socket
 
-MAX_MESSAGE = 1 << 18  # bytes
-CUT_OFF_AT = 1 << 26  # bytes, at which libzmq drops the peer without reading the message
-QUEUED = 64  # messages from each peer, which bounds the memory that oversized ones can take
-REDIALS_WITHIN = 0.5  # seconds, in which a peer that was cut off is back
+MAX_MESSAGE_BYTES = 1 << 18
+DISCONNECT_BYTES = 1 << 26  # at which libzmq drops the peer without reading the message
+MAX_QUEUED = 64  # messages from each peer, which bounds the memory that oversized ones can take
+RECONNECT_S = 0.5  # in which a peer that was cut off is back
 CUT_OFF = Malformed(
-    f"a connection broke and came straight back, as after a message of over {CUT_OFF_AT:,} bytes"
+    f"a connection broke and came straight back, as after a message of over {DISCONNECT_BYTES:,} "
+    "bytes"
 )
 
 _EVENTS = int(zmq.EVENTS)
@@ -46,31 +47,31 @@ class ZmqSource(Source, BodyHints, Secured):
         why = f"nothing is being sent to {self.endpoint}; connect a PUSH socket to it"
         context = zmq.Context()
         socket = context.socket(zmq.PULL)
-        socket.maxmsgsize, socket.rcvtimeo = CUT_OFF_AT, int(PATIENCE * 1000)
-        socket.rcvhwm, breaks = QUEUED, _Breaks(socket)
+        socket.maxmsgsize, socket.rcvtimeo = DISCONNECT_BYTES, int(PATIENCE * 1000)
+        socket.rcvhwm, disconnects = MAX_QUEUED, _DisconnectMonitor(socket)
         try:
             self.bind(socket, self.endpoint)
             while True:
-                yield from joints.convert(_drain(socket) + breaks.since_last(), why)
+                yield from joints.convert(_drain(socket) + disconnects.since_last(), why)
         finally:
             close_context(context)
             unlink_socket(self.endpoint)
 
 
-class _Breaks:
-    """libzmq gives no other sign of a message that it would not take."""
+class _DisconnectMonitor:
+    """Notices a peer that reconnects at once: libzmq's only sign of an oversized message."""
 
     def __init__(self, socket: zmq.Socket) -> None:
         events = zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_SUCCEEDED
-        self._monitor, self._looked, self._broke = socket.get_monitor_socket(events), 0.0, -inf
+        self._monitor, self._polled_at, self._broke = socket.get_monitor_socket(events), 0.0, -inf
 
     def since_last(self) -> list[Heard]:
         found, now = list[Heard](), time.monotonic()
-        if now - self._looked > PATIENCE / 2:
-            self._looked = now
+        if now - self._polled_at > PATIENCE / 2:
+            self._polled_at = now
             while self._monitor.poll(0):
                 broke = recv_monitor_message(self._monitor)["event"] == zmq.EVENT_DISCONNECTED
-                found += [CUT_OFF] * (not broke and now - self._broke < REDIALS_WITHIN)
+                found += [CUT_OFF] * (not broke and now - self._broke < RECONNECT_S)
                 self._broke = now if broke else -inf
         return found
 
@@ -87,15 +88,19 @@ def _drain(socket: zmq.Socket) -> list[Heard]:
 
 
 def parse(message: bytes) -> Heard:
-    if len(message) > MAX_MESSAGE:
-        return Malformed(f"a message of {len(message):,} bytes; the limit is {MAX_MESSAGE:,}")
+    if len(message) > MAX_MESSAGE_BYTES:
+        return Malformed(f"a message of {len(message):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}")
     try:
         fields = msgpack.unpackb(message)
     except (ValueError, msgpack.UnpackException):
         return Malformed("a message is not msgpack with text keys; send msgpack.packb(a dict)")
     if not isinstance(fields, dict):
         return Malformed("a message is not a map; send one with the keys 't' and 'joints'")
+    return observation(fields)
 
+
+def observation(fields: Mapping[str, Any]) -> Heard:
+    """Checks a message's `t`, `person` and `joints`."""
     t, person, joints = fields.get("t"), fields.get("person"), fields.get("joints")
     if (type(t) is not float and type(t) is not int) or not abs(t) < MAX_TIME:
         return Malformed(f"'t' must be a number of seconds, and less than {MAX_TIME:g}")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from nodes.capture.cameras.video.pictures import LARGEST_SIDE, LONGEST_SIDE, scaled_size
 
-ONE_CORE = 1920 * 1088  # pixels: larger pictures are decoded by several threads
+MAX_SINGLE_THREAD_PIXELS = 1920 * 1088  # larger pictures are decoded by several threads
 
 
 class VideoDecoder:
@@ -35,25 +35,27 @@ class VideoDecoder:
             scaled_size(self._codec.width, self._codec.height)
         self._codec.options = {"max_pixels": str(LARGEST_SIDE**2)}
         self._codec.thread_type = "AUTO"
-        self._codec.thread_count = 0 if self._codec.width * self._codec.height > ONE_CORE else 1
+        self._codec.thread_count = (
+            0 if self._codec.width * self._codec.height > MAX_SINGLE_THREAD_PIXELS else 1
+        )
         self._aspect = self.stream.sample_aspect_ratio  # of a pixel
         self._reformatter = VideoReformatter()
         self._time_base = float(self.stream.time_base or 0)
         # AVI stores no time at which to show a frame, and FFmpeg guesses it in the stored order.
         self.shown_as_decoded = container.format.name == "avi"
         self.timed = Flags.no_timestamps not in Flags(container.format.flags)
-        self.stands_alone = self._codec.codec.intra_only  # each packet, as in MJPEG
+        self.is_intra_only = self._codec.codec.intra_only  # each packet, as in MJPEG
         self._first: av.VideoFrame | None = None
 
     def decode(self, packet: av.Packet) -> list[av.VideoFrame] | None:
-        """None if the packet is broken. An empty packet gives the frames that were held back."""
+        """The packet's frames, or None if it is broken. An empty packet flushes the decoder."""
         try:
             return self._codec.decode(packet)
         except av.FFmpegError:
             return None
 
     def time(self, item: av.VideoFrame | av.Packet) -> float | None:
-        """In seconds on the stream's own clock, if it has one."""
+        """The item's time in seconds on the stream's own clock, if it has one."""
         stamp = item.dts if self.shown_as_decoded else item.pts
         return stamp * self._time_base if self.timed and stamp is not None else None
 

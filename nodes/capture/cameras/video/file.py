@@ -16,7 +16,7 @@ from nodes.capture.cameras.video.pictures import LONGEST_SIDE, FrameSampler, fra
 
 log = logging.getLogger(__name__)
 
-MOST_BROKEN = 0.1  # of the frames: with more, the file is damaged
+MAX_BROKEN_SHARE = 0.1  # of the frames: with more, the file is damaged
 USUAL_RATE = 25  # what FFmpeg takes where a file states none
 CURE = "copy it again, or export it as H.264 in an .mp4"
 
@@ -40,7 +40,7 @@ class VideoFile:
 
     @property
     def is_still(self) -> bool:
-        """A photograph, which FFmpeg reads as a video of one frame."""
+        """Whether it is a photograph, which FFmpeg reads as a video of one frame."""
         name = self._container.format.name
         return name == "image2" or name.endswith("_pipe")
 
@@ -73,7 +73,7 @@ class VideoFile:
                 log.warning("%s: its size changes to %d×%d at %.2f s", self._path, *size, self._t)
             if sampler.picks(self._t):
                 yield frame_of(self._t, self._decoder.pixels(frame, longest))
-        self._judge()
+        self._report_damage()
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
         for packet in self._demuxed():
@@ -108,11 +108,11 @@ class VideoFile:
             )
         yield av.Packet()
 
-    def _judge(self) -> None:
+    def _report_damage(self) -> None:
         path, broken, whole = self._path, self._broken, self._count + self._broken
         if not self._count:
             raise InputError(f"{path} is damaged or empty: no frame can be decoded; {CURE}")
-        if broken > max(MOST_BROKEN * whole, 2):
+        if broken > max(MAX_BROKEN_SHARE * whole, 2):
             raise InputError(f"{path} is damaged: {broken} of {whole} frames are broken; {CURE}")
         # Neither sign is enough: a last frame can be held, and an AVI counts empty frames.
         missing, promised = (self.duration or 0) - self._t, self._decoder.stream.frames
@@ -124,7 +124,7 @@ class VideoFile:
 
 @contextmanager
 def open_video(path: Path, rate: float | None = None) -> Iterator[VideoFile]:
-    """Whatever is wrong with the file, here or while it is read, is an InputError."""
+    """Opens a video. Any fault of the file, now or while it is read, raises InputError."""
     try:
         container = open_container(path)
     except OSError as error:

@@ -31,12 +31,12 @@ class ColourFile(BaseModel):
     cy: float | None = Field(default=None, ge=1)
 
     def optics(self, width: int, height: int) -> Intrinsics | None:
-        if not (focus := self.fx or self.fy):
+        if not (focal := self.fx or self.fy):
             return None
         centre = self.cx or (width - 1) / 2, self.cy or (height - 1) / 2
         if centre[0] >= width or centre[1] >= height:
             raise ValueError(f"camera.json's cx and cy lie outside its {width}×{height} pixels")
-        return Intrinsics(width, height, focus, self.fy or focus, *centre)
+        return Intrinsics(width, height, focal, self.fy or focal, *centre)
 
 
 class ImageFolder:

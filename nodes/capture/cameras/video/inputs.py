@@ -62,7 +62,7 @@ class Address:
             raise InputError(f"{self}: `password_file` needs `username`; add it")
         if self.ca and not self.ca.is_file():
             raise InputError(f"ca: {self.ca} does not exist; give the PEM file of the authority")
-        self._whole()
+        self._url_with_credentials()
 
     def open(self, timeout: float) -> InputContainer:
         from nodes.capture.cameras.video.opening import open_container
@@ -74,15 +74,15 @@ class Address:
         options["tls_verify"] = str(int(not self.insecure))
         if authorities := self.ca or ssl.get_default_verify_paths().cafile:
             options["ca_file"] = str(authorities)
-        return open_container(self._whole(), options, timeout=timeout)
+        return open_container(self._url_with_credentials(), options, timeout=timeout)
 
     def _parts(self) -> re.Match[str]:
         if not (parts := _URL.fullmatch(self.url)):
             raise InputError(f"url: {FORM}")
         return parts
 
-    def _whole(self) -> str:
-        """The file is read each time, so that a new password needs no restart."""
+    def _url_with_credentials(self) -> str:
+        """The full address. It rereads the password's file, so a new one needs no restart."""
         parts = self._parts()
         user = quote(self.username or unquote(parts["user"] or ""), safe="")
         password = quote(self._stored_password() or unquote(parts["password"] or ""), safe="")

@@ -9,22 +9,21 @@ from contextlib import closing
 import av
 
 from engines.pose.health.freeze import FreezeDetector
-from nodes.capture.cameras.video.connection import Arrival, Ending, VideoConnection
+from nodes.capture.cameras.video.connection import Arrival, Disconnection, VideoConnection
 from nodes.capture.cameras.video.inputs import Input
 from nodes.capture.cameras.video.pictures import LONGEST_SIDE, FrameSampler, frame_of
 from nodes.source import PATIENCE, Degraded, Malformed, Quiet, Reading
 
 log = logging.getLogger(__name__)
 
-# All in seconds.
-RETRY_AFTER = 0.5
-RETRY_REFUSED_AFTER = 30.0  # cameras lock an account after a few quick failures
-KEY_FRAME_WITHIN = 15.0  # with packets but no picture for so long, the stream is opened again
-STALE = 0.3  # a packet that has waited so long is decoded for the sake of later ones alone
-MOST_BEHIND = 1.0  # and one that has waited so long is skipped, with all up to a key frame
-JUMP = 2.0  # by which a stream's clock may outrun ours from one frame to the next
-DOUBTED_FOR = 3.0  # after a fault, the source is degraded for so long
-HUNG_AFTER = 10.0  # past its timeout, a thread that has not ended never will
+RETRY_AFTER_S = 0.5
+RETRY_REFUSED_AFTER_S = 30.0  # cameras lock an account after a few quick failures
+KEY_FRAME_TIMEOUT_S = 15.0  # with packets but no picture for so long, the stream is opened again
+STALE_AFTER_S = 0.3  # a packet that has waited so long is decoded for the sake of later ones alone
+MAX_BACKLOG_S = 1.0  # and one that has waited so long is skipped, with all up to a key frame
+MAX_CLOCK_JUMP_S = 2.0  # by which a stream's clock may outrun ours from one frame to the next
+DEGRADED_FOR_S = 3.0  # after a fault, the source is degraded for so long
+HUNG_AFTER_S = 10.0  # past its timeout, a thread that has not ended never will
 
 
 class StreamClock:
@@ -48,7 +47,7 @@ class StreamClock:
         self._began = came if self._began is None else self._began
         arrived = came - self._began
         step = math.nan if stated is None or self._stated is None else stated - self._stated
-        if 0 < step < came - self._came + JUMP:
+        if 0 < step < came - self._came + MAX_CLOCK_JUMP_S:
             self._t += min(max(arrived - self._t, step * (1 - self.SLEW)), step * (1 + self.SLEW))
         else:
             self._t = max(arrived, self._t + 0.001)
@@ -71,58 +70,68 @@ class LiveVideo:
         self._timeout, self._frozen_after = timeout, frozen_after
         self._clock, self._freeze = StreamClock(), FreezeDetector()
         self._silence = f"connecting to {source}"  # why no frame comes, should that last
-        self._doubt, self._doubted_until = "", 0.0
+        self._fault, self._degraded_until = "", 0.0
         self._size: tuple[int, int] | None = None
-        self._pictured = 0.0  # monotonic: when a picture last came that was not frozen
+        self._last_picture_at = 0.0  # monotonic: when a picture last came that was not frozen
 
     def readings(self) -> Generator[Reading, None, None]:
-        """Ends only where the address is a file's. A hang in FFmpeg raises, to restart the node."""
+        """Yields frames and faults, without end unless the address is a file's.
+
+        It raises if FFmpeg hangs, so that the node is restarted.
+        """
         closed: list[VideoConnection] = []
         while True:
             with closing(VideoConnection(self._source, self._timeout)) as connection:
-                ending = yield from self._follow(connection)
-            if ending.whole:
+                disconnection = yield from self._follow(connection)
+            if disconnection.whole:
                 return
-            self._silence, closed = ending.why, [c for c in closed if c.lingering] + [connection]
-            if closed[0].lingering > 2 * self._timeout + HUNG_AFTER:
+            self._silence, closed = (
+                disconnection.why,
+                [c for c in closed if c.seconds_since_close] + [connection],
+            )
+            if closed[0].seconds_since_close > 2 * self._timeout + HUNG_AFTER_S:
                 raise RuntimeError(f"FFmpeg hangs on {self._source}")
-            retry = time.monotonic() + (RETRY_REFUSED_AFTER if ending.refused else RETRY_AFTER)
+            retry = time.monotonic() + (
+                RETRY_REFUSED_AFTER_S if disconnection.refused else RETRY_AFTER_S
+            )
             while time.monotonic() < retry:
                 yield Quiet(self._silence)
                 time.sleep(PATIENCE)
 
-    def _follow(self, connection: VideoConnection) -> Generator[Reading, None, Ending]:
+    def _follow(self, connection: VideoConnection) -> Generator[Reading, None, Disconnection]:
         self._clock.reconnect()
-        self._pictured = heard = time.monotonic()
+        self._last_picture_at = heard = time.monotonic()
         allowed, needs_key = 2 * self._timeout, True  # FFmpeg's timeout holds twice in opening
         decoded = False
-        while not isinstance(arrival := connection.take(PATIENCE), Ending):
+        while not isinstance(arrival := connection.take(PATIENCE), Disconnection):
             now = time.monotonic()
             if arrival is None and now - heard > allowed + PATIENCE:
-                return Ending(f"{self._source} has stalled")
-            if now - self._pictured > max(KEY_FRAME_WITHIN, allowed):
+                return Disconnection(f"{self._source} has stalled")
+            if now - self._last_picture_at > max(KEY_FRAME_TIMEOUT_S, allowed):
                 told = self._silence if decoded else ""
-                return Ending(told or f"{self._source} sends no whole picture")
+                return Disconnection(told or f"{self._source} sends no whole picture")
             if arrival is None:
                 yield Quiet(self._silence or f"{self._source} has stalled")
                 continue
             heard, allowed, waited = now, self._timeout, now - arrival.came
-            if waited > MOST_BEHIND:
+            if waited > MAX_BACKLOG_S:
                 self._silence = self._distrust("this machine cannot decode the stream in time")
-            needs_key = waited > MOST_BEHIND or (needs_key and not arrival.packet.is_keyframe)
+            needs_key = waited > MAX_BACKLOG_S or (needs_key and not arrival.packet.is_keyframe)
             readings = (
-                [] if needs_key else self._decode(arrival, waited < STALE or connection.drained)
+                []
+                if needs_key
+                else self._decode(arrival, waited < STALE_AFTER_S or connection.drained)
             )
             decoded |= bool(readings)
             yield from readings or [Quiet(self._silence)]
-            if now < self._doubted_until:
-                yield Degraded(self._doubt)
+            if now < self._degraded_until:
+                yield Degraded(self._fault)
         return arrival
 
     def _decode(self, arrival: Arrival, wanted: bool) -> list[Reading]:
         packet, decoder, came = arrival
         t = None
-        if decoder.stands_alone:  # then what is not picked need not even be decoded
+        if decoder.is_intra_only:  # then what is not picked need not even be decoded
             t = self._clock.time(decoder.time(packet), came)
             if not (self._sampler.picks(t) and wanted):
                 return []
@@ -150,9 +159,9 @@ class LiveVideo:
         if self._freeze.still_for(t, colour) > self._frozen_after:
             self._silence = f"{self._source} is frozen on one picture"
             return Quiet(self._silence)
-        self._silence, self._pictured = "", time.monotonic()
+        self._silence, self._last_picture_at = "", time.monotonic()
         return frame_of(t, colour)
 
     def _distrust(self, why: str) -> str:
-        self._doubt, self._doubted_until = why, time.monotonic() + DOUBTED_FOR
+        self._fault, self._degraded_until = why, time.monotonic() + DEGRADED_FOR_S
         return why

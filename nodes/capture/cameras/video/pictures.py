@@ -33,7 +33,7 @@ class FrameSampler:
 
 
 def scaled_size(width: float, height: float, longest: int = LONGEST_SIDE) -> tuple[int, int]:
-    """Raises ValueError for a picture that is too small or too large."""
+    """The size within `longest`. Raises ValueError for a picture too small or too large."""
     scale = min(longest / max(width, height), 1)
     if min(width, height) * scale < MIN_SIDE or max(width, height) > LARGEST_SIDE:
         raise ValueError(
@@ -44,8 +44,8 @@ def scaled_size(width: float, height: float, longest: int = LONGEST_SIDE) -> tup
 
 
 def frame_of(t: float, colour: NDArray[np.uint8], camera: Intrinsics | None = None) -> Frame:
-    """With no `camera`, it has a usual one's optics."""
+    """A Frame for a colour image. With no `camera`, it gets a typical lens."""
     height, width = colour.shape[:2]
-    focus = max(width, height) / 2 / math.tan(math.radians(USUAL_FOV / 2))
-    usual = Intrinsics(width, height, focus, focus, (width - 1) / 2, (height - 1) / 2)
+    focal = max(width, height) / 2 / math.tan(math.radians(USUAL_FOV / 2))
+    usual = Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
     return Frame(t, camera or usual, None, NO_DEPTH, colour)

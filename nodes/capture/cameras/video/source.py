@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-STILL_WITHIN = 15.0  # seconds
+STILL_TIMEOUT_S = 15.0
 
 
 class VideoSource(CameraSource):
@@ -126,7 +126,7 @@ class VideoSource(CameraSource):
     def still(self) -> NDArray[np.uint8]:
         """Its first whole picture, upright and at its full size."""
         whole = partial(self.recorded, self.path) if self.path else self.live
-        why, deadline = "it sends no picture", time.monotonic() + STILL_WITHIN
+        why, deadline = "it sends no picture", time.monotonic() + STILL_TIMEOUT_S
         with closing(whole(longest=LARGEST_SIDE)) as readings:
             for reading in readings:
                 if isinstance(reading, Frame) and reading.colour is not None:
