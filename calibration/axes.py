@@ -30,7 +30,7 @@ _ADULT_LENGTHS_M = np.array([0.49, 0.28, 0.24, 0.42, 0.41])
 # Each one's weight in the estimate of up. Shins stay upright in bending and sitting, and arms hang.
 _UP_WEIGHTS = np.array([1.0, 0.8, 0.0, 1.0, 1.5])
 _TRUNK_WEIGHT = 2.0  # of the line up to the head, which is used for a body with no hips
-_UPPER, _LOWER = np.moveaxis(SIDE_SEGMENTS, 2, 0)
+_UPPER, _LOWER = np.array(SIDE_SEGMENTS).transpose(2, 0, 1)
 
 ADULT_HEIGHT_M = 1.72  # of someone with those lengths, whose size is 1
 POSSIBLE_SIZES = (0.5, 1.6)  # from a child to a generous estimate of a tall person

@@ -18,7 +18,7 @@ from nodes.files.hints import MAX_TIME, BodyHints
 from nodes.source import PATIENCE, Malformed, Reading, Source
 from nodes.transport.security import Secured, close_context, unlink_socket
 
-MAX_MESSAGE_BYTES = 1 << 18
+MAX_MESSAGE = 1 << 18  # bytes
 DISCONNECT_BYTES = 1 << 26  # at which libzmq drops the peer without reading the message
 MAX_QUEUED = 64  # messages from each peer, which bounds the memory that oversized ones can take
 RECONNECT_S = 0.5  # in which a peer that was cut off is back
@@ -88,8 +88,8 @@ def _drain(socket: zmq.Socket) -> list[Heard]:
 
 
 def parse(message: bytes) -> Heard:
-    if len(message) > MAX_MESSAGE_BYTES:
-        return Malformed(f"a message of {len(message):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}")
+    if len(message) > MAX_MESSAGE:
+        return Malformed(f"a message of {len(message):,} bytes; the limit is {MAX_MESSAGE:,}")
     try:
         fields = msgpack.unpackb(message)
     except (ValueError, msgpack.UnpackException):
