@@ -16,7 +16,7 @@ AnyCard = TypeVar("AnyCard", bound=BaseModel)
 
 
 def locate(model: str | Path, beside: Path = Path()) -> Path:
-    """`model` is a bundled model's name, or a folder's path from `beside`."""
+    """The folder of `model`: a bundled model's name, or a path relative to `beside`."""
     bundled = [card.parent.name for card in BUNDLED.glob(f"*/{CARD}")]
     return BUNDLED / model if model in bundled else beside / Path(model).expanduser()
 
@@ -29,7 +29,7 @@ def is_ddskel(model: str | Path) -> bool:
 
 
 def read_card(folder: Path, card: type[AnyCard], newest: int, what: str, cure: str) -> AnyCard:
-    """`newest` is the last format that is known, and `what` names the kind of card for a user."""
+    """Reads a card of a format up to `newest`. `what` and `cure` word the error message."""
     try:
         fields = dict(json.loads((folder / CARD).read_bytes()))
         if fields.get("format", newest) > newest:

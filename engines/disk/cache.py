@@ -23,7 +23,7 @@ def cache_folder(name: str) -> Path:
 
 
 def store(path: Path, content: bytes) -> None:
-    """Whole or not at all, though another process does the same or the power fails."""
+    """Writes a cached file atomically, even if another process does too or the power fails."""
     partial = path.with_suffix(f".{os.getpid()}")
     with partial.open("wb") as file:
         file.write(content)

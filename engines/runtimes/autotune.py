@@ -1,4 +1,4 @@
-"""What `auto` takes on a machine with a GPU: it tries each runtime once, and keeps the result."""
+"""Times each runtime once on a machine with a GPU, and caches the result for `runtime: auto`."""
 
 import hashlib
 import json
@@ -16,13 +16,13 @@ from engines.runtimes.trials.inputs import PEOPLE
 
 log = logging.getLogger(__name__)
 
-_one_trial = threading.Lock()  # other threads wait for its record, rather than try the same again
+_one_trial = threading.Lock()  # other threads wait for its result, and do not repeat it
 
 
 def fastest(model: Model, on_gpu: Sequence[str]) -> tuple[str, str]:
-    """The runtime and the reason. One counts only if it gives the CPU's answers."""
+    """The fastest runtime that gives the CPU's answers, and the reason for the log."""
     runtimes = ["numba", *on_gpu]
-    path = _record(model.graph, runtimes)
+    path = _cache_path(model.graph, runtimes)
     ms, faults = _timings(model.folder, runtimes, path)
     if not (ranked := sorted(ms, key=ms.__getitem__)):
         return "numba", "; ".join(faults)
@@ -32,27 +32,27 @@ def fastest(model: Model, on_gpu: Sequence[str]) -> tuple[str, str]:
 
 
 def why_not_on_tensorrt(graph: Path) -> str:
-    """Empty if it gives the CPU's answer for this image network. It needs no timing to win."""
+    """Why TensorRT must not run this image network, or nothing if it gives the CPU's answer."""
     with _one_trial:
-        return "".join(_timings(graph, ["tensorrt"], _record(graph, ["tensorrt"]))[1])
+        return "".join(_timings(graph, ["tensorrt"], _cache_path(graph, ["tensorrt"]))[1])
 
 
-def _record(graph: Path, runtimes: Sequence[str]) -> Path:
+def _cache_path(graph: Path, runtimes: Sequence[str]) -> Path:
     digest = hashlib.sha256(repr([describe_gpu(), runtimes]).encode() + graph.read_bytes())
     return cache_folder("autotune") / f"{digest.hexdigest()[:16]}.json"
 
 
 def _timings(
-    network: Path, runtimes: Sequence[str], record: Path
+    network: Path, runtimes: Sequence[str], cache_path: Path
 ) -> tuple[dict[str, float], list[str]]:
     """The milliseconds of each runtime that passes, and what is wrong with each other."""
     with suppress(OSError, ValueError):
-        return json.loads(record.read_bytes()), []
+        return json.loads(cache_path.read_bytes()), []
     log.info("trying %s on %s, once; this can take minutes", network.name, ", ".join(runtimes))
     trials = Trials()
-    verdicts = [trials.judge(network, runtime) for runtime in runtimes]
-    ms = {v.runtime: v.ms for v in verdicts if v.result == "ok" and v.ms is not None}
-    faults = [f"{v.runtime} {v.why}" for v in verdicts if v.result != "ok"]
-    if not faults:  # or its cure would go unnoticed
-        store(record, json.dumps(ms).encode())
+    results = [trials.judge(network, runtime) for runtime in runtimes]
+    ms = {v.runtime: v.ms for v in results if v.result == "ok" and v.ms is not None}
+    faults = [f"{v.runtime} {v.why}" for v in results if v.result != "ok"]
+    if not faults:  # a failure is not cached, so that its cure is noticed
+        store(cache_path, json.dumps(ms).encode())
     return ms, faults

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def open_graph(path: Path, runtime: str) -> Graph:
-    """TensorRT in FP16, or ONNX Runtime. Only `tensorrt` by name never falls back."""
+    """Opens a graph on TensorRT in FP16, or else ONNX Runtime. `tensorrt` never falls back."""
     if runtime == "tensorrt":
         return TensorRTGraph(path)
     if takes_tensorrt(path, runtime):
@@ -27,7 +27,7 @@ def open_graph(path: Path, runtime: str) -> Graph:
 
 @cache
 def takes_tensorrt(path: Path, runtime: str) -> bool:
-    """Under `auto` and `cuda`, only once TensorRT has given the CPU's answer for this graph."""
+    """Whether to use TensorRT. Under `auto` and `cuda` it must first give the CPU's answer."""
     if runtime not in ("auto", "cuda"):
         return runtime == "tensorrt"
     if why := why_no_tensorrt():

@@ -31,7 +31,7 @@ class RingHistory:
         )
 
     def recall(self, slots: Slots, ages: Ages) -> Tensors:
-        """The graph's inputs, but for the features."""
+        """These people's past, as all of the graph's inputs except the features."""
         then = ages[:, None, None] - self._back
         taps = self.rings[slots[:, None, None], self.starts[:-1, None] + then % self._sizes]
         taps[then < 0] = 0
@@ -51,7 +51,7 @@ class RingHistory:
 
 
 def _total(sums: Floats, slots: Slots, ages: Ages, under_way: bool) -> Floats:
-    """Of the finished blocks, oldest first, and then perhaps of the steps since."""
+    """Sums each person's finished blocks, oldest first, and the one `under_way` if asked."""
     total, places = np.zeros((len(slots), *sums.shape[2:]), np.float32), sums.shape[1]
     for person, (slot, age) in enumerate(zip(slots.tolist(), ages.tolist(), strict=True)):
         end = -(-age // BLOCK) if under_way else age // BLOCK
@@ -61,7 +61,7 @@ def _total(sums: Floats, slots: Slots, ages: Ages, under_way: bool) -> Floats:
 
 
 def _grown(array: Floats, people: int) -> Floats:
-    """With room for `people`. The system lends the new pages only once they are written."""
+    """A copy with room for `people`. Its new pages take memory only once they are written."""
     larger = np.zeros((max(people, len(array)), *array.shape[1:]), np.float32)
     larger[: len(array)] = array
     return larger

@@ -21,7 +21,7 @@ def padded(columns: int) -> int:
 
 
 def pack_weights(model: Model) -> Floats:
-    """Every layer as (inputs, outputs), after a row of biases if it has them."""
+    """All weights in one array: each layer's biases, then its (inputs, outputs) matrix."""
     tensors, shape = model.weights(), model.card.shape
     _check(model, tensors)
 
@@ -55,7 +55,7 @@ def pack_weights(model: Model) -> Floats:
 
 
 def _check(model: Model, tensors: Mapping[str, Floats]) -> None:
-    """A step that trusted a card of another shape would read beyond its memory."""
+    """Refuses weights that do not match the card, since a step would read beyond them."""
     card, shape = model.card, model.card.shape
     sizes = {
         "spatial.mlp.weight": (shape.channels, HOPS * FEATURES),

@@ -8,10 +8,10 @@ from engines.runtimes.gpu.device import why_no_cuda, why_no_tensorrt
 
 
 def choose_runtime(name: str, model: Model | None = None) -> tuple[str, str]:
-    """The runtime and the reason for it. This may start CUDA, which does not survive a fork.
+    """Returns the runtime to use, and why. This may start CUDA, which does not survive a fork.
 
-    With no `model`, the choice is for image networks. Beside TensorRT it stays `auto`, since
-    `open_graph` tries each network on its own.
+    With no `model`, the choice is for image networks. Where TensorRT is present it stays `auto`,
+    since `open_graph` tries each network on its own.
     """
     obstacles = {"tensorrt": why_no_tensorrt, "cuda": why_no_cuda}
     if check_runtime(name) != "auto":

@@ -1,4 +1,4 @@
-"""Executes a runtime on built-in input, and holds its answer to the CPU's.
+"""Executes a runtime on built-in input, and compares its answer with the CPU's.
 
 Each trial is a process of its own, since a driver or an engine can crash or hang.
 """
@@ -50,9 +50,9 @@ class Trials:
         self._unloadable: dict[str, TrialResult] = {}  # no other network would fare better
 
     def judge(self, network: Path, runtime: str) -> TrialResult:
-        verdict, answer = self._execute(network, runtime)
+        result, answer = self._execute(network, runtime)
         if not answer:
-            return verdict
+            return result
         reference, expected = self._expected(network)
         if not expected:
             return reference._replace(
@@ -60,11 +60,11 @@ class Trials:
             )
         tolerance = LOGITS_TOLERANCE if network.is_dir() else IMAGES_TOLERANCE
         error = largest_error(answer, expected, relative=not network.is_dir())
-        verdict = verdict._replace(error=error if np.isfinite(error) else None, tolerance=tolerance)
+        result = result._replace(error=error if np.isfinite(error) else None, tolerance=tolerance)
         if error <= tolerance:
-            return verdict
+            return result
         why = f"gave wrong answers (an error of {error:.2g}, where {tolerance:g} is allowed)"
-        return verdict._replace(result="wrong", why=why)
+        return result._replace(result="wrong", why=why)
 
     def _execute(self, network: Path, runtime: str) -> tuple[TrialResult, Tensors]:
         if runtime in self._unloadable:
@@ -72,17 +72,17 @@ class Trials:
         with TemporaryDirectory() as scratch:
             folder = Path(scratch)
             stage, status = _supervise([runtime, str(network.absolute()), scratch], folder)
-            verdict = _verdict(runtime, stage, status, folder)
-            if verdict.result == "ok":
+            result = _read_result(runtime, stage, status, folder)
+            if result.result == "ok":
                 with np.load(folder / "answer.npz") as answer:
-                    return verdict, dict(answer)
+                    return result, dict(answer)
         if stage == "loading":
-            self._unloadable[runtime] = verdict
-        return verdict, {}
+            self._unloadable[runtime] = result
+        return result, {}
 
 
 def largest_error(answer: Tensors, expected: Tensors, relative: bool) -> float:
-    """Not finite if any value is not. `relative` counts in each output's largest value above 1."""
+    """The largest absolute error or, if `relative`, its share of an output's largest value."""
     errors = [
         np.abs(answer[name] - values).max() / (max(np.abs(values).max(), 1) if relative else 1)
         if name in answer and answer[name].shape == values.shape
@@ -117,7 +117,7 @@ def _supervise(arguments: list[str], folder: Path) -> tuple[str, int | None]:
             child.wait(1)
 
 
-def _verdict(runtime: str, stage: str, status: int | None, folder: Path) -> TrialResult:
+def _read_result(runtime: str, stage: str, status: int | None, folder: Path) -> TrialResult:
     log = (folder / "log").read_text(errors="replace")[-LOG_TAIL:].strip()
     if status is None:
         return TrialResult(runtime, "hung", f"hung while {stage}, for {STAGES[stage]} s", log=log)

@@ -18,7 +18,7 @@ from nodes.source import PATIENCE, Quiet
 REOPEN_AFTER_S = 3.0  # without a whole frame; a camera takes one or two to send its first
 RETRY_POLLS = 5  # times PATIENCE, while no camera is there
 MAX_STARTS = 5  # of a recording whose first frame comes without its colour
-MIN_DB3_VERSION = 2, 59  # 2.57 reads none, and 2.58 finds no frame in those of later releases
+READS_DB3 = 2, 59  # 2.57 reads none, and 2.58 finds no frame in those of later releases
 
 
 def play(path: Path, colour: bool) -> Iterator[Frame]:
@@ -65,7 +65,7 @@ def _play(path: Path, colour: bool) -> Generator[Frame, None, None]:
 
 def _check_sdk_version(path: Path) -> None:
     release = getattr(rs, "pyrealsense2", rs).__version__  # an old wheel's package hides it
-    if path.suffix.lower() == ".db3" and tuple(map(int, release.split(".")[:2])) < MIN_DB3_VERSION:
+    if path.suffix.lower() == ".db3" and tuple(map(int, release.split(".")[:2])) < READS_DB3:
         raise InputError(
             f"{path} cannot be read by librealsense {release}: pip install --upgrade pyrealsense2, "
             "or build the release that docs/deployment.md names"

@@ -1,7 +1,7 @@
 """Joints pushed by any tracker, one msgpack map for each person in each frame."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from math import inf, nan
 from types import NoneType
 from typing import Any, Literal
@@ -19,12 +19,11 @@ from nodes.source import PATIENCE, Malformed, Reading, Source
 from nodes.transport.security import Secured, close_context, unlink_socket
 
 MAX_MESSAGE = 1 << 18  # bytes
-DISCONNECT_BYTES = 1 << 26  # at which libzmq drops the peer without reading the message
+CUT_OFF_AT = 1 << 26  # at which libzmq drops the peer without reading the message
 MAX_QUEUED = 64  # messages from each peer, which bounds the memory that oversized ones can take
 RECONNECT_S = 0.5  # in which a peer that was cut off is back
 CUT_OFF = Malformed(
-    f"a connection broke and came straight back, as after a message of over {DISCONNECT_BYTES:,} "
-    "bytes"
+    f"a connection broke and came straight back, as after a message of over {CUT_OFF_AT:,} bytes"
 )
 
 _EVENTS = int(zmq.EVENTS)
@@ -47,7 +46,7 @@ class ZmqSource(Source, BodyHints, Secured):
         why = f"nothing is being sent to {self.endpoint}; connect a PUSH socket to it"
         context = zmq.Context()
         socket = context.socket(zmq.PULL)
-        socket.maxmsgsize, socket.rcvtimeo = DISCONNECT_BYTES, int(PATIENCE * 1000)
+        socket.maxmsgsize, socket.rcvtimeo = CUT_OFF_AT, int(PATIENCE * 1000)
         socket.rcvhwm, disconnects = MAX_QUEUED, _DisconnectMonitor(socket)
         try:
             self.bind(socket, self.endpoint)
@@ -96,11 +95,7 @@ def parse(message: bytes) -> Heard:
         return Malformed("a message is not msgpack with text keys; send msgpack.packb(a dict)")
     if not isinstance(fields, dict):
         return Malformed("a message is not a map; send one with the keys 't' and 'joints'")
-    return observation(fields)
 
-
-def observation(fields: Mapping[str, Any]) -> Heard:
-    """Checks a message's `t`, `person` and `joints`."""
     t, person, joints = fields.get("t"), fields.get("person"), fields.get("joints")
     if (type(t) is not float and type(t) is not int) or not abs(t) < MAX_TIME:
         return Malformed(f"'t' must be a number of seconds, and less than {MAX_TIME:g}")

@@ -23,7 +23,7 @@ STALE_AFTER_S = 0.3  # a packet that has waited so long is decoded for the sake 
 MAX_BACKLOG_S = 1.0  # and one that has waited so long is skipped, with all up to a key frame
 MAX_CLOCK_JUMP_S = 2.0  # by which a stream's clock may outrun ours from one frame to the next
 DEGRADED_FOR_S = 3.0  # after a fault, the source is degraded for so long
-HUNG_AFTER_S = 10.0  # past its timeout, a thread that has not ended never will
+HUNG_AFTER = 10.0  # past its timeout, a thread that has not ended never will
 
 
 class StreamClock:
@@ -89,7 +89,7 @@ class LiveVideo:
                 disconnection.why,
                 [c for c in closed if c.seconds_since_close] + [connection],
             )
-            if closed[0].seconds_since_close > 2 * self._timeout + HUNG_AFTER_S:
+            if closed[0].seconds_since_close > 2 * self._timeout + HUNG_AFTER:
                 raise RuntimeError(f"FFmpeg hangs on {self._source}")
             retry = time.monotonic() + (
                 RETRY_REFUSED_AFTER_S if disconnection.refused else RETRY_AFTER_S
