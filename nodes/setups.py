@@ -1,77 +1,52 @@
-"""The settings that `edge reload` changes under running nodes.
+"""Setups as a pipeline's processes share them, and as recordings hold them."""
 
-The supervisor numbers each setup, leaves it in the pipeline's folder and puts its number on the
-board. A packet carries the number of the model that its features were made for, so each node goes
-over to a new model at the same frame of a source, and no node stops.
-
-A replay is never reloaded. It has a setup for each model that its recordings were made with, and
-notes among each source's packets say where that source went over to one.
-"""
-
-from __future__ import annotations
-
-from collections.abc import Mapping
+import logging
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import ValidationError
 
-from engines.dest.card import Card
 from engines.dest.model import Model
-from engines.stages.packet import RELOAD, RESTART, Packet
-from engines.work.site import Site
-from nodes.storage.recordings.format import Header
+from engines.errors import InputError
+from engines.stages.setups import Recorded, RecordedModels, Setup, Setups
+from engines.work.checks import faults
+from engines.work.site import RecordedSites, Site
+from nodes.source import Source
+from nodes.storage.recordings.format import Header, read_header
 from nodes.transport.board import Notices
 
+log = logging.getLogger(__name__)
 
-class Setup(BaseModel):
-    """A model and a site, and the header of what is recorded with them."""
 
-    number: int = 0
-    model_number: int = 0  # of the setup that brought this model
-    folder: Path
-    card: Card
-    site: Site
+class PipelineSetup(Setup):
+    """A setup, with the header of what is recorded with it."""
+
     header: Header
 
-    @property
-    def model(self) -> Model:
-        return Model(self.folder, self.card)
 
-
-class Setups:
-    """Each setup of one pipeline, by its number."""
+class SharedSetups(Setups):
+    """The supervisor puts each new setup in the pipeline's folder, and its number on the board."""
 
     def __init__(
-        self,
-        first: Setup,
-        folder: Path,
-        notices: Notices,
-        recorded: Mapping[float, Setup] | None = None,
+        self, first: PipelineSetup, folder: Path, notices: Notices, recorded: Recorded
     ) -> None:
-        """`recorded` has a replay's, by the Unix time at which each recording was started."""
-        self._folder, self._notices, self._recorded = folder, notices, recorded or {}
-        self._given = {setup.number: setup for setup in (first, *self._recorded.values())}
-        self._read = lru_cache(8)(lambda n: Setup.model_validate_json(self._file(n).read_bytes()))
-        self._known = -1
+        super().__init__(first, recorded)
+        self._first, self._folder, self._notices = first, folder, notices
+        self._read = lru_cache(8)(
+            lambda number: PipelineSetup.model_validate_json(self._file(number).read_bytes())
+        )
 
     def __getitem__(self, number: int) -> Setup:
-        return self._given.get(number) or self._read(number)
+        return self._setups.get(number) or self._read(number)
 
     @property
-    def current(self) -> Setup:
-        return self[self._notices.setup]
+    def newest(self) -> int:
+        return self._notices.setup
 
-    def news(self) -> Setup | None:
-        """The current one, if this process has not been given it yet."""
-        if self._known == self._notices.setup:
-            return None
-        self._known = self._notices.setup
-        return self[self._known]
-
-    def cued_by(self, packet: Packet) -> Setup | None:
-        """The one that a replayed source goes over to at this packet, if any."""
-        return self._recorded.get(packet.unix) if packet.mark in (RESTART, RELOAD) else None
+    @property
+    def current(self) -> PipelineSetup:
+        return self._read(number) if (number := self.newest) else self._first
 
     def publish(self, setup: Setup) -> None:
         self._file(setup.number).write_text(setup.model_dump_json(), "utf-8")
@@ -79,3 +54,46 @@ class Setups:
 
     def _file(self, number: int) -> Path:
         return self._folder / f"setup-{number}.json"
+
+
+def read_recorded(sources: Iterable[Source], model: Model, models: RecordedModels) -> Recorded:
+    """Reads the sites of the sources' recordings, each played by its entry in `models`, or `model`.
+
+    A procedure or rule that needs an action which that model lacks is left out, with a warning.
+    """
+    return Recorded(models, {source.name: _sites(source, model, models) for source in sources})
+
+
+def _sites(source: Source, model: Model, models: RecordedModels) -> RecordedSites:
+    sites: dict[float, Site] = {}
+    previous, site = None, Site()
+    for path in source.recordings():
+        header = read_header(path)
+        actions = models.get(header.started, model).card.outcomes
+        if (header.config, actions) != previous:
+            site = _without_unfit(_site(header, path), source.name, actions)
+        sites[header.started], previous = site, (header.config, actions)
+    return sites
+
+
+def _site(header: Header, path: Path) -> Site:
+    try:
+        return Site.of(header.config)
+    except ValidationError as error:
+        section = error.errors()[0]["loc"][0]
+        raise InputError(
+            f"{path} has damaged {section} in its header: copy the file again"
+        ) from error
+
+
+def _without_unfit(site: Site, source: str, actions: Sequence[str]) -> Site:
+    unfit = {key[:2]: why for key, why in faults(site, None, site.zones, actions)}
+    kept: dict[str, tuple[object, ...]] = {}
+    for section in ("procedures", "rules"):
+        kept[section] = ()
+        for index, entry in enumerate(getattr(site, section)):
+            if not (why := unfit.get((section, index))):
+                kept[section] += (entry,)
+            elif entry.applies_to(source):
+                log.warning("%s: the recording's %r is left out: %s", source, entry.name, why)
+    return site.model_copy(update=kept)

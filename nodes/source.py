@@ -5,18 +5,19 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal, Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 from pydantic import Field, field_validator
 
 from calibration.camera import Mounting
-from calibration.poses import MAX_NAME, Poses, is_name
+from calibration.poses import MAX_NAME, SOLE_PERSON, STANDARD, Poses, is_name
+from engines.dest.card import Card
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame
+from engines.stages.spec import CameraSpec, SourceSpec
+from engines.stages.spec import Origin as Origin
 from nodes.settings import Settings
-
-Origin = Literal["live", "simulated", "replay"]
 
 PATIENCE = 0.1  # seconds: the longest that a stream may keep the capture node waiting
 
@@ -104,6 +105,19 @@ class Source(Settings):
         """Where the readings are images: what says how to find the joints in them."""
         return None
 
+    @property
+    def spec(self) -> SourceSpec:
+        """What the stages need to know of this source. Ask only once it has been checked."""
+        camera = None
+        if own := self.camera:
+            version = file_version(own.calibration if own.mounting.height else None)
+            camera = CameraSpec(own.choice, own.mounting, own.publish, version)
+        return SourceSpec(self.name, self.origin, self.lost_after, self.dated, camera)
+
+    def recordings(self) -> Sequence[Path]:
+        """The `.mcap` files that it plays, oldest first."""
+        return ()
+
     def parts(self) -> Sequence["Source"]:
         """The sources that this entry stands for."""
         return [self]
@@ -122,6 +136,12 @@ class Source(Settings):
         The nodes are forked afterwards, so it must leave no thread, socket or device open.
         """
 
+    def check_model(self, card: Card) -> None:
+        """Raises InputError if this gives the standard joints alone, and the model needs more."""
+        if self.camera or self.kind == "station":
+            anyone = Poses(np.zeros(1), [SOLE_PERSON], np.zeros((1, len(STANDARD), 3), np.float32))
+            card.check_joints(anyone, f"source {self.name}")
+
     @abstractmethod
     def stream(self) -> Iterator[Reading]:
         """Yields at least every PATIENCE seconds, and returns when the source ends.
@@ -129,6 +149,11 @@ class Source(Settings):
         It runs in the capture node, which closes it on the way out. InputError ends the source for
         good; any other error restarts the node.
         """
+
+
+def file_version(path: Path | None) -> str:
+    """A text that changes whenever the file is written, and is empty if there is no file."""
+    return str(path.stat().st_mtime_ns) if path and path.exists() else ""
 
 
 def paced(chunks: Iterable[Reading], speed: float) -> Iterator[Reading]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -10,8 +11,9 @@ from pydantic import Field, PrivateAttr
 
 from calibration.placement import Rig
 from engines.errors import InputError
+from engines.stages.spec import SourceSpec, StationSpec
 from nodes.settings import ConfigPath
-from nodes.source import Origin, Reading, Source
+from nodes.source import Origin, Reading, Source, file_version
 
 MOST_SENSORS = 16
 
@@ -51,6 +53,11 @@ class Station(Source):
                 f"and run 'edge calibrate --config FILE --station {self.name}'"
             )
         return read_rig(self.calibration, self.sensors)
+
+    @property
+    def spec(self) -> SourceSpec:
+        station = StationSpec(self.sources, self.rig, self.wait, file_version(self.calibration))
+        return replace(super().spec, station=station)
 
     def check(self) -> None:
         _ = self.rig

@@ -11,36 +11,29 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
-
-from calibration.angles import joint_angles
 from edge.config import Config
-from edge.pipeline.configure import setup_of, someone
+from edge.pipeline.configure import setup_of
 from edge.pipeline.progress import ReplayProgress
-from edge.pipeline.recorded import RecordedModels, recorded_setups, recorded_sites
 from edge.pipeline.reloader import Reloader
 from edge.pipeline.state_dir import StateLock, socket_folder
 from edge.pipeline.supervisor import Supervisor
 from edge.pipeline.takes import identify_takes
-from engines.dest.decoding.decoder import Decoder
-from engines.dest.features.featurizer import Featurizer
 from engines.dest.model import Model
 from engines.errors import PipelineError
 from engines.records import EventMessage
-from engines.work.monitor import WorkMonitor
-from engines.work.settings import Work
+from engines.stages.setups import RecordedModels
+from engines.stages.warm_up import warm_up
 from engines.work.site import Site
 from nodes.capture.node import run_capture
 from nodes.capture.outlet import FLIGHT_ROWS, UNSHARED_ROWS
 from nodes.inference.node import run_inference
 from nodes.preprocess.node import run_preprocess
-from nodes.setups import Setups
+from nodes.setups import SharedSetups, read_recorded
 from nodes.sink.metrics.node import run_metrics
 from nodes.sink.mqtt import Forwarder
 from nodes.sink.node import Sink
 from nodes.sink.work.marks import IDS, MarkPort
 from nodes.source import Source
-from nodes.station import sensor_names
 from nodes.storage.journal import ACTIONS, Journal, Retention, Tail, announce
 from nodes.storage.recordings.recorder import Recorder
 from nodes.transport.board import CORE, Board
@@ -49,6 +42,8 @@ from nodes.transport.node import Node
 log = logging.getLogger(__name__)
 
 FEW_FILES = 4  # more keep the nodes busy between them
+
+Mains = dict[str, Callable[[Node], None]]  # each node's main function, by its name
 
 
 class Consumer(Protocol):
@@ -78,87 +73,66 @@ def run_pipeline(
     exits with 128 plus its number. It does not forward, serve metrics, take marks or reload. One
     that does not `publish` does not wait for the disk. It plays recordings with their `models`.
     """
-    sources = {source.name: source for source in config.sources}
+    files = [f"capture/{source.name}" for source in config.sources if source.origin == "replay"]
     with ExitStack() as stack:
         lock = stack.enter_context(closing(StateLock(config.state_dir)))
         folder = stack.enter_context(socket_folder(config.state_dir))
-        for source in (*config.stations, *sources.values()):
+        for source in (*config.stations, *config.sources):
             source.check()
         first = setup_of(config, model)
-        if publish:
-            config.events.check()
-        if config.record:
-            config.record.check()
-        if config.marks:
-            config.marks.check()
+        for section in filter(None, (publish and config.events, config.record, config.marks)):
+            section.check()
         services = _services(config) if live else {}
-        board = Board(list(sources), list(services))
+        board = Board([source.name for source in config.sources], list(services))
         with closing(Journal(config.state_dir, config.journal, durable=False)) as journal:
             announce(journal, board.notices)
-        replayed = recorded_setups(config, first, models or {})
-        sites = {name: recorded_sites(s, first, replayed) for name, s in config.emitters.items()}
-        takes = identify_takes(config.emitters) if publish else {}
-        setups = Setups(first, folder, board.notices, replayed)
-        files = [f"capture/{name}" for name, source in sources.items() if source.origin == "replay"]
-        _warm_up(model)
+        recorded = read_recorded(config.emitters.values(), model, models or {})
+        setups = SharedSetups(first, folder, board.notices, recorded)
+        mains = _nodes(config, setups, live=live, publish=publish) | services
+        warm_up(model.card)
+        gc.freeze()  # a collection would otherwise copy every shared page into each node
 
-        def run_sink(node: Node) -> None:
-            journal = Journal(config.state_dir, config.journal, durable=publish)
-            recorder, only_files = None, len(files) == len(sources)
-            if config.record:
-                recorder = Recorder(config.record, setups.current.header, only_files=only_files)
-            events = config.events if publish else None
-            ids = journal.open_work().get(IDS, {})
-            marks = MarkPort(config.marks, node, ids, config.state_dir) if live else None
-            emitters = config.emitters
-            Sink(node, setups, emitters, sites, takes, journal, events, recorder, marks).run()
-
-        mains: dict[str, Callable[[Node], None]] = {
-            "inference": partial(
-                run_inference,
-                setups=setups,
-                runtime=config.runtime,
-                sources=sources,
-                stations=config.stations,
-                state_dir=config.state_dir,
-            ),
-            "sink": run_sink,
-            "preprocess": partial(
-                run_preprocess,
-                setups=setups,
-                sources=sources,
-                record_images=bool(config.record and config.record.images),
-                fused=sensor_names(config.stations),
-            ),
-        }
-        mains |= {
-            f"capture/{n}": partial(run_capture, source=s, card=model.card, share=_share(s, config))
-            for n, s in sources.items()
-        }
         vital = frozenset(files if live else [*files, *CORE])
         supervisor = Supervisor(
-            mains | services, board, folder, hang_after=config.hang_after, irreplaceable=vital
+            mains, board, folder, hang_after=config.hang_after, irreplaceable=vital
         )
         tail = Tail(config.state_dir, board.notices, stream)
         attendant = _Attendant(supervisor, board, lock, tail, consumer, duration)
-        bar = ReplayProgress(board, {} if live else sources, model.card.rate)
-        progress = stack.enter_context(closing(bar))
+        if live:
+            chore = stack.enter_context(closing(Reloader(config, setups, board.notices))).attend
+        else:
+            bar = ReplayProgress(board, config.sources, model.card.rate)
+            chore = stack.enter_context(closing(bar)).show
+        attendant.run(chore, owes_result=not live)
 
-        reloader = stack.enter_context(closing(Reloader(config, setups, board.notices)))
 
-        def attend() -> bool:
-            if live:
-                reloader.attend()
-            progress.show()
-            return attendant.attend()
+def _nodes(config: Config, setups: SharedSetups, *, live: bool, publish: bool) -> Mains:
+    """The main function of each node from capture to the sink."""
+    specs = [source.spec for source in (*config.sources, *config.stations)]
+    takes = identify_takes(config.emitters) if publish else {}
+    record_images, card = bool(config.record and config.record.images), setups.current.card
 
-        try:
-            supervisor.run(attend)
-        finally:
-            while attendant.show(wait=True):
-                pass
-            if supervisor.stopped_by and not live:
-                sys.exit(128 + supervisor.stopped_by)
+    def run_sink(node: Node) -> None:
+        journal, recorder = Journal(config.state_dir, config.journal, durable=publish), None
+        if config.record:
+            only_files = all(source.origin == "replay" for source in config.sources)
+            recorder = Recorder(config.record, setups.current.header, only_files=only_files)
+        events = config.events if publish else None
+        ids = journal.open_work().get(IDS, {})
+        marks = MarkPort(config.marks, node, ids, config.state_dir) if live else None
+        Sink(node, setups, config.emitters, takes, journal, events, recorder, marks).run()
+
+    mains: Mains = {
+        "inference": lambda n: run_inference(n, specs, setups, config.runtime, config.state_dir),
+        "sink": run_sink,
+        "preprocess": lambda node: run_preprocess(node, specs, setups, record_images),
+    }
+    for source in config.sources:
+        share = _share(source, config)
+        mains[f"capture/{source.name}"] = partial(
+            run_capture, source=source, card=card, share=share
+        )
+    return mains
 
 
 def replay_config(
@@ -182,8 +156,8 @@ def _share(source: Source, config: Config) -> int:
     return UNSHARED_ROWS if alone and not config.stations else FLIGHT_ROWS
 
 
-def _services(config: Config) -> dict[str, Callable[[Node], None]]:
-    services: dict[str, Callable[[Node], None]] = {}
+def _services(config: Config) -> Mains:
+    services: Mains = {}
     if mqtt := config.mqtt:
         mqtt.check()
         muted = {name for name, source in config.emitters.items() if source.origin != "live"}
@@ -216,16 +190,27 @@ class _Attendant:
         self._waiting: list[EventMessage] = []
         self._began: float | None = None
 
-    def attend(self) -> bool:
+    def run(self, chore: Callable[[], None], *, owes_result: bool) -> None:
+        """Runs the supervisor to its end, with the `chore` between its looks at the nodes."""
+        try:
+            self._supervisor.run(partial(self._attend, chore))
+        finally:
+            while self._show(wait=True):
+                pass
+            if self._supervisor.stopped_by and owes_result:
+                sys.exit(128 + self._supervisor.stopped_by)
+
+    def _attend(self, chore: Callable[[], None]) -> bool:
+        chore()
         self._lock.renew()
         if self._began is None and all(self._board.nodes[name].up for name in CORE):
             self._began = time.monotonic()
         if self._began and self._duration is not None:  # noqa: SIM102
             if time.monotonic() - self._began >= self._duration:
                 self._supervisor.stop()
-        return self.show(wait=False)
+        return self._show(wait=False)
 
-    def show(self, wait: bool) -> bool:
+    def _show(self, wait: bool) -> bool:
         """Returns whether there is more to show at once."""
         if not self._consumer:
             return False
@@ -241,15 +226,3 @@ class _Attendant:
             self._consumer = None
             self._supervisor.stop()
         return not self._waiting and self._tail.behind
-
-
-def _warm_up(model: Model) -> None:
-    """Loads the compiled code once, for every node and every restart to inherit."""
-    card = model.card
-    Featurizer(card).push(poses := someone())
-    WorkMonitor("", "", card, Work())
-    joint_angles(poses.xyz.astype(np.float32))
-    decoder = Decoder(card)
-    for _ in range(round(card.delay * card.rate) + 1):
-        decoder.push(np.zeros(len(card.classes) + 1, np.float32))
-    gc.freeze()  # a collection would otherwise copy every shared page into each node

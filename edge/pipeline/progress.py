@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from engines.progress import progress_bars
 from nodes.source import Source
@@ -14,9 +14,9 @@ REFRESH_EVERY = 0.2  # seconds
 class ReplayProgress:
     """One bar for all the sources that know their length, where standard error is a terminal."""
 
-    def __init__(self, board: Board, sources: Mapping[str, Source], model_rate: float) -> None:
-        watched = sources.items() if sys.stderr.isatty() else ()
-        lengths = {name: source.for_model(model_rate).expected_frames() for name, source in watched}
+    def __init__(self, board: Board, sources: Sequence[Source], model_rate: float) -> None:
+        watched = sources if sys.stderr.isatty() else ()
+        lengths = {one.name: one.for_model(model_rate).expected_frames() for one in watched}
         self._parts = [(board.captures[name], frames) for name, frames in lengths.items() if frames]
         self._bars = progress_bars() if self._parts else None
         if self._bars:

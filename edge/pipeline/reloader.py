@@ -16,9 +16,9 @@ from edge.pipeline.control import ANSWER, REQUEST, write_note
 from edge.pipeline.supervisor import die_with_parent
 from engines.dest.model import Model
 from engines.errors import InputError
+from engines.stages.inference.scorers import open_scorer
 from engines.work.site import Site
-from nodes.inference.scorers import open_scorer
-from nodes.setups import Setup, Setups
+from nodes.setups import PipelineSetup, SharedSetups
 from nodes.transport.board import Notices
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ RELOADED = ("model", "delay", *Site.model_fields)  # the config's keys that a re
 class Reloader:
     """Checks each new config, tries any new model, and only then tells the nodes."""
 
-    def __init__(self, config: Config, setups: Setups, notices: Notices) -> None:
+    def __init__(self, config: Config, setups: SharedSetups, notices: Notices) -> None:
         self._config, self._setups, self._notices = config, setups, notices
         self._request, self._answer = config.state_dir / REQUEST, config.state_dir / ANSWER
         self._job: Generator[None, None, None] | None = None
@@ -68,7 +68,7 @@ class Reloader:
         with suppress(OSError):
             write_note(self._answer, answer)
 
-    def _publish(self, setup: Setup) -> Iterator[None]:
+    def _publish(self, setup: PipelineSetup) -> Iterator[None]:
         self._setups.publish(setup)
         while self._notices.reloaded < setup.number:
             yield

@@ -1,14 +1,24 @@
 """The packet: one source's frames, and all that the stages have made of them so far."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from calibration.poses import Poses
 from engines.dest.features.featurizer import Steps
 from engines.fusion.detections import Detections
 from engines.pose.finder import View
 from engines.pose.frame import Frame, Outlines
+
+if TYPE_CHECKING:
+    from engines.dest.decoding.segmenter import Update
+    from engines.pose.estimator import Estimate
 
 # What a packet with no frames says of its source.
 RESTART = "restart"  # what came before may have holes: forget it
@@ -41,9 +51,18 @@ class Packet:
     view: View | None = None  # that frame from preprocess
     pictures: Mapping[str, Any] | None = None  # from inference: the message for each image topic
     outlines: Outlines | None = None  # from inference, where the frame is to be recorded
-    detections: Detections | None = None  # a camera's, for its station; they stay in inference
+    heads: NDArray[np.float32] | None = None  # (n, 3) column, row and radius in a kept frame
+    # The rest stays in the process that made it.
+    estimate: Estimate | None = None  # all that was found in a camera's frame
+    detections: Detections | None = None  # what a station's sensor saw
+    updates: Sequence[Update] = ()  # each moment's state and transitions, from the sink stage
 
     @property
     def rows(self) -> int:
         """What the nodes count as frames: each person in each frame of joints, or one image."""
         return len(self.poses) if self.poses else int(bool(self.frame or self.view))
+
+
+def unix_now() -> float:
+    """The wall clock, which dates input. No action may depend on it."""
+    return time.time()  # noqa: TID251

@@ -3,11 +3,11 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from typing import Any, cast
 
-from calibration.poses import STANDARD, Poses
+from calibration.poses import Poses
 from engines.dest.card import Card
 from engines.errors import InputError
 from engines.pose.frame import Frame
@@ -15,6 +15,7 @@ from engines.stages.packet import SILENCE, STOP
 from nodes.capture.outlet import FLIGHT_ROWS, Outlet
 from nodes.capture.remote.link import Losses
 from nodes.capture.tracker_monitor import TrackerMonitor
+from nodes.packets import Packetizer
 from nodes.source import Cue, Degraded, Malformed, Quiet, Reading, Source
 from nodes.transport.node import TICK, Node
 
@@ -37,14 +38,13 @@ class Capture:
 
     def __init__(self, node: Node, source: Source, card: Card | None, share: int) -> None:
         self._node, self._source, self._notices = node, source, node.board.notices
-        self._card = card if card and set(card.joints) - set(STANDARD) else None
+        self._packetizer = Packetizer(source.name, card)
         self._live = source.origin != "replay"
         # A recording has made its own batches, each with the time at which it was captured.
         self._outlet = Outlet(node, source.name, share, joins=self._live or not source.dated)
         self._heard = time.monotonic()
         self._silence: str | None = None  # the reason given, while the source is silent
         self._complained = -math.inf
-        self._cued: float | None = None
         self._monitor = (
             TrackerMonitor(source.lost_after) if card and source.origin == "live" else None
         )
@@ -63,7 +63,7 @@ class Capture:
         except InputError as error:
             vitals.fault = str(error).encode(errors="replace")[:4000]
         self._node.come_up()
-        outlet.put_mark(STOP, self._unix())
+        outlet.put(self._packetizer.signal(STOP))
         self._wait(lambda: outlet.settled)
         vitals.ended = True
         self._wait(lambda: False, TICK)
@@ -72,7 +72,7 @@ class Capture:
         outlet, vitals = self._outlet, self._node.vitals
         vitals.allowance = self._source.opens_within
         with closing(cast(Any, self._source.stream())) as stream:
-            for reading in self._checked(stream, self._card) if self._card else stream:
+            for reading in stream:
                 self._node.come_up()
                 self._take(reading)
                 outlet.pump()
@@ -86,25 +86,18 @@ class Capture:
                     return
                 vitals.allowance = self._source.reads_within
 
-    def _checked(self, stream: Iterable[Reading], card: Card) -> Iterator[Reading]:
-        for reading in stream:
-            if isinstance(reading, Poses):
-                card.check_joints(reading, f"source {self._source.name}")
-            yield reading
-
     def _take(self, reading: Reading) -> None:
         if isinstance(reading, Poses | Frame):
             if self._silence is not None:
                 log.info("the signal is back")
             self._heard, self._silence = time.monotonic(), None
-            if isinstance(reading, Poses):
-                self._take_poses(reading)
-            else:
-                self._outlet.put_frame(reading, self._unix())
-        elif isinstance(reading, Cue):
-            self._cued = reading.unix
-            if reading.mark:
-                self._outlet.put_mark(reading.mark, reading.unix, reading.why)
+        if self._monitor and isinstance(reading, Poses):
+            reading, faults = self._monitor.check(reading, self._heard)
+            for fault in faults:
+                (self._complain if isinstance(fault, Malformed) else self._degrade)(fault.why)
+        if isinstance(reading, Poses | Frame | Cue):
+            for packet in self._packetizer.packets(reading):
+                self._outlet.put(packet)
         else:
             if isinstance(reading, Malformed):
                 self._complain(reading.why)
@@ -115,14 +108,6 @@ class Capture:
                 self._node.vitals.malformed += reading.malformed
             if self._live and time.monotonic() - self._heard > self._source.lost_after:
                 self._fall_silent(self._why_silent(reading))
-
-    def _take_poses(self, poses: Poses) -> None:
-        if self._monitor:
-            poses, faults = self._monitor.check(poses, self._heard)
-            for fault in faults:
-                (self._complain if isinstance(fault, Malformed) else self._degrade)(fault.why)
-        if len(poses):
-            self._outlet.put_poses(poses, self._unix())
 
     def _complain(self, why: str) -> None:
         self._node.vitals.malformed += 1
@@ -155,7 +140,7 @@ class Capture:
             self._silence = why
             if self._monitor:
                 self._monitor.forget()
-            self._outlet.put_mark(SILENCE, self._unix(), why)
+            self._outlet.put(self._packetizer.signal(SILENCE, why))
 
     def _wait(self, done: Callable[[], bool], pause: float = 0.001) -> None:
         began = time.monotonic()
@@ -164,6 +149,3 @@ class Capture:
             time.sleep(pause if time.monotonic() - began < 1 else TICK / 4)
             self._node.beat()
             self._outlet.pump()
-
-    def _unix(self) -> float:
-        return self._cued or time.time()  # noqa: TID251

@@ -4,11 +4,10 @@ import time
 from collections import deque
 
 from calibration.poses import Poses
-from engines.pose.frame import Frame
-from engines.stages.packet import NOTES, RESTART, Packet
+from engines.stages.packet import NOTES, RESTART, Packet, unix_now
+from nodes.packets import PACKET_ROWS as PACKET_ROWS
 from nodes.transport.node import TICK, Node
 
-PACKET_ROWS = 256
 FLIGHT_ROWS, FLIGHT_PACKETS = 512, 64  # sent, and not yet acknowledged by the sink
 UNSHARED_ROWS = 4096  # the same, for a source that can keep no live one waiting
 BACKLOG_ROWS = 8192  # waiting behind those; past this a live source drops its oldest
@@ -47,24 +46,13 @@ class Outlet:
         """All that was put has reached the sink."""
         return not self._backlog and self._node.vitals.acknowledged >= self._node.vitals.sent
 
-    def put_mark(self, mark: str, unix: float, why: str = "") -> None:
-        self._backlog.append(Packet(self._source, 0, unix, mark, why))
-
-    def put_poses(self, poses: Poses, unix: float) -> None:
-        came = (time.monotonic(),)
-        self._node.vitals.frames += len(poses)
-        self._waiting_rows += len(poses)
-        for first in range(0, len(poses), PACKET_ROWS):
-            part = poses if len(poses) <= PACKET_ROWS else poses[first : first + PACKET_ROWS]
-            self._backlog.append(Packet(self._source, 0, unix, stamps=came, poses=part))
-
-    def put_frame(self, frame: Frame, unix: float) -> None:
-        """It takes the place of an image that still waits: the newest wins."""
-        self._node.vitals.frames += 1
-        if self._backlog and self._backlog[-1].frame:
+    def put(self, packet: Packet) -> None:
+        """Queues a packet. An image takes the place of one that still waits: the newest wins."""
+        if packet.frame and self._backlog and self._backlog[-1].frame:
             self._drop(self._backlog.pop())
-        self._backlog.append(Packet(self._source, 0, unix, stamps=(time.monotonic(),), frame=frame))
-        self._waiting_rows += self._share // 2
+        self._node.vitals.frames += packet.rows
+        self._waiting_rows += self._load(packet)
+        self._backlog.append(packet)
 
     def shed(self) -> None:
         """A larger share lets no more rows grow stale in all."""
@@ -82,7 +70,7 @@ class Outlet:
         if vitals.acknowledged < self._greeting:
             if time.monotonic() - self._greeted_at >= TICK:
                 self._greeted_at = time.monotonic()
-                self._number_and_send(Packet(self._source, 0, time.time(), RESTART))  # noqa: TID251
+                self._number_and_send(Packet(self._source, 0, unix_now(), RESTART))
             return
 
         while self._flight and self._flight[0][0] <= vitals.acknowledged:
@@ -112,8 +100,7 @@ class Outlet:
         while self._backlog and (more := self._backlog[0].poses) is not None:
             rows += len(more)
             late = abs(self._backlog[0].unix - packet.unix - (more.t[0] - packet.poses.t[0])) > 1
-            alike = (more.extra, more.levelled) == (parts[0].extra, parts[0].levelled)
-            if rows > PACKET_ROWS or late or not alike:
+            if rows > PACKET_ROWS or late or not parts[0].can_join(more):
                 break
             parts.append(more)
             self._backlog.popleft()

@@ -5,14 +5,16 @@ import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
-from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from calibration.poses import JOINT, Poses
+from calibration.poses import Poses
+from calibration.skeleton import SHOULDERS
 from engines.stages.packet import DIED, MARK, RELOAD, RESTART, RESUME, TAKE, WAIT
+from engines.stages.sink.resumption import Resumption
+from nodes.packets import PACKET_ROWS
 from nodes.source import Cue, Origin, Quiet, Reading, Source, paced
 from nodes.storage.recordings.format import (
     COMMIT,
@@ -27,14 +29,12 @@ from nodes.storage.recordings.format import (
     read_recorded_events,
     read_recorded_work,
 )
-from nodes.storage.recordings.resumption import Resumption, read_resumption
+from nodes.storage.recordings.resumption import read_resumption
 from nodes.storage.recordings.series import in_order, runs_of
 
 log = logging.getLogger(__name__)
 
-JOINED = 256  # rows: a live recording has an entry for each frame, and a batch replays faster
-LEFT, RIGHT = JOINT["left_shoulder"], JOINT["right_shoulder"]
-_SHARED_BY_ROWS = attrgetter("extra", "levelled", "neck_offset")  # of Poses
+LEFT, RIGHT = SHOULDERS
 
 Run = Mapping[Path, Header]
 
@@ -59,6 +59,9 @@ class RecordedSource(Source):
     @property
     def dated(self) -> bool:
         return self.was_dated
+
+    def recordings(self) -> Sequence[Path]:
+        return self.paths
 
     def stream(self) -> Iterator[Reading]:
         readings = chain.from_iterable(map(self._play, runs_of(self.paths)))
@@ -176,9 +179,10 @@ def _joined(entries: Iterable[RecordedEntry | Cue | Quiet], lost_after: float) -
         if batch and not (
             poses
             and not is_arrival
-            and _SHARED_BY_ROWS(poses) == _SHARED_BY_ROWS(batch[0])
+            and batch[0].can_join(poses)
+            and poses.neck_offset == batch[0].neck_offset
             and abs(entry.unix - poses.t[0] - offset) < 1
-            and rows + len(poses) <= JOINED
+            and rows + len(poses) <= PACKET_ROWS
         ):
             yield Poses.join(batch)
             batch, rows = [], 0

@@ -1,82 +1,33 @@
 """The inference node: features become scores, for all waiting sources at once."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from engines.dest.card import Card
-from engines.runtimes.selection import choose_runtime
-from engines.stages.packet import RESTART
-from nodes.inference.scorers import BUILDS_WITHIN, Scorers
-from nodes.setups import Setups
-from nodes.source import Source
-from nodes.station import Station
+from engines.stages.inference.scorers import Scorers
+from engines.stages.inference.stage import InferenceStage
+from engines.stages.setups import Setups
+from engines.stages.spec import SourceSpec
+from nodes.inference.backgrounds import BackgroundFiles
 from nodes.transport.node import Node
-
-if TYPE_CHECKING:
-    from nodes.inference.camera import Cameras
-    from nodes.inference.stations import Stations
-
-FINDS_WITHIN = 30.0  # seconds for the waiting images: the first may compile kernels
 
 
 def run_inference(
-    node: Node,
-    setups: Setups,
-    runtime: str,
-    sources: Mapping[str, Source],
-    stations: Sequence[Station] = (),
-    state_dir: Path | None = None,
+    node: Node, sources: Sequence[SourceSpec], setups: Setups, runtime: str, state_dir: Path
 ) -> None:
-    scorers, first = Scorers(node, setups, runtime), setups.current
-    scorers.load(first.model_number)
-    with node.taking_up_to(BUILDS_WITHIN):
-        cameras = _cameras(first.card, runtime, sources, stations, state_dir)
-        fusion = _stations(node, first.card, stations)
+    notices = node.board.notices
+
+    def announce(chosen: str) -> None:
+        notices.runtime = chosen.encode()
+
+    stage = InferenceStage(
+        sources,
+        runtime,
+        Scorers(setups, runtime, watchdog=node, on_runtime=announce),
+        watchdog=node,
+        backgrounds=BackgroundFiles(state_dir),
+        generation=lambda: notices.generation,
+    )
     node.send_to("sink")
-    for batch in map(list, node.batches()):
-        if setup := setups.news():
-            scorers.load(setup.model_number)
-            for stage in (s for part in (cameras, fusion) if part for s in part.features):
-                stage.use(setup.card, setup.model_number)
-            if cameras:
-                cameras.configure(setup.site)
-        if cameras:
-            with node.taking_up_to(FINDS_WITHIN):
-                cameras.estimate(batch)
-        for restart, run in groupby(
-            fusion.fuse(batch) if fusion else batch, lambda packet: packet.mark == RESTART
-        ):
-            packets = list(run)
-            if restart:
-                for packet in packets:
-                    scorers.forget(packet.source)
-            else:
-                scorers.score(packets)
-            for packet in packets:
-                node.send(packet)
-
-
-def _cameras(
-    card: Card,
-    runtime: str,
-    sources: Mapping[str, Source],
-    stations: Sequence[Station],
-    state_dir: Path | None,
-) -> Cameras | None:
-    if not any(source.camera for source in sources.values()):
-        return None
-    from nodes.inference.camera import Cameras
-
-    return Cameras(card, sources, choose_runtime(runtime)[0], stations, state_dir)
-
-
-def _stations(node: Node, card: Card, stations: Sequence[Station]) -> Stations | None:
-    if not stations:
-        return None
-    from nodes.inference.stations import Stations
-
-    return Stations(card, stations, lambda: node.board.notices.generation)
+    for batch in node.batches():
+        for packet in stage(list(batch)):
+            node.send(packet)

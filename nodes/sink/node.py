@@ -9,19 +9,18 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
+from typing import Any
 
-from engines.stages.packet import MARK, NOTES, RELOAD, RESTART, STOP, TAKE, WAIT, Packet
-from engines.work.marks.keys import anonymous
-from engines.work.site import RecordedSites
-from nodes.setups import Setup, Setups
+from engines.stages.packet import NOTES, RELOAD, STOP, TAKE, WAIT, Packet, unix_now
+from engines.stages.setups import Setup
+from engines.stages.sink.stage import SinkStage
+from engines.stages.topics import joints_message, timing_message
+from nodes.setups import SharedSetups
 from nodes.sink import status
-from nodes.sink.debug_topics import joints_message, timing_message
 from nodes.sink.health.log import HealthLog
 from nodes.sink.publisher import Events, Publisher
 from nodes.sink.recording_writer import RecordingWriter
-from nodes.sink.source_events import Message
 from nodes.sink.work.backlog import Backlog
-from nodes.sink.work.interpreter import Interpreter, abandoned
 from nodes.sink.work.marks import IDS, MarkPort
 from nodes.source import Source
 from nodes.storage.journal import WORK, Journal, JournalReplaced, announce
@@ -46,33 +45,27 @@ class Sink:
     def __init__(
         self,
         node: Node,
-        setups: Setups,
+        setups: SharedSetups,
         sources: Mapping[str, Source],
-        recorded: Mapping[str, RecordedSites],
         takes: Mapping[str, str],
         journal: Journal,
         events: Events | None,
         recorder: Recorder | None,
         marks: MarkPort | None,
     ) -> None:
-        """`recorded` has the sites of each source's recordings, and `takes` any other file's id."""
+        """`sources` are those that give events, and `takes` identifies the file that each plays."""
         self._node, self._setups, self._journal, self._recorder = node, setups, journal, recorder
         self._publisher = Publisher(events, journal, node) if events else None
-        self._marks, self._setup = marks, setups.current
-        self._pending, saved = Backlog(journal, takes), journal.open_work()
+        self._marks, self._pending, saved = marks, Backlog(journal, takes), journal.open_work()
         saved.pop(IDS, None)
-        self._sources = {
-            name: Interpreter(source, self._setup, recorded[name], saved.get(name, {}))
-            for name, source in sources.items()
-        }
-        for name in saved.keys() - sources.keys():
-            monitor = abandoned(name, self._setup.card, self._setup.site, saved[name])
-            self._pending.add(name, monitor.drain(), dict.fromkeys(saved[name]))
-        for interpreter in self._sources.values():
-            self._pending.collect(interpreter)
+        specs = [source.spec for source in sources.values()]
+        self._stage = SinkStage(
+            specs, setups, self._pending, saved, watchdog=node, on_switch=self._note_switch
+        )
+        self._sources = self._stage.interpreters
         self._recording = RecordingWriter(recorder, journal, self._pending)
-        self._recording.note_resumption(sources, saved, self._setup.site.by_station)
-        self._health = HealthLog(sources, node.board.captures, journal.heard(), time.time())  # noqa: TID251
+        self._recording.note_resumption(sources, saved, self._stage.setup.site.by_station)
+        self._health = HealthLog(sources, node.board.captures, journal.heard(), unix_now())
         announce(journal, node.board.notices)
         self._stopped = False
         self._unacknowledged: dict[str, int] = {}
@@ -94,11 +87,8 @@ class Sink:
                         self._write(checkpoint=False)
                 self._attend(time.monotonic())
 
-            for name, interpreter in self._sources.items():
-                self._pending.events += interpreter.close()
-                self._pending.collect(interpreter)
-                if not interpreter.has_stopped:
-                    self._recording.record(Packet(name, 0, time.time(), STOP))  # noqa: TID251
+            for name in self._stage.close():
+                self._recording.record(Packet(name, 0, unix_now(), STOP))
             self._stopped = True
             self._write(checkpoint=True)
             if self._fault:  # the next write mends what it can
@@ -109,80 +99,38 @@ class Sink:
                 raise SystemExit(1)
 
     def _take(self, packet: Packet) -> None:
-        kept: Packet | None = packet
-        if packet.mark in NOTES:
-            kept = self._take_note(packet) if packet.source in self._sources else None
-        elif packet.source in self._health.sensors:
-            self._health.sensors[packet.source].note(packet)
-        else:
-            self._interpret(packet)
+        name, publisher = packet.source, self._publisher
+        self._follow_reload()
+        show = partial(publisher.publish, f"state/{name}/") if publisher else None
+        kept = self._stage.take(packet, show)
+        if packet.mark == TAKE and name in self._sources:
+            take, epoch = json.loads(packet.why)
+            self._pending.replays.begin(name, take, epoch, self._pending.next_seqs)
+        elif packet.poses is not None and name in self._sources:
+            self._publish_debug(packet, (*packet.stamps, time.monotonic()))
+            self._pending.replays.note(name, packet.poses)
+        if packet.mark not in NOTES:
+            (self._health.sensors.get(name) or self._health.sources[name]).note(packet)
         for family, picture in (packet.pictures or {}).items():
-            self._publish(f"{family}/{packet.source}/", {"source": packet.source, **picture})
+            self._publish(f"{family}/{name}/", {"source": name, **picture})
         if kept:
             self._recording.record(kept)
-        if packet.source in self._node.board.captures:  # a station has no capture node
-            self._unacknowledged[packet.source] = packet.number
+        if name in self._node.board.captures:  # a station has no capture node
+            self._unacknowledged[name] = packet.number
 
-    def _take_note(self, packet: Packet) -> Packet | None:
-        """From a recording that is being played. Returns what is to be recorded of it again."""
-        interpreter, kept = self._sources[packet.source], None
-        if packet.mark == MARK:
-            kept = interpreter.repeat_mark(packet)
-        elif packet.mark == TAKE:
-            take, epoch = json.loads(packet.why)
-            self._pending.replays.begin(packet.source, take, epoch, self._pending.next_seqs)
-        else:
-            self._follow_recording(interpreter, packet)
-        self._pending.collect(interpreter)
-        return kept
-
-    def _follow_recording(self, interpreter: Interpreter, packet: Packet) -> None:
-        with self._node.taking_up_to(SYNCS_WITHIN):
-            cued = self._setups.cued_by(packet)
-            self._pending.events += interpreter.follow_recording(packet, cued)
-
-    def _interpret(self, packet: Packet) -> None:
-        interpreter, publisher = self._sources[packet.source], self._publisher
-        if packet.poses is not None and packet.model != interpreter.setup.model_number:
-            self._reload()
-            is_newest = packet.model == self._setup.model_number
-            self._configure(interpreter, self._setup if is_newest else self._setups[packet.model])
-        show = partial(publisher.publish, f"state/{packet.source}/") if publisher else None
-        self._pending.events += interpreter.take(packet, show)
-        if packet.poses is not None:
-            self._publish_debug(packet, (*packet.stamps, time.monotonic()))
-            self._pending.replays.note(packet.source, packet.poses)
-        elif packet.mark == RESTART:
-            self._follow_recording(interpreter, packet)
-        self._pending.collect(interpreter)
-        self._health.sources[packet.source].note(packet)
-
-    def _reload(self) -> None:
-        """A source whose model changes waits for the first packet that the new one has scored."""
-        if not (setup := self._setups.news()):
-            return
-        if setup.number != self._setup.number:
-            self._setup, self._status_at = setup, 0.0
+    def _follow_reload(self) -> None:
+        if self._setups.newest != self._stage.setup.number:
+            setup, self._status_at = self._setups.current, 0.0
             if self._recorder:
                 self._recorder.reconfigure(setup.header)
-            for interpreter in self._sources.values():
-                if interpreter.setup.model_number == setup.model_number or interpreter.is_silent:
-                    self._configure(interpreter, setup)
-        self._node.board.notices.reloaded = setup.number
+            self._stage.reload(setup)
 
-    def _configure(self, interpreter: Interpreter, setup: Setup) -> None:
-        with self._node.taking_up_to(SYNCS_WITHIN):
-            self._pending.events += interpreter.configure(setup)
-        self._pending.collect(interpreter)
-        self._recording.note(interpreter.source.name, RELOAD, setup.number)
+    def _note_switch(self, source: str, setup: Setup) -> None:
+        self._recording.note(source, RELOAD, setup.number)
 
     def _take_mark(self, source: str, key: object, value: object) -> int:
-        interpreter = self._sources[source]
-        if self._setup.site.by_station:  # even before this source has reloaded
-            key, value = anonymous(key, value)
-        packet = interpreter.mark(key, value, time.time())  # noqa: TID251
-        self._pending.collect(interpreter)
-        self._recording.record(packet)
+        """Returns the seq that the mark's record will get."""
+        self._recording.record(self._stage.mark(source, key, value, unix_now()))
         return self._journal.last[WORK] + len(self._pending.records)
 
     def _publish_debug(self, packet: Packet, stamps: tuple[float, ...]) -> None:
@@ -202,9 +150,10 @@ class Sink:
 
     def _attend(self, now: float) -> None:
         """All that is due once a batch has been taken."""
-        self._reload()
+        self._follow_reload()
+        self._node.board.notices.reloaded = self._stage.setup.number
         if (marks := self._marks) and marks.socket in self._node.woken_by:
-            by_station = self._setup.site.by_station
+            by_station = self._stage.setup.site.by_station
             marks.serve(list(self._sources), self._take_mark, by_station=by_station)
             self._pending.saved |= marks.unsaved()
         checkpoint = now >= self._checkpoint_at
@@ -224,7 +173,7 @@ class Sink:
 
     def _write(self, *, checkpoint: bool) -> None:
         if checkpoint:
-            self._review(time.time())  # noqa: TID251
+            self._review(unix_now())
             self._pending.collect_all(self._sources.values())
         try:
             with self._node.taking_up_to(MENDS_WITHIN if self._fault else SYNCS_WITHIN):
@@ -247,11 +196,8 @@ class Sink:
         """What comes of time alone: degraded spans grow, and people leave a silent source."""
         for span in self._health.review(unix):
             self._recording.note(span.source, DEGRADED, span._asdict())
-        for name, interpreter in self._sources.items():
-            if interpreter.source.origin != "replay":
-                interpreter.wait(unix)
-                if self._pending.collect(interpreter):
-                    self._recording.note(name, WAIT, unix=unix)
+        for name in self._stage.wait(unix):
+            self._recording.note(name, WAIT, unix=unix)
 
     def _commit(self) -> None:
         self._recording.prepare_commit()
@@ -271,21 +217,21 @@ class Sink:
         self._health.save(self._journal, last_seen, stopped=self._stopped)
         self._checkpoint_at = time.monotonic() + 1
 
-    def _publish(self, topic: str, message: Message) -> None:
+    def _publish(self, topic: str, message: Mapping[str, Any]) -> None:
         if self._publisher:
             self._publisher.publish(topic, message)
 
     def _ready(self) -> bool:
         return self._fault is None and all(node.up for node in self._node.board.chain.values())
 
-    def _status(self) -> Message:
+    def _status(self) -> dict[str, Any]:
         board = self._node.board
         return {
             "ready": self._ready(),
             **status.of_journal(self._journal, self._fault),
-            "reloads": self._setup.number,
+            "reloads": self._stage.setup.number,
             "catch_up_port": self._publisher and self._publisher.catch_up_port,
-            "model": status.of_model(self._setup.card, board),
+            "model": status.of_model(self._stage.setup.card, board),
             "sources": status.of_sources(self._sources, self._health),
             "nodes": status.of_nodes(board, self._latency),
             "recording": self._recorder and self._recorder.status(),

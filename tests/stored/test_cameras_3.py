@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from engines.stages.inference.anchors import Anchor
 from engines.work.site import Site
 from nodes.capture.cameras.video.source import VideoSource
-from nodes.inference.anchors import Anchor
+from nodes.inference.backgrounds import BackgroundFiles
 from tests.support.cameras.bumps import Camera, patterned_wall, turned
 
 ZONED = Site.of({"zones": [{"name": "cell", "rectangle": [[0, 0], [1, 1]]}]})
@@ -12,6 +13,7 @@ ZONED = Site.of({"zones": [{"name": "cell", "rectangle": [[0, 0], [1, 1]]}]})
 
 def test_a_stored_background_still_shows_a_bump():
     camera, source = Camera(None), VideoSource(name="door", url="rtsp://127.0.0.1/door")
-    Anchor(source, (), camera.monitor.mount, Path(__file__).parent / "3").configure(ZONED)
+    stored = BackgroundFiles(Path(__file__).parent / "3")
+    Anchor(source.spec, (), camera.monitor.mount, stored).configure(ZONED)
     assert camera.show(turned(patterned_wall(), pan=4), 1)[-1].moved
     assert not camera.show(patterned_wall(), 1.6)[-1].misplaced

@@ -1,8 +1,9 @@
 """A span of a file or a recording."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
 from typing import Literal
 
 from pydantic import SerializeAsAny
@@ -33,6 +34,9 @@ class Excerpt(Source):
     @property
     def camera(self) -> Camera | None:
         return self.source.camera
+
+    def recordings(self) -> Sequence[Path]:
+        return self.source.recordings()
 
     def for_model(self, rate: float) -> Source:
         return self.model_copy(update={"source": self.source.for_model(rate)})

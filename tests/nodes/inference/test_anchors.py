@@ -2,9 +2,10 @@ import os
 
 import pytest
 
+from engines.stages.inference.anchors import FIRST_SAVE_AFTER_S, Anchor
 from engines.work.site import Site
 from nodes.capture.cameras.video.source import VideoSource
-from nodes.inference.anchors import FIRST_SAVED_AFTER, Anchor
+from nodes.inference.backgrounds import BackgroundFiles
 from nodes.station import Station
 from tests.support.cameras.bumps import Camera, patterned_wall, turned
 
@@ -19,14 +20,17 @@ def zoned(side):
 def started(folder, site, stations=(), **keys):
     source = VideoSource(name="door", url="rtsp://127.0.0.1/door", **keys)
     camera = Camera(None, anchored=False)
-    anchor = Anchor(source, stations, camera.monitor.mount, folder)
+    for station in stations:
+        vars(station)["rig"] = None  # of its calibration, an anchor needs only the date
+    specs = [station.spec for station in stations]
+    anchor = Anchor(source.spec, specs, camera.monitor.mount, BackgroundFiles(folder))
     anchor.configure(site)
     return camera, anchor
 
 
 def run_once(*arguments, **keys):
     camera, anchor = started(*arguments, **keys)
-    for seconds in (0.2, FIRST_SAVED_AFTER + 0.4):
+    for seconds in (0.2, FIRST_SAVE_AFTER_S + 0.4):
         camera.show(WALL, seconds)
         anchor.save_if_due(camera.t)
     return camera, anchor

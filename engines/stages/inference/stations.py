@@ -5,33 +5,25 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 from calibration.poses import Poses
-from engines.dest.card import Card
+from engines.errors import InputError
 from engines.fusion.detections import Detections
 from engines.fusion.fusion import Fusion
 from engines.stages.packet import NOTES, RESTART, SILENCE, STOP, Packet
-from nodes.features import FeatureStage
-from nodes.station import Station
+from engines.stages.spec import SourceSpec
 
 
 class Stations:
     """Puts each station's packets among the others. Its sensors' go on, to be acknowledged."""
 
-    def __init__(
-        self, card: Card, stations: Sequence[Station], generation: Callable[[], int]
-    ) -> None:
-        """`generation` rises when a node that all sources share dies."""
-        self._stages = [StationStage(card, station) for station in stations]
-        self._of = {name: stage for stage in self._stages for name in stage.station.sources}
+    def __init__(self, sources: Sequence[SourceSpec], generation: Callable[[], int]) -> None:
+        self._stages = [StationStage(source) for source in sources if source.station]
+        self._by_sensor = {name: one for one in self._stages for name in one.station.sensors}
         self._generation = generation
-
-    @property
-    def features(self) -> list[FeatureStage]:
-        return [stage.features for stage in self._stages]
 
     def fuse(self, batch: Sequence[Packet]) -> list[Packet]:
         packets: list[Packet] = []
         for packet in batch:
-            stage = self._of.get(packet.source)
+            stage = self._by_sensor.get(packet.source)
             packets += stage.take(packet, self._generation()) if stage else [packet]
         # Waiting is measured between arrivals, so that a backlog here makes no sensor late.
         now = max((packet.stamps[0] for packet in batch), default=time.monotonic())
@@ -39,47 +31,49 @@ class Stations:
 
 
 class StationStage:
-    """One station's Fusion and features.
+    """Fuses the packets of one station's sensors.
 
     A recording that is ahead of the others has its packets held here. They are then not
-    acknowledged, and so its capture node waits.
+    acknowledged, and so whatever reads that recording waits.
     """
 
-    def __init__(self, card: Card, station: Station) -> None:
-        self.station, self.features = station, FeatureStage(card, station)
-        self._recorded = station.origin == "replay"
+    def __init__(self, source: SourceSpec) -> None:
+        assert source.station
+        self._name, self.station = source.name, source.station
+        self._recorded = source.origin == "replay"
         self._under_way: bool = False
         self._begin(-1)
 
     def take(self, packet: Packet, generation: int) -> Iterator[Packet]:
-        sensor = self.station.sources.index(packet.source)
+        """Yields the packets that are now due: the station's own, and its sensors'."""
+        sensor = self.station.sensors.index(packet.source)
         if packet.mark == RESTART and generation != self._generation:
             self._begin(generation)
         if packet.mark == RESTART and not self._under_way:
             # Repeated as the sensors repeat theirs, and so known to have reached the sink.
-            self._greeted.add(sensor)
-            yield self._packet(packet, RESTART)
+            self._restarted.add(sensor)
+            yield self._signal(RESTART, packet)
             yield packet
-        elif sensor not in self._greeted and packet.mark != RESTART:
+        elif sensor not in self._restarted and packet.mark != RESTART:
             yield packet  # from before a node died
         else:
-            self._greeted.add(sensor)
+            self._restarted.add(sensor)
             self._under_way = True
             self._held[sensor].append(packet)
             yield from self._release()
 
     def overdue(self, now: float) -> Iterator[Packet]:
+        """Yields the frames that have waited long enough for a late live sensor."""
         if not self._recorded:
             yield from self._frames(self._fusion.due(now))
 
     def _begin(self, generation: int) -> None:
         station, self._generation = self.station, generation
-        self._fusion = Fusion(
-            station.sources, station.rig, None if self._recorded else station.wait
-        )
-        self._held = [deque[Packet]() for _ in station.sources]
-        self._marks = [""] * len(station.sources)  # each sensor's, if no frame has followed
-        self._greeted, self._under_way = set[int](), False
+        wait = None if self._recorded else station.wait
+        self._fusion = Fusion(station.sensors, station.rig, wait)
+        self._held = [deque[Packet]() for _ in station.sensors]
+        self._signals = [""] * len(station.sensors)  # each one's SILENCE or STOP, until a frame
+        self._restarted, self._under_way = set[int](), False
         self._unix, self._stamps = 0.0, tuple[float, ...]()  # of the newest packet with frames
 
     def _release(self) -> Iterator[Packet]:
@@ -93,28 +87,25 @@ class StationStage:
 
     def _fused(self, sensor: int, packet: Packet) -> Iterator[Packet]:
         fusion, now = self._fusion, packet.stamps[0]
-        if packet.poses is not None:
-            self._marks[sensor], self._unix, self._stamps = "", packet.unix, packet.stamps
-            seen = packet.detections or Detections.of(packet.poses)
+        if seen := packet.detections or (packet.poses and Detections.of(packet.poses)):
+            self._signals[sensor], self._unix, self._stamps = "", packet.unix, packet.stamps
             yield from self._frames(fusion.push(sensor, seen, now))
+            if self.station.strict and sensor in fusion.faults:
+                raise InputError(fusion.faults[sensor])
             packet.why = fusion.trouble_of(sensor)
         elif packet.mark == STOP or not (self._recorded or packet.mark in NOTES):
             yield from self._frames(fusion.excuse(sensor, now))
             if packet.mark != RESTART:
-                self._marks[sensor] = packet.mark
-                if all(self._marks):
-                    yield self._packet(packet, SILENCE if SILENCE in self._marks else STOP)
+                self._signals[sensor] = packet.mark
+                if all(self._signals):
+                    yield self._signal(SILENCE if SILENCE in self._signals else STOP, packet)
 
     def _frames(self, poses: Poses | None) -> Iterator[Packet]:
         if poses:
-            packet = Packet(self.station.name, self._generation, self._unix, poses=poses)
-            packet.why, packet.stamps = self._fusion.trouble, self._stamps
-            self.features(packet)
-            yield packet
+            why, stamps = self._fusion.trouble, self._stamps
+            yield Packet(self._name, self._generation, self._unix, "", why, stamps, poses)
 
-    def _packet(self, cause: Packet, mark: str) -> Packet:
-        """Its number tells the sink this generation's packets from a dead node's."""
-        why = "none of its sensors has a signal" if mark == SILENCE else ""
-        packet = Packet(self.station.name, self._generation, cause.unix, mark, why, cause.stamps)
-        self.features(packet)
-        return packet
+    def _signal(self, kind: str, cause: Packet) -> Packet:
+        """A packet with no frames. Its number tells this generation's from a dead node's."""
+        why = "none of its sensors has a signal" if kind == SILENCE else ""
+        return Packet(self._name, self._generation, cause.unix, kind, why, cause.stamps)

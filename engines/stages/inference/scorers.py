@@ -1,44 +1,63 @@
-"""The model of each source, which is the same for all except just after a reload."""
+"""The action model of each source, which is the same for all except just after a reload."""
 
 import logging
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from operator import attrgetter
+from typing import Protocol
 
+from engines.dest.features.featurizer import Steps
 from engines.dest.model import Model
 from engines.dest.scorer import Scorer
 from engines.runtimes import open_runtime
 from engines.runtimes.selection import choose_runtime
 from engines.stages.packet import Packet
-from nodes.setups import Setups
-from nodes.transport.node import Node
+from engines.stages.setups import Setups
+from engines.stages.watchdog import UNWATCHED, Watchdog
 
 log = logging.getLogger(__name__)
 
-BUILDS_WITHIN = 3600.0  # seconds, for TensorRT on a small Jetson
+MAX_BUILD_S = 3600.0  # for TensorRT on a small Jetson
+
+
+class Scoring(Protocol):
+    """Turns features into scores, as a Scorer does."""
+
+    def score(self, batch: Sequence[tuple[str, Steps]]) -> list[Steps]: ...
+    def forget(self, source: str) -> None: ...
 
 
 class Scorers:
     """Scores each packet with the model that its features were made for."""
 
-    def __init__(self, node: Node, setups: Setups, runtime: str) -> None:
-        self._node, self._setups, self._runtime = node, setups, runtime
-        self._scorers: dict[int, Scorer] = {}
+    def __init__(
+        self,
+        setups: Setups,
+        runtime: str,
+        *,
+        first: Scoring | None = None,
+        watchdog: Watchdog = UNWATCHED,
+        on_runtime: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        """`first` scores for the first model. `on_runtime` is told each runtime that is chosen."""
+        self.setups, self._runtime = setups, runtime
+        self._watchdog, self._on_runtime = watchdog, on_runtime
+        self._scorers: dict[int, Scoring] = {0: first} if first else {}  # by model number
         self._numbers: dict[str, int] = {}  # of each source's model
 
-    def load(self, number: int) -> Scorer:
+    def load(self, number: int) -> Scoring:
+        """The scorer of that model, which is opened if need be."""
         if number not in self._scorers:
-            with self._node.taking_up_to(BUILDS_WITHIN):
-                model = self._setups[number].model
+            with self._watchdog.taking_up_to(MAX_BUILD_S):
                 self._scorers[number], chosen, why = open_scorer(
-                    model, self._runtime, self._node.beat
+                    self.setups[number].model, self._runtime, self._watchdog.beat
                 )
             log.info("runtime %s: %s", chosen, why)
-            self._node.board.notices.runtime = chosen.encode()
+            self._on_runtime(chosen)
         return self._scorers[number]
 
     def score(self, packets: Sequence[Packet]) -> None:
-        """Those with no steps, which are a station's sensors', stay as they are."""
+        """Replaces the features in each packet that has any by their scores."""
         for number, run in groupby((p for p in packets if p.steps), attrgetter("model")):
             due, scorer = list(run), self.load(number)
             for packet in due:
@@ -50,7 +69,7 @@ class Scorers:
                 packet.steps = steps
 
     def forget(self, source: str, keep: int | None = None) -> None:
-        """Also frees any earlier model that no source uses now, other than `keep`."""
+        """Forgets the source's people, and frees each earlier unused model other than `keep`."""
         if (number := self._numbers.pop(source, None)) is not None:
             self._scorers[number].forget(source)
         used = {*self._numbers.values(), keep, max(self._scorers)}
@@ -60,7 +79,7 @@ class Scorers:
 def open_scorer(
     model: Model, runtime: str, beat: Callable[[], None] = lambda: None
 ) -> tuple[Scorer, str, str]:
-    """With the runtime that was chosen, and why."""
+    """Returns a scorer for the model, the runtime that was chosen, and the reason for that."""
     chosen, why = choose_runtime(runtime, model)
     try:
         return Scorer(model.card, open_runtime(chosen, model), beat), chosen, why

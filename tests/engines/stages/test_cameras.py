@@ -1,11 +1,10 @@
 import numpy as np
 
-from engines.dest.model import Model
 from engines.pose.preprocessing import Preprocessor
 from engines.runtimes.onnxruntime import OnnxGraph
+from engines.stages.inference.cameras import Cameras
 from engines.stages.packet import RESTART, Packet
 from nodes.capture.cameras.realsense import RealSenseSource
-from nodes.inference.camera import Cameras
 from tests.support.cameras.filming import ON_A_WALL, film, standing
 
 
@@ -13,8 +12,8 @@ def joints_from(views):
     """Each camera's views all wait in one batch."""
     batch = [Packet(name, 0, 0, RESTART) for name in views]
     batch += [Packet(name, 1, 0, view=view) for name in views for view in views[name]]
-    sources = {name: RealSenseSource(name=name, finder="ddskel") for name in views}
-    Cameras(Model.open("warehouse").card, sources, "onnxruntime", ()).estimate(batch)
+    sources = [RealSenseSource(name=name, finder="ddskel").spec for name in views]
+    Cameras(sources, "onnxruntime").estimate(batch)
     return {name: [p.poses.xyz for p in batch if p.source == name and p.poses] for name in views}
 
 

@@ -1,0 +1,1 @@
+"""What the inference node runs: cameras, stations and the action model."""

@@ -1,0 +1,71 @@
+"""From cameras' views to their tracked people."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import zip_longest
+
+from engines.fusion.detections import Detections
+from engines.pose.estimator import PoseEstimator
+from engines.pose.frame import Outlines
+from engines.pose.health.monitor import CameraMonitor
+from engines.pose.health.mount import Mount
+from engines.runtimes.graph import open_graph
+from engines.runtimes.selection import choose_runtime
+from engines.stages.inference.anchors import Anchor, Backgrounds
+from engines.stages.packet import RESTART, Packet
+from engines.stages.spec import SourceSpec, emitters
+from engines.stages.topics import picture
+from engines.work.site import Site
+
+
+class Cameras:
+    """Adds joints to the packets of the cameras, which share their networks."""
+
+    def __init__(
+        self, sources: Sequence[SourceSpec], runtime: str, backgrounds: Backgrounds | None = None
+    ) -> None:
+        shared, runtime = cache(open_graph), choose_runtime(runtime)[0]
+        self._cameras = {source.name: source.camera for source in sources if source.camera}
+        self._in_stations = self._cameras.keys() - {source.name for source in emitters(sources)}
+        self._estimators, self._anchors = dict[str, PoseEstimator](), dict[str, Anchor]()
+        for source in sources:
+            if camera := source.camera:
+                mount = Mount(anchored=camera.mounting.knows_tilt)
+                monitor = CameraMonitor(mount, live=source.origin == "live")
+                self._estimators[source.name] = PoseEstimator(
+                    camera.choice, camera.mounting, runtime, shared, monitor
+                )
+                self._anchors[source.name] = Anchor(source, sources, mount, backgrounds)
+
+    def configure(self, site: Site) -> None:
+        for anchor in self._anchors.values():
+            anchor.configure(site)
+
+    def estimate(self, batch: Sequence[Packet]) -> None:
+        """Takes one packet from each camera in turn, since each frame is aimed by the last."""
+        queues = [[packet for packet in batch if packet.source == name] for name in self._cameras]
+        for turn in zip_longest(*queues):
+            packets = [packet for packet in turn if packet]
+            PoseEstimator.prefetch({self._estimators[p.source]: p.view for p in packets if p.view})
+            for packet in packets:
+                self._add_joints(packet, packet.source)
+
+    def _add_joints(self, packet: Packet, name: str) -> None:
+        if packet.mark == RESTART:
+            self._estimators[name].forget()
+        if not packet.view:
+            return
+        estimate, packet.view = self._estimators[name].estimate_view(packet.view), None
+        packet.estimate, packet.why, image = estimate, estimate.trouble, estimate.view.camera
+        packet.poses = replace(
+            estimate.poses,
+            pixels=estimate.pixels,
+            confidence=estimate.confidence,
+            image_size=(image.width, image.height),
+        )
+        self._anchors[name].save_if_due(estimate.view.t)
+        packet.outlines = Outlines(estimate.pixels, estimate.heads) if packet.frame else None
+        packet.heads = estimate.heads if packet.frame else None
+        packet.pictures = {kind: picture(kind, estimate) for kind in self._cameras[name].publish}
+        packet.detections = Detections.filmed(estimate) if name in self._in_stations else None

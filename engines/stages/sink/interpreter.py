@@ -1,0 +1,182 @@
+"""All that the sink makes of one source's packets: events, their zones, and work records."""
+
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+
+from engines.dest.card import Card
+from engines.errors import InputError
+from engines.records import EventMessage
+from engines.stages.packet import DIED, MARK, RELOAD, RESTART, RESUME, SILENCE, STOP, WAIT, Packet
+from engines.stages.setups import Setup
+from engines.stages.sink.resumption import Resumption, interrupted_end
+from engines.stages.sink.source_events import ShowState, SourceEvents
+from engines.stages.sink.zones import Floor
+from engines.stages.spec import SourceSpec
+from engines.work.findings import Saved
+from engines.work.marks.station import STATION
+from engines.work.monitor import WorkMonitor
+from engines.work.site import RecordedSites, Site
+
+log = logging.getLogger(__name__)
+
+
+class Interpreter:
+    """Returns the events of each packet. The work records wait in its `monitor`."""
+
+    def __init__(
+        self,
+        source: SourceSpec,
+        setup: Setup,
+        recorded: RecordedSites,
+        saved: Mapping[str, Saved],
+        work: bool = True,
+    ) -> None:
+        """Without `work`, the monitor is given no joints and no scores."""
+        self.source, self.setup, self._work = source, setup, work
+        self._recorded = recorded
+        self._started = next(iter(recorded), 0.0)  # the key of the recorded site that is in force
+        # Work that a recorded sink took over is of no use to a replay with other procedures.
+        self._has_recorded_work = all(
+            setup.site.over(site, source.name) == site.over(site, source.name)
+            for site in recorded.values()
+        )
+        self.events = SourceEvents(source, setup.card)
+        self._floor = Floor(self._site().zones_of(source.name))
+        self.monitor = self._monitor_with(saved)
+        self._silent_since: float | None = None  # Unix time
+        self.has_stopped = False
+
+    @property
+    def is_silent(self) -> bool:
+        return not self.events.people and self._silent_since is not None
+
+    def take(self, packet: Packet, show: ShowState | None) -> list[EventMessage]:
+        if self._silent_since is not None:
+            self.wait(packet.unix)
+        events = self.events.take(packet, show, self.monitor if self._work else None)
+        events = events and list(map(self._floor.place, events))
+        self.has_stopped = packet.mark == STOP
+        if packet.poses is not None:
+            self._silent_since = None
+        elif packet.mark == STOP:
+            self.monitor.close()
+        else:
+            since = packet.unix - (self.source.lost_after if packet.mark == SILENCE else 0)
+            self._silent_since = min(since, self._silent_since or since)
+        if packet.mark == RESTART:
+            self.monitor.interrupt()
+        return events
+
+    def follow_recording(self, packet: Packet, setup: Setup | None) -> list[EventMessage]:
+        """Repeats what the sink that made a recording did here, with `setup` if it has one."""
+        if packet.mark in (RESTART, RELOAD) and packet.unix in self._recorded:
+            self._started = packet.unix
+            if packet.mark == RESTART:  # each run had a clock of its own
+                self.events = SourceEvents(self.source, self.setup.card)
+            return self.configure(setup or self.setup)
+        if packet.mark == WAIT:
+            self.wait(packet.unix)
+        elif packet.mark == DIED:
+            return self._repeat_death(Resumption.from_json(packet.why))
+        elif packet.mark == RESUME and self._has_recorded_work:
+            saved = Resumption.from_json(packet.why).saved
+            self._replace_monitor(self._monitor_with(_with_origin(saved, self.source.origin)))
+        return []
+
+    def repeat_mark(self, packet: Packet) -> Packet | None:
+        """From a recording. Returns what is to be recorded of it."""
+        try:
+            mark = json.loads(packet.why)
+            return replace(packet, why=self.mark(mark["key"], mark["value"], packet.unix).why)
+        except (InputError, ValueError, LookupError, TypeError) as error:
+            log.warning("%s: a recorded mark is left out: %s", self.source.name, error)
+            return None
+
+    def mark(self, key: object, value: object, unix: float) -> Packet:
+        """Returns what is to be recorded of it, or raises InputError."""
+        self.wait(unix)
+        record = self.monitor.mark(key, value, unix)
+        kept = json.dumps({"key": record["key"], "value": record["value"]})
+        return Packet(self.source.name, 0, unix, MARK, kept)
+
+    def wait(self, unix: float) -> None:
+        """While the source is silent, those whom it last saw have been gone this long."""
+        if self._silent_since is not None and unix > self._silent_since:
+            self.monitor.wait(unix - self._silent_since)
+
+    def configure(self, setup: Setup) -> list[EventMessage]:
+        """Another model begins afresh, so the actions under way end."""
+        events = []
+        if setup.model_number != self.setup.model_number:
+            events = list(map(self._floor.place, self.events.close("restart")))
+            self.events.use(setup.card)
+            self.monitor.change_model()
+        self.setup = setup
+        site = self._site()
+        self._floor.zones = site.zones_of(self.source.name)
+        self.monitor.configure(site, setup.card, site.zones)
+        return events
+
+    def close(self) -> list[EventMessage]:
+        events = list(map(self._floor.place, self.events.close("stopped")))
+        self.monitor.close()
+        return events
+
+    def _repeat_death(self, resumed: Resumption) -> list[EventMessage]:
+        """Whatever was undecided is lost, and the open actions end where the journal had them."""
+        ends = []
+        for person, start in self._floor.open.items():
+            began, last_seen = resumed.last_seen.get(person, (None, 0.0))
+            if began != start["t"]:  # the next sink had another journal
+                last_seen = self.events.people[person].last_seen
+            ends.append(interrupted_end(start, last_seen))
+        self._floor.open.clear()
+        self.events = SourceEvents(self.source, self.setup.card)
+        if not self._has_recorded_work:
+            self.monitor.interrupt()
+        elif resumed.is_removed:
+            saved = _with_origin(resumed.saved, self.source.origin)
+            self._replace_monitor(abandoned(self.source.name, self.setup.card, self._site(), saved))
+        else:
+            self._replace_monitor(self._monitor_with({}))
+        return ends
+
+    def _replace_monitor(self, monitor: WorkMonitor) -> None:
+        """The old one makes no more records, and the state that it has saved is deleted."""
+        self.monitor.close()
+        monitor.discard(self.monitor.unsaved())
+        self.monitor, self._silent_since = monitor, None
+
+    def _monitor_with(self, saved: Mapping[str, Saved]) -> WorkMonitor:
+        return _restored(self.source.name, self.source.origin, self.setup.card, self._site(), saved)
+
+    def _site(self) -> Site:
+        recorded = self._recorded.get(self._started)
+        return self.setup.site.over(recorded, self.source.name) if recorded else self.setup.site
+
+
+def abandoned(source: str, card: Card, site: Site, saved: Mapping[str, Saved]) -> WorkMonitor:
+    """For a source that an earlier run had, and this one lacks. It holds the last records."""
+    monitor = _restored(source, "live", card, Site(by_station=site.by_station), saved)
+    monitor.close("restart")
+    return monitor
+
+
+def _with_origin(saved: Mapping[str, Saved], origin: str) -> Mapping[str, Saved]:
+    """The same state, whose records will have another `origin`."""
+    return {key: s | {"origin": origin} if key == STATION else s for key, s in saved.items()}
+
+
+def _restored(
+    source: str, origin: str, card: Card, site: Site, saved: Mapping[str, Saved]
+) -> WorkMonitor:
+    """Damage that leaves valid JSON must not keep the sink from starting."""
+    try:
+        return WorkMonitor(source, origin, card, site, site.zones, saved)
+    except (LookupError, TypeError, AttributeError) as error:
+        log.error("%s: its open passes and alerts are damaged (%r), and are lost", source, error)
+    monitor = WorkMonitor(source, origin, card, site, site.zones)
+    monitor.discard(saved)
+    return monitor

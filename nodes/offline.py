@@ -1,0 +1,123 @@
+"""Runs sources through a processor in the calling process, with the results of `edge replay`."""
+
+import logging
+from collections import Counter
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from typing import Any, cast
+
+from engines.dest.card import Card
+from engines.dest.model import Model
+from engines.errors import InputError
+from engines.processor import Output, PacketProcessor
+from engines.stages.inference.scorers import Scoring
+from engines.stages.packet import STOP, Packet
+from engines.stages.setups import RecordedModels
+from engines.work.site import Site
+from nodes.packets import Packetizer
+from nodes.setups import read_recorded
+from nodes.source import Degraded, Source
+from nodes.station import Station
+
+log = logging.getLogger(__name__)
+
+
+def process(
+    sources: Sequence[Source],
+    model: Model | None,
+    site: Site | None = None,
+    *,
+    runtime: str = "auto",
+    models: RecordedModels | None = None,
+    scorer: Scoring | None = None,
+    work: bool = True,
+) -> Generator[Output, None, None]:
+    """Checks the sources and stations, and returns a generator of each batch's output.
+
+    Recordings are played with their own sites and with `models`. A source that fails stops no
+    other, and its InputError is raised at the end. The other arguments are PacketProcessor's.
+    """
+    for source in sources:
+        source.check()
+        if model:
+            source.check_model(model.card)
+
+    def outputs() -> Generator[Output, None, None]:
+        recorded = model and read_recorded(sources, model, models or {})
+        specs, card = [source.spec for source in sources], model and model.card
+        processor = PacketProcessor(
+            specs, model, site, runtime=runtime, scorer=scorer, work=work, recorded=recorded
+        )
+        problems = _Problems()
+        with ExitStack() as stack:
+            streams = {
+                source.name: stack.enter_context(closing(_read(source, card, problems)))
+                for source in sources
+                if not isinstance(source, Station)
+            }
+            for output in interleave(processor, streams):
+                for packet in output.packets:
+                    if packet.why and packet.poses:
+                        problems.warn(packet.source, packet.why, packet.poses.t[0])
+                yield output
+        problems.raise_first()
+
+    return outputs()
+
+
+def interleave(
+    processor: PacketProcessor, streams: Mapping[str, Iterator[Sequence[Packet]]]
+) -> Iterator[Output]:
+    """Pushes the next packets of every stream as one batch, until all have ended.
+
+    A stream is not read while its station holds packets of it, so none runs far ahead.
+    """
+    unfinished, held = dict(streams), Counter[str]()
+    while unfinished:
+        batch: list[Packet] = []
+        for name in [name for name in unfinished if held[name] <= 0]:
+            if (packets := next(unfinished[name], None)) is None:
+                del unfinished[name]
+            else:
+                batch += packets
+                held[name] += len(packets)
+        output = processor.push(batch)
+        held.subtract(packet.source for packet in output.packets)
+        yield output
+    yield processor.close()
+
+
+class _Problems:
+    """The sources that failed, and the reasons to distrust one that have been logged."""
+
+    def __init__(self) -> None:
+        self.failures: list[InputError] = []
+        self._logged: set[tuple[str, str]] = set()
+
+    def warn(self, source: str, why: str, t: float | None = None) -> None:
+        if (source, why) not in self._logged:
+            self._logged.add((source, why))
+            log.warning("%s%s: %s", source, "" if t is None else f" at {t:.1f} s", why)
+
+    def raise_first(self) -> None:
+        for failure in self.failures[1:]:
+            log.error("%s", failure)
+        if self.failures:
+            raise self.failures[0]
+
+
+def _read(
+    source: Source, card: Card | None, problems: _Problems
+) -> Generator[list[Packet], None, None]:
+    """Yields the packets of each of the source's readings, and at last its STOP."""
+    packetizer = Packetizer(source.name, card)
+    source = source.for_model(card.rate) if card else source
+    try:
+        with closing(cast(Any, source.stream())) as readings:
+            for reading in readings:
+                if isinstance(reading, Degraded):
+                    problems.warn(source.name, reading.why)
+                yield packetizer.packets(reading)
+    except InputError as error:
+        problems.failures.append(error)
+    yield [packetizer.signal(STOP)]

@@ -1,0 +1,46 @@
+"""From a source's readings to packets, for the capture node and the offline driver alike."""
+
+import time
+
+from calibration.poses import STANDARD, Poses
+from engines.dest.card import Card
+from engines.pose.frame import Frame
+from engines.stages.packet import Packet, unix_now
+from nodes.source import Cue, Reading
+
+PACKET_ROWS = 256  # of joints in one packet, at most
+
+
+class Packetizer:
+    """Dates one source's readings, and cuts long runs of joints into several packets."""
+
+    def __init__(self, source: str, card: Card | None) -> None:
+        self._source = source
+        self._card = card if card and set(card.joints) - set(STANDARD) else None
+        self._cued: float | None = None  # the Unix time that a recording last gave
+
+    def packets(self, reading: Reading) -> list[Packet]:
+        """The reading's packets, if any. Raises InputError if it lacks joints of the card's."""
+        name, came = self._source, (time.monotonic(),)
+        if isinstance(reading, Poses):
+            if self._card:
+                self._card.check_joints(reading, f"source {name}")
+            firsts, unix = range(0, len(reading), PACKET_ROWS), self._unix()
+            parts = (
+                [reading] if len(firsts) == 1 else [reading[i : i + PACKET_ROWS] for i in firsts]
+            )
+            return [Packet(name, 0, unix, stamps=came, poses=part) for part in parts]
+        if isinstance(reading, Frame):
+            return [Packet(name, 0, self._unix(), stamps=came, frame=reading)]
+        if isinstance(reading, Cue):
+            self._cued = reading.unix
+            if reading.mark:
+                return [Packet(name, 0, reading.unix, reading.mark, reading.why)]
+        return []
+
+    def signal(self, kind: str, why: str = "") -> Packet:
+        """A packet with no frames, such as a SILENCE or a STOP."""
+        return Packet(self._source, 0, self._unix(), kind, why)
+
+    def _unix(self) -> float:
+        return self._cued or unix_now()
