@@ -41,8 +41,8 @@ COMMANDS = {
     "soak": "setup.soak:soak",
     "keys": "setup.keys:keys",
 }
-ONE_THREAD = ("run", "replay", "capture", "bench", "soak")  # no node needs more than a core
-UNTIL_STOPPED = ("run", "events", "capture", "top", "view", "console")  # the rest owe a result
+SINGLE_THREADED = ("run", "replay", "capture", "bench", "soak")  # a node needs only one core
+RUN_UNTIL_STOPPED = ("run", "events", "capture", "top", "view", "console")
 
 
 def _print_version(asked: bool) -> None:
@@ -75,8 +75,8 @@ def application(asked: str) -> typer.Typer:
 
 
 @contextmanager
-def _output_checked() -> Iterator[None]:
-    """A result that a full disk has cut short is a failure with a message."""
+def _reporting_full_disk() -> Iterator[None]:
+    """Turn output that a full disk has cut short into a PipelineError."""
     try:
         try:
             yield
@@ -95,7 +95,7 @@ def _output_checked() -> Iterator[None]:
 def main() -> None:
     asked = sys.argv[1] if len(sys.argv) > 1 else ""
     _print_version(asked == "--version")  # before any command, or NumPy, is imported
-    if asked in ONE_THREAD:
+    if asked in SINGLE_THREADED:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale lacks must stop nothing
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -105,13 +105,13 @@ def main() -> None:
             raw, sys.stderr.encoding, "backslashreplace", write_through=True
         )
     saves = any(word.partition("=")[0] == "--save" for word in sys.argv)
-    exit_when_stopped(owes_result=saves or asked not in UNTIL_STOPPED)
+    exit_when_stopped(owes_result=saves or asked not in RUN_UNTIL_STOPPED)
     from edge.logs import start_logging  # which loads NumPy, so its threads must be settled by now
 
     try:
         start_logging()
         enable_progress_bars()
-        with _output_checked():
+        with _reporting_full_disk():
             application(asked)(prog_name="edge")
     except (InputError, PipelineError) as error:
         logging.getLogger(__name__).error("%s", error, extra={"multiline": True})

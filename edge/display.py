@@ -1,4 +1,4 @@
-"""Events on standard output, a line each."""
+"""Prints events and work records on standard output, a line each."""
 
 import errno
 import json
@@ -7,23 +7,23 @@ import os
 import select
 import stat
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 
 from calibration.poses import CONTROL
 from engines.errors import PipelineError
-from engines.work.records import RAN_ITS_COURSE, is_partly_seen
+from engines.records import NORMAL_ENDINGS, EventMessage, Record, is_partly_seen
 
 log = logging.getLogger(__name__)
 
 
 def printable(text: str) -> str:
-    """Names come from outside, and must not steer a terminal or forge a line."""
+    """Escape control characters, so that no name can steer a terminal or forge a line."""
     return CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def describe(event: Mapping[str, Any]) -> str:
+def describe(event: EventMessage | Record) -> str:
+    """Format an event or a work record as one line for a terminal."""
     if "type" in event:
         return _describe_work(event)
     notes = [f"{event['duration']:.1f} s"] if event["kind"] == "end" else []
@@ -37,7 +37,7 @@ def describe(event: Mapping[str, Any]) -> str:
     )
 
 
-def _describe_work(record: Mapping[str, Any]) -> str:
+def _describe_work(record: Record) -> str:
     who = "/".join(filter(None, (record["source"], record["person"])))
     notes = [*_notes(record), record.get("worker"), record["origin"] == "simulated" and "simulated"]
     return printable(
@@ -45,22 +45,22 @@ def _describe_work(record: Mapping[str, Any]) -> str:
     )
 
 
-def _notes(record: Mapping[str, Any]) -> Iterator[str]:
-    lasted = f"{record.get('duration', 0):.1f} s"
+def _notes(record: Record) -> Iterator[str]:
+    duration = f"{record.get('duration', 0):.1f} s"
     match record["type"]:
         case "reach":
-            yield from (record["bin"], f"{record['hand']} hand", lasted)
+            yield from (record["bin"], f"{record['hand']} hand", duration)
         case "cycle":
-            timed = "partly seen" if is_partly_seen(record) else lasted
+            timed = "partly seen" if is_partly_seen(record) else duration
             yield from (record["procedure"], timed, "complete" * record["complete"])
             for key in ("skipped", "unseen", "repeated"):
                 yield f"{key} {' and '.join(record[key])}" if record[key] else ""
-            if record["reason"] not in RAN_ITS_COURSE:
+            if record["reason"] not in NORMAL_ENDINGS:
                 yield f"broken off ({record['reason']})"
         case "alert":
             yield f"{record['rule']} {record['state']}: {record['text']}"
         case "posture":
-            yield lasted
+            yield duration
             for name in ("reba", "rula"):
                 yield f"{name.upper()} up to {max(map(int, record[name]))}" if record[name] else ""
         case "lift":
@@ -74,18 +74,18 @@ class Display:
     """Prints events, as text or as JSON. It raises BrokenPipeError once nobody reads them."""
 
     def __init__(self, as_json: bool, *, optional: bool = False) -> None:
-        """Where the output is `optional`, a full disk delays it. Otherwise that is a failure."""
-        self._line, self._optional = json.dumps if as_json else describe, optional
-        self._rest = b""  # of the first event not yet taken, if its line has been begun
-        self._terminal, self._full = sys.stdout.isatty(), False
+        """A full disk delays output that is `optional`, and otherwise raises PipelineError."""
+        self._format, self._optional = json.dumps if as_json else describe, optional
+        self._unwritten = b""  # the rest of a line that was written only in part
+        self._terminal, self._disk_full = sys.stdout.isatty(), False
 
-    def offer(self, events: Sequence[Mapping[str, Any]], wait: bool) -> int:
+    def offer(self, events: Sequence[EventMessage | Record], wait: bool) -> int:
         for shown, event in enumerate(events):
             try:
                 if not self._print(event, wait):
                     return shown
             except OSError as error:
-                if _nobody_reads(error):
+                if _is_reader_gone(error):
                     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
                     raise BrokenPipeError from error
                 self._cannot_write(f"standard output cannot be written ({error.strerror})")
@@ -95,33 +95,37 @@ class Display:
                 return shown
         return len(events)
 
-    def _print(self, event: Mapping[str, Any], wait: bool) -> bool:
-        """Returns whether the whole line is out."""
-        line = f"{self._line(event)}\n"
-        self._rest = self._rest or line.encode(sys.stdout.encoding or "utf-8", "backslashreplace")
-        while self._rest:
+    def _print(self, event: EventMessage | Record, wait: bool) -> bool:
+        """Write as much of the event's line as possible, and return whether all is written."""
+        line = f"{self._format(event)}\n"
+        self._unwritten = self._unwritten or line.encode(
+            sys.stdout.encoding or "utf-8", "backslashreplace"
+        )
+        while self._unwritten:
             if not select.select([], [sys.stdout], [], None if wait else 0)[1]:
                 return False
             if self._terminal:  # through sys.stdout, which keeps it above any progress bar
-                self._rest = b""
+                self._unwritten = b""
                 print(line, end="", flush=True)
             else:  # past Python's buffer, which would not tell how much a full disk had taken
                 with suppress(BlockingIOError):
-                    self._rest = self._rest[os.write(sys.stdout.fileno(), self._rest) :]
-        if self._full:
+                    self._unwritten = self._unwritten[
+                        os.write(sys.stdout.fileno(), self._unwritten) :
+                    ]
+        if self._disk_full:
             log.info("standard output can be written again")
-        self._full = False
+        self._disk_full = False
         return True
 
     def _cannot_write(self, why: str) -> None:
         if not self._optional:
             raise PipelineError(f"{why}, so events are missing from it: make room")
-        if not self._full:
+        if not self._disk_full:
             log.warning("%s. The pipeline goes on, and its events wait in the journal", why)
-        self._full = True
+        self._disk_full = True
 
 
-def _nobody_reads(error: OSError) -> bool:
-    """A terminal that has hung up gives the same error as a disk that fails."""
+def _is_reader_gone(error: OSError) -> bool:
+    """Whether the error is a closed pipe or a hung-up terminal, and not a disk that fails."""
     hung_up = error.errno == errno.EIO and stat.S_ISCHR(os.fstat(sys.stdout.fileno()).st_mode)
     return hung_up or isinstance(error, ConnectionError)

@@ -11,7 +11,7 @@ from engines.errors import InputError
 
 PACKAGES = ("edge", "nodes", "engines", "calibration")
 
-# For an address that was typed where none belongs. As a path, it has lost one of its slashes.
+# The password in a URL. One that was given in place of a path has lost one of its slashes.
 _PASSWORD = re.compile(
     r"(?i)\b((?:rtsps?|https?|mqtts?):/+)(?:([^\s/:@]*:)\S*(?=@)|(\S*?(?:pass\w*|pwd|token)=)\S*)"
 )
@@ -21,7 +21,7 @@ def without_passwords(text: str) -> str:
     return _PASSWORD.sub(r"\1\2\3***", text)
 
 
-class Text(logging.Formatter):
+class TextFormatter(logging.Formatter):
     """Formats log records for a terminal."""
 
     def format(self, record: logging.LogRecord) -> str:
@@ -29,9 +29,11 @@ class Text(logging.Formatter):
         return f"edge: {level}" + "\n".join(self.lines(record))
 
     def lines(self, record: logging.LogRecord) -> list[str]:
-        """A record is one line unless it says otherwise, so that no name can forge another."""
+        """Return the record's lines. Breaks are escaped unless it is marked `multiline`."""
         message = (
-            f"{node}: {record.getMessage()}" if (node := _node(record)) else record.getMessage()
+            f"{node}: {record.getMessage()}"
+            if (node := _node_name(record))
+            else record.getMessage()
         )
         lines = message.split("\n") if hasattr(record, "multiline") else [message]
         if record.exc_info:
@@ -39,8 +41,8 @@ class Text(logging.Formatter):
         return [printable(without_passwords(line)) for line in lines]
 
 
-class Journald(Text):
-    """Each line starts with its syslog priority, as sd-daemon(3) describes."""
+class JournaldFormatter(TextFormatter):
+    """Starts each line with its syslog priority, as sd-daemon(3) describes."""
 
     def format(self, record: logging.LogRecord) -> str:
         priority = {"DEBUG": 7, "INFO": 6, "WARNING": 4}.get(record.levelname, 3)
@@ -51,23 +53,27 @@ class Json(logging.Formatter):
     """Formats each log record as one JSON object."""
 
     def format(self, record: logging.LogRecord) -> str:
-        fields = {"time": record.created, "level": record.levelname.lower(), "node": _node(record)}
+        fields = {
+            "time": record.created,
+            "level": record.levelname.lower(),
+            "node": _node_name(record),
+        }
         fields["message"] = without_passwords(record.getMessage())
         if record.exc_info:
             fields["traceback"] = without_passwords(self.formatException(record.exc_info))
         return json.dumps(fields)
 
 
-FORMS = {"text": Text, "journald": Journald, "json": Json}
+FORMATTERS = {"text": TextFormatter, "journald": JournaldFormatter, "json": Json}
 
 
 def start_logging() -> None:
     form = os.environ.get("EDGE_LOG") or ("journald" if _goes_to_journald() else "text")
     handler = logging.StreamHandler()
-    handler.setFormatter(FORMS.get(form, Text)())
+    handler.setFormatter(FORMATTERS.get(form, TextFormatter)())
     log_to(handler)
-    if form not in FORMS:
-        raise InputError(f"EDGE_LOG is {form!r}; set it to one of {', '.join(FORMS)}")
+    if form not in FORMATTERS:
+        raise InputError(f"EDGE_LOG is {form!r}; set it to one of {', '.join(FORMATTERS)}")
 
 
 def log_to(handler: logging.Handler) -> None:
@@ -78,12 +84,12 @@ def log_to(handler: logging.Handler) -> None:
 
 
 def _goes_to_journald() -> bool:
-    """A service's children inherit the variable, even where their output goes elsewhere."""
+    """Whether stderr is journald's stream. Children inherit the variable even if it is not."""
     if "JOURNAL_STREAM" not in os.environ:
         return False
     stream = os.fstat(sys.stderr.fileno())
     return os.environ["JOURNAL_STREAM"] == f"{stream.st_dev}:{stream.st_ino}"
 
 
-def _node(record: logging.LogRecord) -> str | None:
+def _node_name(record: logging.LogRecord) -> str | None:
     return None if record.processName == "MainProcess" else record.processName

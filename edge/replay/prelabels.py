@@ -1,23 +1,22 @@
 """A replay's actions, written beside each recording as a labels file to correct."""
 
-import csv
-import errno
 import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from calibration.poses import SOLE_PERSON
 from edge.pipeline.launch import Consumer
 from engines.dest.card import UNKNOWN
-from engines.disk.atomic import replacing
 from engines.errors import InputError
 from engines.records import EventMessage
+from engines.spans import Span
 from nodes.files.labels.timeline import labels_paths
-from nodes.files.tables.rows import as_text
+from nodes.files.labels.writer import write_guesses
 from nodes.storage.recordings.format import is_recording, read_header
 
 log = logging.getLogger(__name__)
+
+MAX_OVERLAP_S = 1e-3  # by which rounding may put an action's start before the last one's end
 
 
 def without_labels_file(takes: Sequence[Path]) -> list[Path]:
@@ -31,7 +30,7 @@ def without_labels_file(takes: Sequence[Path]) -> list[Path]:
 
 
 class Prelabels:
-    """Notes each action that ends, as it passes the events on to another consumer."""
+    """Collects the actions for the labels files, and passes the events on to another consumer."""
 
     def __init__(self, takes: Sequence[Path], consumer: Consumer) -> None:
         self._consumer = consumer
@@ -47,7 +46,7 @@ class Prelabels:
     def offer(self, events: Sequence[EventMessage], wait: bool) -> int:
         try:
             taken = self._consumer.offer(events, wait)
-        except BrokenPipeError:  # the labels are owed even if nobody reads the events to their end
+        except BrokenPipeError:  # the labels are still written if nobody reads the events
             taken = len(events)
         for event in events[:taken]:
             if event["kind"] == "end":
@@ -56,47 +55,32 @@ class Prelabels:
 
     def write(self) -> None:
         for take, ends in self._ends.items():
-            if not (rows := _rows(take, ends)):
+            if not (spans := _spans(take, ends)):
                 log.warning("%s gave no action, and so no labels file", take)
                 continue
-            path, columns = labels_paths(take)[0], ["start", "end", "action", "confidence"]
-            columns += ["person"] * any(row["person"] != SOLE_PERSON for row in rows)
+            path = labels_paths(take)[0]
             try:
-                with (
-                    replacing(path) as draft,
-                    draft.open("w", encoding="utf-8", newline="") as file,
-                ):
-                    writer = csv.DictWriter(file, columns, extrasaction="ignore")
-                    writer.writeheader()
-                    writer.writerows(rows)
-                    if os.path.lexists(path):  # someone has begun it during the replay
-                        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
+                write_guesses(path, spans)
             except OSError as error:
                 raise InputError(f"{path}: {error.strerror}; clear the way and replay") from error
-            log.info("%s: %d guesses to correct, up to t = %s", path, len(rows), rows[-1]["end"])
+            log.info("%s: %d guesses to correct, up to t = %s", path, len(spans), spans[-1].end)
 
 
 def _sources(take: Path) -> list[str]:
     return list(read_header(take).sources) if is_recording(take) else [take.absolute().stem]
 
 
-def _rows(take: Path, ends: Sequence[EventMessage]) -> list[dict[str, object]]:
-    """People are named as `read_poses` names them, and `unknown` is left for the user to fill."""
-    several, rows, reached = len(_sources(take)) > 1, [], dict[str, float]()
+def _spans(take: Path, ends: Sequence[EventMessage]) -> list[Span]:
+    """Return the labels, with people named as in `read_poses`, and `unknown` left blank."""
+    several, spans, reached = len(_sources(take)) > 1, [], dict[str, float]()
     for event in ends:
         person = f"{event['source']}/{event['person']}" if several else event["person"]
         start, end = event["t"] - event["duration"], event["t"]
-        if start < reached.get(person, start) - 1e-3:
+        if start < reached.get(person, start) - MAX_OVERLAP_S:
             log.warning("%s: time runs back to %.3f, where the guesses end", take, start)
             break
         reached[person] = end
-        rows.append(
-            {
-                "start": round(start, 6) + 0.0,
-                "end": round(end, 6),
-                "action": "" if event["action"] == UNKNOWN else as_text(event["action"]),
-                "confidence": round(event["confidence"], 2),
-                "person": as_text(person),
-            }
-        )
-    return rows
+        action = "" if event["action"] == UNKNOWN else event["action"]
+        span = Span(round(start, 6) + 0.0, round(end, 6), action, person)  # never -0.0
+        spans.append(span._replace(confidence=round(event["confidence"], 2)))
+    return spans

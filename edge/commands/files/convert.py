@@ -55,18 +55,18 @@ def convert(
     """
     if out.suffix.lower() not in (".csv", ".mp4", ""):
         raise InputError(f"{out}: end its name in .csv for joints, or in .mp4 for a video")
-    given = ergonomics_settings(out, angles, load, grip, wrist)
+    scoring = ergonomics_settings(out, angles, load, grip, wrist)
     try:
         _check_not_an_input(out, inputs)
         if all(map(is_recording, inputs := without_stubs(inputs))) and not fuse:
             inputs = list(in_order(inputs))
         with replacing(out) as draft:
             if fuse:
-                _write_fused(inputs, hints, out.suffix.lower() == ".mp4", draft, given)
+                _write_fused(inputs, hints, out.suffix.lower() == ".mp4", draft, scoring)
             elif out.suffix.lower() == ".mp4":
                 _write_video(inputs, hints, model, source, draft)
             else:
-                _write_joints(_read(inputs, hints, labels=True), draft, given)
+                _write_joints(_read(inputs, hints, labels=True), draft, scoring)
     except OSError as error:
         raise InputError(f"{out}: {error.strerror}; choose another place") from error
 
@@ -86,7 +86,7 @@ def _check_not_an_input(out: Path, inputs: Sequence[Path]) -> None:
 
 
 def _read(inputs: Sequence[Path], hints: Hints, labels: bool) -> Iterator[Poses]:
-    """One file after another. Unless they are a recording's series, a person is STEM/PERSON."""
+    """Read the files in turn. Among several that are no .mcap series, a person is STEM/PERSON."""
     takes = [read_poses(path, hints, labels=labels) for path in inputs]
     if len(inputs) == 1 or all(map(is_recording, inputs)):
         return chain.from_iterable(takes)
@@ -102,7 +102,7 @@ def _read(inputs: Sequence[Path], hints: Hints, labels: bool) -> Iterator[Poses]
 
 
 def _write_fused(
-    views: Sequence[Path], hints: Hints, video: bool, out: Path, given: ErgonomicsSettings | None
+    views: Sequence[Path], hints: Hints, video: bool, out: Path, scoring: ErgonomicsSettings | None
 ) -> None:
     from nodes.capture.sources.fused import FusedFiles  # SciPy is slow to load
 
@@ -113,7 +113,7 @@ def _write_fused(
 
         write_video(station.poses(), views[0], out)
     else:
-        _write_joints(station.poses(), out, given)
+        _write_joints(station.poses(), out, scoring)
 
 
 def _write_video(
@@ -139,10 +139,10 @@ def _write_video(
         write_video(_read(inputs, hints, labels=False), inputs[0], out)
 
 
-def _write_joints(chunks: Iterable[Poses], out: Path, given: ErgonomicsSettings | None) -> None:
-    # The columns are known only at the end.
+def _write_joints(chunks: Iterable[Poses], out: Path, scoring: ErgonomicsSettings | None) -> None:
+    # Whether `person` and `action` are needed is known only at the end.
     with TemporaryFile("w+", encoding="utf-8", newline="") as draft:
-        several, labelled = _write_every_column(chunks, draft, given)
+        several, labelled = _write_every_column(chunks, draft, scoring)
         draft.seek(0)
         with out.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows(
@@ -152,13 +152,13 @@ def _write_joints(chunks: Iterable[Poses], out: Path, given: ErgonomicsSettings 
 
 
 def _write_every_column(
-    chunks: Iterable[Poses], file: IO[str], given: ErgonomicsSettings | None
+    chunks: Iterable[Poses], file: IO[str], scoring: ErgonomicsSettings | None
 ) -> tuple[bool, bool]:
-    """Returns whether there were several people, and whether there were labels."""
+    """Write the rows, and return whether there were several people and whether any labels."""
     writer = csv.writer(file)
-    writer.writerow([*COLUMNS[:-1], *(ANGLE_COLUMNS if given else ()), COLUMNS[-1]])
+    writer.writerow([*COLUMNS[:-1], *(ANGLE_COLUMNS if scoring else ()), COLUMNS[-1]])
     people: set[str] = set()
-    labelled, angles = False, AngleColumns(given) if given else None
+    labelled, angles = False, AngleColumns(scoring) if scoring else None
     for poses in chunks:
         people.update(poses.person if len(people) < 2 else ())
         labelled |= poses.action is not None

@@ -1,4 +1,4 @@
-"""The flags that several commands share."""
+"""The single flags that several commands share."""
 
 from enum import Enum
 from pathlib import Path

@@ -42,8 +42,8 @@ def capture(
     address = endpoint or chosen.remote.endpoint
     if not (parts := _ADDRESS.fullmatch(address)):
         raise InputError(f"{address} is no host to connect to; give --endpoint tcp://HOST:PORT")
-    in_the_clear = not chosen.remote.key and (chosen.remote.insecure or is_loopback(parts["host"]))
-    if bool(key) != bool(server_key) or not (key or in_the_clear):
+    unencrypted = not chosen.remote.key and (chosen.remote.insecure or is_loopback(parts["host"]))
+    if bool(key) != bool(server_key) or not (key or unencrypted):
         raise InputError("give this host's --key and the pipeline's --server-key; see `edge keys`")
     keys = client_keys(key, server_key) if key and server_key else None
     far = chosen.far

@@ -11,16 +11,18 @@ from engines.errors import InputError
 
 log = logging.getLogger(__name__)
 
-PORT = 8750
+DEFAULT_PORT = 8750
 
 
-def _remote(text: str, metavar: str = "FILE") -> Any:
+def _remote_option(text: str, metavar: str = "FILE") -> Any:
     return Option(metavar=metavar, help=text, rich_help_panel="For other machines")
 
 
 def console(
     config: Annotated[Path, Option(metavar="FILE", help="The pipeline's config.")],
-    port: Annotated[int, Option(metavar="P", min=0, max=65535, help="0 takes a free one.")] = PORT,
+    port: Annotated[
+        int, Option(metavar="P", min=0, max=65535, help="0 takes a free one.")
+    ] = DEFAULT_PORT,
     run: Annotated[
         bool,
         Option("--run", help="Run the pipeline too, and write a first config if there is none."),
@@ -33,12 +35,18 @@ def console(
     key: Annotated[
         Path | None, Option(metavar="FILE", help="A NAME.key_secret, if the events use CURVE.")
     ] = None,
-    host: Annotated[str, _remote("The address to listen on.", "ADDRESS")] = "127.0.0.1",
-    tls_cert: Annotated[Path | None, _remote("A certificate, as PEM.")] = None,
-    tls_key: Annotated[Path | None, _remote("Its private key.")] = None,
-    proxy: Annotated[str | None, _remote("Or the address of a proxy with TLS.", "URL")] = None,
-    watch_password_file: Annotated[Path | None, _remote("Holds the password to watch.")] = None,
-    edit_password_file: Annotated[Path | None, _remote("Holds the password to edit.")] = None,
+    host: Annotated[str, _remote_option("The address to listen on.", "ADDRESS")] = "127.0.0.1",
+    tls_cert: Annotated[Path | None, _remote_option("A certificate, as PEM.")] = None,
+    tls_key: Annotated[Path | None, _remote_option("Its private key.")] = None,
+    proxy: Annotated[
+        str | None, _remote_option("Or the address of a proxy with TLS.", "URL")
+    ] = None,
+    watch_password_file: Annotated[
+        Path | None, _remote_option("Holds the password to watch.")
+    ] = None,
+    edit_password_file: Annotated[
+        Path | None, _remote_option("Holds the password to edit.")
+    ] = None,
 ) -> None:
     """Serve the web page on which to watch the floor, set it up, and teach the model."""
     from edge.console.app import open_console

@@ -21,7 +21,7 @@ from engines.errors import PipelineError
 
 log = logging.getLogger(__name__)
 
-GONE_AFTER = 5.0  # seconds without a status
+STATUS_TIMEOUT_S = 5.0
 
 
 def top(
@@ -56,14 +56,14 @@ def top(
 
 
 def _snapshots(feed: Feed) -> Iterator[Snapshot | None]:
-    """One for each status, and None when the pipeline has fallen silent."""
-    dashboard, due = Dashboard(), time.monotonic() + GONE_AFTER
+    """Yield a snapshot for each status, and None when the pipeline has fallen silent."""
+    dashboard, due = Dashboard(), time.monotonic() + STATUS_TIMEOUT_S
     for batch in feed:
         now = time.monotonic()
         for family, message in batch:
             dashboard.take(family, message, now)
         if any(family == "status" for family, _ in batch):
-            due = now + GONE_AFTER
+            due = now + STATUS_TIMEOUT_S
             if snapshot := dashboard.snapshot():
                 yield snapshot
         elif now > due:
