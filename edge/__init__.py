@@ -5,33 +5,52 @@ from typing import TYPE_CHECKING
 
 from edge.client import CatchUpError, Subscription, subscribe
 from engines.errors import InputError
-from engines.records import Event
-from engines.work.records import WorkRecord
+from engines.records import (
+    AlertRecord,
+    CycleRecord,
+    Event,
+    LiftRecord,
+    MarkRecord,
+    PostureRecord,
+    ReachRecord,
+    Record,
+    WorkRecord,
+)
 
-# These load NumPy and the models, so each is imported from edge.api when it is first used.
+# These modules of edge.api load NumPy and the models, so each is imported when it is first used.
 _LAZY = {
-    "sample_joints": "samples",
+    "analysis": ["analyze"],
+    "evaluation": ["Scores", "evaluate"],
+    "processor": ["Processor", "Settled"],
+    "reading": ["read"],
+    "result": ["Result"],
+    "samples": ["sample_joints"],
+    "training": ["TrainedModel", "TrainingProgress", "train"],
 }
 
 if TYPE_CHECKING:
+    from edge.api.analysis import analyze
+    from edge.api.evaluation import Scores, evaluate
+    from edge.api.processor import Processor, Settled
+    from edge.api.reading import read
+    from edge.api.result import Result
     from edge.api.samples import sample_joints
+    from edge.api.training import TrainedModel, TrainingProgress, train
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _LAZY:
-            raise AttributeError(f"module 'edge' has no attribute {name!r}")
-        return getattr(import_module(f"edge.api.{_LAZY[name]}"), name)
+        for module, names in _LAZY.items():
+            if name in names:
+                return getattr(import_module(f"edge.api.{module}"), name)
+        raise AttributeError(f"module 'edge' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})
 
 
 __all__ = [
-    "CatchUpError",
-    "Event",
-    "InputError",
-    "Subscription",
-    "WorkRecord",
-    "sample_joints",
-    "subscribe",
-]
+    "AlertRecord", "CatchUpError", "CycleRecord", "Event", "InputError", "LiftRecord", "MarkRecord",
+    "PostureRecord", "Processor", "ReachRecord", "Record", "Result", "Scores", "Settled",
+    "Subscription", "TrainedModel", "TrainingProgress", "WorkRecord", "analyze", "evaluate", "read",
+    "sample_joints", "subscribe", "train",
+]  # fmt: skip

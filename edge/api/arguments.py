@@ -10,6 +10,7 @@ from typing import TypedDict
 
 from edge.options import option_errors
 from engines.errors import InputError
+from engines.runtimes import check_runtime
 from engines.settings import unknown
 from nodes.files.hints import MAX_TIME, Hints
 
@@ -36,7 +37,7 @@ class HintArguments(SensorArguments, total=False):
     rate: float | None
 
 
-def as_text(value: object, name: str) -> str:
+def as_string(value: object, name: str) -> str:
     """Return a name or a path as text."""
     text = os.fspath(value) if isinstance(value, os.PathLike) else value
     if not isinstance(text, str) or not text or "\0" in text:
@@ -46,7 +47,7 @@ def as_text(value: object, name: str) -> str:
 
 def as_path(value: object, name: str) -> Path:
     """Return a path, with `~` expanded as a shell would for a command."""
-    return Path(os.path.expanduser(as_text(value, name)))  # noqa: PTH111 (Path's can raise)
+    return Path(os.path.expanduser(as_string(value, name)))  # noqa: PTH111 (Path's can raise)
 
 
 def as_paths(value: object, name: str) -> list[Path]:
@@ -60,7 +61,11 @@ def as_paths(value: object, name: str) -> list[Path]:
 
 def as_model_name(model: object) -> str | None:
     """Return a bundled model's name or a model's folder as text. None is the default model."""
-    return None if model is None else os.path.expanduser(as_text(model, "model"))  # noqa: PTH111
+    return None if model is None else os.path.expanduser(as_string(model, "model"))  # noqa: PTH111
+
+
+def as_runtime(runtime: object) -> str:
+    return check_runtime(as_string(runtime, "runtime"))
 
 
 def as_hints(keywords: Mapping[str, object]) -> Hints:

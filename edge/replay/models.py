@@ -4,9 +4,9 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from edge.pipeline.recorded import RecordedModels
 from engines.dest.model import Model
 from engines.errors import InputError
+from engines.stages.setups import RecordedModels
 from nodes.storage.recordings.format import ModelIdentity, read_header
 from nodes.storage.recordings.series import in_order
 

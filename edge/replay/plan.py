@@ -1,22 +1,24 @@
 """Chooses the sources, models and site of a replay, for `edge replay` and the Python API."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from edge.config import Config, load_for_replay
 from edge.options import option_errors
-from edge.pipeline.recorded import RecordedModels
 from edge.replay.models import choose_models, model_for
 from engines.dest.model import Model
 from engines.errors import InputError
+from engines.processor import Output
+from engines.stages.setups import RecordedModels
 from engines.work.site import Site
 from nodes.capture.recorded import recorded_sources
 from nodes.capture.sources.excerpt import Excerpt
 from nodes.capture.sources.file import FileSource
 from nodes.capture.takes.mcap import warn_of_unused
 from nodes.files.hints import Hints
+from nodes.offline import process
 from nodes.source import Source
 from nodes.storage.recordings.format import is_recording
 
@@ -33,6 +35,11 @@ class ReplayPlan:
     @property
     def site(self) -> Site | None:
         return self.config and Site.of(dict(self.config))
+
+    def process(self, runtime: str) -> Iterator[Output]:
+        """Run the replay in this process, and yield each batch's output."""
+        models = self.recorded_models
+        return process(self.sources, self.model, self.site, runtime=runtime, models=models)
 
 
 def plan_replay(

@@ -22,29 +22,35 @@ SHAPES = "(frames, joints, 3), (frames, people, joints, 3) or (frames, joints * 
 def read(path: Path, hints: Hints) -> Export:
     try:
         load = _loader(path)
-        array = load()
+        load()
     except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{path}: not an array of plain numbers ({str(error)[:60]}); "
             "save one with numpy.save(path, joints.astype(float))"
         ) from error
+    return export(load, hints, path)
 
+
+def export(load: Callable[[], NDArray[np.floating]], hints: Hints, path: Path | str) -> Export:
+    """Return the joints in the array that `load` gives. `path` names it in messages."""
+    array = load()
     shape = array.shape
     if len(shape) == 2 and shape[1] % 3 == 0:
         shape = (shape[0], shape[1] // 3, 3)
     if array.dtype.kind not in "fiu" or len(shape) not in (3, 4) or shape[-1] not in (3, 4):
-        raise InputError(f"{path}: {array.dtype} of shape {array.shape}; save numbers as {SHAPES}")
+        raise InputError(f"{path}: {array.dtype} of shape {array.shape}; give numbers as {SHAPES}")
     people, joints = (shape[1] if len(shape) == 4 else 1), shape[-2]
     if not 0 < people <= MAX_PEOPLE:
-        raise InputError(f"{path}: {people} people, not 1 to {MAX_PEOPLE}; save it as {SHAPES}")
+        raise InputError(f"{path}: {people} people, not 1 to {MAX_PEOPLE}; give it as {SHAPES}")
 
     layout, rate = hints.chosen_layout(), hints.rate
     if not layout or not rate or len(layout.order) != joints:
         fitting = [name for name, each in built_in().items() if len(each.order) == joints]
         fault = f"{layout.name} orders {len(layout.order)} joints" if layout and rate else ""
         raise InputError(
-            f"{path}: {fault or 'an array names neither its joints nor its rate'}; give --rate, "
-            f"and a --layout of {joints} joints: {', '.join([*fitting, 'your own YAML file'])}"
+            f"{path}: {fault or 'an array names neither its joints nor its rate'}; give `rate` "
+            f"(--rate), and a `layout` (--layout) of {joints} joints: "
+            + ", ".join([*fitting, "your own YAML file"])
         )
 
     def frames() -> Iterator[Frames]:

@@ -1,0 +1,180 @@
+"""Checks the joints and images that a program pushes, and converts them as a source would."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from calibration.camera import Intrinsics, Mounting
+from calibration.poses import MAX_NAME, SOLE_PERSON, Poses, is_name
+from edge.api.arguments import as_number
+from edge.api.memory import as_array
+from edge.options import option_errors
+from engines.errors import InputError
+from engines.pose.finders import FinderChoice
+from engines.pose.frame import MAX_SIDE, MIN_SIDE, Frame
+from engines.settings import unknown
+from engines.stages.spec import CameraSpec
+from nodes.capture.cameras.folder import CameraFile
+from nodes.capture.cameras.video.pictures import FrameSampler, frame_of, scaled_size
+from nodes.capture.live import LiveJoints, Observation
+from nodes.files.hints import MAX_TIME, Hints
+from nodes.source import Malformed, Quiet
+
+JointsArg = Mapping[str, ArrayLike | None] | ArrayLike
+
+CAMERA_DEFAULTS = {"depth_scale": 0.001, "rate": 1.0}  # the rate is not used, as frames have a `t`
+UNSEEN = (np.nan,) * 3
+
+
+class JointsInput:
+    """Gives joints the standard names, axes and units, as the `zmq` source does."""
+
+    def __init__(self, hints: Hints, place: str) -> None:
+        self._live_joints, self._layout = LiveJoints(hints, place), hints.chosen_layout()
+
+    def convert(self, t: object, joints: object, person: object) -> list[Poses]:
+        """Return the rows that can go on. The first are held until the body shows its axes."""
+        observation = Observation(_as_time(t), _as_person(person), *self._named(joints))
+        readings = list(self._live_joints.convert([observation]))
+        for reading in readings:
+            if isinstance(reading, Malformed):
+                raise InputError(f"joints: {reading.why}")
+        return [reading for reading in readings if isinstance(reading, Poses)]
+
+    def flush(self) -> list[Poses]:
+        """Return the rows that are still held, or raise InputError if their axes stay unclear."""
+        readings = list(self._live_joints.convert([]))
+        for reading in readings:
+            if isinstance(reading, Quiet) and reading.why:
+                raise InputError(f"joints: {reading.why}")
+        return [reading for reading in readings if isinstance(reading, Poses)]
+
+    def _named(self, joints: object) -> tuple[tuple[str, ...], NDArray[np.float64]]:
+        if isinstance(joints, Mapping):
+            points = [UNSEEN if _is_unseen(point) else point for point in joints.values()]
+            names, xyz = tuple(joints), as_array(points or np.empty((0, 3)), "`joints`")
+        elif self._layout:
+            names, xyz = self._layout.order, as_array(joints, "`joints`")
+        else:
+            raise InputError("`joints` is no mapping by name, so give the Processor a `layout`")
+        if xyz.shape not in ((len(names), 3), (len(names), 4)):
+            raise InputError(
+                f"`joints` has the shape {xyz.shape}: give [x, y, z] for each of one person's "
+                f"{len(names)} joints"
+            )
+        seen = ~(xyz[:, 3:] <= 0).any(axis=1, keepdims=True)  # a fourth value is a confidence
+        return names, np.where(seen, xyz[:, :3], np.nan)
+
+
+class ImageInput:
+    """Makes Frames of images, as a video or an RGB-D folder gives them."""
+
+    def __init__(self, hints: Hints, camera: object, model_rate: float) -> None:
+        self._hints, self._sampler = hints, FrameSampler(model_rate)
+        self._camera = None if camera is None else _as_camera(camera)
+
+    def convert(self, t: object, rgb: object, depth: object) -> Frame | None:
+        """Return the frame, or None for one of colour alone that the model would not use."""
+        seconds = _as_time(t)
+        colour = None if rgb is None else _as_image(rgb, "rgb", np.uint8, channels=[3])
+        if depth is not None:
+            return self._with_depth(seconds, colour, _as_image(depth, "depth", np.uint16, []))
+        if colour is None or self._hints.finder == "ddskel":
+            raise InputError(
+                "give `depth`" + (" for 'ddskel'" if self._hints.finder else " or `rgb`")
+            )
+        try:
+            size = scaled_size(colour.shape[1], colour.shape[0])
+        except ValueError as error:
+            raise InputError(f"rgb: {error}") from error
+        camera = self._camera and _intrinsics(self._camera, colour).fitted(*size)
+        return (
+            frame_of(seconds, _scaled(colour, *size), camera)
+            if self._sampler.picks(seconds)
+            else None
+        )
+
+    def spec_for(self, first: Frame) -> CameraSpec:
+        """Choose the finder for a camera that gives frames like `first`."""
+        hints = self._hints
+        finder = hints.finder or ("ddskel" if first.colour is None else "blazepose")
+        mounting = hints.chosen_mounting() or Mounting()
+        mounting = mounting if hints.tilt is None else replace(mounting, tilt_given=True)
+        return CameraSpec(FinderChoice(finder, hints.ddskel, depth_will_do=True), mounting)
+
+    def _with_depth(self, t: float, colour: NDArray[Any] | None, depth: NDArray[Any]) -> Frame:
+        if not self._camera:
+            raise InputError("`depth` needs the Processor's `camera`, with fx, fy, cx and cy")
+        if min(depth.shape) < MIN_SIDE or max(depth.shape) > MAX_SIDE:
+            raise InputError(
+                f"`depth` is {depth.shape}: a side has {MIN_SIDE} to {MAX_SIDE} pixels"
+            )
+        if colour is None and self._hints.finder == "blazepose":
+            raise InputError("give `rgb` for 'blazepose'")
+        if colour is not None and colour.shape[:2] != depth.shape:
+            raise InputError(f"`rgb` is {colour.shape} and `depth` {depth.shape}: align the two")
+        colour = None if colour is None or self._hints.finder == "ddskel" else colour.copy()
+        camera = _intrinsics(self._camera, depth)
+        return Frame(t, camera, depth.copy(), self._camera.depth_scale, colour)
+
+
+def _as_time(t: object) -> float:
+    if (seconds := as_number(t, "t")) is None or abs(seconds) >= MAX_TIME:
+        raise InputError(f"t: give the frame's time in seconds, below {MAX_TIME:g}, and not {t}")
+    return seconds
+
+
+def _as_person(person: object) -> str:
+    if not (person is None or isinstance(person, Integral) or is_name(person)):
+        raise InputError(f"person: give a whole number, or one line of 1 to {MAX_NAME} characters")
+    return SOLE_PERSON if person is None else str(person)
+
+
+def _is_unseen(point: object) -> bool:
+    return point is None or (isinstance(point, float) and point != point)
+
+
+def _as_camera(camera: object) -> CameraFile:
+    if not isinstance(camera, Mapping) or not camera.keys() >= {"fx", "fy", "cx", "cy"}:
+        raise InputError("camera: give a mapping with fx, fy, cx and cy, in pixels")
+    for key in camera.keys() - {*CameraFile.model_fields, "width", "height"}:
+        raise InputError(f"camera: {unknown('key', str(key), CameraFile.model_fields)}")
+    with option_errors("camera: {name}={value!r:.80}"):
+        return CameraFile.model_validate({**CAMERA_DEFAULTS, **camera})
+
+
+def _as_image(image: object, name: str, dtype: type, channels: Sequence[int]) -> NDArray[Any]:
+    array = as_array(image, f"`{name}`")
+    if (
+        array.dtype != dtype
+        or array.ndim < 2
+        or list(array.shape[2:]) != channels
+        or not array.size
+    ):
+        shape = ", ".join(["height", "width", *map(str, channels)])
+        raise InputError(
+            f"`{name}` is {array.dtype} of shape {array.shape}: give {dtype.__name__} of shape "
+            f"({shape})"
+        )
+    return array
+
+
+def _intrinsics(camera: CameraFile, image: NDArray[Any]) -> Intrinsics:
+    height, width = image.shape[:2]
+    if not (1 <= camera.cx < width and 1 <= camera.cy < height):
+        raise InputError(f"camera: cx and cy lie outside the {width}×{height} image; give pixels")
+    return Intrinsics(width, height, camera.fx, camera.fy, camera.cx, camera.cy)
+
+
+def _scaled(colour: NDArray[np.uint8], width: int, height: int) -> NDArray[np.uint8]:
+    """Return a copy at that size. The stages keep images, and a caller may reuse its buffer."""
+    if colour.shape[:2] == (height, width):
+        return colour.copy()
+    from av import VideoFrame  # FFmpeg is slow to load
+
+    picture = VideoFrame.from_ndarray(np.ascontiguousarray(colour), "rgb24")
+    return np.ascontiguousarray(picture.reformat(width, height).to_ndarray(), np.uint8)
