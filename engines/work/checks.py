@@ -1,71 +1,61 @@
-"""What the names in a config stand for, and the refusal of one that stands for nothing."""
+"""Checks that each source, action, bin, zone and angle that a config names exists."""
 
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Protocol
 
 from calibration.angles import ANGLES
 from engines.settings import Key, unknown
 from engines.work.settings import Procedure, Step, Work, WorkEntry
+from engines.work.zones import Zone
 
-Fault = tuple[Key, str]
-
-
-class Area(Protocol):
-    """A zone on the floor."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def source(self) -> str | None: ...
-    def holds(self, x: float, y: float) -> bool: ...
+Fault = tuple[Key, str]  # a place in the config, and what is wrong there
 
 
-def matching(pattern: str, actions: Sequence[str]) -> list[str]:
-    """An action's own name is never read as a pattern, whatever it holds."""
+def matching_actions(pattern: str, actions: Sequence[str]) -> list[str]:
+    """The actions that match a glob pattern. An action's exact name matches only itself."""
     return [pattern] if pattern in actions else [a for a in actions if fnmatchcase(a, pattern)]
 
 
 def faults(
-    work: Work, sources: Sequence[str] | None, zones: Sequence[Area], actions: Sequence[str] | None
+    work: Work, sources: Sequence[str] | None, zones: Sequence[Zone], actions: Sequence[str] | None
 ) -> Iterator[Fault]:
-    """Each place in the config that cannot work, and why. What is None is not checked."""
+    """Each place in the config that cannot work, and why. An argument of None is not checked."""
     for section in ("bins", "procedures", "rules", "ergonomics"):
         for index, entry in enumerate(getattr(work, section)):
             if sources is not None and entry.source not in (None, *sources):
                 yield (section, index, "source"), unknown("source", entry.source or "", sources)
-    yield from _twice_named({"bins": work.bins})
-    yield from _twice_named({"procedures": work.procedures, "rules": work.rules})
+    yield from _duplicate_names({"bins": work.bins})
+    yield from _duplicate_names({"procedures": work.procedures, "rules": work.rules})
 
     for index, procedure in enumerate(work.procedures):
-        bins = _names_at(procedure, work.bins)
+        bins = _names_for(procedure, work.bins)
         for key, step in _steps(procedure, ("procedures", index, "steps")):
             yield from _action_faults(key, step.action, actions)
             if step.bin and step.bin not in bins:
                 yield (*key, "bin"), unknown("bin", step.bin, bins)
-        homes = {procedure.source, *(entry.source for entry in work.bins)}
-        if procedure.bins <= {*bins} and not any(work.has(procedure, at) for at in homes):
+        candidates = {procedure.source, *(entry.source for entry in work.bins)}
+        if procedure.bins <= {*bins} and not any(work.has(procedure, at) for at in candidates):
             yield ("procedures", index), "its bins belong to several sources; use those of one"
 
     for index, rule in enumerate(work.rules):
         yield from _action_faults(("rules", index, "action"), rule.action, actions)
-        if rule.zone and rule.zone not in (known := _names_at(rule, zones)):
+        if rule.zone and rule.zone not in (known := _names_for(rule, zones)):
             yield ("rules", index, "zone"), unknown("zone", rule.zone, known)
         if rule.angle and rule.angle not in ANGLES:
             yield ("rules", index, "angle"), unknown("angle", rule.angle, ANGLES)
 
-    for index, given in enumerate(work.ergonomics):
-        for name in sorted({"pick", "place"} & given.model_fields_set):
-            for pattern in getattr(given, name):
+    for index, settings in enumerate(work.ergonomics):
+        for name in sorted({"pick", "place"} & settings.model_fields_set):
+            for pattern in getattr(settings, name):
                 yield from _action_faults(("ergonomics", index, name), pattern, actions)
 
 
 def _action_faults(key: Key, action: str | None, actions: Sequence[str] | None) -> Iterator[Fault]:
-    if action and actions is not None and not matching(action, actions):
+    if action and actions is not None and not matching_actions(action, actions):
         yield key, unknown("action", action, actions)
 
 
-def _names_at(entry: WorkEntry, places: Sequence[WorkEntry] | Sequence[Area]) -> list[str]:
+def _names_for(entry: WorkEntry, places: Sequence[WorkEntry] | Sequence[Zone]) -> list[str]:
     return [at.name for at in places if entry.source is None or at.source in (None, entry.source)]
 
 
@@ -75,14 +65,12 @@ def _steps(procedure: Procedure, key: Key) -> Iterator[tuple[Key, Step]]:
         yield from (((*key, index, "any_order", n), step) for n, step in enumerate(entry.any_order))
 
 
-def _twice_named(sections: dict[str, Sequence[WorkEntry]]) -> Iterator[Fault]:
+def _duplicate_names(sections: dict[str, Sequence[WorkEntry]]) -> Iterator[Fault]:
     taken: dict[str, set[str | None]] = {}
     for section, entries in sections.items():
         for index, entry in enumerate(entries):
             sources = taken.setdefault(entry.name, set())
             if sources and (entry.source is None or sources & {None, entry.source}):
-                yield (
-                    (section, index, "name"),
-                    f"{entry.name!r} is taken at this source; rename one",
-                )
+                message = f"{entry.name!r} is taken at this source; rename one"
+                yield (section, index, "name"), message
             sources.add(entry.source)

@@ -1,107 +1,112 @@
-"""All that is followed of one person: their hands, their passes and their alerts."""
+"""Everything that is tracked of one person: their hands, their passes and their alerts."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 from engines.dest.decoding.segmenter import Transition
-from engines.work.plan import Plan, Sight
-from engines.work.procedures.evidence import Chances, EvidenceQueue, Visibility
-from engines.work.procedures.gaps import LONGEST_FRAME_GAP
+from engines.work.findings import AlertFinding, Finding, Saved, seconds
+from engines.work.plan import Plan, StepObservation
+from engines.work.procedures.evidence import EvidenceQueue, Probabilities, Visibility
+from engines.work.procedures.gaps import MAX_FRAME_GAP_S
 from engines.work.procedures.open_pass import Pass
-from engines.work.procedures.passes import Passes
-from engines.work.procedures.sharing import Everyone
-from engines.work.reaches.hands import Hand, Point
-from engines.work.records import Finding, Saved, seconds
-from engines.work.rules import RuleChecker, Spell
+from engines.work.procedures.passes import PassTracker
+from engines.work.procedures.sharing import FindParticipants
+from engines.work.reaches.hands import HANDS, HandTracker, Point
+from engines.work.rules import RuleChecker, RuleState
 
-SETTLED_IN = 8.0  # seconds in view that tell a worker from a passer-by, where no procedure can
+MIN_WORKER_PRESENCE_S = 8.0  # in view, which tells a worker from a passer-by where no procedure can
 
 
 class PersonMonitor:
-    """Someone is in view, then out of sight, and after the config's `out_of_sight` has left."""
+    """One person, who is in view, then out of sight, and after `out_of_sight` seconds has left."""
 
-    def __init__(self, name: str, plan: Plan, everyone: Everyone) -> None:
-        self.name, self._plan, self._everyone = name, plan, everyone
+    def __init__(self, name: str, plan: Plan, participants: FindParticipants) -> None:
+        self.name, self._plan, self._participants = name, plan, participants
         self.worker: str | None = None
-        self.last = self.offset = 0.0  # their newest step's time, and Unix time less that
+        self.last_step = self.offset = 0.0  # the newest step's `t`; Unix time minus `t`
         self.arrived = 0.0
-        self.place: Point | None = None
+        self.position: Point | None = None
         self.has_left = self.is_new = True
-        self.has_jumped = False  # their clock has, and their events are still from before that
+        self.has_jumped = False  # their clock has jumped, and their events are from before that
         self.successor: str | None = None  # the new track number that has taken over their work
-        self.moves = 0  # that their procedures have settled
-        self.hands = [Hand(side, plan.interval) for side in ("left", "right")]
-        self.passes = {
-            k: Passes(order, plan.interval, everyone) for k, order in plan.orders.items()
+        self.settled_moves = 0  # by all of their trackers
+        self.hands = [HandTracker(side, plan.interval) for side in HANDS]
+        self.trackers = {
+            k: PassTracker(order, plan.interval, participants) for k, order in plan.orders.items()
         }
-        self._watches = {key: RuleChecker(each.rule) for key, each in plan.conditions.items()}
+        self._checkers = {key: RuleChecker(each.rule) for key, each in plan.conditions.items()}
         self._action: str | None = None
         self._evidence = EvidenceQueue()
         self._frames_resume = -math.inf  # the end of a long run of steps that had no frame
 
     @property
     def task(self) -> tuple[str, str] | None:
-        return next(filter(None, (passes.task for passes in self.passes.values())), None)
+        """The procedure and the step under way, for sorting postures by step."""
+        for tracker in self.trackers.values():
+            if task := tracker.task:
+                return task
+        return None
 
     @property
     def is_in_a_pass(self) -> bool:
-        return any(passes.current for passes in self.passes.values())
+        return any(tracker.current for tracker in self.trackers.values())
 
     @property
     def is_mid_pass(self) -> bool:
         """Whether they have begun a pass that still has required steps to come."""
-        return any(p.current and p.current.to_come for p in self.passes.values())
+        return any(p.current and p.current.to_come for p in self.trackers.values())
 
     @property
     def working_since(self) -> float | None:
-        starts = (passes.working_since for passes in self.passes.values())
+        starts = (tracker.working_since for tracker in self.trackers.values())
         return min((start for start in starts if start is not None), default=None)
 
     @property
-    def has_settled_in(self) -> bool:
-        """Whether they have shown that they are no passer-by."""
-        if not self.passes:
-            return self.last - self.arrived >= SETTLED_IN
-        return any(p.works_alone or p.is_helped or p.offers > 1 for p in self.passes.values())
+    def is_established(self) -> bool:
+        """Whether they have shown that they work here, and are no passer-by."""
+        if not self.trackers:
+            return self.last_step - self.arrived >= MIN_WORKER_PRESENCE_S
+        return any(p.works_alone or p.is_helped or p.offers > 1 for p in self.trackers.values())
 
     @property
     def is_at_a_first_bin(self) -> bool:
         """Whether a hand is where work begins. With no procedure, that is any bin."""
-        bins = [name for hand in self.hands if (name := hand.bin_at(self.last))]
-        orders = [passes.order for passes in self.passes.values() if not passes.current]
-        return any(o.at_bins(bins) & o.first_steps for o in orders) if self.passes else bool(bins)
+        bins = [name for hand in self.hands if (name := hand.bin_at(self.last_step))]
+        orders = [tracker.order for tracker in self.trackers.values() if not tracker.current]
+        return any(o.at_bins(bins) & o.first_steps for o in orders) if self.trackers else bool(bins)
 
     @property
     def progress(self) -> dict[str, Any]:
         """Their newest settled step, and the seconds since it and its pass began."""
-        current = next((p.current for p in self.passes.values() if p.current), None)
+        current = next((p.current for p in self.trackers.values() if p.current), None)
         if not current:
             return dict.fromkeys(("procedure", "step", "step_time", "cycle_time"))
         newest = current.steps[-1]
         is_timed = not (current.touches_gap or current.unseen)
         times = {
-            "step_time": seconds(self.last - newest["t"]),
-            "cycle_time": seconds(self.last - current.start) if is_timed else None,
+            "step_time": seconds(self.last_step - newest["t"]),
+            "cycle_time": seconds(self.last_step - current.start) if is_timed else None,
         }
         return {"procedure": current.procedure, "step": newest["name"], **times}
 
     @property
-    def alerts(self) -> list[Finding]:
-        """Those that are raised."""
-        alerts = [watch.spell.alert for watch in self._watches.values()]
+    def alerts(self) -> list[AlertFinding]:
+        """Their alerts that are raised."""
+        alerts = [checker.state.alert for checker in self._checkers.values()]
         for one in self._open_passes():
             alerts += [*one.skipped.values(), one.overtime]
         return [alert for alert in alerts if alert]
 
     @property
-    def due(self) -> float:
-        """Out of sight: when something next becomes of them. Infinite once nothing is left."""
+    def next_deadline(self) -> float:
+        """When someone out of sight leaves, or a count of theirs expires. Infinite if never."""
         if not self.has_left:
-            return self.last + self._plan.work.out_of_sight
-        return min((watch.expires for watch in self._watches.values()), default=math.inf)
+            return self.last_step + self._plan.work.out_of_sight
+        return min((checker.expires for checker in self._checkers.values()), default=math.inf)
 
     def track_hands(self, t: float, points: Sequence[Point]) -> None:
         """Takes every frame, since a quick reach can fall between two steps."""
@@ -109,164 +114,171 @@ class PersonMonitor:
         left.track(t, points[0], points[1])
         right.track(t, points[2], points[3])
 
-    def step(self, t: float, seen: float, sight: Sight) -> list[Finding]:
-        """`seen` is the time of the frame in `sight`, well after `t` if frames are missing."""
+    def step(self, t: float, seen: float, observed: StepObservation) -> list[Finding]:
+        """Takes one model step. Its frame's time is `seen`, well after `t` if some are missing."""
         plan = self._plan
-        if seen - t > LONGEST_FRAME_GAP - plan.interval:
+        if seen - t > MAX_FRAME_GAP_S - plan.interval:
             self._frames_resume = seen - plan.interval
         if t < self._frames_resume and seen > self._frames_resume:
-            return self._stop_following()
+            return self._stop_tracking()
         found: list[Finding] = []
         if plan.boxes:
-            (left, right), points = self.hands, sight.points
+            (left, right), points = self.hands, observed.points
             found += left.step(t, points[0], points[1], plan.boxes)
             found += right.step(t, points[2], points[3], plan.boxes)
-        for key, watch in self._watches.items():
+        for key, checker in self._checkers.items():
             condition = plan.conditions[key]
-            if watch.rule.action:
+            if checker.rule.action:
                 holds = self._action in condition.actions if self._action else None
-                found += watch.see(t - plan.delay, holds)
+                found += checker.update(t - plan.delay, holds)
             else:
-                found += watch.see(t, condition.holds(sight))
-        if self.passes:
-            self.place, view = sight.points[-1], Visibility.of(t, seen, sight, self.hands, plan)
-            found += self._follow(self._evidence.push(view, sight.chances, plan))
+                found += checker.update(t, condition.holds(observed))
+        if self.trackers:
+            self.position = observed.points[-1]
+            visibility = Visibility.of(t, seen, observed, self.hands, plan)
+            ready = self._evidence.push(visibility, observed.probabilities, plan)
+            found += self._step_trackers(ready)
         return found
 
-    def change(self, change: Transition) -> list[Finding]:
+    def apply_transition(self, change: Transition) -> list[Finding]:
+        """Gives the start or end of an action to the rules."""
         starts, found = change.kind == "start", list[Finding]()
         self._action = change.action if starts else None
-        for key, watch in self._watches.items():
+        for key, checker in self._checkers.items():
             holds = change.action in self._plan.conditions[key].actions
             if starts and holds:
-                watch.begin(change.t, seen_to_begin=change.reason == "boundary")
-            if holds or (starts and watch.rule.action):
-                found += watch.see(change.t, holds)
+                checker.begin(change.t, seen_to_begin=change.reason == "boundary")
+            if holds or (starts and checker.rule.action):
+                found += checker.update(change.t, holds)
         return found
 
     def lose_sight(self) -> list[Finding]:
         self._action, self.has_jumped = None, False
-        return self._stop_following()
+        return self._stop_tracking()
 
     def leave(self, reason: str) -> list[Finding]:
-        """Only their counts are kept, in case they return."""
+        """Ends their passes and spells. Their rules' counts are kept, in case they return."""
         self.has_left, found = True, list[Finding]()
-        for passes in self.passes.values():
-            found += passes.close(self.last, reason)
-        for watch in self._watches.values():
-            found += watch.end(self.last, reason)
+        for tracker in self.trackers.values():
+            found += tracker.close(self.last_step, reason)
+        for checker in self._checkers.values():
+            found += checker.end(self.last_step, reason)
         return found
 
     def expire(self, t: float) -> list[Finding]:
-        return [found for watch in self._watches.values() for found in watch.expire(t)]
+        return [found for checker in self._checkers.values() for found in checker.expire(t)]
 
     def close(self, t: float, reason: str) -> list[Finding]:
-        found = self.leave(reason) + self.expire(t)
-        return found + [f for watch in self._watches.values() for f in watch.spell.close(t, reason)]
+        return self.leave(reason) + self.expire(t) + _clear(self._checkers.values(), t, reason)
 
     def take_over(self, other: PersonMonitor) -> None:
-        """The passes of someone out of sight, whom a tracker may have found under this number."""
-        self.passes, other.passes = other.passes, self.passes
+        """Takes the passes of someone out of sight, who may be the same person renumbered."""
+        self.trackers, other.trackers = other.trackers, self.trackers
         self.arrived, other.successor = other.arrived, self.name
         for one in self._open_passes():
             one.handed_on = one.handed_on or {"person": other.name, "worker": other.worker}
 
     def take_over_rules(self, other: PersonMonitor) -> None:
-        """Their counts, spells and alerts."""
-        self._watches, other._watches = other._watches, self._watches
+        """Takes the counts, spells and alerts of the same person's old track number."""
+        self._checkers, other._checkers = other._checkers, self._checkers
 
     def pin_worker(self, begun_before: float | None = None) -> None:
-        """Their open passes keep the name that they have now, whatever badge comes."""
+        """Makes their open passes keep the present worker's name, whatever badge comes."""
         for one in self._open_passes():
             if begun_before is None or one.start < begun_before:
                 one.pinned = one.pinned or {"worker": self.worker}
 
     def configure(self, plan: Plan) -> list[Finding]:
-        """What the new plan has unchanged runs on, and the rest ends."""
-        old, found = self._plan, list[Finding]()
-        keeps_hands = plan.interval == old.interval and all(h.fits(plan.boxes) for h in self.hands)
-        if not keeps_hands:
-            found += self._stop_following()
-            self.hands = [Hand(hand.side, plan.interval) for hand in self.hands]
-        orders = list(plan.orders.values())
-        if not any(one.order.has_same_steps(new) for one in self.passes.values() for new in orders):
-            found += self._follow(self._evidence.flush())
-        before, self.passes = list(self.passes.values()), {}
-        for key, order in plan.orders.items():
-            if passes := next((one for one in before if one.order.has_same_steps(order)), None):
-                before.remove(passes)
-                found += passes.use(order, plan.interval)
-            else:
-                passes = Passes(order, plan.interval, self._everyone)
-                passes.lose_sight()  # a step may be under way
-            self.passes[key] = passes
-        for passes in before:
-            found += passes.close(self.last, "reload")
-        watches, self._plan = self._watches, plan
-        self._watches = {
-            k: watches.pop(k) if k in watches else RuleChecker(c.rule)
-            for k, c in plan.conditions.items()
-        }
-        return found + [f for w in watches.values() for f in w.spell.close(self.last, "reload")]
+        """Takes up a new plan. What it leaves unchanged runs on, and the rest ends."""
+        found = list[Finding]()
+        keeps_bins = all(hand.is_unaffected_by(plan.boxes) for hand in self.hands)
+        if not keeps_bins or plan.interval != self._plan.interval:
+            found += self._stop_tracking()
+            self.hands = [HandTracker(side, plan.interval) for side in HANDS]
+        found += self._configure_trackers(plan)
+        old, self._plan = self._checkers, plan
+        self._checkers = {k: old.pop(k, RuleChecker(c.rule)) for k, c in plan.conditions.items()}
+        return found + _clear(old.values(), self.last_step, "reload")
 
     def save(self) -> Saved | None:
-        """With the reaches that are owed if the process dies. None if there is nothing to keep."""
-        spells = {key: w.spell for key, w in self._watches.items() if not w.spell.is_blank}
+        """Their state, with the reaches to send if the process dies. None if there is none."""
+        trackers, checkers = self.trackers.items(), self._checkers.items()
         kept = {
             "worker": self.worker,
-            "passes": {key: p.current.save() for key, p in self.passes.items() if p.current},
-            "parked": {
-                key: [one.save() for one in p.parked] for key, p in self.passes.items() if p.parked
-            },
-            "spells": {key: spell.save() for key, spell in spells.items()},
-            "owed": [found for hand in self.hands for found in hand.owed()],
+            "passes": {key: p.current.save() for key, p in trackers if p.current},
+            "parked": {key: [one.save() for one in p.parked] for key, p in trackers if p.parked},
+            "spells": {key: c.state.save() for key, c in checkers if not c.state.is_blank},
+            "owed": [reach for hand in self.hands for reach in hand.pending()],
         }
         if not any(kept.values()):
             return None
         return kept | {
-            "last": self.last,
+            "last": self.last_step,
             "offset": self.offset,
-            "place": self.place if self.place and math.isfinite(sum(self.place)) else None,
+            "place": self.position if self.position and math.isfinite(sum(self.position)) else None,
             "has_left": self.has_left,
         }
 
     def restore(self, saved: Saved) -> list[Finding]:
-        """They are out of sight. What the plan no longer has ends."""
+        """Takes up saved state, as someone out of sight. What the plan no longer has ends."""
         plan, found = self._plan, list(saved["owed"])
-        self.last, self.offset, self.worker = saved["last"], saved["offset"], saved["worker"]
-        self.place, self.has_left = saved["place"], saved["has_left"]
+        self.last_step, self.offset, self.worker = saved["last"], saved["offset"], saved["worker"]
+        self.position, self.has_left = saved["place"], saved["has_left"]
         current, parked = saved["passes"], saved.get("parked", {})
         for key in current | parked:
             fields = parked.get(key, []) + ([current[key]] if key in current else [])
             passes = [Pass(**each) for each in fields]
             if key in plan.orders:
-                self.passes[key].restore(passes, self.last)
+                self.trackers[key].restore(passes, self.last_step)
             else:
-                found += [finding for one in passes for finding in one.close(self.last, "restart")]
+                found += [f for one in passes for f in one.close(self.last_step, "restart")]
         for key, fields in saved["spells"].items():
-            if key in self._watches:
-                self._watches[key].spell = Spell(**fields)
+            if key in self._checkers:
+                self._checkers[key].state = RuleState(**fields)
             else:
-                found += Spell(**fields).close(self.last, "restart")
+                found += RuleState(**fields).close(self.last_step, "restart")
+        return found
+
+    def _configure_trackers(self, plan: Plan) -> list[Finding]:
+        """Keeps the tracker of each procedure whose steps are the same, and closes the others."""
+        pairs = product(self.trackers.values(), plan.orders.values())
+        keeps_any = any(tracker.order.has_same_steps(order) for tracker, order in pairs)
+        found = [] if keeps_any else self._step_trackers(self._evidence.flush())
+        before, self.trackers = list(self.trackers.values()), {}
+        for key, order in plan.orders.items():
+            if tracker := next((one for one in before if one.order.has_same_steps(order)), None):
+                before.remove(tracker)
+                found += tracker.configure(order, plan.interval)
+            else:
+                tracker = PassTracker(order, plan.interval, self._participants)
+                tracker.lose_sight()  # a step may be under way
+            self.trackers[key] = tracker
+        for tracker in before:
+            found += tracker.close(self.last_step, "reload")
         return found
 
     def _open_passes(self) -> Iterator[Pass]:
-        return (one for passes in self.passes.values() for one in passes.open)
+        return (one for tracker in self.trackers.values() for one in tracker.open)
 
-    def _stop_following(self) -> list[Finding]:
+    def _stop_tracking(self) -> list[Finding]:
         found = [reach for hand in self.hands for reach in hand.leave()]
-        found += self._follow(self._evidence.flush())
-        for passes in self.passes.values():
-            found += passes.lose_sight()
+        found += self._step_trackers(self._evidence.flush())
+        for tracker in self.trackers.values():
+            found += tracker.lose_sight()
         return found
 
-    def _follow(self, steps: Iterable[tuple[Visibility, Chances]]) -> list[Finding]:
+    def _step_trackers(self, steps: Iterable[tuple[Visibility, Probabilities]]) -> list[Finding]:
         found: list[Finding] = []
         left, right = self.hands
-        for view, chances in steps:
-            middle = view.t + self._plan.interval / 2
+        for visibility, probabilities in steps:
+            middle = visibility.t + self._plan.interval / 2
             bins = left.bin_at(middle), right.bin_at(middle)
-            for passes in self.passes.values():
-                found += passes.step(view.t, chances, bins, view.hidden_steps(passes.order))
-        self.moves = sum([passes.moves for passes in self.passes.values()])
+            for tracker in self.trackers.values():
+                hidden = visibility.hidden_steps(tracker.order)
+                found += tracker.step(visibility.t, probabilities, bins, hidden)
+        self.settled_moves = sum([tracker.settled_moves for tracker in self.trackers.values()])
         return found
+
+
+def _clear(checkers: Iterable[RuleChecker], t: float, reason: str) -> list[Finding]:
+    return [clearing for checker in checkers for clearing in checker.state.close(t, reason)]

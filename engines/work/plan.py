@@ -1,96 +1,101 @@
-"""What a config asks of one source, made ready for its model."""
+"""The bins, procedures and rules that apply to one source, prepared for its model."""
 
 import zlib
 from collections.abc import Sequence
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
 
 from calibration.angles import ANGLES, joint_angles
 from calibration.poses import JOINT, Poses
+from calibration.skeleton import ELBOWS, PELVIS, SHOULDERS, WRISTS
 from engines.dest.card import Card
 from engines.dest.features.featurizer import Steps
-from engines.dest.features.presence import STEP
 from engines.settings import Settings
-from engines.work.checks import Area, matching
+from engines.work.checks import matching_actions
 from engines.work.ergonomics.settings import for_source
-from engines.work.procedures.order import Order
-from engines.work.reaches.hands import BinExtent, Point
+from engines.work.procedures.order import StepOrder
+from engines.work.reaches.hands import BinBox, Point
 from engines.work.settings import Rule, Work
+from engines.work.zones import Zone
 
-POINTS = [JOINT[n] for n in ("left_wrist", "left_elbow", "right_wrist", "right_elbow", "pelvis")]
-SHOULDERS = [JOINT["left_shoulder"], JOINT["right_shoulder"]]
+TRACKED_JOINTS = [WRISTS[0], ELBOWS[0], WRISTS[1], ELBOWS[1], PELVIS]
+MAX_LOGIT = 300  # whose exponential still fits a float64
 
 
-class Sight(NamedTuple):
-    """What is known of someone at a step, as far as the plan has a use for it."""
+class StepObservation(NamedTuple):
+    """What is measured of a person at one model step. What the plan does not need is empty."""
 
-    points: Sequence[Point] = ()  # as in POINTS
+    points: Sequence[Point] = ()  # as in TRACKED_JOINTS
     angles: Sequence[float] = ()  # as in ANGLES
-    chances: Sequence[float] = ()  # of the model's outcomes, its look-ahead ago
+    probabilities: Sequence[float] = ()  # of each action, one look-ahead ago
 
 
 class RuleCondition:
-    """What a rule looks for."""
+    """The action, zone or range of an angle that a rule looks for."""
 
-    def __init__(self, rule: Rule, actions: Sequence[str], zones: Sequence[Area]) -> None:
-        self.rule, self.actions = rule, set(matching(rule.action, actions) if rule.action else ())
+    def __init__(self, rule: Rule, actions: Sequence[str], zones: Sequence[Zone]) -> None:
+        self.rule = rule
+        self.actions = set(matching_actions(rule.action, actions) if rule.action else ())
         self.zones = [zone for zone in zones if zone.name == rule.zone]
         self._angle = ANGLES.index(rule.angle) if rule.angle else 0
         self._above = -np.inf if rule.above is None else rule.above
         self._below = np.inf if rule.below is None else rule.below
 
-    def holds(self, sight: Sight) -> bool | None:
-        """Of a zone or an angle. None where it cannot be seen."""
+    def holds(self, seen: StepObservation) -> bool | None:
+        """Whether the person is in the zone or the angle's range, or None if that is not seen."""
         if self.zones:
-            x, y, _ = sight.points[-1]
-            return any(zone.holds(x, y) for zone in self.zones) if x == x else None
-        angle = sight.angles[self._angle]
-        return self._above < angle < self._below if angle == angle else None
+            x, y, _ = seen.points[-1]
+            return any(zone.holds(x, y) for zone in self.zones) if not isnan(x) else None
+        angle = seen.angles[self._angle]
+        return self._above < angle < self._below if not isnan(angle) else None
 
 
 class Plan:
-    """Procedures and rules are kept by a key that changes whenever their settings do."""
+    """One source's work. Procedures and rules are keyed by a hash of their settings."""
 
-    def __init__(self, source: str, card: Card, work: Work, zones: Sequence[Area]) -> None:
+    def __init__(self, source: str, card: Card, work: Work, zones: Sequence[Zone]) -> None:
         self.work, self.interval, self.delay = work, 1 / card.rate, card.delay
         self.look_ahead, self._merge = card.decoding.look_ahead, card.merge
-        self.boxes = [BinExtent(entry) for entry in work.bins if entry.applies_to(source)]
-        brief = {action: steps / card.rate for action, steps in card.decoding.brief.items()}
+        self.boxes = [BinBox(entry) for entry in work.bins if entry.applies_to(source)]
+        short = {action: steps / card.rate for action, steps in card.decoding.brief.items()}
         self.orders = {
-            _key(procedure): Order(procedure, card.outcomes, brief)
+            _settings_hash(procedure): StepOrder(procedure, card.outcomes, short)
             for procedure in work.procedures
             if work.has(procedure, source)
         }
         zones = [zone for zone in zones if zone.source in (None, source)]
         rules = (RuleCondition(r, card.outcomes, zones) for r in work.rules if r.applies_to(source))
-        self.conditions = {_key(c.rule): c for c in rules if c.zones or not c.rule.zone}
+        self.conditions = {_settings_hash(c.rule): c for c in rules if c.zones or not c.rule.zone}
         self.ergonomics, self.rate = for_source(work.ergonomics, source), card.rate
         self.is_empty = not (self.boxes or self.orders or self.conditions)
-        self._zoned = any(c.zones for c in self.conditions.values())
-        self._angled = any(c.rule.angle for c in self.conditions.values())
-        if self._angled:  # compiles it, before anyone waits
+        self._has_zones = any(c.zones for c in self.conditions.values())
+        self._has_angles = any(c.rule.angle for c in self.conditions.values())
+        if self._has_angles:  # compiles it, before anyone waits
             joint_angles(np.zeros((0, len(JOINT), 3), np.float32))
 
-    def look(self, poses: Poses, scored: Steps, upright: Poses | None = None) -> list[Sight]:
-        """One for each step of a packet. `upright` is `poses` levelled, for their angles."""
-        rows = [m.row for m in scored.moments if m.kind == STEP]
+    def observe(
+        self, poses: Poses, upright: Poses, rows: Sequence[int], scored: Steps
+    ) -> list[StepObservation]:
+        """Measures each of `rows`, the frames of a batch's steps. `upright` is `poses` levelled."""
         places = poses.places.take(rows, axis=0)
         nothing: list[Sequence[float]] = [()] * len(rows)
-        points, angles = places.take(POINTS, axis=1).tolist(), nothing
-        for row, each in enumerate(points if self._zoned else ()):
-            if each[-1][0] != each[-1][0]:  # behind a bench, someone stands under their shoulders
+        points, angles = places.take(TRACKED_JOINTS, axis=1).tolist(), nothing
+        for row, each in enumerate(points if self._has_zones else ()):
+            if isnan(each[-1][0]):  # behind a bench, someone stands under their shoulders
                 each[-1] = places[row, SHOULDERS].mean(axis=0).tolist()
-        if self._angled:
-            xyz = (upright or poses).xyz.take(rows, axis=0)
+        if self._has_angles:
+            xyz = upright.xyz.take(rows, axis=0)
             angles = joint_angles(xyz, poses.extra, poses.neck_offset).tolist()
-        return list(map(Sight, points, angles, self._chances(scored) if self.orders else nothing))
+        probabilities = self._probabilities(scored) if self.orders else nothing
+        return list(map(StepObservation, points, angles, probabilities))
 
-    def _chances(self, scored: Steps) -> list[Sequence[float]]:
-        odds = np.exp(scored.values[:, :-1].clip(-300, 300), dtype=np.float64) @ self._merge
-        chances: list[Sequence[float]] = (odds / odds.sum(axis=1, keepdims=True)).round(4).tolist()
-        return chances
+    def _probabilities(self, scored: Steps) -> list[Sequence[float]]:
+        odds = np.exp(scored.values[:, :-1].clip(-MAX_LOGIT, MAX_LOGIT), dtype=np.float64)
+        odds = odds @ self._merge
+        return (odds / odds.sum(axis=1, keepdims=True)).round(4).tolist()
 
 
-def _key(entry: Settings) -> str:
+def _settings_hash(entry: Settings) -> str:
     return f"{zlib.crc32(entry.model_dump_json(exclude_defaults=True).encode()):08x}"

@@ -11,18 +11,18 @@ from calibration.poses import MAX_NAME, is_name
 from engines.settings import Settings
 from engines.work.ergonomics.settings import ErgonomicsSection
 
-MOST_ENTRIES = 4096  # in each section
-MOST_STEPS = 256  # in a procedure
-SMALLEST_SIDE, LARGEST_SIDE = 0.01, 20.0  # metres, of a bin
+MAX_ENTRIES = 4096  # in each section
+MAX_STEPS = 256  # in a procedure
+MIN_BIN_SIDE_M, MAX_BIN_SIDE_M = 0.01, 20.0
 
 
-def _one_line(name: str) -> str:
+def _check_name(name: str) -> str:
     if not is_name(name):
         raise ValueError(f"a name is one line of 1 to {MAX_NAME} characters")
     return name
 
 
-Name = Annotated[str, AfterValidator(_one_line)]
+Name = Annotated[str, AfterValidator(_check_name)]
 Seconds = Annotated[float, Field(gt=0)]
 Point = tuple[float, float, float]  # metres, in the frame of an event's `position`
 
@@ -43,12 +43,12 @@ class Bin(WorkEntry):
     box: tuple[Point, Point]  # two opposite corners
 
     @model_validator(mode="after")
-    def _has_room(self) -> Bin:
+    def _check_size(self) -> Bin:
         for axis, one, other in zip("xyz", *self.box, strict=True):
-            if not SMALLEST_SIDE <= (side := round(abs(one - other), 6)) <= LARGEST_SIDE:
+            if not MIN_BIN_SIDE_M <= (side := round(abs(one - other), 6)) <= MAX_BIN_SIDE_M:
                 raise ValueError(
                     f"its box measures {side:g} m along {axis}; give two opposite corners in "
-                    f"metres, {SMALLEST_SIDE:g} to {LARGEST_SIDE:g} apart on each axis"
+                    f"metres, {MIN_BIN_SIDE_M:g} to {MAX_BIN_SIDE_M:g} apart on each axis"
                 )
         return self
 
@@ -59,17 +59,17 @@ class Step(Settings):
     name: Name | None = None
     action: Name | None = None  # may be a pattern
     bin: Name | None = None
-    any_order: tuple[Step, ...] = Field(default=(), max_length=MOST_STEPS)
+    any_order: tuple[Step, ...] = Field(default=(), max_length=MAX_STEPS)
     optional: bool = False
     max: Seconds | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _may_be_a_word(cls, step: Any) -> Any:
+    def _from_action_name(cls, step: Any) -> Any:
         return {"action": step} if isinstance(step, str | int) else step
 
     @model_validator(mode="after")
-    def _is_one_kind(self) -> Step:
+    def _check_kind(self) -> Step:
         if bool(self.action or self.bin) == bool(self.any_order):
             raise ValueError("a step has an `action` or a `bin`, or else a list under `any_order`")
         if self.any_order and (self.name or self.max):
@@ -86,20 +86,20 @@ class Step(Settings):
 class Procedure(WorkEntry):
     """The steps of a piece of work, in their order."""
 
-    steps: tuple[Step, ...] = Field(min_length=1, max_length=MOST_STEPS)
+    steps: tuple[Step, ...] = Field(min_length=1, max_length=MAX_STEPS)
     timeout: Seconds = 600  # with no step under way, after which a pass is broken off
 
     @model_validator(mode="after")
-    def _can_be_followed(self) -> Procedure:
-        if len(self.staged) > MOST_STEPS:
-            raise ValueError(f"a procedure has at most {MOST_STEPS} steps; split it")
+    def _check_steps(self) -> Procedure:
+        if len(self.staged) > MAX_STEPS:
+            raise ValueError(f"a procedure has at most {MAX_STEPS} steps; split it")
         if all(step.optional for _, step in self.staged):
             raise ValueError("all of its steps are optional; require at least one")
         return self
 
     @cached_property
     def staged(self) -> tuple[tuple[int, Step], ...]:
-        """Each single step with its place in the order, which those in any order share."""
+        """Each single step with its stage, or place in the order. Steps in any order share one."""
         return tuple(
             (stage, step.model_copy(update={"optional": step.optional or entry.optional}))
             for stage, entry in enumerate(self.steps)
@@ -124,7 +124,7 @@ class Rule(WorkEntry):
     within: Seconds | None = None
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Rule:
+    def _check_keys(self) -> Rule:
         if [self.action, self.zone, self.angle].count(None) != 2:
             raise ValueError("a rule has just one of `action`, `zone` and `angle`")
         if (self.angle is None) != (self.above is None and self.below is None):
@@ -137,21 +137,21 @@ class Rule(WorkEntry):
 
 
 class Work(Settings):
-    """All that a config says about the work."""
+    """The sections of a config that describe the work."""
 
-    bins: tuple[Bin, ...] = Field(default=(), max_length=MOST_ENTRIES)
-    procedures: tuple[Procedure, ...] = Field(default=(), max_length=MOST_ENTRIES)
-    rules: tuple[Rule, ...] = Field(default=(), max_length=MOST_ENTRIES)
+    bins: tuple[Bin, ...] = Field(default=(), max_length=MAX_ENTRIES)
+    procedures: tuple[Procedure, ...] = Field(default=(), max_length=MAX_ENTRIES)
+    rules: tuple[Rule, ...] = Field(default=(), max_length=MAX_ENTRIES)
     ergonomics: ErgonomicsSection = ()
     out_of_sight: float = Field(default=10, ge=0, le=3600)  # seconds after which someone has left
     by_station: bool = False  # no record names a person, and no badge is kept
 
     @field_serializer("ergonomics")
-    def _as_given(self, entries: ErgonomicsSection) -> list[dict[str, Any]]:
+    def _dump_set_keys(self, entries: ErgonomicsSection) -> list[dict[str, Any]]:
         """A key that an entry leaves out is inherited, so it must stay left out."""
         return [entry.model_dump(exclude_unset=True) for entry in entries]
 
     def has(self, procedure: Procedure, source: str | None) -> bool:
-        """One that names no source applies to each that has its bins."""
+        """Whether a procedure applies to a source, which must also have all of its bins."""
         bins = (entry.name for entry in self.bins if entry.applies_to(source))
         return procedure.applies_to(source) and procedure.bins.issubset(bins)

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from calibration.poses import MAX_NAME, is_name
 from engines.settings import Settings
 
-MOST_CORNERS = 256
+MAX_CORNERS = 256
 
 Point = tuple[float, float]  # x and y in metres, as in an event's `position`
 
@@ -20,23 +20,23 @@ class Zone(Settings):
     name: str = Field(min_length=1, max_length=MAX_NAME)
     source: str | None = None  # needed only where the config has several
     rectangle: tuple[Point, Point] | None = None  # two opposite corners
-    polygon: tuple[Point, ...] | None = Field(default=None, max_length=MOST_CORNERS)
+    polygon: tuple[Point, ...] | None = Field(default=None, max_length=MAX_CORNERS)
 
     @field_validator("name")
     @classmethod
-    def _is_one_line(cls, name: str) -> str:
+    def _check_name(cls, name: str) -> str:
         if not is_name(name):
             raise ValueError("a zone's name holds no control characters")
         return name
 
     @model_validator(mode="after")
-    def _is_an_area(self) -> Zone:
+    def _check_shape(self) -> Zone:
         if (self.rectangle is None) == (self.polygon is None):
             raise ValueError("give either `rectangle: [[x, y], [x, y]]` or `polygon: [[x, y], …]`")
         sides = self.sides
-        if not any(_turn(*sides[0], corner) for corner, _ in sides):
+        if not any(_orientation(*sides[0], corner) for corner, _ in sides):
             raise ValueError("its corners lie on one line, so it has no area; move one")
-        if any(_cross(one, other) for n, one in enumerate(sides) for other in sides[:n]):
+        if any(_intersect(one, other) for n, one in enumerate(sides) for other in sides[:n]):
             raise ValueError("its sides cross; list the corners in their order around it")
         return self
 
@@ -49,19 +49,21 @@ class Zone(Settings):
         return [(a, b) for a, b in zip(corners, corners[1:] + corners[:1], strict=True) if a != b]
 
     def holds(self, x: float, y: float) -> bool:
-        """A point on the side that two zones share is in just one of them."""
+        """Whether a point is inside. One on a side that two zones share is in just one."""
         crossings = sum(
-            (a[1] > y) != (b[1] > y) and (_turn(a, b, (x, y)) * (b[1] - a[1]) > 0)
+            (a[1] > y) != (b[1] > y) and (_orientation(a, b, (x, y)) * (b[1] - a[1]) > 0)
             for a, b in self.sides
         )
         return crossings % 2 == 1
 
 
-def _turn(a: Point, b: Point, c: Point) -> float:
-    """Above 0 where `c` is left of the line from `a` to `b`."""
+def _orientation(a: Point, b: Point, c: Point) -> float:
+    """A number that is above 0 where `c` is left of the line from `a` to `b`."""
     return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
 
 
-def _cross(one: tuple[Point, Point], other: tuple[Point, Point]) -> bool:
+def _intersect(one: tuple[Point, Point], other: tuple[Point, Point]) -> bool:
     pairs = (one, other), (other, one)
-    return all(_turn(*side, ends[0]) * _turn(*side, ends[1]) < 0 for side, ends in pairs)
+    return all(
+        _orientation(*side, ends[0]) * _orientation(*side, ends[1]) < 0 for side, ends in pairs
+    )

@@ -1,4 +1,4 @@
-"""One source's joints and actions become `posture` and `lift` records."""
+"""Makes the `posture` and `lift` records of one source from its joints and actions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,104 +9,112 @@ import numpy as np
 from calibration.angles import measure
 from calibration.poses import STANDARD, Poses
 from engines.dest.decoding.segmenter import Transition
+from engines.records import LiftFields, PostureFields
 from engines.work.ergonomics.lifts.finder import LiftFinder
 from engines.work.ergonomics.lifts.pace import Pace
 from engines.work.ergonomics.lifts.record import BodySample
 from engines.work.ergonomics.parts import task_factors
-from engines.work.ergonomics.postures import Minute, Task
+from engines.work.ergonomics.postures import PostureWindow, Task
 from engines.work.ergonomics.scores import Score, score
 from engines.work.ergonomics.settings import GRIPS, ErgonomicsSettings
-from engines.work.records import Finding
 
-Findings = Sequence[Finding]
+POSTURE_WINDOW_S = 60  # the most that one `posture` record covers
+Postures = Sequence[PostureFields]
 
 
 @dataclass(slots=True)
 class _AssessedPerson:
-    minute: Minute | None = None
+    window: PostureWindow | None = None
     score: tuple[int, ...] = ()  # the newest
 
 
 class Assessor:
-    """Follows people by model steps, so that neither frame rate nor batching counts."""
+    """Assesses people at each model step, so that neither frame rate nor batching matters."""
 
     def __init__(self, settings: ErgonomicsSettings, rate: float, pace: Pace | None = None) -> None:
-        self._rate, self._a_minute = rate, max(round(60 * rate), 1)
+        self._rate, self._window_steps = rate, max(round(POSTURE_WINDOW_S * rate), 1)
         self._lifts = LiftFinder(rate, pace or Pace())
         self._people: dict[str, _AssessedPerson] = {}
-        self._configured, self._levelled = settings, False
-        self._use(settings)
+        self._configured, self._levelled, self.is_enabled = settings, False, settings.enabled
+        self._apply_settings(settings)
         self.look(Poses(np.zeros(0), [], np.zeros((0, len(STANDARD), 3), np.float32)))  # compiles
 
     def look(self, poses: Poses) -> None:
         """Scores all the rows that the next steps refer to. Z must be up: see Leveller."""
+        if not self.is_enabled:
+            return
         self._times, self._xyz = poses.t.tolist(), poses.xyz
-        self._scores = score(measure(poses.xyz, poses.extra, poses.neck_offset), self._task)
+        self._scores = score(measure(poses.xyz, poses.extra, poses.neck_offset), self._factors)
         if poses.levelled != self._levelled:
             self._levelled = poses.levelled
-            self._use(self._given)
+            self._apply_settings(self._settings)
 
-    def step(self, person: str, t: float, row: int, task: Task = None) -> Findings:
+    def step(self, person: str, t: float, row: int, task: Task = None) -> Postures:
+        """Adds a scored row to a person's postures. Returns the record of a minute that is full."""
+        if not self.is_enabled:
+            return ()
         if not (one := self._people.get(person)):
             one = self._people[person] = _AssessedPerson()
-        self._lifts.see(
-            person, BodySample(t, max(t, self._times[row]), self._xyz[row], self._given)
-        )
-        if not (minute := one.minute):
-            minute = one.minute = Minute(t, self._rate)
-            minute.assumed = self._assumed
+        sample = BodySample(t, max(t, self._times[row]), self._xyz[row], self._settings)
+        self._lifts.add_sample(person, sample)
+        if not (window := one.window):
+            window = one.window = PostureWindow(t, self._rate)
+            window.assumed = self._assumed
         one.score = tuple(self._scores[row].tolist())
-        minute.add(t, one.score, task)
-        if minute.steps < self._a_minute:
+        window.add(t, one.score, task)
+        if window.steps < self._window_steps:
             return ()
-        one.minute = None
-        return [minute.record()]
+        one.window = None
+        return [window.record()]
 
-    def change(self, person: str, change: Transition, offset: float = 0.0) -> Findings:
-        """`offset` is Unix time less the person's."""
-        return self._lifts.change(person, change, offset)
+    def apply_transition(
+        self, person: str, change: Transition, offset: float = 0.0
+    ) -> Sequence[LiftFields]:
+        """Returns the lift that an action's end completes. `offset` is Unix time minus `t`."""
+        return self._lifts.apply_transition(person, change, offset)
 
-    def latest(self, person: str) -> tuple[int | None, int | None]:
+    def latest_scores(self, person: str) -> tuple[int | None, int | None]:
         """Their REBA and RULA at the newest step, where those could be scored."""
         if not (one := self._people.get(person)):
             return None, None
         scored = Score(*one.score)
         return scored.reba or None, scored.rula or None
 
-    def owed(self, person: str) -> Findings:
-        """What `leave` would give now."""
+    def pending(self, person: str) -> Postures:
+        """Their postures since the last record, as `leave` would send them now."""
         one = self._people.get(person)
-        return [one.minute.record()] if one and one.minute else ()
+        return [one.window.record()] if one and one.window else ()
 
-    def end_minute(self, person: str) -> Findings:
-        """Ends their minute of postures early. A lift in progress goes on."""
-        owed = self.owed(person)
+    def end_window(self, person: str) -> Postures:
+        """Sends their postures so far, and starts a new minute. A lift in progress goes on."""
+        pending = self.pending(person)
         if one := self._people.get(person):
-            one.minute = None
-        return owed
+            one.window = None
+        return pending
 
-    def leave(self, person: str) -> Findings:
-        owed = self.owed(person)
+    def leave(self, person: str) -> Postures:
+        pending = self.pending(person)
         self._people.pop(person, None)
         self._lifts.leave(person)
-        return owed
+        return pending
 
     def mark(self, key: str, value: Any) -> None:
-        """A load or a grip holds until the next, and None brings back the config's."""
+        """Sets the load or the grip until the next mark. None brings back the config's."""
         if key == "load_kg" or (key == "grip" and value in (*GRIPS, None)):
             value = getattr(self._configured, key) if value is None else value
-            self._use(self._given.model_copy(update={key: value}))
+            self._apply_settings(self._settings.model_copy(update={key: value}))
 
-    def _use(self, given: ErgonomicsSettings) -> None:
-        self._given, self._task = given, task_factors(given)
+    def _apply_settings(self, settings: ErgonomicsSettings) -> None:
+        self._settings, self._factors = settings, task_factors(settings)
         unknown = {
-            "load": given.load_kg is None and "none",
-            "grip": given.grip is None and "good",
-            "wrist": given.wrist is None and "straight",
-            "activity": given.static is given.repetitive is None and "not static or repetitive",
+            "load": settings.load_kg is None and "none",
+            "grip": settings.grip is None and "good",
+            "wrist": settings.wrist is None and "straight",
+            "activity": settings.static is settings.repetitive is None
+            and "not static or repetitive",
             "vertical": not self._levelled and "found from upright people, as no tilt is given",
         }
         self._assumed = {key: text for key, text in unknown.items() if text}
         for one in self._people.values():
-            if one.minute:
-                one.minute.assumed = {**one.minute.assumed, **self._assumed}
+            if one.window:
+                one.window.assumed = {**one.window.assumed, **self._assumed}

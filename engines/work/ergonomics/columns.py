@@ -21,11 +21,11 @@ class AngleColumns:
     People of several files or sources are called SOURCE/PERSON, and each source has its own tilt.
     """
 
-    def __init__(self, given: ErgonomicsSettings) -> None:
-        self._task, self._levellers = task_factors(given), defaultdict[str, Leveller](Leveller)
+    def __init__(self, settings: ErgonomicsSettings) -> None:
+        self._task, self._levellers = task_factors(settings), defaultdict[str, Leveller](Leveller)
 
     def cells(self, poses: Poses) -> list[list[str]]:
-        """One for each of ANGLE_COLUMNS in each row. `unseen` names the parts scored at worst."""
+        """The cells of ANGLE_COLUMNS for each row. `unseen` names the parts scored at worst."""
         sources = np.array([person.rpartition("/")[0] for person in poses.person])
         for source in set(sources.tolist()):
             poses = self._levellers[source].level(poses, np.flatnonzero(sources == source).tolist())

@@ -42,9 +42,9 @@ TABLE_C = np.array([  # by score A and score B
 
 @njit(cache=True)
 def reba(body: NDArray[np.float64], task: NDArray[np.float64]) -> int:
-    """For the worse side. `body` has all the MEASURES, and `task` is from `parts.task_factors`."""
+    """The worse side's score. `body` is a row of MEASURES, and `task` is from `task_factors`."""
     flexion, knee = body[angles.NECK_FLEXION], angles.KNEE_FLEXION
-    neck = 1 + (flexion > 20 or flexion < -parts.NECK_STRAIGHT) + parts.neck_is_tilted(body)
+    neck = 1 + (flexion > 20 or flexion < -parts.MIN_EXTENSION_DEG) + parts.neck_is_tilted(body)
     trunk = parts.trunk(body) + (parts.is_twisted(body) or parts.leans_sideways(body))
     knees = max(body[knee], body[knee + 1])
     legs = 1 + parts.is_on_one_foot(body) + (knees > 30) + (knees > 60)

@@ -36,19 +36,19 @@ TABLE_C = np.array([  # by score C (8 or more in the last row) and score D (7 or
 ])
 # fmt: on
 
-SWEPT = 45.0  # degrees at which a forearm works across the body, or out to its side
+MIN_SWEEP_DEG = 45.0  # at which a forearm works across the body, or out to its side
 
 
 @njit(cache=True)
 def rula(body: NDArray[np.float64], task: NDArray[np.float64]) -> int:
-    """For the worse side. `body` has all the MEASURES, and `task` is from `parts.task_factors`."""
+    """The worse side's score. `body` is a row of MEASURES, and `task` is from `task_factors`."""
     wrist, arms = 1 + (task[parts.WRIST] > 0) + (task[parts.WRIST] > 15), 0
     for side in range(2):
-        lower = parts.lower_arm(body, side) + (body[angles.FOREARM_SWEEP + side] > SWEPT)
+        lower = parts.lower_arm(body, side) + (body[angles.FOREARM_SWEEP + side] > MIN_SWEEP_DEG)
         arms = max(arms, TABLE_A[parts.upper_arm(body, side) - 1, lower - 1, wrist - 1])
 
     flexion = body[angles.NECK_FLEXION]
-    neck = 4 if flexion < -parts.NECK_STRAIGHT else 1 + (flexion > 10) + (flexion > 20)
+    neck = 4 if flexion < -parts.MIN_EXTENSION_DEG else 1 + (flexion > 10) + (flexion > 20)
     neck += parts.neck_is_tilted(body)
     trunk = parts.trunk(body) + parts.is_twisted(body) + parts.leans_sideways(body)
     stance = TABLE_B[neck - 1, trunk - 1, int(parts.is_on_one_foot(body))]

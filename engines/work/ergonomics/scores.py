@@ -11,7 +11,7 @@ from calibration.angles import MEASURES, TRUNK_FLEXION, TRUNK_SIDE_BEND, TRUNK_T
 from engines.work.ergonomics.reba import reba
 from engines.work.ergonomics.rula import rula
 
-BENT = 20.0  # degrees of trunk flexion
+MIN_BENT_DEG = 20.0  # of trunk flexion
 PARTS = ("trunk", "twist", "neck", "left_arm", "right_arm", "legs")  # that can be hidden
 
 # For each measure: its part, a value that scores least, and one that scores most.
@@ -38,7 +38,7 @@ _LEAST, _MOST = (np.array([_RANGES[name][end] for name in MEASURES], float) for 
 
 
 class Score(NamedTuple):
-    """A hidden part counts as at its worst. With no trunk to measure from, every score is 0."""
+    """One body's scores, with hidden parts at their worst. With no trunk in view, all are 0."""
 
     reba: int
     rula: int
@@ -50,7 +50,7 @@ class Score(NamedTuple):
 
 @njit(cache=True)
 def score(measures: NDArray[np.float64], task: NDArray[np.float64]) -> NDArray[np.int64]:
-    """(rows, MEASURES) to (rows, Score), with `task` from `task_factors`."""
+    """Scores (rows, MEASURES) as (rows, Score). `task` is from `task_factors`."""
     out = np.zeros((len(measures), 6), np.int64)
     least, most = np.empty(len(_BIT)), np.empty(len(_BIT))
     for row, body in enumerate(measures):
@@ -67,7 +67,7 @@ def score(measures: NDArray[np.float64], task: NDArray[np.float64]) -> NDArray[n
             most[TRUNK_FLEXION] = most[TRUNK_SIDE_BEND] = _lean(body)
         out[row, 0], out[row, 1] = reba(most, task), rula(most, task)
         out[row, 2], out[row, 3] = reba(least, task), rula(least, task)
-        out[row, 5] = body[TRUNK_FLEXION] > BENT
+        out[row, 5] = body[TRUNK_FLEXION] > MIN_BENT_DEG
     return out
 
 

@@ -10,23 +10,23 @@ from engines.settings import Settings
 Grip = Literal["good", "fair", "poor", "unacceptable"]
 GRIPS: tuple[Grip, ...] = get_args(Grip)
 
-HEAVIEST = 1000.0  # kg
+MAX_LOAD_KG = 1000.0
 PICKS, PLACES = ("pick", "pick_*"), ("place", "place_*")
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Patterns = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(max_length=256)]
+Patterns = Annotated[tuple[str, ...], BeforeValidator(_as_list), Field(max_length=256)]
 
 
 class ErgonomicsSettings(Settings):
-    """For one source, or for all. What is left out is assumed, and each record says so."""
+    """The load, grip and pace at one source or all. What is left out is assumed, and said so."""
 
     source: str | None = None
     enabled: bool = True
-    load_kg: float | None = Field(default=None, ge=0, le=HEAVIEST)
+    load_kg: float | None = Field(default=None, ge=0, le=MAX_LOAD_KG)
     grip: Grip | None = None
     wrist: float | None = Field(default=None, ge=0, le=90)  # degrees from straight
     static: bool | None = None  # a posture is held for over a minute
@@ -37,18 +37,18 @@ class ErgonomicsSettings(Settings):
     place: Patterns = PLACES
 
 
-def _each_once(entries: tuple[ErgonomicsSettings, ...]) -> tuple[ErgonomicsSettings, ...]:
+def _one_per_source(entries: tuple[ErgonomicsSettings, ...]) -> tuple[ErgonomicsSettings, ...]:
     if len({entry.source for entry in entries}) < len(entries):
         raise ValueError("two entries are for the same `source`; join them")
     return entries
 
 
 ErgonomicsSection = Annotated[
-    tuple[ErgonomicsSettings, ...], BeforeValidator(_listed), AfterValidator(_each_once)
+    tuple[ErgonomicsSettings, ...], BeforeValidator(_as_list), AfterValidator(_one_per_source)
 ]
 
 
 def for_source(entries: Sequence[ErgonomicsSettings], source: str) -> ErgonomicsSettings:
     """The keys of the entry that names no source, overridden by those of the source's own."""
-    given = {entry.source: entry.model_dump(exclude_unset=True) for entry in entries}
-    return ErgonomicsSettings(**given.get(None, {}) | given.get(source, {}))
+    keys = {entry.source: entry.model_dump(exclude_unset=True) for entry in entries}
+    return ErgonomicsSettings(**keys.get(None, {}) | keys.get(source, {}))

@@ -1,14 +1,14 @@
-"""What marks have told a source, until a person or a cycle takes it up."""
+"""A source's own saved state: its clock, and the marks that wait for a cycle."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from engines.records import CycleMark
+from engines.work.findings import Saved
 from engines.work.marks.keys import BADGE, Value, anonymous
-from engines.work.records import Saved
 
 STATION = ""  # the key of its saved state, among people's names, none of which is empty
-MOST_MARKS = 256  # that wait for a procedure's next cycle; the oldest give way
+MAX_WAITING_MARKS = 256  # for a procedure's next cycle; the oldest are dropped
 
 
 @dataclass(slots=True)
@@ -17,30 +17,24 @@ class StationState:
 
     origin: str
     newest: float | None = None  # the time of its newest frame
-    offset: float | None = None  # Unix time less that, once anyone has been seen
+    offset: float | None = None  # Unix time minus that, once anyone has been seen
     handling: dict[str, Value] = field(default_factory=dict)  # the load and the grip
-    waiting: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # by procedure
+    waiting: dict[str, list[CycleMark]] = field(default_factory=dict)  # by procedure
 
     @staticmethod
     def restore(saved: Saved) -> "StationState":
-        """An unclaimed badge that an older release saved here is dropped, as its age is unknown."""
+        """Drops any unclaimed badge that an older release saved here, as its age is unknown."""
         return StationState(**{key: value for key, value in saved.items() if key != "badge"})
 
     def clear(self, origin: str) -> None:
         self.origin, self.newest, self.offset = origin, None, None
         self.handling, self.waiting = {}, {}
 
-    def hold(self, procedure: str, mark: dict[str, Any]) -> None:
-        self.waiting[procedure] = [*self.waiting.get(procedure, ()), mark][-MOST_MARKS:]
+    def queue_mark(self, procedure: str, mark: CycleMark) -> None:
+        self.waiting[procedure] = [*self.waiting.get(procedure, ()), mark][-MAX_WAITING_MARKS:]
 
-    def keep_for(self, procedures: Collection[str]) -> None:
-        self.waiting = {name: marks for name, marks in self.waiting.items() if name in procedures}
-
-    def release(self, procedure: str, until: float, worker: str | None) -> list[dict[str, Any]]:
-        """The marks of a cycle that lasted `until` then, less any other worker's badge.
-
-        Later ones belong to the next cycle.
-        """
+    def pop_marks(self, procedure: str, until: float, worker: str | None) -> list[CycleMark]:
+        """Removes and returns a cycle's marks up to `until`, without other workers' badges."""
         marks, newest = self.waiting.pop(procedure, []), self.newest or 0.0
         if later := [mark for mark in marks if until < mark["t"] <= newest]:
             self.waiting[procedure] = later

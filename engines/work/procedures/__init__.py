@@ -1,1 +1,1 @@
-"""Following a procedure: its order, the search along it, and the passes that come of that."""
+"""Following a procedure: its order, the beam search along it, and each person's passes."""

@@ -5,34 +5,42 @@ from collections.abc import Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import Any
+from typing import Literal
 
-from engines.work.alerts import cleared, raised
-from engines.work.procedures.order import Order, Progress
-from engines.work.records import Finding, Saved, seconds
+from engines.records import Visit
+from engines.work.findings import (
+    AlertFinding,
+    Attribution,
+    CycleFinding,
+    Finding,
+    Saved,
+    cleared,
+    raised,
+    seconds,
+)
+from engines.work.procedures.order import Progress, StepOrder
 
-Visit = dict[str, Any]  # one stay in a step: its `name`, `t` and `duration`
-
-CUT_OFF = ("lost", "restart", "reload")  # reasons that end the watching, though work may go on
+INTERRUPTIONS = ("lost", "restart", "reload")  # reasons after which the work may go on unseen
 
 
 @dataclass(slots=True, eq=False)
 class Pass:
-    """It outlives the process, and can be ended with no procedure at hand.
+    """One pass through a procedure. It is saved, and can be closed after its procedure has gone.
 
-    Its maps are by the step's number, as text, since they are saved as JSON.
+    Its maps are keyed by the step's number as text, since they are saved as JSON.
     """
 
     procedure: str
     progress: Sequence[int] = Progress()
     steps: list[Visit] = field(default_factory=list)
-    skipped: dict[str, Finding] = field(default_factory=dict)  # the alerts
+    skipped: dict[str, AlertFinding] = field(default_factory=dict)  # the alerts
     unseen: dict[str, str] = field(default_factory=dict)  # the names
     to_come: dict[str, str] = field(default_factory=dict)  # the names of later required steps
     repeated: list[str] = field(default_factory=list)
-    handed_on: dict[str, str | None] = field(default_factory=dict)  # whose it is, until taken up
-    pinned: dict[str, str | None] = field(default_factory=dict)  # its worker, despite later badges
-    overtime: Finding | None = None
+    # Whose it was before a newcomer took it over, until the newcomer takes a step
+    handed_on: Attribution = field(default_factory=Attribution)
+    pinned: Attribution = field(default_factory=Attribution)  # its worker, despite later badges
+    overtime: AlertFinding | None = None
     complete: bool = False  # every required step has been seen
 
     touches_gap: bool = False
@@ -49,7 +57,7 @@ class Pass:
 
     @property
     def start(self) -> float:
-        return float(self.steps[0]["t"])
+        return self.steps[0]["t"]
 
     @property
     def end(self) -> float:
@@ -69,13 +77,13 @@ class Pass:
         return not (self.helping or self.tentative)
 
     def save(self) -> Saved:
-        """A copy of its fields. Of its own visits, only the last can still change."""
+        """A copy of its fields. Its earlier visits are not copied, as they no longer change."""
         fields = {name: copy(getattr(self, name)) for name in self.__match_args__}
-        steps = [*self.steps[:-1], dict(self.steps[-1])]
+        steps = [*self.steps[:-1], self.steps[-1].copy()]
         return fields | {"steps": steps, "offered": deepcopy(self.offered)}
 
-    def begin_visit(self, order: Order, step: int, t: float) -> list[Finding]:
-        found, name = self.clear_overtime(self.end if self.steps else t), order.steps[step].label
+    def begin_visit(self, order: StepOrder, step: int, t: float) -> list[Finding]:
+        found, name = self.clear_overtime(self.end if self.steps else t), order.names[step]
         if self.reached.done >> step & 1 and name not in self.repeated:
             self.repeated.append(name)
         self.steps.append({"name": name, "t": seconds(t), "duration": 0.0})
@@ -88,8 +96,8 @@ class Pass:
             self.steps[-1]["duration"] = seconds(t - self.steps[-1]["t"])
         self.end_seen, self.handed_on = False, {}
 
-    def extend(self, order: Order, t: float) -> list[Finding]:
-        """The newest visit has lasted until `t`, which may raise its overtime alert."""
+    def extend(self, order: StepOrder, t: float) -> list[Finding]:
+        """Extends the newest visit until `t`, which may raise its overtime alert."""
         visit, limit = self.steps[-1], order.steps[self.progress[-1]].max
         before, visit["duration"] = visit["duration"], seconds(t - visit["t"])
         if limit is None or self.overtime:
@@ -98,20 +106,18 @@ class Pass:
         if not before <= allowed < visit["duration"]:
             return []
         text = f"{name} is taking over {limit:g} s"
-        self.overtime = raised(
-            self.procedure, visit["t"] + allowed, text, cause="overtime", step=name
-        )
+        self.overtime = self._alert("overtime", name, visit["t"] + allowed, text)
         return [self.overtime]
 
     def clear_overtime(self, t: float) -> list[Finding]:
         alert, self.overtime = self.overtime, None
-        return [cleared(alert, t)] if alert else []
+        return cleared(alert, t)
 
-    def pass_over(self, order: Order, steps: int, unseen: int, t: float) -> list[Finding]:
-        """Raises an alert for each of `steps` that is not among `unseen`. Both have a bit each."""
+    def pass_over(self, order: StepOrder, steps: int, unseen: int, t: float) -> list[Finding]:
+        """Notes the `steps` in a mask as missing, and raises an alert for each not in `unseen`."""
         self.unseen |= order.labels(steps & unseen)
         alerts = {
-            number: raised(self.procedure, t, f"{name} was skipped", cause="skipped", step=name)
+            number: self._alert("skipped", name, t, f"{name} was skipped")
             for number, name in order.labels(steps & ~unseen).items()
         }
         for alert in alerts.values() if self.shared else ():
@@ -119,8 +125,8 @@ class Pass:
         self.skipped |= alerts
         return list(alerts.values())
 
-    def awaits(self, order: Order, step: int) -> bool:
-        """Whether another person's visit to this step would bring it on, or make up a skip."""
+    def awaits(self, order: StepOrder, step: int) -> bool:
+        """Whether another person's visit to this step would advance it, or make up for a skip."""
         number = str(step)
         if self.helping or number in self.offered:
             return False
@@ -132,17 +138,17 @@ class Pass:
         visits = (*self.offered.values(), *self.steps)
         return any((each["name"], each["t"]) == (visit["name"], visit["t"]) for each in visits)
 
-    def lacking(self, order: Order) -> int:
-        """A bit for each later required step that nobody has done."""
+    def missing_steps(self, order: StepOrder) -> int:
+        """The mask of the later required steps that nobody has done."""
         return order.passed_over(self.reached, None) & ~sum(1 << int(n) for n in self.offered)
 
-    def is_ended_by_offers(self, order: Order) -> bool:
+    def is_ended_by_offers(self, order: StepOrder) -> bool:
         """Whether others have done the last of its required steps."""
         last = [number for number in self.to_come if not order.has_later_required(int(number))]
         return bool(last) and all(number in self.offered for number in last)
 
-    def settle_offers(self, order: Order, step: int, t: float) -> list[Finding]:
-        """Its owner takes a step. Offers of that step, and of later ones too early, are void."""
+    def settle_offers(self, order: StepOrder, step: int, t: float) -> list[Finding]:
+        """Accepts the offers before the step that its owner takes, and drops those now void."""
         stage, is_new = order.stages[step], not self.reached.done >> step & 1
         self.offered = {
             number: visit
@@ -152,28 +158,27 @@ class Pass:
         }
         return self.accept_offers(order, before=stage)
 
-    def accept_offers(self, order: Order, before: float = math.inf) -> list[Finding]:
-        """Takes in others' visits, to the steps before this stage of the order."""
+    def accept_offers(self, order: StepOrder, before: float = math.inf) -> list[Finding]:
+        """Adds the offered visits to its own, for the steps before this stage of the order."""
         found = list[Finding]()
         for number, visit in sorted(self.offered.items(), key=lambda offer: offer[1]["t"]):
             if order.stages[int(number)] < before:
                 del self.offered[number]
                 found += self._advance(order, int(number), visit["t"])
-                self.steps = sorted([*self.steps, dict(visit)], key=itemgetter("t"))
+                self.steps = sorted([*self.steps, visit.copy()], key=itemgetter("t"))
                 self.shared, self.tentative, self.end_seen = True, False, True
         return found
 
     def close(self, t: float, reason: str) -> list[Finding]:
-        """The clearing of its alerts, and last its cycle."""
+        """Returns the clearings of its alerts, followed by its cycle."""
         if not self.makes_a_cycle:
             return self.clear_overtime(t)
-        is_cut_off = reason in CUT_OFF and self.is_unfinished
+        is_cut_off, partly_seen = self._is_cut_off(reason), self.is_partly_seen(reason)
         unseen = self.unseen | self.to_come if is_cut_off else self.unseen
-        partly_seen = is_cut_off or self.touches_gap or bool(unseen)
         if self.complete and not is_cut_off and reason != "next":
             reason = "finished"
         alerts = [*self.skipped.values(), self.overtime]
-        cycle = {
+        cycle: CycleFinding = {
             "type": "cycle",
             "t": self.start,
             "procedure": self.procedure,
@@ -188,15 +193,27 @@ class Pass:
             "repeated": self.repeated,
             **self.handed_on,
             **self.pinned,
-            **({"worker": None} if self.shared else {}),
         }
-        return [*(cleared(alert, t, reason) for alert in alerts if alert), cycle]
+        if self.shared:
+            cycle["worker"] = None
+        return [*(clearing for alert in alerts for clearing in cleared(alert, t, reason)), cycle]
 
-    def _advance(self, order: Order, step: int, t: float) -> list[Finding]:
+    def is_partly_seen(self, reason: str) -> bool:
+        """Whether its cycle is `partly_seen`, if it ends for this reason."""
+        return self._is_cut_off(reason) or self.touches_gap or bool(self.unseen)
+
+    def _is_cut_off(self, reason: str) -> bool:
+        return reason in INTERRUPTIONS and self.is_unfinished
+
+    def _advance(self, order: StepOrder, step: int, t: float) -> list[Finding]:
         """Notes that the step is done, which clears its alert if it had been skipped."""
         self.progress = progress = order.after(self.reached, step)
         self.complete = order.is_complete(progress)
         self.to_come = order.labels(order.passed_over(progress, None))
         self.unseen.pop(str(step), None)
-        alert = self.skipped.pop(str(step), None)
-        return [cleared(alert, t)] if alert else []
+        return cleared(self.skipped.pop(str(step), None), t)
+
+    def _alert(
+        self, cause: Literal["skipped", "overtime"], step: str, t: float, text: str
+    ) -> AlertFinding:
+        return raised(self.procedure, t, text) | {"cause": cause, "step": step}

@@ -1,124 +1,136 @@
-"""What a procedure expects next, and how far any other step departs from that."""
+"""The order of a procedure's steps, and how far any step departs from it.
+
+Someone who returns to an earlier step has either gone back within their pass or begun a new one.
+It is a new pass unless that would skip more required steps than they would go back by.
+    Procedure  They do   A new pass skips  They go back by  So it is
+    a b c d    a b a     c, d              1                the same pass
+    a b c d    a b c a   d                 2                a new pass
+    a b c d    a b c b   d, a              1                the same pass
+    a b c      a b a     c                 1                a new pass
+A set of steps is a mask: an integer in which bit n stands for step n.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from engines.work.checks import matching
+from engines.work.checks import matching_actions
 from engines.work.settings import Procedure
 
-BRIEF = 1.0  # seconds that a step is taken to last at least, where the model does not say
-EVEN = 0.35  # the chance at which a step is as likely to be under way as not
-CERTAIN = 5.0  # what a hand in a bin weighs beside a model's full confidence, since it is measured
+DEFAULT_SHORT_S = 1.0  # the least that a step is taken to last, where the model does not say
+NEUTRAL = 0.35  # the probability at which a step is as likely to be under way as not
+BIN_WEIGHT = 5.0  # of a hand in a bin, which is measured, against a model's full confidence
 
-# In faults, of which each skipped step is one. Going back a step is a little more, so that where
-# as many steps would be skipped as gone back over, a new pass has begun.
-BACK, AGAIN = 1.1, 0.1
+# Each skipped step is one fault. Going back a step is a little more, so a tie is a new pass.
+GO_BACK_FAULTS, REPEAT_FAULTS = 1.1, 0.1
 
 
 class Progress(NamedTuple):
     """How far a pass has come."""
 
-    done: int = 0  # a bit for each step; none between passes
+    done: int = 0  # the mask of the steps that were taken; 0 between passes
     stage: int = 0  # the furthest place in the order
-    step: int = -1  # the newest
+    step: int = -1  # the newest step
 
 
-class Order:
-    """A procedure's steps, by their numbers."""
+class StepOrder:
+    """A procedure's steps, numbered from 0. Steps in any order share one stage."""
 
     def __init__(
-        self, procedure: Procedure, actions: Sequence[str], brief: Mapping[str, float]
+        self, procedure: Procedure, actions: Sequence[str], short: Mapping[str, float]
     ) -> None:
-        """`brief` is, for each action, the seconds that a short one of its kind lasts."""
+        """`short` has, for each action, the seconds that a short one of its kind lasts."""
         self.procedure = procedure
         self.stages = [stage for stage, _ in procedure.staged]
         self.steps = [step for _, step in procedure.staged]
-        named = [matching(step.action, actions) if step.action else [] for step in self.steps]
-        self.brief = [min((brief.get(a, BRIEF) for a in each), default=BRIEF) for each in named]
-        self.cues = [
+        self.names = [step.label for step in self.steps]
+        named = [matching_actions(s.action, actions) if s.action else [] for s in self.steps]
+        self.short_durations = [
+            min((short.get(a, DEFAULT_SHORT_S) for a in each), default=DEFAULT_SHORT_S)
+            for each in named
+        ]
+        self.cues = [  # what shows each step: its actions' indices, and its bin
             (tuple(map(actions.index, each)), step.bin)
             for each, step in zip(named, self.steps, strict=True)
         ]
-        self.last, self.has_bins = len(procedure.steps) - 1, bool(procedure.bins)
+        self.last_stage, self.has_bins = len(procedure.steps) - 1, bool(procedure.bins)
+        required = [n for n, step in enumerate(self.steps) if not step.optional]
         # For each stage, and one past the last: the required steps that come before it
-        self._before = [
-            sum(
-                1 << n
-                for n, (at, s) in enumerate(procedure.staged)
-                if at < stage and not s.optional
-            )
-            for stage in range(self.last + 2)
+        self._required_before = [
+            sum(1 << n for n in required if self.stages[n] < stage)
+            for stage in range(self.last_stage + 2)
         ]
         self.first_steps = sum(1 << n for n in range(len(self.steps)) if self.can_begin(n))
-        self._closing = sum(1 << n for n, stage in enumerate(self.stages) if stage == self.last)
+        self._last_steps = sum(1 << n for n, at in enumerate(self.stages) if at == self.last_stage)
 
-    def evidence(self, chances: Sequence[float], bins: Collection[str | None]) -> list[float]:
-        """For each step, how much says that it is under way: above 0 if more says so than not."""
-        found = []
+    def evidence(self, probabilities: Sequence[float], bins: Collection[str | None]) -> list[float]:
+        """The evidence that each step is under way. Below 0, it speaks against the step."""
+        amounts = []
         for actions, place in self.cues:
-            chance = sum([chances[action] for action in actions]) - EVEN if actions else 1.0
+            amount = sum([probabilities[a] for a in actions]) - NEUTRAL if actions else 1.0
             if place is not None:  # it is measured, so that even a quick reach is enough
-                chance = CERTAIN * chance if place in bins else -CERTAIN
-            found.append(chance)
-        return found
+                amount = BIN_WEIGHT * amount if place in bins else -BIN_WEIGHT
+            amounts.append(amount)
+        return amounts
 
     def after(self, progress: Progress, step: int) -> Progress:
         return Progress(progress.done | 1 << step, max(progress.stage, self.stages[step]), step)
 
     def passed_over(self, progress: Progress, step: int | None) -> int:
-        """A bit for each required step that going on to `step`, or to the end, leaves undone."""
-        stage = self.last + 1 if step is None else self.stages[step]
-        return self._before[stage] & ~self._before[progress.stage] & ~progress.done
+        """The mask of the required steps left undone by going on to `step`, or to the end."""
+        before = self._required_before[-1 if step is None else self.stages[step]]
+        return before & ~self._required_before[progress.stage] & ~progress.done
 
     def required_before(self, step: int) -> int:
-        """A bit for each required step that comes before it."""
-        return self._before[self.stages[step]]
+        """The mask of the required steps that come before `step`."""
+        return self._required_before[self.stages[step]]
 
     def can_begin(self, step: int) -> bool:
         return not self.required_before(step)
 
     def has_later_required(self, step: int) -> bool:
-        return self._before[self.stages[step] + 1] != self._before[-1]
+        return self._required_before[self.stages[step] + 1] != self._required_before[-1]
 
     def labels(self, steps: int) -> dict[str, str]:
-        """The names of the steps whose bits are set, by their numbers as text."""
-        return {str(n): step.label for n, step in enumerate(self.steps) if steps >> n & 1}
+        """The names of the steps in a mask, by their numbers as text."""
+        return {str(n): name for n, name in enumerate(self.names) if steps >> n & 1}
 
     def at_bins(self, names: Collection[str]) -> int:
-        """A bit for each step that is at one of these bins."""
+        """The mask of the steps that are at one of these bins."""
         return sum(1 << n for n, step in enumerate(self.steps) if step.bin in names)
 
-    def briefer_than(self, seconds: float) -> int:
-        """A bit for each step that could pass unnoticed in so much time. A reach always could."""
-        pairs = enumerate(zip(self.steps, self.brief, strict=True))
-        return sum(1 << n for n, (step, brief) in pairs if step.bin or brief <= seconds)
+    def shorter_than(self, seconds: float) -> int:
+        """The mask of the steps that could pass unnoticed in so much time. A reach always could."""
+        pairs = enumerate(zip(self.steps, self.short_durations, strict=True))
+        return sum(1 << n for n, (step, short) in pairs if step.bin or short <= seconds)
 
-    def has_same_steps(self, other: "Order") -> bool:
+    def has_same_steps(self, other: "StepOrder") -> bool:
         """Whether they are one procedure, but for its time limits."""
 
-        def outline(order: Order) -> list[object]:
+        def outline(order: StepOrder) -> list[object]:
             steps = [step.model_dump(exclude={"max"}) for step in order.steps]
             return [order.procedure.name, order.stages, steps]
 
         return outline(self) == outline(other)
 
-    def faults_within(self, progress: Progress, step: int) -> float:
-        """Of taking `step` as part of this pass."""
+    def faults_in_same_pass(self, progress: Progress, step: int) -> float:
+        """How many faults it takes to explain `step` as part of this pass."""
         back = self.stages[progress.step] - self.stages[step] if progress.done else 0
         if back > 0:
-            return BACK * back
+            return GO_BACK_FAULTS * back
         if progress.done >> step & 1 and step != progress.step:
-            return AGAIN if back else BACK  # forward again, or back among steps in any order
+            # It is forward again after going back, or else back among steps in any order.
+            return REPEAT_FAULTS if back else GO_BACK_FAULTS
         return self.passed_over(progress, step).bit_count()
 
-    def faults_anew(self, progress: Progress, step: int) -> float:
-        """Of taking `step` as the start of the next pass."""
+    def faults_of_new_pass(self, progress: Progress, step: int) -> float:
+        """How many faults it takes to explain `step` as the start of the next pass."""
         left = self.passed_over(progress, None) if progress.done else 0
-        return left.bit_count() + self._before[self.stages[step]].bit_count()
+        return left.bit_count() + self.required_before(step).bit_count()
 
     def is_finished(self, progress: Progress) -> bool:
         """Whether no step is left that could still come in order."""
-        return not self._closing & ~progress.done and self.stages[progress.step] == self.last
+        is_at_last_stage = self.stages[progress.step] == self.last_stage
+        return is_at_last_stage and not self._last_steps & ~progress.done
 
     def is_complete(self, progress: Progress) -> bool:
-        return not self._before[-1] & ~progress.done
+        return not self._required_before[-1] & ~progress.done

@@ -11,15 +11,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from engines.records import Visit
 from engines.work.procedures.gaps import ALL_STEPS, Gaps
-from engines.work.procedures.open_pass import Pass, Visit
-from engines.work.procedures.order import Order
+from engines.work.procedures.open_pass import Pass
+from engines.work.procedures.order import StepOrder
 
-HANDOVER = 15.0  # seconds that a parked pass waits for someone who has never helped before
-MOST_PARKED = 32  # passes of one person; the oldest is then broken off
+MAX_HANDOVER_WAIT_S = 15.0  # that a parked pass waits for someone who has never helped before
+MAX_PARKED = 32  # passes of one person; the oldest is then broken off
 
 
-Everyone = Callable[[str], Iterable["Participant"]]
+FindParticipants = Callable[[str], Iterable["Participant"]]
 
 
 class Offer(NamedTuple):
@@ -33,9 +34,10 @@ class Offer(NamedTuple):
 class Participant:
     """One person's open passes through a procedure, and their place among the others there."""
 
-    def __init__(self, order: Order, everyone: Everyone) -> None:
-        """`everyone` gives all the people's passes through the procedure of some name."""
-        self.order, self._everyone, self.gaps = order, everyone, Gaps(len(order.steps))
+    def __init__(self, order: StepOrder, interval: float, participants: FindParticipants) -> None:
+        """`participants` finds everyone at the procedure of some name, this person included."""
+        self.order, self.interval, self._participants = order, interval, participants
+        self.procedure_name, self.gaps = order.procedure.name, Gaps(len(order.steps))
         self.current: Pass | None = None
         self.parked: list[Pass] = []  # the oldest first
         self.is_working = False  # at the newest settled step
@@ -43,7 +45,7 @@ class Participant:
         self.works_alone = self.is_helped = False
         self.offers = 0  # that they have made since they last worked alone
         self._was_partly_seen = False  # their newest cycle
-        self._helped_with: set[int] = set()  # the steps
+        self._helped_with: set[int] = set()  # the steps' numbers
         self._offer: Offer | None = None  # their newest
 
     @property
@@ -51,29 +53,26 @@ class Participant:
         return [*self.parked, self.current] if self.current else [*self.parked]
 
     @property
-    def own(self) -> Pass | None:
+    def own_pass(self) -> Pass | None:
         """The pass under way, unless they only help or may just have brushed a bin."""
         return self.current if self.current and self.current.makes_a_cycle else None
 
     @property
     def working_since(self) -> float | None:
         """The start of the pass under way, once it shows more than a passer-by's touch."""
-        if own := self.own:
+        if own := self.own_pass:
             return own.start if len(own.steps) > 1 or not own.unseen else None
         return self.current.start if self.current and self.offers > 1 else None
 
-    def is_of(self, procedure: str) -> bool:
-        return self.order.procedure.name == procedure
-
     def others(self) -> list[Participant]:
-        return [one for one in self._everyone(self.order.procedure.name) if one is not self]
+        return [one for one in self._participants(self.procedure_name) if one is not self]
 
     def has_company(self) -> bool:
         """Whether someone else might take over the steps that this person leaves."""
         return any(other.offers or other._is_free() for other in self.others())
 
     def is_another_at_work(self) -> bool:
-        return any(other.works_alone or other.own for other in self.others())
+        return any(other.works_alone or other.own_pass for other in self.others())
 
     def would_help(self, step: int) -> bool:
         """Whether starting at this later step is part of another's work, and no skip."""
@@ -86,6 +85,7 @@ class Participant:
         )
 
     def offer(self, step: int, visit: Visit) -> None:
+        """Offers a helper's visit to another person's pass, if one awaits that step."""
         if chosen := self._pass_for(step):
             chosen.offered[str(step)] = visit
             chosen.touches_gap |= self.offers > 0 and self.gaps.long_gap_ended >= chosen.end
@@ -94,38 +94,38 @@ class Participant:
         self._helped_with.add(step)
 
     def unseen_since(self, t: float) -> int:
-        """A bit for each step that this person, or one who helps, may have taken unseen.
+        """The mask of the steps that this person, or a helper, may have taken unseen.
 
         In shared work any gap can put a visit in the wrong pass, so it leaves all steps in doubt.
         """
-        own = self.gaps.unseen_since(t)
+        unseen = self.gaps.unseen_since(t)
         fewest_offers = 1 if self.is_helped else 2  # a single one may be a passer-by's
         helpers = [other for other in self.others() if other.offers >= fewest_offers]
         if not (helpers or self.is_helped):
-            return own
-        is_in_doubt = own or self._was_partly_seen or not helpers
+            return unseen
+        is_in_doubt = unseen or self._was_partly_seen or not helpers
         were_hidden = (one.gaps.is_out_of_sight or one.gaps.unseen_since(t) for one in helpers)
         return ALL_STEPS if is_in_doubt or any(were_hidden) else 0
 
     def was_finished_by_others(self, one: Pass) -> bool:
-        """A single visit by a stranger may be a passer-by's, so that alone ends no pass."""
-        is_trusted = self.is_helped or (len(one.offered) > 1 and not one.lacking(self.order))
+        """Whether helpers have done a pass's last steps. A stranger's one visit is not enough."""
+        is_trusted = self.is_helped or (len(one.offered) > 1 and not one.missing_steps(self.order))
         return is_trusted and one.is_ended_by_offers(self.order) and not self._is_being_helped(one)
 
-    def parked_ends(self, one: Pass, t: float) -> str | None:
+    def reason_to_end_parked(self, one: Pass, t: float) -> str | None:
         """The reason for which a parked pass now ends, if it does."""
         order, waited = self.order, t - (one.parked_at or 0.0)
         if self._is_being_helped(one):
             return None
-        if not one.lacking(order) or one.is_ended_by_offers(order):
+        if not one.missing_steps(order) or one.is_ended_by_offers(order):
             return "finished"
-        if waited > HANDOVER and not any(other.offers for other in self.others()):
+        if waited > MAX_HANDOVER_WAIT_S and not any(other.offers for other in self.others()):
             return "next"
-        is_crowded_out = len(self.parked) > MOST_PARKED and one is self.parked[0]
-        return "timeout" if waited > order.procedure.timeout or is_crowded_out else None
+        is_over_limit = len(self.parked) > MAX_PARKED and one is self.parked[0]
+        return "timeout" if waited > order.procedure.timeout or is_over_limit else None
 
     def learn_from(self, ended: Pass) -> None:
-        """Someone works alone once they have taken several steps of a pass with no help."""
+        """Notes whether they work alone, as shown by several steps of a pass with no help."""
         has_many_steps = ended.complete or ended.reached.done.bit_count() > 1
         may_have_been_helped = ended.unseen and self.others()
         self._was_partly_seen = ended.touches_gap or bool(ended.unseen)
@@ -136,24 +136,24 @@ class Participant:
             self.works_alone, self.offers = True, 0
 
     def _is_free(self) -> bool:
-        has_own_pass = self.own and not self.own.unseen
+        has_own_pass = self.own_pass and not self.own_pass.unseen
         return not (self.gaps.is_out_of_sight or self.works_alone or has_own_pass)
 
     def _is_regular_at(self, step: int) -> bool:
-        is_at_hand = not (self.gaps.is_out_of_sight or self.own)
-        return is_at_hand and self.offers > 1 and step in self._helped_with
+        is_available = not (self.gaps.is_out_of_sight or self.own_pass)
+        return is_available and self.offers > 1 and step in self._helped_with
 
     def _is_being_helped(self, one: Pass) -> bool:
-        """Whether a visit that it has been offered is still going on."""
+        """Whether a visit that was offered to this pass is still going on."""
         visits = [
             other._offer.visit for other in self.others() if other.is_working and other._offer
         ]
         return any(offer is visit for offer in one.offered.values() for visit in visits)
 
     def _pass_for(self, step: int) -> Pass | None:
-        """A helper stays with one piece of work, and then takes the oldest that waits.
+        """The pass to which a helper's visit is offered: the one they last helped, or the oldest.
 
-        After a gap they may have finished that one unseen, so they take the newest. A
+        After a gap they may have finished the oldest unseen, so they take the newest. A
         stranger's first visit is a passer-by's if the regular helper for that step is in sight.
         """
         order, previous = self.order, self._offer
@@ -165,8 +165,8 @@ class Participant:
             was_taken_up = to and to.has_visit(previous.visit)
             return to if was_taken_up and to in passes else None
         passes = [one for one in passes if one.makes_a_cycle] or passes
-        ready = [one for one in passes if not one.lacking(order) & order.required_before(step)]
-        passes = ready or passes
+        earlier = order.required_before(step)
+        passes = [one for one in passes if not one.missing_steps(order) & earlier] or passes
         if not passes:
             return None
         return passes[-1 if self.gaps.unseen_since(passes[0].end) else 0]

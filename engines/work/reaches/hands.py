@@ -1,47 +1,48 @@
 """Hands that reach into bins: they come to rest there, or stop or turn back for a moment."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import Literal, get_args
 
-from engines.work.reaches.quick import QuickReaches, Stay, box_at
-from engines.work.records import Finding, seconds
+from engines.work.findings import Finding, seconds
+from engines.work.reaches.quick import QuickReachDetector, Stay, box_at
 from engines.work.settings import Bin
 
-MARGIN = 0.02  # metres by which a wrist must be inside to have entered, and outside to have left
-DWELL = 0.2  # seconds for which it must rest there, unless it is a quick reach
-RESTING = 0.35  # metres a second, from one end of that time to the other
-LEAVING = 0.25  # seconds outside
-HIDDEN = 2.0  # seconds for which a wrist may go unseen in a bin, whose walls often hide it
-FOREARM = 0.45  # metres: a wrist further from its elbow is the tracker's guess
-HINDSIGHT = 0.8  # seconds after which it is known whether a hand in a bin was reaching into it
-RECENT = 16  # reaches of each hand that are kept, to be matched with actions
+MARGIN_M = 0.02  # by which a wrist must be inside to have entered, and outside to have left
+MIN_REST_S = 0.2  # for which it must rest there, unless it is a quick reach
+MAX_REST_SPEED = 0.35  # metres a second, from one end of that time to the other
+MIN_OUTSIDE_S = 0.25  # after which it has left
+MAX_WRIST_HIDDEN_S = 2.0  # for which a wrist may go unseen in a bin, whose walls often hide it
+MAX_FOREARM_M = 0.45  # a wrist further from its elbow is the tracker's guess
+REACH_DELAY_S = 0.8  # after which it is known whether a hand in a bin was reaching into it
+MAX_RECENT_REACHES = 16  # of each hand, which are kept, to be matched with actions
 
 Point = Sequence[float]
+Side = Literal["left", "right"]
+HANDS: tuple[Side, ...] = get_args(Side)
 
 
-class BinExtent:
-    """A bin's extent."""
+class BinBox:
+    """A bin's axis-aligned box."""
 
     def __init__(self, entry: Bin) -> None:
         self.name, self.entry = entry.name, entry
         self.low, self.high = (tuple(map(pick, *entry.box)) for pick in (min, max))
-        self.margin = min(MARGIN, *(abs(a - b) / 4 for a, b in zip(*entry.box, strict=True)))
+        self.margin = min(MARGIN_M, *(abs(a - b) / 4 for a, b in zip(*entry.box, strict=True)))
 
-    def holds(self, point: Point, by: float = 0.0) -> bool:
+    def contains(self, point: Point, inset: float = 0.0) -> bool:
         (x, y, z), low, high = point, self.low, self.high
         return (
-            low[0] + by <= x <= high[0] - by
-            and low[1] + by <= y <= high[1] - by
-            and low[2] + by <= z <= high[2] - by
+            low[0] + inset <= x <= high[0] - inset
+            and low[1] + inset <= y <= high[1] - inset
+            and low[2] + inset <= z <= high[2] - inset
         )
 
     def depth(self, point: Point) -> float:
-        """Metres to the nearest wall. Outside, the distance from the bin, with a minus sign."""
+        """The signed distance to the nearest wall in metres, which is positive inside."""
         sides = zip(self.low, point, self.high, strict=True)
         depths = [min(at - low, high - at) for low, at, high in sides]
         return min(depths) if min(depths) >= 0 else -math.hypot(*(d for d in depths if d < 0))
@@ -51,54 +52,54 @@ class BinExtent:
 class Reach:
     """A hand's stay in a bin."""
 
-    box: BinExtent
+    box: BinBox
     start: float
     end: float  # when it was last seen there, and one step more
 
-    def adjoins(self, other: Reach) -> bool:
+    def adjoins(self, other: "Reach") -> bool:
         """Whether the two are in one bin, with too little time between them to have left it."""
         apart = max(self.start, other.start) - min(self.end, other.end)
-        return self.box.name == other.box.name and apart < LEAVING
+        return self.box.name == other.box.name and apart < MIN_OUTSIDE_S
 
 
-class Hand:
-    """Follows one wrist. Where bins overlap, the first wins."""
+class HandTracker:
+    """Finds the reaches of one wrist. Where bins overlap, the first wins."""
 
-    def __init__(self, side: str, interval: float) -> None:
+    def __init__(self, side: Side, interval: float) -> None:
         self.side, self._interval = side, interval
-        self._inside: Reach | None = None  # it has crossed into this bin, and may yet rest there
-        self._deep: deque[Point] = deque(maxlen=max(math.ceil(DWELL / interval - 1e-6), 1) + 1)
+        self._candidate: Reach | None = None  # it is in this bin, and may yet rest there
+        self._rest_steps = max(math.ceil(MIN_REST_S / interval - 1e-6), 1)
+        self._rest_samples: deque[Point] = deque(maxlen=self._rest_steps + 1)
         self._open: Reach | None = None
-        self._outside = 0.0  # seconds for which it has been seen out of the open one's bin
-        self.reaches: deque[Reach] = deque(maxlen=RECENT)  # in the order of their starts
-        self.seen = -math.inf
-        self._quick = QuickReaches()
+        self._outside_for = 0.0  # seconds for which it has been seen out of the open one's bin
+        self.reaches: deque[Reach] = deque(maxlen=MAX_RECENT_REACHES)  # by their starts
+        self.last_seen = -math.inf
+        self._quick = QuickReachDetector()
 
     def track(self, t: float, wrist: Point, elbow: Point) -> None:
         """Takes each of the source's frames, since a quick reach may last only a step or two."""
-        if self._quick.is_due(t) and _is_seen(wrist, elbow):
+        if self._quick.wants_frame(t) and _is_seen(wrist, elbow):
             self._quick.add(t, wrist)
 
-    def step(
-        self, t: float, wrist: Point, elbow: Point, boxes: Sequence[BinExtent]
-    ) -> list[Finding]:
+    def step(self, t: float, wrist: Point, elbow: Point, boxes: Sequence[BinBox]) -> list[Finding]:
         """Takes the frame of a model step. Returns the reaches that have ended."""
         self.track(t, wrist, elbow)
-        found = self._rest(t, wrist, elbow, boxes)
+        found = self._track_resting(t, wrist, elbow, boxes)
         stays = self._quick.find(t, boxes)
         return found + self._add_quick(stays) if stays else found
 
     def leave(self) -> list[Finding]:
-        """The hand is out of sight."""
+        """Ends its reaches, as the hand is out of sight."""
         return self._close() + self._add_quick(self._quick.flush())
 
-    def owed(self) -> list[Finding]:
-        return [self._record(self._open)] if self._open else []
+    def pending(self) -> list[Finding]:
+        """The reach under way, as it would be sent if it ended now."""
+        return [self._finding(self._open)] if self._open else []
 
-    def fits(self, boxes: Sequence[BinExtent]) -> bool:
-        """Whether any bin that it is in is among these."""
+    def is_unaffected_by(self, boxes: Sequence[BinBox]) -> bool:
+        """Whether any bin that the hand is in is unchanged among these new ones."""
         entries = [box.entry for box in boxes]
-        return all(reach.box.entry in entries for reach in (self._open, self._inside) if reach)
+        return all(reach.box.entry in entries for reach in (self._open, self._candidate) if reach)
 
     def bin_at(self, t: float) -> str | None:
         for reach in reversed(self.reaches):
@@ -114,72 +115,73 @@ class Hand:
             if reach.start < end:
                 yield reach.box.name, min(reach.end, end) - max(reach.start, start)
 
-    def _rest(
-        self, t: float, wrist: Point, elbow: Point, boxes: Sequence[BinExtent]
+    def _track_resting(
+        self, t: float, wrist: Point, elbow: Point, boxes: Sequence[BinBox]
     ) -> list[Finding]:
         """Follows the reaches in which the hand comes to rest."""
         if not _is_seen(wrist, elbow):
-            self._inside = None
-            return self._close() if t - self.seen > HIDDEN else []
-        self.seen = t
+            self._candidate = None
+            return self._close() if t - self.last_seen > MAX_WRIST_HIDDEN_S else []
+        self.last_seen = t
         found: list[Finding] = []
         if reach := self._open:
-            if reach.box.holds(wrist, -MARGIN):
-                reach.end = t + self._interval if reach.box.holds(wrist) else reach.end
-                self._inside, self._outside = None, 0.0
+            if reach.box.contains(wrist, -MARGIN_M):
+                reach.end = t + self._interval if reach.box.contains(wrist) else reach.end
+                self._candidate, self._outside_for = None, 0.0
                 return found
-            self._outside += self._interval
-            if self._outside >= LEAVING:
+            self._outside_for += self._interval
+            if self._outside_for >= MIN_OUTSIDE_S:
                 found += self._close()
         if rested := self._approach(t, wrist, boxes):
             found += self._close()
-            self._open, self._inside, self._outside = rested, None, 0.0
+            self._open, self._candidate, self._outside_for = rested, None, 0.0
             self.reaches.append(rested)
         return found
 
     def _close(self) -> list[Finding]:
-        found, self._open = self.owed(), None
+        found, self._open = self.pending(), None
         return found
 
     def _add_quick(self, stays: Sequence[Stay]) -> list[Finding]:
-        """Those that are not part of a reach that is already known."""
+        """Adds and returns the quick reaches that are not part of a known reach."""
         found = []
         for stay in stays:
             quick = Reach(stay.box, stay.first, stay.first + max(stay.duration, self._interval))
             if not any(map(quick.adjoins, self.reaches)):
                 in_order = sorted([*self.reaches, quick], key=attrgetter("start"))
-                self.reaches = deque(in_order, maxlen=RECENT)
-                found.append(self._record(quick))
+                self.reaches = deque(in_order, maxlen=MAX_RECENT_REACHES)
+                found.append(self._finding(quick))
         return found
 
-    def _record(self, reach: Reach) -> Finding:
-        how = {"hand": self.side, "duration": seconds(reach.end - reach.start)}
-        return {"type": "reach", "t": reach.start, "bin": reach.box.name, **how}
+    def _finding(self, reach: Reach) -> Finding:
+        t, name, duration = reach.start, reach.box.name, seconds(reach.end - reach.start)
+        return {"type": "reach", "t": t, "bin": name, "hand": self.side, "duration": duration}
 
-    def _approach(self, t: float, wrist: Point, boxes: Sequence[BinExtent]) -> Reach | None:
+    def _approach(self, t: float, wrist: Point, boxes: Sequence[BinBox]) -> Reach | None:
+        """Returns a new reach once the wrist has rested well inside a bin."""
         if not (box := box_at(wrist, boxes)):
-            self._inside = None
+            self._candidate = None
             return None
-        if not self._inside or self._inside.box.name != box.name:
-            self._inside = Reach(box, t, t)
-            self._deep.clear()
-        self._inside.end = t + self._interval
-        self._deep.append(wrist)
-        if not box.holds(wrist, box.margin):
-            self._deep.clear()
-        if len(self._deep) != self._deep.maxlen:
+        if not self._candidate or self._candidate.box.name != box.name:
+            self._candidate = Reach(box, t, t)
+            self._rest_samples.clear()
+        self._candidate.end = t + self._interval
+        self._rest_samples.append(wrist)
+        if not box.contains(wrist, box.margin):
+            self._rest_samples.clear()
+        if len(self._rest_samples) <= self._rest_steps:
             return None
-        speed = math.dist(self._deep[0], wrist) / ((len(self._deep) - 1) * self._interval)
-        return self._inside if speed <= RESTING else None
+        speed = math.dist(self._rest_samples[0], wrist) / (self._rest_steps * self._interval)
+        return self._candidate if speed <= MAX_REST_SPEED else None
 
 
 def _is_seen(wrist: Point, elbow: Point) -> bool:
-    """An elbow that is unseen does not speak against the wrist."""
-    return math.isfinite(sum(wrist)) and not math.dist(wrist, elbow) > FOREARM
+    """Whether the wrist is seen, and is not implausibly far from a visible elbow."""
+    return math.isfinite(sum(wrist)) and not math.dist(wrist, elbow) > MAX_FOREARM_M
 
 
-def bin_during(hands: Sequence[Hand], start: float, end: float) -> str | None:
-    """The bin in which they spent most of this time."""
+def bin_during(hands: Sequence[HandTracker], start: float, end: float) -> str | None:
+    """The bin in which the hands spent most of this time."""
     spent: Counter[str] = Counter()
     for name, overlap in (visit for hand in hands for visit in hand.during(start, end)):
         spent[name] += round(1000 * overlap)

@@ -15,25 +15,24 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 if TYPE_CHECKING:
-    from engines.work.reaches.hands import BinExtent, Point
+    from engines.work.reaches.hands import BinBox, Point
 
-# Seconds
-MIN_FRAME_INTERVAL = 0.024  # frames that come faster are thinned out
-MIN_STAY = 0.15  # in the bin, by the count of its frames: a real 0.2 s, less their error
-MIN_INTERPOLATED_STAY = 0.18  # or by interpolation, for frames that fall just outside the walls
-MIN_GAP_AROUND = 0.22  # at a low frame rate, a stay between two frames this far apart is enough
-MAX_STAY = 1.2
-APPROACH, DEPARTURE = 0.5, 0.4  # before and after the stay, in which the wrist must be clear
-HEADING_SPAN = 0.16  # before and after the stay, over which its direction and speed are taken
-STOP_SPAN = 0.08  # the least time over which a stop is measured
-SLACK = 1e-3
+MIN_FRAME_INTERVAL_S = 0.024  # frames that come faster are thinned out
+MIN_STAY_S = 0.15  # in the bin, by the count of its frames: a real 0.2 s, less their error
+MIN_INTERPOLATED_STAY_S = 0.18  # or by interpolation, for frames that fall just outside the walls
+MIN_GAP_AROUND_S = 0.22  # at a low frame rate, a stay between two frames this far apart is enough
+MAX_STAY_S = 1.2
+APPROACH_S, DEPARTURE_S = 0.5, 0.4  # before and after the stay, in which the wrist must be clear
+HEADING_SPAN_S = 0.16  # before and after the stay, over which its direction and speed are taken
+MIN_STOP_S = 0.08  # the least time over which a stop is measured
+TOLERANCE = 1e-3
 
-MIN_TRAVEL = 0.07  # metres outside the bin, plus the mean depth inside it, that count as clear
+MIN_TRAVEL_M = 0.07  # outside the bin, plus the mean depth inside it, that count as clear
 SAMPLED_DEPTH = 0.75  # of the bin's margin, since the deepest point may fall between two frames
 MIN_TURN = math.radians(80)  # between the way in and the way out, that counts as turning back
 MAX_STOP_SPEED = 1 / 3  # of the speed on the way in or out, whichever is less
-ABOVE_JITTER = 5.0  # standard deviations of the tracker's noise that a travel or a turn must exceed
-BEND_PER_JITTER = 2.7  # the lower quartile of a second difference's length, for unit noise in 3D
+MIN_SIGMAS = 5.0  # standard deviations of the tracker's noise that a travel or a turn must exceed
+QUARTILE_PER_SIGMA = 2.7  # the lower quartile of a second difference's length, for unit noise in 3D
 
 
 class WristSample(NamedTuple):
@@ -47,7 +46,7 @@ class WristSample(NamedTuple):
 class Stay:
     """Consecutive frames in one bin."""
 
-    box: BinExtent
+    box: BinBox
     before: float  # the time of the frame before the first
     first: float
     last: float
@@ -59,19 +58,19 @@ class Stay:
         return (self.last + self.after - self.before - self.first) / 2
 
 
-class QuickReaches:
-    """Follows one wrist from frame to frame."""
+class QuickReachDetector:
+    """Finds the quick reaches of one wrist, from every frame."""
 
     def __init__(self) -> None:
-        self._trail: deque[WristSample] = deque()
+        self._history: deque[WristSample] = deque()
         self._unread: list[WristSample] = []
         self._newest = -math.inf
         self._stay: Stay | None = None
         self._ended: deque[Stay] = deque()  # waiting for the wrist to go clear
 
-    def is_due(self, t: float) -> bool:
+    def wants_frame(self, t: float) -> bool:
         """Whether a frame at `t` is wanted. One from well before the newest is a clock jump."""
-        return not -MAX_STAY < t - self._newest < MIN_FRAME_INTERVAL
+        return not -MAX_STAY_S < t - self._newest < MIN_FRAME_INTERVAL_S
 
     def add(self, t: float, wrist: Point) -> None:
         if t < self._newest:
@@ -79,28 +78,28 @@ class QuickReaches:
         self._newest = t
         self._unread.append(WristSample(t, wrist))
 
-    def find(self, t: float, boxes: Sequence[BinExtent]) -> list[Stay]:
+    def find(self, t: float, boxes: Sequence[BinBox]) -> list[Stay]:
         """The reaches that are known by the step at `t`."""
         for frame in self._unread:
-            self._follow(frame, box_at(frame.wrist, boxes))
+            self._add_to_stay(frame, box_at(frame.wrist, boxes))
         self._unread.clear()
         found = []
-        while self._ended and t - self._ended[0].last >= DEPARTURE - SLACK:
+        while self._ended and t - self._ended[0].last >= DEPARTURE_S - TOLERANCE:
             if self._is_reach(stay := self._ended.popleft()):
                 found.append(stay)
-        while self._trail and t - self._trail[0].t > APPROACH + MAX_STAY + DEPARTURE:
-            self._trail.popleft()
+        while self._history and t - self._history[0].t > APPROACH_S + MAX_STAY_S + DEPARTURE_S:
+            self._history.popleft()
         return found
 
     def flush(self) -> list[Stay]:
         """The reaches that are left when the wrist will not be seen again."""
         found = list(filter(self._is_reach, self._ended))
-        for kept in (self._trail, self._unread, self._ended):
+        for kept in (self._history, self._unread, self._ended):
             kept.clear()
         self._stay, self._newest = None, -math.inf
         return found
 
-    def _follow(self, frame: WristSample, box: BinExtent | None) -> None:
+    def _add_to_stay(self, frame: WristSample, box: BinBox | None) -> None:
         stay = self._stay
         if stay and box and stay.box.name == box.name:
             stay.last = frame.t
@@ -108,57 +107,59 @@ class QuickReaches:
             if stay:
                 stay.after = frame.t
                 self._ended.append(stay)
-            before = self._trail[-1].t if self._trail else -math.inf
+            before = self._history[-1].t if self._history else -math.inf
             self._stay = Stay(box, before, frame.t, frame.t) if box else None
-        self._trail.append(frame)
+        self._history.append(frame)
 
     def _is_reach(self, stay: Stay) -> bool:
-        if stay.after - stay.before > MAX_STAY:
+        if stay.after - stay.before > MAX_STAY_S:
             return False
-        approach = self._between(stay.first - APPROACH, stay.before)
+        approach = self._between(stay.first - APPROACH_S, stay.before)
         inside = self._between(stay.first, stay.last)
-        departure = self._between(stay.after, stay.last + DEPARTURE)
-        if not (approach and departure and _lasts(stay, approach[-1], inside, departure[0])):
+        departure = self._between(stay.after, stay.last + DEPARTURE_S)
+        if not (
+            approach and departure and _is_long_enough(stay, approach[-1], inside, departure[0])
+        ):
             return False
-        jitter = _jitter(self._trail)
+        jitter = _jitter(self._history)
         if not _goes_deep(stay.box, approach, inside, departure, jitter):
             return False
-        came = min(approach, key=lambda frame: abs(stay.first - HEADING_SPAN - frame.t))
-        went = min(departure, key=lambda frame: abs(stay.last + HEADING_SPAN - frame.t))
+        came = min(approach, key=lambda frame: abs(stay.first - HEADING_SPAN_S - frame.t))
+        went = min(departure, key=lambda frame: abs(stay.last + HEADING_SPAN_S - frame.t))
         return _turns_back(came, inside, went, jitter) or _stops(came, inside, went, jitter)
 
     def _between(self, start: float, end: float) -> list[WristSample]:
-        return [frame for frame in self._trail if start - SLACK <= frame.t <= end + SLACK]
+        return [frame for frame in self._history if start - TOLERANCE <= frame.t <= end + TOLERANCE]
 
 
-def box_at(point: Point, boxes: Sequence[BinExtent]) -> BinExtent | None:
-    """The first that holds it."""
+def box_at(point: Point, boxes: Sequence[BinBox]) -> BinBox | None:
+    """The first box that contains the point."""
     x, y, z = point
     for box in boxes:
-        low, high = box.low, box.high  # as `holds`, less a call for each hand, bin and frame
+        low, high = box.low, box.high  # as `contains`, without a call for each hand, bin and frame
         if low[0] <= x <= high[0] and low[1] <= y <= high[1] and low[2] <= z <= high[2]:
             return box
     return None
 
 
-def _lasts(
+def _is_long_enough(
     stay: Stay, before: WristSample, inside: Sequence[WristSample], after: WristSample
 ) -> bool:
     """Whether the stay may have lasted 0.2 s. A tracker's spike of one frame does not."""
-    if stay.duration >= MIN_STAY - SLACK or after.t - before.t >= MIN_GAP_AROUND:
+    if stay.duration >= MIN_STAY_S - TOLERANCE or after.t - before.t >= MIN_GAP_AROUND_S:
         return True
-    entered, left = _crossing(stay.box, before, inside[0]), _crossing(stay.box, after, inside[-1])
-    return left - entered >= MIN_INTERPOLATED_STAY
+    entered = _crossing_time(stay.box, before, inside[0])
+    return _crossing_time(stay.box, after, inside[-1]) - entered >= MIN_INTERPOLATED_STAY_S
 
 
-def _crossing(box: BinExtent, outside: WristSample, inside: WristSample) -> float:
+def _crossing_time(box: BinBox, outside: WristSample, inside: WristSample) -> float:
     """When a wrist at a steady speed would have crossed the wall between these two frames."""
     clearance, depth = abs(box.depth(outside.wrist)), box.depth(inside.wrist)
-    return outside.t + (inside.t - outside.t) * clearance / (clearance + depth + SLACK)
+    return outside.t + (inside.t - outside.t) * clearance / (clearance + depth + TOLERANCE)
 
 
 def _goes_deep(
-    box: BinExtent,
+    box: BinBox,
     approach: Sequence[WristSample],
     inside: Sequence[WristSample],
     departure: Sequence[WristSample],
@@ -168,9 +169,8 @@ def _goes_deep(
     depths = [box.depth(frame.wrist) for frame in inside]
     outside = min(max(-box.depth(frame.wrist) for frame in way) for way in (approach, departure))
     travel = sum(depths) / len(depths) + outside
-    return max(depths) >= SAMPLED_DEPTH * box.margin and travel >= max(
-        MIN_TRAVEL, ABOVE_JITTER * jitter
-    )
+    is_deep = max(depths) >= SAMPLED_DEPTH * box.margin
+    return is_deep and travel >= max(MIN_TRAVEL_M, MIN_SIGMAS * jitter)
 
 
 def _turns_back(
@@ -183,7 +183,7 @@ def _turns_back(
     way_in, way_out = np.subtract(apex.wrist, came.wrist), np.subtract(went.wrist, apex.wrist)
     turn = math.atan2(np.linalg.norm(np.cross(way_in, way_out)), way_in @ way_out)
     detour = path_through(apex) - math.dist(came.wrist, went.wrist)
-    return turn >= MIN_TURN and detour >= ABOVE_JITTER * jitter
+    return turn >= MIN_TURN and detour >= MIN_SIGMAS * jitter
 
 
 def _stops(
@@ -194,15 +194,15 @@ def _stops(
         math.dist(start.wrist, end.wrist) + jitter <= limit * (end.t - start.t)
         for index, start in enumerate(inside)
         for end in inside[index + 1 :]
-        if end.t - start.t >= STOP_SPAN
+        if end.t - start.t >= MIN_STOP_S
     )
 
 
-def _jitter(trail: Iterable[WristSample]) -> float:
+def _jitter(history: Iterable[WristSample]) -> float:
     """The standard deviation of the tracker's noise, from the path's smoother parts."""
-    wrists = np.array([frame.wrist for frame in trail])
+    wrists = np.array([frame.wrist for frame in history])
     bends = np.linalg.norm(np.diff(wrists, 2, axis=0), axis=1)
-    return float(np.percentile(bends, 25)) / BEND_PER_JITTER
+    return float(np.percentile(bends, 25)) / QUARTILE_PER_SIGMA
 
 
 def _speed(start: WristSample, end: WristSample) -> float:

@@ -5,7 +5,7 @@ import pytest
 
 from calibration.poses import JOINT, Poses
 from engines.errors import InputError
-from engines.work.ergonomics.lifts.pace import PACE
+from engines.work.ergonomics.lifts.pace import PACE_KEY
 from tests.support.people.reaching import hidden, together
 from tests.support.people.shop_floor import Bench, assert_paired, packing, ready_config
 
@@ -34,7 +34,7 @@ def test_the_first_run_shows_cycles_and_an_alert_now_and_then():
     raised = [(a["cause"], a["step"]) for a in run.of("alert") if a["state"] == "raised"]
     assert raised == [("skipped", "labels"), ("overtime", "carton")]
     assert {"reach", "posture", "lift"} < {record["type"] for record in run.records}
-    assert run.saved and all(key.startswith(PACE) for key in run.saved)
+    assert run.saved and all(key.startswith(PACE_KEY) for key in run.saved)
 
 
 def test_a_pick_names_its_bin_and_a_walk_none():

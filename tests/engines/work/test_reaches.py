@@ -1,19 +1,19 @@
 import numpy as np
 import pytest
 
-from engines.work.reaches.hands import BinExtent, Hand
+from engines.work.reaches.hands import BinBox, HandTracker
 from engines.work.settings import Bin
 
 BOXES = [
-    BinExtent(Bin(name="screws", box=((0.3, 0.15, 0.15), (0, -0.15, -0.15)))),
-    BinExtent(Bin(name="nuts", box=((0.3, -0.15, -0.15), (0.6, 0.15, 0.15)))),
+    BinBox(Bin(name="screws", box=((0.3, 0.15, 0.15), (0, -0.15, -0.15)))),
+    BinBox(Bin(name="nuts", box=((0.3, -0.15, -0.15), (0.6, 0.15, 0.15)))),
 ]
 OUT, SCREWS, NUTS, NAN = -0.3, 0.15, 0.45, np.nan
 
 
 def reaches(*path, noise=0.0, forearm=0.25):
     """The wrist goes along X, through these pairs of a time and a place."""
-    hand, (times, places) = Hand("left", 0.1), np.transpose(path)
+    hand, (times, places) = HandTracker("left", 0.1), np.transpose(path)
     steps = np.arange(round(times[-1] * 10) + 1) / 10
     wrists = np.random.default_rng(0).normal(0, noise, (len(steps), 3))
     wrists[:, 0] += np.interp(steps, times, places)
@@ -58,14 +58,14 @@ def test_a_wrist_that_the_bin_hides_for_a_moment_is_still_in_it():
     assert reaches(*hidden, (9, NAN)) == [("screws", 0, 1.1)]
 
 
-TRAY = BinExtent(Bin(name="tray", box=((-0.1, -0.1, -0.2), (0.1, 0.1, 0))))  # its top is at Z = 0
+TRAY = BinBox(Bin(name="tray", box=((-0.1, -0.1, -0.2), (0.1, 0.1, 0))))  # its top is at Z = 0
 RATES = (8, 10, 12, 15, 25, 30, 60, 120)
 PHASES = np.arange(7) / 70
 
 
 def followed(path, rate, phase=0.0, noise=0.0, seconds=2.0):
     """`path` gives X and Z for times from the middle of the take. Steps fall at 10 Hz."""
-    hand, found, step = Hand("left", 0.1), [], 0
+    hand, found, step = HandTracker("left", 0.1), [], 0
     times = np.arange(round(seconds * rate)) / rate
     wrists = np.random.default_rng(round(phase * 1000)).normal(0, noise, (len(times), 3))
     wrists[:, ::2] += np.transpose(np.broadcast_arrays(*path(times - seconds / 2 - phase)))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from engines.work.ergonomics.lifts.pace import PACE, Pace
+from engines.work.ergonomics.lifts.pace import PACE_KEY, Pace
 
 MINUTE, HOUR, EPOCH = 60, 3600, 1e9
 
@@ -99,7 +99,7 @@ def test_a_new_track_number_carries_the_count_on():
         shift.pace.leave(name, shift.t)
         shift.pace.appear(name := str(number), shift.t + 1)
         _, last = shift.lift(1, person=name)
-    assert last.lifts_per_minute == 6 and shift.saved.keys() == {PACE, f"{PACE} 0"}
+    assert last.lifts_per_minute == 6 and shift.saved.keys() == {PACE_KEY, f"{PACE_KEY} 0"}
 
 
 def test_two_workers_keep_their_own_counts_also_when_a_restart_swaps_their_numbers():

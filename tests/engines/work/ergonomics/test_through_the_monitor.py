@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engines.work.ergonomics.lifts.pace import PACE
+from engines.work.ergonomics.lifts.pace import PACE_KEY
 from engines.work.monitor import WorkMonitor
 from tests.support.people.figure import X, Y, turn
 from tests.support.people.shop_floor import Bench, packing
@@ -39,7 +39,7 @@ def test_the_pace_outlasts_it_under_a_new_track_number(upset):
 def test_a_replay_leaves_no_pace_for_the_next():
     bench = Bench()
     bench.monitor = WorkMonitor("bench", "replay", bench.card, bench.work)
-    assert PACE in bench.see(FIRST).saved and PACE not in bench.stop().saved
+    assert PACE_KEY in bench.see(FIRST).saved and PACE_KEY not in bench.stop().saved
 
 
 def pitched(poses, axis):

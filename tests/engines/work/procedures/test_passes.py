@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from engines.work.procedures.order import Order
-from engines.work.procedures.passes import Passes
+from engines.work.procedures.order import StepOrder
+from engines.work.procedures.passes import PassTracker
 from engines.work.settings import Procedure
 
 LETTERS = [*"abcde", "_"]
@@ -13,7 +13,7 @@ LETTERS = [*"abcde", "_"]
 def follow(steps, spans, actions=LETTERS, **settings):
     """Each span is an action and its seconds. An action of None is time out of sight."""
     procedure = Procedure.model_validate({"name": "p", "steps": steps, **settings})
-    passes, found, tick = Passes(Order(procedure, actions, {}), 0.1), [], 0
+    passes, found, tick = PassTracker(StepOrder(procedure, actions, {}), 0.1), [], 0
     for action, seconds in spans:
         ticks = range(tick, tick := tick + round(seconds * 10))
         if action is None:
