@@ -1,40 +1,43 @@
-"""Arrays, joints and images as plain values for msgpack.
+"""Converts arrays, joints and images to and from plain values for msgpack.
 
 Given `frames`, a large array is appended there to travel without a copy. Recordings store joints
-and a camera's frames with none, so those two forms belong to the recording format.
+and a camera's frames with no `frames`, so those two forms belong to the recording format.
 """
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from operator import index
 from typing import Any
 
 import numpy as np
 
 from calibration.camera import Intrinsics, Mounting
-from calibration.poses import Poses
+from calibration.poses import HAND_POINTS, STANDARD, Hand, Poses
 from engines.pose.finder import Thumbnail, View
 from engines.pose.frame import ColourLens, Frame
 
-INLINE = 16 * 1024  # bytes: a smaller array costs less to copy than to send as a frame of its own
+MAX_INLINE_BYTES = 16 * 1024  # a smaller array costs less to copy than to send as its own frame
+_DTYPES = ("<f4", "<f8", "<u2", "|u1", "f", "d", "H", "B")  # as stored, and shorter on the wire
 
 Packed = Sequence[Any]
 Frames = list[Any] | None
 
-_UNSET: Packed = (False, None, 0.0)  # the last values of packed joints, where they are left out
-
 
 def pack_array(array: np.ndarray | None, frames: Frames) -> Packed | None:
+    """The array's type, its shape, and its bytes or their place in `frames`."""
     if array is None:
         return None
-    if frames is None or array.nbytes < INLINE:
+    if frames is None:
         return array.dtype.str, array.shape, array.tobytes()
+    if array.nbytes < MAX_INLINE_BYTES:
+        return array.dtype.char, array.shape, array.tobytes()
     frames.append(np.ascontiguousarray(array))
-    return array.dtype.str, array.shape, len(frames) - 1
+    return array.dtype.char, array.shape, len(frames) - 1
 
 
 def unpack_array(packed: Packed, frames: Packed) -> np.ndarray:
     dtype, shape, data = packed
-    if dtype not in ("<f4", "<f8", "<u2", "|u1"):
+    if dtype not in _DTYPES:
         raise ValueError(f"no array travels as {dtype!r}")
     # Writable, as a received frame is, or Numba would compile everything a second time.
     memory = frames[data] if isinstance(data, int) else bytearray(memoryview(data))
@@ -42,33 +45,57 @@ def unpack_array(packed: Packed, frames: Packed) -> np.ndarray:
 
 
 def pack_poses(poses: Poses, frames: Frames = None) -> Packed:
-    """`levelled`, `misplaced` and `neck_offset` follow only up to the last that is set, so that
-    other joints keep their first form.
-    """
-    packed = poses.t.tolist(), poses.person, pack_array(poses.xyz, frames), poses.extra
-    misplaced = None if poses.misplaced is None else poses.misplaced.tolist()
-    if poses.neck_offset:
-        return *packed, poses.levelled, misplaced, poses.neck_offset
-    if misplaced is not None:
-        return *packed, poses.levelled, misplaced
-    return (*packed, True) if poses.levelled else packed
+    """All of the fields but `action`: labels never travel."""
+    in_image = None
+    if poses.pixels is not None or poses.confidence is not None or poses.hands or poses.image_size:
+        hands = poses.hands and [list(map(_pack_hand, row)) for row in poses.hands]
+        pixels, confidence = pack_array(poses.pixels, frames), pack_array(poses.confidence, frames)
+        in_image = pixels, confidence, hands, poses.image_size
+    return (
+        poses.t.tolist(), poses.person, pack_array(poses.xyz, frames), poses.extra, poses.levelled,
+        None if poses.misplaced is None else poses.misplaced.tolist(),
+        poses.neck_offset or 0,  # an integer takes one byte
+        in_image,
+    )  # fmt: skip
 
 
 def unpack_poses(packed: Packed, frames: Packed = ()) -> Poses:
-    t, person, xyz, extra = packed[:4]
-    levelled, misplaced, neck_offset = [*packed[4:7], *_UNSET[len(packed) - 4 :]]
-    poses = Poses(
-        np.array(t, np.float64),
-        person,
-        unpack_array(xyz, frames),
-        extra,
-        levelled=levelled is True,
-        misplaced=None if misplaced is None else np.array(misplaced, bool).reshape(len(t)),
-        neck_offset=float(neck_offset),
-    )
-    if poses.xyz.shape != (len(poses), len(poses.names), 3) or len(person) != len(poses):
+    """Raises ValueError unless all the columns agree in their rows and joints."""
+    t, person, xyz, extra, levelled, misplaced, neck_offset, in_image = packed
+    xyz, shape = unpack_array(xyz, frames), (len(t), len(STANDARD) + len(extra))
+    if xyz.shape != (*shape, 3) or len(person) != len(t):
         raise ValueError("times, people and joints differ in number")
-    return poses
+    return Poses(
+        np.array(t, np.float64), person, xyz, extra, None, levelled is True,
+        None if misplaced is None else np.array(misplaced, bool).reshape(len(t)),
+        float(neck_offset or 0),
+        *(_unpack_in_image(in_image, frames, shape) if in_image else ()),
+    )  # fmt: skip
+
+
+def _unpack_in_image(packed: Packed, frames: Packed, shape: tuple[int, int]) -> Packed:
+    """The pixels, confidence, hands and image size of poses that have `shape` (rows, joints)."""
+    pixels, confidence, hands, size = packed
+    if hands is not None and len(hands) != shape[0]:
+        raise ValueError("times and rows of hands differ in number")
+    return (
+        None if pixels is None else unpack_array(pixels, frames).reshape(*shape, 2),
+        None if confidence is None else unpack_array(confidence, frames).reshape(shape),
+        None if hands is None else [tuple(map(_unpack_hand, row)) for row in hands],
+        size,
+    )
+
+
+def _pack_hand(hand: Hand) -> Packed:
+    points = pack_array(np.hstack([hand.pixels, hand.xyz], dtype=np.float32), None)
+    return hand.side, int(hand.track), bool(hand.has_person), float(hand.confidence), points
+
+
+def _unpack_hand(packed: Packed) -> Hand:
+    side, track, has_person, confidence, points = packed
+    points = unpack_array(points, ()).reshape(HAND_POINTS, 5)
+    pixels, xyz = points[:, :2].astype(np.float32), points[:, 2:].astype(np.float32)
+    return Hand(side, index(track), has_person is True, float(confidence), pixels, xyz)
 
 
 def pack_frame(frame: Frame, frames: Frames = None) -> Packed:

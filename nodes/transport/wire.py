@@ -1,4 +1,4 @@
-"""Every message between the nodes. They all go one way: capture, preprocess, inference, sink."""
+"""Encodes and decodes the packets that pass from capture through to the sink."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,6 @@ import msgpack
 
 from engines.dest.features.featurizer import Steps
 from engines.dest.features.presence import Moment
-from engines.pose.frame import Outlines
 from engines.stages.packet import Packet
 from nodes.transport.packing import (
     pack_array,
@@ -27,17 +26,14 @@ _pack = msgpack.Packer().pack  # making one for each packet would allocate 256 K
 def encode(packet: Packet) -> list[Any]:
     """A msgpack header, then each large array's own memory. The header's first byte counts them."""
     frames: list[Any] = [b""]
-    poses, steps, outlines = packet.poses, packet.steps, packet.outlines
+    poses, steps = packet.poses, packet.steps
+    has_images = packet.frame or packet.view or packet.pictures or packet.heads is not None
     header = _pack(
         (
             packet.source, packet.number, packet.unix, packet.mark, packet.why, packet.stamps,
             None if poses is None else pack_poses(poses, frames),
             steps and _pack_steps(steps, packet.model, frames),
-            packet.frame and pack_frame(packet.frame, frames),
-            packet.view and pack_view(packet.view, frames),
-            packet.pictures,
-            # Absent if there are none, so that a remote capture node's packets keep their form.
-            *(pack_array(part, frames) for part in (vars(outlines).values() if outlines else ())),
+            _pack_images(packet, frames) if has_images else None,
         )
     )  # fmt: skip
     frames[0] = _COUNTS[len(frames) - 1] + header
@@ -45,23 +41,29 @@ def encode(packet: Packet) -> list[Any]:
 
 
 def decode(frames: Sequence[Any]) -> Packet:
-    """Raises ValueError for anything that is no packet."""
+    """The packet that `encode` was given. Raises ValueError for anything else."""
     try:
         fields = msgpack.unpackb(frames[0][1:], use_list=False)
-        source, number, unix, mark, why, stamps, poses, steps, frame, view, pictures = fields[:11]
-        outlines = [unpack_array(part, frames) for part in fields[11:]]
-        return Packet(
-            source, number, unix, mark, why, stamps,
-            poses and unpack_poses(poses, frames),
-            steps and _unpack_steps(steps, frames),
-            steps[2] if steps else 0,
-            frame and unpack_frame(frame, frames),
-            view and unpack_view(view, frames),
-            pictures,
-            Outlines(*outlines) if outlines else None,
-        )  # fmt: skip
-    except (TypeError, LookupError) as error:
+        source, number, unix, mark, why, stamps, poses, steps, images = fields
+        packet = Packet(source, number, unix, mark, why, stamps)
+        if poses is not None:
+            packet.poses = unpack_poses(poses, frames)
+        if steps is not None:
+            packet.steps, packet.model = _unpack_steps(steps, frames), steps[2]
+        if images is not None:
+            frame, view, packet.pictures, heads = images
+            packet.frame = frame and unpack_frame(frame, frames)
+            packet.view = view and unpack_view(view, frames)
+            packet.heads = heads and unpack_array(heads, frames)
+    except (TypeError, LookupError, OverflowError) as error:
         raise ValueError(f"no packet: {error}") from error
+    return packet
+
+
+def _pack_images(packet: Packet, frames: list[Any]) -> tuple[Any, ...]:
+    frame = packet.frame and pack_frame(packet.frame, frames)
+    view = packet.view and pack_view(packet.view, frames)
+    return frame, view, packet.pictures, pack_array(packet.heads, frames)
 
 
 def _pack_steps(steps: Steps, model: int, frames: list[Any]) -> tuple[Any, ...]:

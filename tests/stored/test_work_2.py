@@ -7,7 +7,8 @@ from pathlib import Path
 from nodes.storage.journal import JournalReader
 from nodes.storage.recordings.format import read_header, read_recorded_work
 from tests.support.people.shop_floor import assert_paired
-from tests.support.pipeline import free_endpoint, json_lines, replay
+from tests.support.pipeline import json_lines, replay
+from tests.support.ports import free_endpoint
 from tests.support.work_stream import ask, essence, feed, journalled, mark, of, packer
 
 STORED = Path(__file__).with_name("2") / "work"

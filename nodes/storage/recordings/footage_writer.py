@@ -22,7 +22,7 @@ MAX_WAITING_BYTES = 64 * 2**20  # for one camera
 MAX_WAITING_TO_BLUR = 40  # pictures: a small one takes as long, and a stop must wait for them all
 IDLE_S = 4.0  # seconds with no picture, after which those that are held back are stored
 
-Heads = NDArray[np.float32]  # as in Outlines
+Heads = NDArray[np.float32]  # (heads, 3) each one's column, row and radius in pixels
 Store = Callable[[Picture], None]
 
 

@@ -3,7 +3,8 @@
 It starts with one metadata record, HEADER, whose value `json` is a Header. Each source has a
 channel `joints/SOURCE/` of msgpack lists [unix time, mark, poses], `action/SOURCE/` of JSON and
 `work/SOURCE/` of msgpack maps. A list with a fourth value, of JSON, is another system's mark or one
-of the sink's NOTES.
+of the sink's NOTES. `poses` is the list that `pack_poses` makes, less the values at its end that
+are not set, so pixels, confidences and hands take no room where there are none.
 
 Where images were asked for, a camera's depth is in `images/SOURCE/` as msgpack frames, and its
 colour in `video/SOURCE/`, as footage.py describes. Each is in the same file as the joints of
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 3
 FIRST_WITH_NOTES = 3  # the format
+MIN_POSE_VALUES, POSE_VALUES = 4, 8  # in the list of an entry's poses
 HEADER = "edge"
 GAP = "gap"  # a mark: the disk was too slow, and frames before this one are missing
 DEGRADED = "degraded"  # a note: a Degradation, as far as it has got
@@ -99,7 +101,11 @@ Input = RecordedEntry | RecordedMark | Note
 
 
 def pack_entry(packet: Packet) -> bytes:
-    entry = packet.unix, packet.mark, packet.poses and pack_poses(packet.poses)
+    """The message in `joints/SOURCE/` for one packet."""
+    poses = list(pack_poses(packet.poses)) if packet.poses else []
+    while len(poses) > MIN_POSE_VALUES and not poses[-1]:
+        poses.pop()
+    entry = packet.unix, packet.mark, poses or None
     return msgpack.packb((*entry, packet.why) if packet.mark in (MARK, *NOTES) else entry)
 
 
@@ -159,7 +165,15 @@ def read_inputs(path: Path, *, quiet: bool = False, only: str | None = None) -> 
         elif text:
             yield Note(source, unix, mark, *text)
         else:
-            yield RecordedEntry(source, unix, mark, poses and unpack_poses(poses))
+            poses = poses and unpack_poses((*poses, *[None] * POSE_VALUES)[:POSE_VALUES])
+            yield RecordedEntry(source, unix, mark, poses)
+
+
+def read_packed_inputs(path: Path, source: str) -> Iterator[tuple[float, bytes]]:
+    """Each message of one source's `joints/` channel as it is stored, after its Unix time."""
+    for name, data in _messages(path, "joints", quiet=True):
+        if name == source:
+            yield msgpack.unpackb(data)[0], data
 
 
 def read_images(path: Path) -> Iterator[tuple[str, Frame]]:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import msgpack
 from pydantic import Field, field_validator
 
+from calibration.poses import STANDARD
 from engines.disk.private import make_private_folder, make_private_if_public
 from engines.errors import InputError
 from engines.pose.frame import Frame, Picture
@@ -128,12 +129,12 @@ class Recorder:
         if frame.depth is not None:
             depth = msgpack.packb(pack_frame(replace(frame, colour=None)))
             self._put(f"images/{packet.source}/", packet.unix, depth)
-        if frame.colour is not None and packet.poses and packet.outlines:
-            picture = Picture(frame.t, frame.colour, packet.poses.person, packet.outlines.joints)
+        if frame.colour is not None and (poses := packet.poses) and poses.pixels is not None:
+            picture = Picture(frame.t, frame.colour, poses.person, poses.pixels[:, : len(STANDARD)])
             if (topic := f"video/{packet.source}/") not in self._footage:
                 self._footage[topic] = FootageWriter(packet.source, blur=self._settings.blur_heads)
             if self._footage[topic].has_room(self._wait_for_room):
-                self._put(topic, packet.unix, picture, packet.outlines.heads)
+                self._put(topic, packet.unix, picture, packet.heads)
             else:
                 self._dropped += 1
 

@@ -10,7 +10,7 @@ from calibration.camera import Mounting
 from calibration.poses import STANDARD, Poses
 from edge.view.playback import Playback
 from engines.dest.model import Model
-from engines.pose.frame import Frame, Outlines
+from engines.pose.frame import Frame
 from engines.stages.packet import Packet
 from nodes.capture.cameras.video.pictures import frame_of
 from nodes.storage.recordings import footage_writer
@@ -37,8 +37,8 @@ def packet(number, size=(160, 96), depth=False):
         frame = Frame(frame.t, frame.camera, metres, 0.001, frame.colour)
     xyz = np.zeros((1, len(STANDARD), 3), np.float32)
     poses = Poses(np.array([frame.t]), ["1"], xyz, levelled=True)
-    outlines = Outlines(xyz[..., :2] + number, NOBODY)
-    return decode(encode(Packet("cam", number, 1e9, poses=poses, frame=frame, outlines=outlines)))
+    poses = replace(poses, pixels=xyz[..., :2] + number)
+    return decode(encode(Packet("cam", number, 1e9, poses=poses, frame=frame, heads=NOBODY)))
 
 
 @pytest.fixture

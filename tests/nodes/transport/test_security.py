@@ -2,10 +2,10 @@ import time
 
 import zmq
 
-from edge.bench.harness import free_endpoint
 from nodes.transport import security
 from nodes.transport.security import Secured
 from tests.support.pipeline import until
+from tests.support.ports import free_endpoint
 
 
 def test_a_subscriber_that_meets_the_check_of_a_port_still_connects_afterwards(monkeypatch):

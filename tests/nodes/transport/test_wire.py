@@ -9,7 +9,7 @@ from calibration.poses import Poses
 from engines.dest.features.featurizer import Steps
 from engines.dest.features.presence import STEP, Moment
 from nodes.transport import wire
-from nodes.transport.packing import INLINE
+from nodes.transport.packing import MAX_INLINE_BYTES
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
 
@@ -41,7 +41,7 @@ def test_a_packet_arrives_as_it_was_sent(rows, name):
     np.testing.assert_array_equal(got.poses.xyz, sent.poses.xyz)
     np.testing.assert_array_equal(got.poses.misplaced, sent.poses.misplaced)
     np.testing.assert_array_equal(got.steps.values, sent.steps.values)
-    if sent.poses.xyz.nbytes >= INLINE:
+    if sent.poses.xyz.nbytes >= MAX_INLINE_BYTES:
         assert frames[1] is sent.poses.xyz
 
 
