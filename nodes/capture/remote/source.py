@@ -21,7 +21,7 @@ from nodes.transport.security import Secured, close_context
 log = logging.getLogger(__name__)
 
 # The largest part of a message in bytes, past which its sender is cut off, and how many may wait.
-JOINTS, IMAGES = (8 * 2**20, 128), (64 * 2**20, 16)
+JOINT_LIMITS, IMAGE_LIMITS = (8 * 2**20, 128), (64 * 2**20, 16)
 STOPPED = "its capture node has stopped"
 ABSENT = "its capture node is not connected; run `edge capture` on its host, and check the network"
 
@@ -49,7 +49,7 @@ class RemoteSource(Source):
 
     @cached_property
     def _camera(self) -> Camera | None:
-        """Any `path` is on the other host."""
+        """The far source's camera, without its `path`, which is on the other host."""
         return self.far.camera and self.far.model_copy(update={"path": None}).camera
 
     def check(self) -> None:
@@ -58,37 +58,38 @@ class RemoteSource(Source):
             self.camera.mounting  # noqa: B018 (reading it checks the calibration)
 
     def stream(self) -> Iterator[Reading]:
-        context, reception = zmq.Context(), Reception(self)
+        context, receiver = zmq.Context(), Receiver(self)
         socket = context.socket(zmq.ROUTER)
-        socket.maxmsgsize, socket.rcvhwm = IMAGES if self.camera else JOINTS
-        link.tune(socket)
+        socket.maxmsgsize, socket.rcvhwm = IMAGE_LIMITS if self.camera else JOINT_LIMITS
+        link.set_timeouts(socket)
         try:
             self.remote.bind(socket, self.remote.endpoint)
-            while not reception.ended:
+            while not receiver.ended:
                 if socket.poll(int(PATIENCE * 1000)):
                     peer, *frames = (part.buffer for part in socket.recv_multipart(copy=False))
-                    yield from reception.take(bytes(peer), frames)
-                    socket.send_multipart([peer, msgpack.packb(reception.answer)], NOW)
+                    yield from receiver.take(bytes(peer), frames)
+                    socket.send_multipart([peer, msgpack.packb(receiver.answer)], NOW)
                 else:
-                    yield from reception.idle()
+                    yield from receiver.idle()
             # ZeroMQ drops what is unread when a peer hangs up, so the last answer needs its time.
-            time.sleep(link.VACANT_AFTER)
+            time.sleep(link.VACANT_AFTER_S)
         finally:
             close_context(context, linger=500)
 
 
-class Reception:
-    """Takes one connection's packets, from its RESTART on."""
+class Receiver:
+    """Turns the messages of one capture node at a time into readings, from its RESTART on."""
 
     def __init__(self, source: RemoteSource) -> None:
         self._source = source
-        self._peer, self._heard = b"", -math.inf
-        self._why = ""  # of the far end's silence
-        self._number, self._flowing = 0, False  # whether frames have come since a RESTART
+        self._peer, self._last_message_at = b"", -math.inf
+        self._why = ""  # why the capture node is silent
+        self._number, self._has_frames = 0, False  # whether frames have come since a RESTART
         self.answer: int | str = 0  # to the last message
         self.ended = False
 
     def take(self, peer: bytes, frames: Sequence[Any]) -> Iterator[Reading]:
+        """The readings in one message. Afterwards `answer` is the reply to send."""
         try:
             report, packet = link.read(frames)
             if packet:
@@ -104,7 +105,7 @@ class Reception:
 
         if peer != self._peer:
             log.info("its capture node has connected")
-        self._peer, self._heard = peer, time.monotonic()
+        self._peer, self._last_message_at = peer, time.monotonic()
         self.answer = self._number = packet.number if packet else self._number
         if packet:
             yield from self._readings(packet)
@@ -114,6 +115,7 @@ class Reception:
             yield from self.idle(link.Losses(self._why, report.dropped, report.malformed))
 
     def idle(self, reading: Reading | None = None) -> Iterator[Reading]:
+        """The readings for a turn with no frame: the time, and `reading` or why it is quiet."""
         yield Cue(time.time())  # noqa: TID251
         known = self._connected() or self._why == STOPPED
         yield reading or Quiet(self._why if known else ABSENT)
@@ -121,19 +123,19 @@ class Reception:
     def _readings(self, packet: Packet) -> Iterator[Reading]:
         now, live = time.time(), self._source.origin != "replay"  # noqa: TID251
         if content := packet.poses or packet.frame:
-            self._why, self._flowing = "", True
+            self._why, self._has_frames = "", True
             # Its age, not its date: the two hosts' clocks need not agree.
             yield Cue(max(now - (packet.stamps[-1] - packet.stamps[0]), 1.0))
             yield content
         elif packet.mark == RESTART:
-            if self._flowing and not live:
+            if self._has_frames and not live:
                 raise InputError(
                     f"source {self._source.name}: its link broke, so the result would have a "
                     "hole. Copy the recording to this host"
                 )
-            if self._flowing:
+            if self._has_frames:
                 yield Cue(now, RESTART)
-            self._why, self._flowing = "", False
+            self._why, self._has_frames = "", False
         elif packet.mark == SILENCE:
             self._why = packet.why
         else:
@@ -147,9 +149,10 @@ class Reception:
             raise ValueError("the two hosts' configs give this source different kinds")
 
     def _refusal(self, packet: Packet | None) -> str:
+        """Why a new connection may not take the source with this packet, or "" if it may."""
         if not packet or packet.mark != RESTART:
             return "it has yet to greet the pipeline"
         return "another capture node is feeding this source" if self._connected() else ""
 
     def _connected(self) -> bool:
-        return time.monotonic() - self._heard < link.VACANT_AFTER
+        return time.monotonic() - self._last_message_at < link.VACANT_AFTER_S

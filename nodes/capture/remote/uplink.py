@@ -1,9 +1,8 @@
-"""The far end of a remote source: a capture node whose packets go over TCP."""
+"""The sensor's end of a remote source: a capture node whose packets go over TCP."""
 
 import logging
 import time
 from contextlib import suppress
-from typing import Any
 
 import msgpack
 import zmq
@@ -26,7 +25,7 @@ FAULTS: dict[int, str] = {
 
 
 class Uplink(Node):
-    """It stands in for the sink on this host's board, so the outlet works as it does at home.
+    """A node that sends its packets to another host, and takes the answers as acknowledgements.
 
     While the link is down, frames wait in the outlet's backlog, and the oldest are dropped.
     """
@@ -35,9 +34,9 @@ class Uplink(Node):
         super().__init__(node.name, node.board, node.folder)
         self._endpoint, self._keys = endpoint, keys
         self._socket: zmq.Socket | None = None
-        self._dial_at = self._sent_at = 0.0
+        self._connect_at = self._sent_at = 0.0
         self._unanswered = 0  # messages
-        self._flying: dict[int, int] = {}  # the rows of each packet that has no answer yet
+        self._in_flight: dict[int, int] = {}  # the rows of each packet that has no answer yet
         self._reported = self.vitals.dropped, self.vitals.malformed
         self._state = ""
 
@@ -46,36 +45,37 @@ class Uplink(Node):
 
     def send(self, packet: Packet) -> None:
         packet.stamps += (time.monotonic(),)
-        self._flying[packet.number] = packet.rows
+        self._in_flight[packet.number] = packet.rows
         self._send(wire.encode(packet))
         if packet.mark == RESTART:
-            del self._flying[packet.number]
+            del self._in_flight[packet.number]
 
     def beat(self) -> None:
         super().beat()
         now = time.monotonic()
         if not self._socket:
-            if now >= self._dial_at:
-                self._socket = connect(zmq.DEALER, self._endpoint, self._keys, self._tune)
-        elif fault := self._listen(self._socket):
-            self._hang_up(self._socket, fault)
-        elif not self._unanswered and now - self._sent_at > link.REPORT_EVERY:
+            if now >= self._connect_at:
+                self._socket = connect(zmq.DEALER, self._endpoint, self._keys, self._configure)
+        elif fault := self._read_answers(self._socket):
+            self._disconnect(self._socket, fault)
+        elif not self._unanswered and now - self._sent_at > link.REPORT_INTERVAL_S:
             self._send([])
 
     def _send(self, frames: list[bytes]) -> None:
-        greeted = self._state == "connected"
-        counts = (self.vitals.dropped, self.vitals.malformed) if greeted else self._reported
-        news: list[Any] = [now - then for now, then in zip(counts, self._reported, strict=True)]
-        if time.monotonic() - self.vitals.troubled < link.TROUBLED_FOR:
-            news.append(self.vitals.trouble.decode(errors="ignore"))
-        if self._socket and (frames or greeted):
+        """Sends a report, followed by these frames of a packet."""
+        vitals, is_connected = self.vitals, self._state == "connected"
+        counts = (vitals.dropped, vitals.malformed) if is_connected else self._reported
+        news = [now - then for now, then in zip(counts, self._reported, strict=True)]
+        is_troubled = time.monotonic() - vitals.troubled < link.TROUBLE_HOLD_S
+        trouble = vitals.trouble.decode(errors="ignore") if is_troubled else ""
+        if self._socket and (frames or is_connected):
             with suppress(zmq.Again):  # not connected, so a RESTART is to follow
-                report = msgpack.packb([link.VERSION, *news])
+                report = msgpack.packb((link.own_version(), *news, trouble))
                 self._socket.send_multipart([report, *frames], NOW, copy=False)
                 self._reported, self._sent_at = counts, time.monotonic()
                 self._unanswered += 1
 
-    def _listen(self, socket: zmq.Socket) -> str | None:
+    def _read_answers(self, socket: zmq.Socket) -> str | None:
         """Takes the answers. Returns why the connection is of no more use.
 
         A fault waits for a beat with no answer, so that the outlet first sees the last one. A
@@ -90,30 +90,31 @@ class Uplink(Node):
             except ValueError:
                 answer = None
             if type(answer) is not int or answer > self.vitals.sent:
-                return f"the pipeline refuses: {answer!s:.{link.LONGEST_WHY}}"
+                reason = str(answer)[: link.MAX_REASON_CHARS]
+                return f"the pipeline refuses this node (edge {link.own_version()}): {reason}"
             self.vitals.acknowledged = answer
-            self._flying = {n: rows for n, rows in self._flying.items() if n > answer}
-            self._tell("connected", logging.INFO)
+            self._in_flight = {n: rows for n, rows in self._in_flight.items() if n > answer}
+            self._log_state("connected", logging.INFO)
         return None
 
-    def _tune(self, socket: zmq.Socket) -> None:
+    def _configure(self, socket: zmq.Socket) -> None:
         socket.immediate, socket.maxmsgsize = True, 64 * 1024
-        link.tune(socket)
+        link.set_timeouts(socket)
         self._monitor = socket.get_monitor_socket(sum(FAULTS))
 
-    def _hang_up(self, socket: zmq.Socket, why: str) -> None:
-        """A new socket holds nothing stale, and ZeroMQ never redials after a failed handshake."""
+    def _disconnect(self, socket: zmq.Socket, why: str) -> None:
+        """Closes the socket for a new one, since ZeroMQ never retries a failed handshake."""
         socket.disable_monitor()
         self._monitor.close(0)
         socket.close()
         self._socket, self._unanswered = None, 0
-        self._dial_at = time.monotonic() + link.VACANT_AFTER
-        self.vitals.dropped += sum(self._flying.values())
-        self._flying.clear()
+        self._connect_at = time.monotonic() + link.VACANT_AFTER_S
+        self.vitals.dropped += sum(self._in_flight.values())
+        self._in_flight.clear()
         self.board.notices.generation += 1
-        self._tell(why, logging.WARNING)
+        self._log_state(why, logging.WARNING)
 
-    def _tell(self, state: str, level: int) -> None:
+    def _log_state(self, state: str, level: int) -> None:
         if state != self._state:
             log.log(level, "%s: %s", self._endpoint, state)
         self._state = state

@@ -17,10 +17,11 @@ from engines.stages.packet import RESTART, Packet
 from nodes.capture.cameras import read_frames
 from nodes.capture.cameras.realsense import RealSenseSource
 from nodes.capture.remote import link
-from nodes.capture.remote.source import Reception, Remote, RemoteSource
+from nodes.capture.remote.source import Receiver, Remote, RemoteSource
 from nodes.capture.sources.simulated import SimulatedSource
 from nodes.source import Malformed
 from nodes.transport import wire
+from tests.nodes.transport.hands import hand, with_pixels_and_hands
 from tests.support.cameras.filming import film
 from tests.support.pipeline import work
 
@@ -31,6 +32,8 @@ FRAME = Frame(
     0.0, CAMERA, np.full((24, 32), 2000, np.uint16), 0.001, np.zeros((24, 32, 3), np.uint8), LENS
 )
 POSES = Poses(np.arange(2) / 10, ("a", "a"), work(0, 0.2)[1].astype(np.float32))
+WITH_HANDS = with_pixels_and_hands(POSES)
+CONTENTS = [{"poses": POSES}, {"poses": WITH_HANDS}, {"frame": FRAME}]
 
 values = st.recursive(
     st.none()
@@ -46,11 +49,15 @@ values = st.recursive(
 
 def message(source="bay", **content):
     packet = Packet(source, 1, 0.0, stamps=(1.0, 1.5), **content)
-    return [msgpack.packb((link.VERSION, 0, 0)), *wire.encode(packet)]
+    return [msgpack.packb(link.Report(link.own_version(), 0, 0)), *wire.encode(packet)]
 
 
-@settings(max_examples=600, derandomize=True, deadline=None)
-@given(st.sampled_from([{"poses": POSES}, {"frame": FRAME}]), st.randoms(), values)
+@settings(max_examples=900, derandomize=True, deadline=None)
+@given(
+    st.sampled_from(CONTENTS),
+    st.randoms(),
+    values,
+)
 def test_a_packet_with_any_part_replaced_is_refused_or_does_no_harm(content, random, value):
     report, header = message(**content)
     fields = msgpack.unpackb(header[1:])
@@ -77,8 +84,14 @@ def test_a_packet_with_any_part_replaced_is_refused_or_does_no_harm(content, ran
     ("frames", "why"),
     [
         ([b""], ""),
-        ([msgpack.packb((2, 0, 0))], "another version"),
-        ([msgpack.packb((1, -1, 0))], "counts"),
+        ([msgpack.packb(("9.1.0", "of a later form"))], "runs edge 9.1.0, and the pipeline runs"),
+        ([msgpack.packb((1, 0, 0))], "runs edge 0.1.0, and the pipeline runs"),
+        ([msgpack.packb(("\x1b[2J", 0, 0, ""))], "no packet"),
+        ([msgpack.packb(link.Report(link.own_version(), -1, 0))], "counts"),
+        (message(poses=replace(WITH_HANDS, pixels=WITH_HANDS.pixels[:1])), "shape"),
+        (message(poses=replace(WITH_HANDS, hands=WITH_HANDS.hands[:1])), "rows of hands"),
+        (message(poses=replace(WITH_HANDS, image_size=(640, -1))), "no size"),
+        (message(poses=replace(WITH_HANDS, hands=[[hand("middle", 1)], []])), "no side"),
         (message(source="other", poses=POSES), "for the source 'bay'"),
         (message(frame=FRAME), "different kinds"),
         (message(poses=replace(POSES, t=np.array([0, 1e300]))), "not seconds"),
@@ -90,22 +103,22 @@ def test_a_packet_with_any_part_replaced_is_refused_or_does_no_harm(content, ran
 )
 def test_a_bad_message_is_counted_and_answered_and_the_source_goes_on(frames, why):
     far, remote = SimulatedSource(name="bay"), Remote(endpoint="tcp://127.0.0.1:1")
-    reception = Reception(RemoteSource(name="bay", far=far, remote=remote))
-    list(reception.take(b"peer", message(mark=RESTART)))
-    *_, fault = reception.take(b"peer", frames)
+    receiver = Receiver(RemoteSource(name="bay", far=far, remote=remote))
+    list(receiver.take(b"peer", message(mark=RESTART)))
+    *_, fault = receiver.take(b"peer", frames)
     assert isinstance(fault, Malformed)
-    assert why in reception.answer
-    *_, poses = reception.take(b"peer", message(poses=POSES))
+    assert why in receiver.answer
+    *_, poses = receiver.take(b"peer", message(poses=POSES))
     np.testing.assert_array_equal(poses.xyz, POSES.xyz)
 
 
 def test_a_recording_whose_link_breaks_fails_rather_than_leave_a_hole():
     far, remote = RealSenseSource(name="bay", path="film"), Remote(endpoint="tcp://127.0.0.1:1")
-    reception = Reception(RemoteSource(name="bay", far=far, remote=remote))
+    receiver = Receiver(RemoteSource(name="bay", far=far, remote=remote))
     for content in ({"mark": RESTART}, {"mark": RESTART}, {"frame": FRAME}):
-        list(reception.take(b"peer", message(**content)))
+        list(receiver.take(b"peer", message(**content)))
     with pytest.raises(InputError, match="hole"):
-        list(reception.take(b"peer", message(mark=RESTART)))
+        list(receiver.take(b"peer", message(mark=RESTART)))
 
 
 def test_frames_from_the_real_sdk_pass(tmp_path):
