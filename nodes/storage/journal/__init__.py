@@ -4,13 +4,15 @@ from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK
 from nodes.storage.journal.files import FILE, RESERVE, free_bytes
 from nodes.storage.journal.reader import JournalReader
 from nodes.storage.journal.retention import Retention
+from nodes.storage.journal.schema import LONG_S
 from nodes.storage.journal.spans import Degradation, Outage, Replay, Watch
 from nodes.storage.journal.tail import Tail, announce
-from nodes.storage.journal.writer import Journal, JournalReplaced, interrupted_end
+from nodes.storage.journal.writer import Journal, JournalReplaced
 
 __all__ = [
     "ACTIONS",
     "FILE",
+    "LONG_S",
     "OUTAGES",
     "RESERVE",
     "WORK",
@@ -25,5 +27,4 @@ __all__ = [
     "Watch",
     "announce",
     "free_bytes",
-    "interrupted_end",
 ]

@@ -24,6 +24,7 @@ class OpenFiles:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._paths = {name: folder / name for name in (FILE, LOG, INDEX)}
         self._opened = self._present()
 
     @property
@@ -32,7 +33,7 @@ class OpenFiles:
 
     @property
     def replaced(self) -> bool:
-        return self._present()[FILE] not in (None, self._opened[FILE])
+        return _identity(self._paths[FILE]) not in (None, self._opened[FILE])
 
     def put_back(self, db: sqlite3.Connection) -> None:
         """Writes all that `db` holds to the journal's place again, and closes it."""
@@ -55,7 +56,7 @@ class OpenFiles:
                 (self._folder / name).unlink(missing_ok=True)
 
     def _present(self) -> dict[str, tuple[int, int] | None]:
-        return {name: _identity(self._folder / name) for name in (FILE, LOG, INDEX)}
+        return {name: _identity(path) for name, path in self._paths.items()}
 
 
 class Reserve:
@@ -93,12 +94,13 @@ def free_bytes(folder: Path) -> int:
     return disk.f_bavail * disk.f_frsize
 
 
-def require_room(folder: Path, size: int) -> None:
+def require_room(folder: Path, size: int, purpose: str = "a copy of the journal") -> None:
     if free_bytes(folder) < size:
-        raise OSError(f"{folder} needs {size / 2**20:,.1f} MB of room for a copy of the journal")
+        raise OSError(f"{folder} needs {size / 2**20:,.1f} MB of room for {purpose}")
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
+    """The file's device and inode, or None if there is none."""
     try:
         found = path.stat()
     except (FileNotFoundError, NotADirectoryError):

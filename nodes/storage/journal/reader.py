@@ -1,18 +1,22 @@
 """Reading a journal from outside the sink. Reads raise sqlite3.Error."""
 
+import json
+import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from engines.records import EventMessage
-from engines.work.records import Record
+from engines.records import EventMessage, Record
 from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
 from nodes.storage.journal.files import FILE
-from nodes.storage.journal.rows import stored_events
-from nodes.storage.journal.schema import TABLES, checked_version, has_table
+from nodes.storage.journal.rows import ROWS_PER_READ, is_damage, parse_row, stored_events
+from nodes.storage.journal.schema import LONG_S, TABLES, checked_version, has_table
 from nodes.storage.journal.spans import Degradation, Outage, Replay, Watch
+
+TIME_MARGIN_S = 0.001  # SQLite may round a time's last digit otherwise than Python does
 
 
 class StreamBatch(NamedTuple):
@@ -61,6 +65,53 @@ class JournalReader:
     def work_records(self, after: int = 0) -> Iterator[Record]:
         """The same for the work stream. A journal from a release without it has none."""
         return self._stored(WORK, after)
+
+    def select(
+        self,
+        stream: str,
+        *,
+        since: float = -math.inf,
+        until: float = math.inf,
+        source: str | None = None,
+        kind: str | None = None,
+        long: bool = False,
+        after: int = 0,
+    ) -> Iterator[Any]:
+        """The records whose `time` is from `since` to before `until`, in order from seq `after`.
+
+        `kind` is an event's kind or a work record's type. `long` keeps only those that last over
+        LONG_S. Where the indexes are missing or damaged, it reads the whole stream.
+        """
+        seqs = self.seqs_between(stream, since, until, source)
+        terms = ["+time >= :since AND +time < :until"]  # `+` keeps SQLite to the order of seqs
+        terms += ["+source = :source"] * (source is not None) + ["kind = :kind"] * bool(kind)
+        condition = f"({' AND '.join(terms)} OR time IS NULL)" + " AND is_long" * long
+        values = _period(since, until, source) | {"kind": kind, "stop": seqs.stop}
+        for record in self._indexed(stream, max(after, seqs.start - 1), condition, values):
+            if (
+                since <= record["time"] < until
+                and source in (None, record["source"])
+                and kind in (None, record.get("kind") or record.get("type"))
+                and (not long or record.get("duration", 0) > LONG_S)
+            ):
+                yield record
+
+    def seqs_between(
+        self, stream: str, since: float, until: float, source: str | None = None
+    ) -> range:
+        """A range with the seq of every record of that period and source, and perhaps others."""
+        index, period = f"{TABLES[stream]}_index", "time >= :since AND time < :until"
+        if has_table(self._db, index) and (math.isfinite(since) or math.isfinite(until)):
+            query = f"SELECT min(+seq), max(+seq) FROM {index} WHERE {period}"
+            query += " AND source = :source" * (source is not None)
+            with self._noting_damage():
+                first, last = self._db.execute(query, _period(since, until, source)).fetchone()
+                return range(first or 1, (last or 0) + 1)
+        return range(1, self.newest(stream) + 1)
+
+    def open_starts(self) -> list[EventMessage]:
+        """The start of each action that has no end yet."""
+        return [json.loads(start) for (start,) in self._rows("open_actions", ["start"], "rowid")]
 
     def epochs(self, stream: str) -> Epochs:
         return Epochs(self._db, stream)
@@ -116,5 +167,38 @@ class JournalReader:
         if has_table(self._db, table := TABLES[stream]):
             yield from (one for _, one in stored_events(self._db, table, after, self._note_damage))
 
+    def _indexed(
+        self, stream: str, after: int, condition: str, values: dict[str, Any]
+    ) -> Iterator[Any]:
+        """The records that meet a condition on the index, or all if that cannot be read."""
+        table = TABLES[stream]
+        query = (
+            f"SELECT seq, CAST(event AS BLOB) FROM {table}_index CROSS JOIN {table} USING (seq) "
+            f"WHERE seq > :after AND seq < :stop AND {condition} ORDER BY seq LIMIT {ROWS_PER_READ}"
+        )
+        if has_table(self._db, f"{table}_index"):
+            with self._noting_damage():
+                while rows := self._db.execute(query, values | {"after": after}).fetchall():
+                    records = [parse_row(text, seq) for seq, text in rows]
+                    self.met_damage |= None in records
+                    yield from filter(None, records)
+                    after = max(after + 1, rows[-1][0])
+                return
+        yield from self._stored(stream, after)
+
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        """Leaves the block at a damaged page. Other errors pass."""
+        try:
+            yield
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            self._note_damage()
+
     def _note_damage(self) -> None:
         self.met_damage = True
+
+
+def _period(since: float, until: float, source: str | None) -> dict[str, Any]:
+    return {"since": since - TIME_MARGIN_S, "until": until + TIME_MARGIN_S, "source": source}

@@ -10,6 +10,7 @@ from nodes.storage.journal.epochs import Epochs
 from nodes.storage.journal.schema import TABLES
 
 PRUNED_AT_ONCE = 100_000  # rows of a table, so that a lowered limit never stalls the sink
+MIN_BYTES = 160 * 1024  # the lowest limit that leaves room for records: the schema takes 120 KB
 
 
 class Retention(Settings):
@@ -22,7 +23,7 @@ class Retention(Settings):
 def prune(db: sqlite3.Connection, limits: Retention, age: float, held: Mapping[str, range]) -> None:
     """Cuts every table at about one age. `held` has each stream's seqs, and `age` is now."""
     older_than = age - limits.max_days * 86400
-    if (excess := 1 - limits.max_mb * 2**20 / _size(db)) > 0:
+    if (excess := 1 - max(limits.max_mb * 2**20, MIN_BYTES) / _size(db)) > 0:
         longest = max(held, key=lambda stream: len(held[stream]))
         table, seqs = TABLES[longest], held[longest]
         surplus = min(int(excess * len(seqs)) + 1, PRUNED_AT_ONCE)

@@ -8,11 +8,13 @@ from contextlib import suppress
 
 from engines.records import EventMessage
 
-AT_ONCE = 200  # rows
+ROWS_PER_READ = 200  # rows
 TRIED_IN_TURN = 256  # seqs after a damaged one; past these the steps double
 HIGHEST = 2**62
 
 Row = tuple[int, float, bytes]  # seq, age and JSON
+
+to_json = json.JSONEncoder(ensure_ascii=False).encode  # gives a record's text in its row
 
 
 def is_damage(error: Exception) -> bool:
@@ -25,15 +27,16 @@ def stored_events(
 ) -> Iterator[tuple[float, EventMessage]]:
     """Each that can be read, with its age, oldest first. No read stays open between two."""
     while True:
-        rows = _rows_from(db, table, after + 1, AT_ONCE) or _rows_from(db, table, after + 1, 1)
+        first = after + 1
+        rows = _rows_from(db, table, first, ROWS_PER_READ) or _rows_from(db, table, first, 1)
         if rows is None:
             on_damage()
-            rows = _rows_past_damage(db, table, after + 1)
+            rows = _rows_past_damage(db, table, first)
         if not rows:
             return
         before = after
         for seq, age, text in rows:
-            if seq > after and (event := _parse(text, seq)):
+            if seq > after and (event := parse_row(text, seq)):
                 after = seq
                 yield age, event
             else:
@@ -55,7 +58,7 @@ def first_seq(db: sqlite3.Connection, table: str, on_damage: Callable[[], None])
 def is_unreadable(db: sqlite3.Connection, table: str, seq: int) -> bool:
     """False for an event that can be read, and for one that retention has removed."""
     rows = _rows_from(db, table, seq, 1)
-    return rows is None or any(found == seq and not _parse(text, seq) for found, _, text in rows)
+    return rows is None or any(found == seq and not parse_row(text, seq) for found, _, text in rows)
 
 
 def _rows_from(db: sqlite3.Connection, table: str, seq: int, limit: int) -> list[Row] | None:
@@ -83,7 +86,7 @@ def _rows_past_damage(db: sqlite3.Connection, table: str, seq: int) -> list[Row]
     return _rows_from(db, table, first, 1)
 
 
-def _parse(text: bytes, seq: int) -> EventMessage | None:
+def parse_row(text: bytes, seq: int) -> EventMessage | None:
     with suppress(ValueError, TypeError, KeyError):
         if (event := json.loads(text))["seq"] == seq:
             return event

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engines.disk.atomic import replacing
-from engines.records import EventMessage
 from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK
 from nodes.storage.journal.files import (
     DAMAGED,
@@ -22,8 +21,8 @@ from nodes.storage.journal.files import (
     make_journal_private,
     require_room,
 )
-from nodes.storage.journal.rows import is_damage, is_unreadable, stored_events
-from nodes.storage.journal.schema import TABLES, create_tables, has_table
+from nodes.storage.journal.rows import is_damage, is_unreadable, stored_events, to_json
+from nodes.storage.journal.schema import TABLES, add_views, create_tables, has_table
 
 IDENTITY = rb'"v": 1, "journal": "\w+", "seq": (\d{1,18}),'
 BEGINS = {
@@ -77,6 +76,7 @@ def salvage(folder: Path) -> Salvaged:
             closing(sqlite3.connect(draft)) as new,
         ):
             create_tables(new, draft, "")
+            add_views(new)
             with new:
                 for stream in TABLES:
                     _copy_stream(old, new, folder, stream)
@@ -94,12 +94,10 @@ def salvage(folder: Path) -> Salvaged:
 def _copy_stream(
     old: sqlite3.Connection, new: sqlite3.Connection, folder: Path, stream: str
 ) -> None:
-    def text(event: EventMessage) -> str:
-        return json.dumps(event, ensure_ascii=False)
-
+    """Copies each record that SQLite can read, and then those that only a search finds."""
     if _lacks(old, table := TABLES[stream]):
         return
-    rows = ((event["seq"], age or 0, text(event)) for age, event in stored_events(old, table, 0))
+    rows = ((event["seq"], age or 0, to_json(event)) for age, event in stored_events(old, table, 0))
     new.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
 
     # Damage near the table's root hides sound pages from SQLite, but their JSON is in plain sight.
@@ -108,7 +106,7 @@ def _copy_stream(
         if not known and is_unreadable(old, table, seq):
             with suppress(ValueError):
                 event, _ = json.JSONDecoder().raw_decode(stretch.decode(errors="replace"))
-                new.execute(f"INSERT INTO {table} VALUES (?, -1, ?)", (seq, text(event)))
+                new.execute(f"INSERT INTO {table} VALUES (?, -1, ?)", (seq, to_json(event)))
 
     later = (_journal_row(old) or ("", 0, 0))[2]  # each takes the age of the next that has one
     ageless = new.execute(f"SELECT seq FROM {table} WHERE age < 0 ORDER BY seq DESC").fetchall()

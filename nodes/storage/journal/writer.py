@@ -10,17 +10,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from engines.errors import InputError
-from engines.records import EventMessage
-from engines.work.records import Record, Saved
+from engines.records import EventMessage, Record
+from engines.stages.sink.results import numbered
+from engines.stages.sink.resumption import interrupted_end
+from engines.work.findings import Saved
 from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
 from nodes.storage.journal.files import FILE, RESERVE, OpenFiles, Reserve, make_journal_private
 from nodes.storage.journal.retention import Retention, prune
-from nodes.storage.journal.rows import first_seq, is_damage, stored_events
+from nodes.storage.journal.rows import first_seq, is_damage, stored_events, to_json
 from nodes.storage.journal.salvage import salvage
-from nodes.storage.journal.schema import TABLES, checked_version, create_tables
+from nodes.storage.journal.schema import TABLES, checked_version, create_tables, try_migration
 from nodes.storage.journal.spans import Degradation, Outage, Replay, Watch
 
 log = logging.getLogger(__name__)
@@ -29,14 +31,6 @@ CURE = "Stop the pipeline and run `edge doctor --salvage` with its config"
 
 # SQLite's words for faults that a connection does not get over. Python 3.10 gives no error codes.
 LASTING = ("readonly", "disk I/O", "unable to open", "closed database")
-
-
-def interrupted_end(start: EventMessage, last_seen: float) -> EventMessage:
-    """The end of an action that was open when its sink died."""
-    lasted = max(last_seen - start["t"], 0)
-    when = {"t": max(last_seen, start["t"]), "time": start["time"] + lasted, "seen": last_seen}
-    how = {"kind": "end", "reason": "restart", "duration": round(lasted, 6)}
-    return start | when | how | {"position": None, "bin": None}
 
 
 class JournalReplaced(Exception):
@@ -52,7 +46,10 @@ class Journal:
     _db: sqlite3.Connection
     _files: OpenFiles | None  # None while it is closed
 
-    def __init__(self, folder: Path, retention: Retention, *, durable: bool = True) -> None:
+    def __init__(
+        self, folder: Path, retention: Retention, *, durable: bool = True, migrate: bool = True
+    ) -> None:
+        """Opens or creates it. To `migrate` a large one takes too long for a watched process."""
         self._folder, self._retention, self._durable = folder, retention, durable
         self._reserve = Reserve(folder)
         self._mend: Callable[[], None] | None = None
@@ -70,6 +67,8 @@ class Journal:
                 f"state_dir: cannot open {folder / FILE} ({error}). Make room on the disk, or move "
                 "the file aside to start a new journal"
             ) from error
+        if migrate:
+            try_migration(self._db, folder / FILE)
         self._born = time.monotonic() - age
         if durable:
             self._reserve.hold(at_least=2**20)
@@ -95,28 +94,23 @@ class Journal:
         work: Sequence[Record] = (),
         saved: Mapping[tuple[str, str], Saved | None] | None = None,
         replays: Sequence[Replay] = (),
-    ) -> list[EventMessage]:
+    ) -> list[Any]:
         """Stores all or none, and returns the events and then the work records, numbered.
 
         `saved` is the state that goes with those records, by source and key, and `replays` are the
         files that they come from. Alone, these do not wait for the disk.
         """
-        # A salvage knows a work record among a damaged file's bytes by these first keys.
-        work = [{"type": None, "v": 1, "journal": "", "seq": 0} | record for record in work]
-        numbered: dict[str, list[EventMessage]] = {
-            stream: [
-                message | {"v": 1, "journal": self.id, "seq": seq, "epoch": self.epoch}
-                for seq, message in enumerate(messages, self.last[stream] + 1)
-            ]
+        streams: dict[str, list[Any]] = {
+            stream: numbered(messages, self.id, self.epoch, self.last[stream] + 1)
             for stream, messages in ((ACTIONS, events), (WORK, work))
             if messages
         }
-        if not (numbered or saved or replays):
+        if not (streams or saved or replays):
             return []
-        with self._writing(synced=self._durable and bool(numbered)) as (db, age):
-            for stream, messages in numbered.items():
+        with self._writing(synced=self._durable and bool(streams)) as (db, age):
+            for stream, messages in streams.items():
                 self._append(stream, messages, age)
-            for event in numbered.get(ACTIONS, ()):
+            for event in streams.get(ACTIONS, ()):
                 self._note_open_action(event)
             for key, state in (saved or {}).items():
                 self._note_open_work(key, state)
@@ -125,9 +119,9 @@ class Journal:
                     "REPLACE INTO replays VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*replay, age)
                 )
             db.execute("UPDATE journal SET last_seq = ?", (self.last_seq + len(events),))
-        for stream, messages in numbered.items():
+        for stream, messages in streams.items():
             self.last[stream], self.last_epochs[stream] = messages[-1]["seq"], self.epoch
-        return [message for messages in numbered.values() for message in messages]
+        return [message for messages in streams.values() for message in messages]
 
     def after(self, seq: int, limit: int, stream: str = ACTIONS) -> list[EventMessage]:
         """Any that are lost to damage are skipped."""
@@ -201,14 +195,14 @@ class Journal:
         self._db.close()
 
     def _append(self, stream: str, messages: Sequence[EventMessage], age: float) -> None:
-        rows = ((one["seq"], age, json.dumps(one, ensure_ascii=False)) for one in messages)
+        rows = ((one["seq"], age, to_json(one)) for one in messages)
         self._db.executemany(f"INSERT INTO {TABLES[stream]} VALUES (?, ?, ?)", rows)
         self.epochs(stream).extend(self.epoch, messages[0]["seq"], messages[-1]["seq"])
 
     def _note_open_action(self, event: EventMessage) -> None:
         who = event["source"], event["person"]
         if event["kind"] == "start":
-            row = *who, json.dumps(event, ensure_ascii=False), event["seen"]
+            row = *who, to_json(event), event["seen"]
             self._db.execute("REPLACE INTO open_actions VALUES (?, ?, ?, ?)", row)
         else:
             self._db.execute("DELETE FROM open_actions WHERE (source, person) = (?, ?)", who)
@@ -225,7 +219,9 @@ class Journal:
         self._check_files()
         db, age = self._db, time.monotonic() - self._born
         try:
-            db.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+            if synced != self._synced:
+                db.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+                self._synced = synced
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 if self._place() != (self.id, self.last[ACTIONS], self.last[WORK]):
@@ -296,6 +292,7 @@ class Journal:
         self._files = None
         make_journal_private(self._folder)
         self._db = db = sqlite3.connect(path, timeout=0.2, isolation_level=None)
+        self._synced: bool | None = None  # whether the connection is set to wait for the disk
         checked_version(db, path)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute(f"PRAGMA journal_size_limit = {4 * 2**20}")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgpack
 
-from edge.report.history import History
+from edge.history.reader import History
 from nodes.sink.catch_up import reply_to
 from nodes.sink.mqtt.bookmark import Bookmark
 from nodes.storage.journal import ACTIONS, OUTAGES, Journal, JournalReader, Outage, Retention

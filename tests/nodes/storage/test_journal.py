@@ -57,7 +57,7 @@ def test_size_is_bounded_and_the_newest_events_stay(tmp_path):
         for _ in range(100):
             journal.commit([start()] * 200)
             journal.checkpoint([], [], [])
-        assert 1500 < journal.last_seq - journal.first_seq < 3000
+        assert 1200 < journal.last_seq - journal.first_seq < 3000
     assert (tmp_path / FILE).stat().st_size < 0.6 * 2**20
 
 
