@@ -1,4 +1,4 @@
-"""An optimiser that gets more from each step than Adam does, which counts on two cores."""
+"""The Muon optimiser, which needs fewer steps than Adam does: that matters on two cores."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,10 +13,10 @@ class Muon(torch.optim.Optimizer):
     """
 
     def __init__(self, kernels: Iterable[torch.nn.Parameter], weight_decay: float) -> None:
-        alike = defaultdict(list)
+        by_shape = defaultdict(list)
         for kernel in kernels:
-            alike[kernel.shape].append(kernel)
-        groups = [{"params": group} for group in alike.values()]
+            by_shape[kernel.shape].append(kernel)
+        groups = [{"params": group} for group in by_shape.values()]
         super().__init__(groups, {"lr": 0.0, "weight_decay": weight_decay})
 
     @torch.no_grad()

@@ -5,10 +5,8 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from calibration.poses import Poses
 from edge.api.arguments import (
     HintArguments,
     PathArg,
@@ -18,13 +16,11 @@ from edge.api.arguments import (
     as_path,
     as_paths,
 )
-from edge.training.renaming import read_renaming
-from engines.dest.card import Card
-from engines.dest.evaluation.streaming import Evaluation
+from edge.training.dataset import read_renaming
+from edge.training.evaluation import Evaluation
 from engines.dest.model import Model
 from engines.errors import InputError
-from engines.runtimes.selection import choose_runtime
-from nodes.capture.takes import find_takes, read_poses
+from nodes.capture.takes import find_takes
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -123,11 +119,10 @@ def evaluate(
     chosen = Model.open(as_model_name(model) or "warehouse").with_delay(as_number(delay, "delay"))
     names = read_renaming(None if rename is None else as_path(rename, "rename"))
     takes, ignored = find_takes(given), as_texts(ignore, "ignore")
-    evaluation = Evaluation(chosen, choose_runtime(str(runtime), chosen)[0], names, ignored)
+    evaluation = Evaluation(chosen, str(runtime), names, ignored)
     for take in takes:
         scored = evaluation.scored
-        poses = read_poses(take, reading, model_rate=chosen.card.rate)
-        evaluation.add(_with_joints_checked(poses, chosen.card, take))
+        evaluation.add_file(take, reading)
         if evaluation.scored == scored and len(takes) > 1:
             log.warning("%s has no labelled frame to score", take)
     if not evaluation.scored:
@@ -146,9 +141,3 @@ def as_texts(value: str | Iterable[str], name: str) -> list[str]:
     if not all(isinstance(text, str) for text in texts):
         raise InputError(f"{name}: give a string or a list of strings, not {value!r}")
     return texts
-
-
-def _with_joints_checked(chunks: Iterable[Poses], card: Card, take: Path) -> Iterator[Poses]:
-    for poses in chunks:
-        card.check_joints(poses, str(take))
-        yield poses

@@ -10,9 +10,9 @@ from typing import TypedDict
 import numpy as np
 
 from calibration.poses import SOLE_PERSON, Poses
-from edge.training.dataset import FEW, LabelledTake
+from edge.training.dataset import MIN_EXAMPLES, LabelledTake, Takes
+from edge.training.evaluation import Evaluation
 from engines.dest.card import Card
-from engines.dest.evaluation.streaming import Evaluation
 from engines.dest.model import Model
 from engines.dest.training.hyperparameters import brief_lengths, durations, examples, hand_actions
 from engines.simulation.worker import Worker
@@ -52,21 +52,21 @@ def trim_idle_ends(take: LabelledTake, base: Model) -> LabelledTake:
     idle = np.isin(Evaluation(base, "numba", {}).answers(take.poses), IDLE)
     labels = np.array(take.poses.action, object)
     for rows, parts in examples(take.poses):
-        for label, start, end in parts:
-            busy = start + np.flatnonzero(~idle[rows[start:end]])
-            if label not in base.card.outcomes and len(busy) > MIN_BUSY_SHARE * (end - start):
-                labels[rows[start : busy[0]]] = labels[rows[busy[-1] + 1 : end]] = ""
+        for label, part in parts:
+            busy = np.flatnonzero(~idle[own := rows[part]])
+            if label not in base.card.outcomes and len(busy) > MIN_BUSY_SHARE * len(own):
+                labels[own[: busy[0]]] = labels[own[busy[-1] + 1 :]] = ""
     return replace(take, poses=replace(take.poses, action=labels.tolist()))
 
 
-def can_hold_out(takes: Sequence[LabelledTake]) -> bool:
+def can_hold_out(takes: Takes) -> bool:
     """Whether there are enough people and examples to hold some out."""
     fewest = min(map(len, durations([take.poses for take in takes]).values()))
-    return fewest >= FEW and len({take.who for take in takes}) > 1
+    return fewest >= MIN_EXAMPLES and len({take.who for take in takes}) > 1
 
 
 def compare(
-    base: Model, model: Model, takes: Sequence[LabelledTake], rename: Mapping[str, str]
+    base: Model, model: Model, takes: Takes, rename: Mapping[str, str]
 ) -> tuple[Evaluation, dict[str, ScoreChange]]:
     """Scores both models against the labels, and where there are none, against `base`'s answers."""
     times = np.arange(0, TEST_WORK_S, 1 / base.card.rate)

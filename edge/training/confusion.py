@@ -1,4 +1,4 @@
-"""A picture of what each action is taken for."""
+"""Draws the confusion matrix."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 
 def draw_confusion(frames: Mapping[tuple[str, str], int], path: Path) -> None:
-    """`frames` counts them by label and by answer."""
+    """Saves a picture of `frames`, which counts the frames by (label, answer)."""
     names = sorted({name for pair in frames for name in pair})
     counts = np.array([[frames.get((label, said), 0) for said in names] for label in names])
     shares = 100 * counts / counts.sum(axis=1, keepdims=True).clip(min=1)

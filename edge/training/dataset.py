@@ -1,4 +1,4 @@
-"""The labelled takes: what is wrong with their labels, and whom to hold out."""
+"""Reads the labelled takes, checks their labels, and splits them for validation."""
 
 import logging
 import re
@@ -11,23 +11,24 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.poses import JOINT, TORSO, Poses
+from calibration.poses import Poses
+from calibration.skeleton import SHOULDERS
 from engines.dest.card import UNKNOWN
 from engines.dest.labels import is_partial, meaning, named_actions
 from engines.dest.training.hyperparameters import durations, examples
 from engines.errors import InputError
-from nodes.capture.takes import Hints, find_takes, read_poses
+from nodes.capture.takes import Hints, find_takes, read_columns, read_poses
 from nodes.files.labels.timeline import labels_beside
 
 log = logging.getLogger(__name__)
 
-FEW = 10  # examples of an action; docs/accuracy-one-set.md has the measurement
-FEW_TO_ADD = 4  # to a model that knows others
-MOST_LABELS = 256
-SLIVER = 0.3  # seconds: a shorter gap between two labels is only an inexact boundary
+MIN_EXAMPLES = 10  # of an action; docs/accuracy-one-set.md has the measurement
+MIN_EXAMPLES_TO_ADD = 4  # of an action that is added to a model
+MAX_LABELS = 256
+MIN_GAP_S = 0.3  # a shorter gap between two labels is only an inexact boundary
 SKIP = "skip"
 
-_WHO = re.compile(
+_PERSON_NAME = re.compile(
     r"(?<![a-z])(?:s|p|subj|subject|person|participant|worker|operator|actor|user)[-_ ]?(\d+)", re.I
 )
 
@@ -43,11 +44,25 @@ class LabelledTake:
     partly_checked: bool = False  # its gaps hold a model's guesses, and say nothing
 
 
+Takes = Sequence[LabelledTake]
+
+
+def read_renaming(path: Path | None) -> dict[str, str]:
+    """Returns each label's new name, from a CSV file with the columns `from` and `to`."""
+    names: dict[str, str] = {}
+    for line, (old, new) in read_columns(path, "from", "to") if path else ():
+        if not old or not new:
+            raise InputError(f"{path}:{line}: fill in both `from` and `to`, or delete the row")
+        if names.setdefault(old, new) != new:
+            raise InputError(f"{path}:{line}: {old!r} is already {names[old]!r}; keep one row")
+    return names
+
+
 def data_sets(paths: Sequence[Path]) -> list[str]:
-    """Each folder is a set, unless it is one person's or one recording. All else is the set ""."""
+    """Names the data sets: each folder but one person's or one recording, and "" for all else."""
 
     def is_set(path: Path) -> bool:
-        own = _WHO.fullmatch(path.absolute().name)
+        own = _PERSON_NAME.fullmatch(path.absolute().name)
         return path.is_dir() and not own and find_takes([path]) != [path]
 
     return list(dict.fromkeys(str(path) if is_set(path) else "" for path in paths))
@@ -56,12 +71,12 @@ def data_sets(paths: Sequence[Path]) -> list[str]:
 def read_takes(
     paths: Sequence[Path], hints: Hints, model_rate: float | None = None
 ) -> list[LabelledTake]:
-    """A take for each recording, or for each named person in it."""
+    """Returns a take for each labelled recording, or for each named person in it."""
     takes: list[LabelledTake] = []
     folders = [Path(name) for name in data_sets(paths) if name]
     for path in find_takes(paths):
         poses = Poses.join(list(read_poses(path, hints, model_rate=model_rate)))
-        seen = np.isfinite(poses.xyz[:, [JOINT[name] for name in TORSO[:2]]]).all(axis=(1, 2))
+        seen = np.isfinite(poses.xyz[:, SHOULDERS]).all(axis=(1, 2))
         if any(compress(poses.action or (), np.ravel(seen))):
             home = next((str(folder) for folder in folders if folder in path.parents), "")
             partly = bool((labels := labels_beside(path)) and labels.tells_guesses)
@@ -72,11 +87,11 @@ def read_takes(
         raise InputError(
             f"{paths[0]}: nobody in it is labelled; add an `action` column, or a NAME.labels.csv"
         )
-    return _in_one_case(takes)
+    return _unify_case(takes)
 
 
-def _in_one_case(takes: Sequence[LabelledTake]) -> list[LabelledTake]:
-    """Labels that differ only in letter case are one label, spelt as it most often is."""
+def _unify_case(takes: Takes) -> list[LabelledTake]:
+    """Merges labels that differ only in letter case, under their most common spelling."""
     counts = Counter(label for take in takes for label in take.poses.action or ())
     usual = {label.casefold(): label for label, _ in reversed(counts.most_common())}
     for label in counts:
@@ -87,9 +102,12 @@ def _in_one_case(takes: Sequence[LabelledTake]) -> list[LabelledTake]:
 
 
 def _by_person(path: Path, poses: Poses) -> Iterator[LabelledTake]:
-    named = _WHO.search(path.stem) or _WHO.fullmatch(path.absolute().parent.name)
+    """Splits a recording by its people, unless it is one person's or they are track numbers."""
+    named = _PERSON_NAME.search(path.stem) or _PERSON_NAME.fullmatch(path.absolute().parent.name)
     people = dict.fromkeys(poses.person)
-    if named or any(name[-1].isdigit() and not _WHO.fullmatch(name) for name in people):  # tracks
+    if named or any(
+        name[-1].isdigit() and not _PERSON_NAME.fullmatch(name) for name in people
+    ):  # tracks
         yield LabelledTake(path.stem, poses, named and f"person {int(named[1])}")
         return
     for person in people:
@@ -98,11 +116,11 @@ def _by_person(path: Path, poses: Poses) -> Iterator[LabelledTake]:
             yield LabelledTake(f"{path.stem}/{person}", own, person)
 
 
-def fill_gaps(takes: Sequence[LabelledTake], unlabelled: str | None) -> list[LabelledTake]:
-    """Labels that mostly stand apart mark only what matters, and the rest must be learned too.
+def fill_gaps(takes: Takes, unlabelled: str | None) -> list[LabelledTake]:
+    """Gives the gaps between labels the label `unlabelled`, or by default decides for each set.
 
-    Where they mostly touch, a gap is work that nobody got round to labelling. Each set is judged
-    alone. The gaps in a file that tells checked labels from guesses are filled only on request.
+    If its labels mostly stand apart, they mark only what matters, and the gaps become `unknown`. If
+    they mostly touch, or a file tells checked labels from guesses, the gaps stay unlabelled.
     """
     alike = defaultdict(list)
     for take in takes:
@@ -110,49 +128,42 @@ def fill_gaps(takes: Sequence[LabelledTake], unlabelled: str | None) -> list[Lab
     return [take for own in alike.values() for take in _fill_gaps(own, unlabelled)]
 
 
-def by_set(takes: Sequence[LabelledTake]) -> dict[str, list[LabelledTake]]:
+def by_set(takes: Takes) -> dict[str, list[LabelledTake]]:
     sets = defaultdict(list)
     for take in takes:
         sets[take.set].append(take)
     return sets
 
 
-def _fill_gaps(takes: Sequence[LabelledTake], unlabelled: str | None) -> list[LabelledTake]:
-    gaps = [
-        take.poses.t[rows[after.start]] - take.poses.t[rows[before.end]]
-        for take in takes
-        for rows, parts in examples(take.poses)
-        for before, after in pairwise(parts)
-    ]
-    apart = len(gaps) and np.median(gaps) >= SLIVER and not takes[0].partly_checked
+def _fill_gaps(takes: Takes, unlabelled: str | None) -> list[LabelledTake]:
+    gaps = [seconds for take in takes for _, seconds in _gaps(take.poses)]
+    apart = len(gaps) and np.median(gaps) >= MIN_GAP_S and not takes[0].partly_checked
     name = unlabelled or (UNKNOWN if apart else SKIP)
     share = np.mean([not label for take in takes for label in take.poses.action or ()])
-    if share and name == SKIP:
-        log.info(
-            "%.0f%% of the frames have no label, and are left out (see --unlabelled)", 100 * share
-        )
-    elif share:
-        log.info(
-            "%.0f%% of the frames have no label: gaps are learned as %r (see --unlabelled)",
-            100 * share,
-            name,
-        )
-    return [
-        take if name == SKIP else replace(take, poses=_filled(take.poses, name)) for take in takes
-    ]
+    if share:
+        fate = ", and are left out" if name == SKIP else f": gaps are learned as {name!r}"
+        log.info("%.0f%% of the frames have no label%s (see --unlabelled)", 100 * share, fate)
+    return [t if name == SKIP else replace(t, poses=_filled(t.poses, name)) for t in takes]
+
+
+def _gaps(poses: Poses) -> Iterator[tuple[np.ndarray, float]]:
+    """Yields the rows and the length in seconds of each gap between a person's labels."""
+    for rows, parts in examples(poses):
+        for (_, before), (_, after) in pairwise(parts):
+            seconds = poses.t[rows[after.start]] - poses.t[rows[before.stop]]
+            yield rows[before.stop : after.start], seconds
 
 
 def _filled(poses: Poses, name: str) -> Poses:
     labels = np.array(poses.action, object)
-    for rows, parts in examples(poses):
-        for before, after in pairwise(parts):
-            if poses.t[rows[after.start]] - poses.t[rows[before.end]] >= SLIVER:
-                labels[rows[before.end : after.start]] = name
+    for rows, seconds in _gaps(poses):
+        if seconds >= MIN_GAP_S:
+            labels[rows] = name
     return replace(poses, action=labels.tolist())
 
 
 def review_labels(
-    takes: Sequence[LabelledTake], rename: Mapping[str, str], known: Mapping[str, str] | None = None
+    takes: Takes, rename: Mapping[str, str], known: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """Reports on the labels, and returns the network's classes, each with its action.
 
@@ -160,14 +171,14 @@ def review_labels(
     """
     rename = {old.casefold(): new for old, new in rename.items()}
     lengths = durations([take.poses for take in takes])
-    if len(lengths) > MOST_LABELS:
+    if len(lengths) > MAX_LABELS:
         raise InputError(
-            f"there are {len(lengths)} different labels, and a model has at most {MOST_LABELS}: "
+            f"there are {len(lengths)} different labels, and a model has at most {MAX_LABELS}: "
             "is that column the action?"
         )
-    said = {label: rename.get(label.casefold(), "") for label in lengths if label != UNKNOWN}
-    partial = {label: to for label, to in said.items() if is_partial(to)}
-    own = {label: to or label for label, to in said.items() if label not in partial}
+    renamed = {label: rename.get(label.casefold(), "") for label in lengths if label != UNKNOWN}
+    partial = {label: to for label, to in renamed.items() if is_partial(to)}
+    own = {label: to or label for label, to in renamed.items() if label not in partial}
     classes = dict(known or {})
     # A label that is an action's own name stands for any of that action's classes.
     finer = {action for label, action in own.items() if label != action} | {*classes.values()}
@@ -189,29 +200,28 @@ def review_labels(
             f"every label is {next(iter(by_action))!r}: label what happens in between too, "
             "give --unlabelled a name, or use --add-to"
         )
-    for action, found in sorted(by_action.items()):
-        log.info("%s: %d examples, usually %.1f s long", action, len(found), np.median(found))
-    enough = FEW_TO_ADD if known else FEW
-    for action, found in sorted(by_action.items()):
-        if len(found) < enough:
-            log.warning(
-                "%r has too few examples to learn well (%d): label %d or more",
-                action,
-                len(found),
-                enough,
-            )
-    for one, other in combinations(sorted({*by_action, *classes.values()}), 2):
-        if _alike(one, other):
+    _report_examples(by_action, MIN_EXAMPLES_TO_ADD if known else MIN_EXAMPLES)
+    for pair in combinations(sorted({*by_action, *classes.values()}), 2):
+        if _is_near_duplicate(*pair):
             log.warning(
                 "%r and %r are nearly the same name; if they are one, join them with --rename",
-                one,
-                other,
+                *pair,
             )
     return classes
 
 
-def _alike(one: str, other: str) -> bool:
-    """Case, punctuation, an ending or a slip of the keys, but not a different word or number."""
+def _report_examples(durations: Mapping[str, Sequence[float]], enough: int) -> None:
+    for action, found in sorted(durations.items()):
+        log.info("%s: %d examples, usually %.1f s long", action, len(found), np.median(found))
+    for action, found in sorted(durations.items()):
+        if (n := len(found)) < enough:
+            log.warning(
+                "%r has too few examples to learn well (%d): label %d or more", action, n, enough
+            )
+
+
+def _is_near_duplicate(one: str, other: str) -> bool:
+    """Whether two names differ only by case, punctuation, an ending or a typo."""
     words = [re.findall(r"[^\W_]+", name.casefold()) for name in (one, other)]
     if "".join(words[0]) == "".join(words[1]):
         return True
@@ -219,18 +229,13 @@ def _alike(one: str, other: str) -> bool:
     if len(words[0]) != len(words[1]) or len(differing) != 1:
         return False
     short, long = differing[0]
-    slip = SequenceMatcher(None, short, long).ratio() >= 0.8 or sorted(short) == sorted(long)
-    return (
-        (short + long).isalpha()
-        and len(long) > 3
-        and (slip or long in (f"{short}ing", f"{short}ed"))
-    )
+    typo = SequenceMatcher(None, short, long).ratio() >= 0.8 or sorted(short) == sorted(long)
+    inflected = long in (f"{short}ing", f"{short}ed")
+    return (short + long).isalpha() and len(long) > 3 and (typo or inflected)
 
 
-def hold_out(
-    takes: Sequence[LabelledTake], share: float
-) -> tuple[list[LabelledTake], list[LabelledTake]]:
-    """Those to learn from, and those to validate on, if any can be spared."""
+def hold_out(takes: Takes, share: float) -> tuple[list[LabelledTake], list[LabelledTake]]:
+    """Returns the takes to train on and those to validate on, which may be none."""
     learn, held = _split(takes, share)
     if lost := sorted(_labels(held) - _labels(learn) - {""}):
         log.warning(
@@ -243,14 +248,12 @@ def hold_out(
     return learn, held
 
 
-def _labels(takes: Sequence[LabelledTake]) -> set[str]:
+def _labels(takes: Takes) -> set[str]:
     return {label for take in takes for label in take.poses.action or ()}
 
 
-def _split(
-    takes: Sequence[LabelledTake], share: float
-) -> tuple[list[LabelledTake], list[LabelledTake]]:
-    """The choice does not depend on the seed."""
+def _split(takes: Takes, share: float) -> tuple[list[LabelledTake], list[LabelledTake]]:
+    """Splits by person, or else by take, or else in time. The split is not random."""
     groups: dict[str | None, list[LabelledTake]] = defaultdict(list)
     for take in takes:
         groups[take.who].append(take)
@@ -269,9 +272,17 @@ def _split(
         cut = labelled[int(len(labelled) * (1 - share))]
         return [replace(takes[0], poses=poses[:cut])], [replace(takes[0], poses=poses[cut:])]
 
-    # Evenly spaced in each set, the smallest first, and never the only one who shows an action.
-    # Sets may share people, and whoever is held out of one is held out of all.
-    sets = [[n for n, part in enumerate(parts) if name in by_set(part)] for name in by_set(takes)]
+    held = _choose_held(parts, list(by_set(takes)), share)
+    learn = [take for index, part in enumerate(parts) if index not in held for take in part]
+    return learn, [take for index in sorted(held) for take in parts[index]]
+
+
+def _choose_held(parts: Sequence[Takes], set_names: Sequence[str], share: float) -> set[int]:
+    """Chooses people evenly from each set, but never the only one who shows an action.
+
+    Sets may share people, and whoever is held out of one is held out of all.
+    """
+    sets = [[n for n, part in enumerate(parts) if name in by_set(part)] for name in set_names]
     quotas = [(own, min(max(round(share * len(own)), 1), max(len(own) - 1, 1))) for own in sets]
     shown, held = [_labels(part) for part in parts], set[int]()
     for own, count in sorted(quotas, key=lambda quota: len(quota[0])):
@@ -281,6 +292,4 @@ def _split(
             room = all(len(held & {*some}) < most for some, most in quotas if index in some)
             if room and shown[index] <= set().union(*others):
                 held.add(index)
-    held = held or set(spaced)
-    learn = [take for index, part in enumerate(parts) if index not in held for take in part]
-    return learn, [take for index in sorted(held) for take in parts[index]]
+    return held or set(spaced)

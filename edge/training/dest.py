@@ -11,12 +11,11 @@ from pydantic import ValidationError
 
 from edge.training import adding, dataset
 from edge.training.confusion import draw_confusion
-from edge.training.dataset import LabelledTake
+from edge.training.dataset import Takes
+from edge.training.evaluation import Evaluation
 from edge.training.fit import TrainingRun, validate
 from edge.training.options import DEFAULT_MINUTES, DEFAULT_STEPS, TrainingOptions, TrainingProgress
-from edge.training.renaming import read_renaming
 from engines.dest.card import BODY, FORMAT, Card
-from engines.dest.evaluation.streaming import Evaluation
 from engines.dest.model import GRAPH, Model
 from engines.dest.network import Network
 from engines.dest.shape import Shape
@@ -34,7 +33,6 @@ log = logging.getLogger(__name__)
 DEFAULT_SHAPE = {"channels": 48, "layers": 5, "refine_layers": 3, "blocks": 2}  # 279-step window
 
 T = TypeVar("T")
-Takes = Sequence[LabelledTake]
 
 
 def train_dest(
@@ -46,7 +44,7 @@ def train_dest(
 ) -> Card:
     """Trains a model, validates it, writes its folder, and returns its card."""
     base, shape = _open_base(options), _parse_shape(options.shape)
-    rename, sets = read_renaming(options.rename), dataset.data_sets(paths)
+    rename, sets = dataset.read_renaming(options.rename), dataset.data_sets(paths)
     shares, credit = _per_set(sets, "share", options.share), options.credit
     takes = dataset.read_takes(paths, hints, base.card.rate if base else None)
     if options.unlabelled or not options.add_to:

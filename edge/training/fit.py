@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 
 from edge.training.adding import trim_idle_ends
-from edge.training.dataset import LabelledTake, by_set
+from edge.training.dataset import Takes, by_set
+from edge.training.evaluation import Evaluation
 from edge.training.options import TrainingProgress
 from engines.dest.card import Card
 from engines.dest.confidence import fit_scaling
-from engines.dest.decoding.segments import segments
-from engines.dest.evaluation.streaming import Evaluation
 from engines.dest.labels import is_partial
 from engines.dest.model import Model
 from engines.dest.training.batches import Recipe
 from engines.dest.training.clips import DataSet, clips
 from engines.dest.training.trainer import Trainer
 from engines.errors import InputError, PipelineError
+from engines.spans import frame_spans
 
 log = logging.getLogger(__name__)
 
@@ -47,13 +47,13 @@ class TrainingRun:
     teacher: Model | None  # the model that is being added to, whose answers unlabelled frames keep
     progress: Callable[[TrainingProgress], object] | None
 
-    def refit(self, takes: Sequence[LabelledTake], trained: Trainer) -> Trainer:
+    def refit(self, takes: Takes, trained: Trainer) -> Trainer:
         """Goes on from the weights of `trained`, in a shorter run on `takes`."""
         steps, minutes = self.recipe.steps * REFIT_SHARE, self.recipe.minutes * REFIT_SHARE
         recipe = replace(self.recipe, steps=steps, minutes=minutes, seed=self.recipe.seed + 1)
         return replace(self, recipe=recipe).train(takes, trained)
 
-    def train(self, takes: Sequence[LabelledTake], after: Trainer | None = None) -> Trainer:
+    def train(self, takes: Takes, after: Trainer | None = None) -> Trainer:
         """Trains to the recipe's end, from the checkpoint of an identical run if there is one."""
         if self.teacher:
             takes = [trim_idle_ends(take, self.teacher) for take in takes]
@@ -96,7 +96,7 @@ class TrainingRun:
                     self.progress(report)
                 saved, shown, losses = now, fraction, []
 
-    def _data_set(self, name: str, takes: Sequence[LabelledTake]) -> DataSet:
+    def _data_set(self, name: str, takes: Takes) -> DataSet:
         """Cuts takes into clips. By default a set's weight is the square root of its length."""
         found = [part for take in takes for part in clips(take.poses, self.card)]
         if not any((part.labels != "").any() for part in found):
@@ -117,19 +117,15 @@ class TrainingRun:
 def _near_labels(dataset: DataSet, steps: int) -> DataSet:
     """Returns excerpts around each label, since a few examples in a long take are seldom drawn."""
     excerpts = [
-        clip[max(start - steps, 0) : end + steps]
+        clip[slice(max(span.start - steps, 0), span.end + steps)]
         for clip in dataset.clips
-        for _, start, end in segments(clip.labels.tolist())
+        for span in frame_spans(clip.labels.tolist())
     ]
     return replace(dataset, clips=excerpts)
 
 
 def validate(
-    model: Model,
-    takes: Sequence[LabelledTake],
-    brief: dict[str, float],
-    rename: Mapping[str, str],
-    tune: bool,
+    model: Model, takes: Takes, brief: dict[str, float], rename: Mapping[str, str], tune: bool
 ) -> tuple[Card, Evaluation]:
     """Scores the model on `takes`. With `tune`, its costs and confidence are first fitted there."""
 

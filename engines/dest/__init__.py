@@ -1,1 +1,1 @@
-"""Causal DeST: joints in, the action at every step out."""
+"""Causal DeST: the network that names each person's action from their joints, and its decoder."""

@@ -1,4 +1,4 @@
-"""What a model folder says about its model."""
+"""The model card: what `card.json` says about an action model."""
 
 from typing import Any, Literal
 
@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from calibration.poses import Poses
+from calibration.skeleton import PARENT_NAME
 from engines.dest.confidence import Scaling
 from engines.dest.shape import Shape
 from engines.errors import InputError
 
-FORMAT = 2  # a card of format 1 keeps its plainer features: see features.py
+FORMAT = 2  # a card of format 1 has fewer features: see features/featurizer.py
 UNKNOWN = "unknown"  # the action of motion that is none of the others
 
 FEATURES = 8  # for each joint: position (3), velocity (3), speed, and how long it has gone unseen
@@ -31,24 +32,15 @@ class Bone(CardSection):
     rest: tuple[float, float, float]
 
 
-def _limbs(side: str, y: float) -> tuple[Bone, ...]:
-    return (
-        Bone(joint=f"{side}_shoulder", parent="neck", rest=(0, 0.17 * y, 0)),
-        Bone(joint=f"{side}_elbow", parent=f"{side}_shoulder", rest=(0, 0.03 * y, -0.27)),
-        Bone(joint=f"{side}_wrist", parent=f"{side}_elbow", rest=(0.06, 0, -0.24)),
-        Bone(joint=f"{side}_hip", parent="pelvis", rest=(0, 0.1 * y, 0)),
-        Bone(joint=f"{side}_knee", parent=f"{side}_hip", rest=(0, 0, -0.4)),
-        Bone(joint=f"{side}_ankle", parent=f"{side}_knee", rest=(0, 0, -0.4)),
-    )
+def _limbs(side: str, y: float) -> dict[str, tuple[float, float, float]]:
+    arm = {"shoulder": (0, 0.17 * y, 0), "elbow": (0, 0.03 * y, -0.27), "wrist": (0.06, 0, -0.24)}
+    leg = {"hip": (0, 0.1 * y, 0), "knee": (0, 0, -0.4), "ankle": (0, 0, -0.4)}
+    return {f"{side}_{joint}": rest for joint, rest in (arm | leg).items()}
 
 
 # No head: systems disagree on where it is by more than it moves.
-BODY = (
-    Bone(joint="pelvis", parent="pelvis", rest=(0, 0, 0)),
-    Bone(joint="neck", parent="pelvis", rest=(0, 0, 0.48)),
-    *_limbs("left", 1),
-    *_limbs("right", -1),
-)
+_REST = {"pelvis": (0, 0, 0), "neck": (0, 0, 0.48), **_limbs("left", 1), **_limbs("right", -1)}
+BODY = tuple(Bone(joint=name, parent=PARENT_NAME[name], rest=rest) for name, rest in _REST.items())
 
 
 class Decoding(CardSection):
@@ -60,9 +52,9 @@ class Decoding(CardSection):
     boundary_weight: float = 1.0  # of the boundary head's log-odds, set against that cost
     regret_cost: float = 3.5  # nats, for a path that disagrees with a settled boundary
     haste_cost: float = 0.0  # nats, for leaving an action at once; none once it has lasted `brief`
-    brief: dict[str, float] = {}  # steps, for each action
-    least_confidence: dict[str, float] = {}  # with which each of these actions may start
-    # What turns the raw confidence in a `start`, an `end` and a `state` into a true chance
+    brief: dict[str, float] = {}  # for each action, the steps below which it is too brief
+    least_confidence: dict[str, float] = {}  # the minimum for each of these actions to start
+    # What turns the raw confidence in a `start`, an `end` and a `state` into a probability
     scalings: dict[str, Scaling] = {}
 
 
@@ -99,6 +91,7 @@ class Card(CardSection):
         return [bone.joint for bone in self.layout]
 
     def check_joints(self, poses: Poses, place: str) -> None:
+        """Refuses poses that lack a joint of this model. `place` names them in the error."""
         missing = [joint for joint in self.joints if joint not in poses.names]
         if missing and np.isfinite(poses.xyz).any():
             raise InputError(

@@ -1,4 +1,4 @@
-"""Partial labels, which say less than which action a frame is.
+"""Partial labels, which narrow down a frame's action without naming it.
 
 `stand|walk` is either action, `not:pick_*|place_*` is anything but those, and `somewhere:pick_low`
 happens at some time within the label. Clauses join with `;`, as in `somewhere:sit;not:pick_*`.
@@ -15,7 +15,7 @@ _CLAUSE = re.compile(r"\s*(?:(not|somewhere):)?(.*)", re.S)
 
 
 class Meaning(NamedTuple):
-    """What a label says of its frames."""
+    """The actions that a partial label allows and requires."""
 
     allowed: frozenset[str]  # each frame is one of these actions
     somewhere: frozenset[str]  # and if there are any here, some stretch is one of these
@@ -26,11 +26,12 @@ def is_partial(label: str) -> bool:
 
 
 def named_actions(label: str) -> set[str]:
-    """Those that a partial label names in full and says may happen."""
+    """Returns the actions that a partial label names with no wildcard, outside a `not:`."""
     return {n for how, names in _clauses(label) if how != "not" for n in names if "*" not in n}
 
 
 def meaning(label: str, actions: Collection[str]) -> Meaning:
+    """Resolves a partial label against a model's actions."""
     allowed, somewhere = frozenset(actions), frozenset[str]()
     for how, names in _clauses(label):
         found = frozenset(a for a in actions for name in names if a == name or fnmatchcase(a, name))

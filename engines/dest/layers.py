@@ -16,7 +16,7 @@ from engines.dest.shape import BLOCK, HEAD, HOPS, Shape
 
 
 def adjacency(parents: Sequence[int]) -> Tensor:
-    """(HOPS, joints, joints): the joints k bones apart and the joint itself, normalised."""
+    """Returns (HOPS, joints, joints): graph k links joints k bones apart, normalised."""
     itself = np.eye(len(parents), dtype=bool)
     bones = itself[list(parents)] | itself[list(parents)].T | itself
     within = [np.linalg.matrix_power(bones, hops) for hops in range(HOPS)]
@@ -26,12 +26,12 @@ def adjacency(parents: Sequence[int]) -> Tensor:
 
 
 def in_blocks(x: Tensor) -> Tensor:
-    """(batch, time, channels) to (batch, blocks, BLOCK, channels), filled up with zeros."""
+    """Reshapes (batch, time, channels) to (batch, blocks, BLOCK, channels), padding with zeros."""
     return F.pad(x, (0, 0, 0, -x.shape[1] % BLOCK)).unflatten(1, (-1, BLOCK))
 
 
-def finished(sums: Tensor, blocks: int) -> Tensor:
-    """For each of the (batch, blocks, rows, columns), the total of the `blocks` before it."""
+def sum_of_previous(sums: Tensor, blocks: int) -> Tensor:
+    """For each block of (batch, blocks, rows, columns), sums the `blocks` blocks before it."""
     padded = F.pad(sums, (0, 0, 0, 0, blocks, 0))
     return torch.stack([padded[:, first : first - blocks] for first in range(blocks)]).sum(0)
 
@@ -107,7 +107,7 @@ class LinearAttention(nn.Module):
         if self.causal:
             q, k, v = in_blocks(q), in_blocks(k), in_blocks(v)
             keys = k.transpose(-1, -2)
-            sums = (q @ keys).tril() @ v + q @ finished(keys @ v, self.blocks)
+            sums = (q @ keys).tril() @ v + q @ sum_of_previous(keys @ v, self.blocks)
             sums = sums.flatten(1, 2)[:, :steps]
         else:
             sums = q @ (k.transpose(-1, -2) @ v)
@@ -125,7 +125,7 @@ class LinearAttention(nn.Module):
         return self._merged(sums), pairs.reshape(-1, self.channels, HEAD + 1)
 
     def _heads(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Each is (batch, time, heads, HEAD). The values end in a 1, which sums the weights."""
+        """Returns q, k, v as (batch, time, heads, HEAD). A last 1 in v sums the weights."""
         x = F.layer_norm(x, [self.channels]) if self.causal else self._instance_norm(x)
         heads = self.channels // HEAD
         q, k, v = self.qkv(x).reshape(-1, x.shape[1], 3 * heads, HEAD).split(heads, 2)
@@ -197,11 +197,11 @@ class DSTI(nn.Module):
         if not self.shape.causal:
             return self._mlp(self._attended(h, s.transpose(-1, -2) @ h, steps))
         s, h = in_blocks(s), in_blocks(h)
-        memory = finished(s.transpose(-1, -2) @ h, self.shape.blocks)
+        memory = sum_of_previous(s.transpose(-1, -2) @ h, self.shape.blocks)
         return self.step(s, h, memory).flatten(1, 2)[:, :steps]
 
     def step(self, s: Tensor, h: Tensor, memory: Tensor) -> Tensor:
-        """`memory` is (…, joints, channels): s·hᵀ summed over the finished blocks."""
+        """Takes one step. `memory` is (…, joints, channels): s·hᵀ summed over finished blocks."""
         return self._mlp(self._attended(h, memory, self.shape.blocks * BLOCK) + self.project(s))
 
     def _attended(self, h: Tensor, memory: Tensor, steps: int) -> Tensor:

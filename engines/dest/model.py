@@ -17,7 +17,7 @@ from engines.errors import InputError
 from engines.model_folder import BUNDLED, WEIGHTS, locate, read_card, required
 
 GRAPH = "step.onnx"
-LONGEST_DELAY = 5.0  # seconds
+MAX_DELAY_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Model:
 
     @staticmethod
     def open(name: str, beside: Path = Path()) -> Model:
-        """`name` is a bundled model's, or a folder's path from `beside`."""
+        """Opens the bundled model of this name, or else the folder at this path from `beside`."""
         folder = locate(name, beside)
         cure = "Give a folder that `edge train dest` wrote, or the bundled model 'warehouse'"
         card = read_card(folder, Card, FORMAT, "the card of an action model", cure)
@@ -39,7 +39,7 @@ class Model:
 
     @staticmethod
     def as_recorded(name: str, sha256: str, delay: float | None = None) -> Model:
-        """A bundled model's name passes to its successor, and the earlier ones are numbered."""
+        """Opens the model that made a recording, which may since have been renamed NAME-1."""
         model = Model.open(name)
         earlier = sorted(BUNDLED.glob(f"{name}-*")) if model.bundled else []
         for one in (model, *(Model.open(folder.name) for folder in earlier)):
@@ -49,15 +49,15 @@ class Model:
         return model.with_delay(delay)
 
     def with_delay(self, seconds: float | None) -> Model:
-        """The same network, with a decoder that waits for as many whole steps as fit."""
+        """Returns this model with its delay set to `seconds`, rounded down to whole steps."""
         if seconds is None:
             return self
         card, decoding = self.card, self.card.decoding
         least = decoding.look_ahead / card.rate
-        if not least - 1e-6 <= seconds <= LONGEST_DELAY:
+        if not least - 1e-6 <= seconds <= MAX_DELAY_S:
             raise InputError(
                 f"a delay of {seconds:g} s is not possible: {card.name} looks {least:g} s ahead, "
-                f"so give {least:g} to {LONGEST_DELAY:g}, or train a model with a shorter --delay"
+                f"so give {least:g} to {MAX_DELAY_S:g}, or train a model with a shorter --delay"
             )
         lag = int(seconds * card.rate + 1e-3) - decoding.look_ahead
         decoding = decoding.model_copy(update={"lag": lag})
@@ -65,7 +65,7 @@ class Model:
 
     @property
     def sha256(self) -> str:
-        """Of all that decides its events: the weights, and the decoder's settings."""
+        """A hash of all that decides the events: the weights and the decoder's settings."""
         digest = hashlib.sha256((self.folder / WEIGHTS).read_bytes())
         decoding = self.card.decoding
         unused = set() if decoding.least_confidence else {"least_confidence"}  # format 1 lacks it

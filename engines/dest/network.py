@@ -18,10 +18,10 @@ Stages = tuple[list[Tensor], list[Tensor]]
 
 
 class Network(nn.Module):
-    """`forward` takes (batch, time, joints, features) to each stage's class and boundary logits."""
+    """Maps (batch, time, joints, features) to each stage's class logits and boundary logits."""
 
     def scores(self, features: Tensor) -> Tensor:
-        """What every runtime gives: (batch, time, classes + 1) logits, the boundary's last."""
+        """Returns the last stage's (batch, time, classes + 1) logits. The last is the boundary."""
         classes, boundaries = self(features)
         return torch.cat([classes[-1], boundaries[-1]], -1)
 
@@ -47,7 +47,7 @@ class Stage(nn.Module):
 
 
 class DeST(Network):
-    """Figure 3. The paper's `dropout` is 0.5 in the temporal layers, and 0.3 in DSTI."""
+    """The network of figure 3. The paper's dropout is 0.5 in temporal layers, and 0.3 in DSTI."""
 
     def __init__(self, card: Card, dropout: float = 0.5) -> None:
         super().__init__()
@@ -73,7 +73,7 @@ class DeST(Network):
         return self.stages(self.spatial(features), TemporalLayer.__call__, DSTI.__call__)
 
     def stages(self, maps: Tensor, temporal: Temporal, interaction: Interaction) -> Stages:
-        """Everything after the spatial model, with the given way to apply what looks back."""
+        """Runs all after the spatial model. The callables apply the layers that have a past."""
         h = temporal(self.jtm[0], self.embed(maps[..., 0]))
         for layer in range(1, len(self.jtm)):
             h = temporal(self.jtm[layer], interaction(self.dsti[layer - 1], maps[..., layer], h))

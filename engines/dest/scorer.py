@@ -1,4 +1,4 @@
-"""Steps the people of every source through one runtime, as many at a time as can go together."""
+"""Batches the steps of every source's people, and runs them through one runtime."""
 
 from collections.abc import Callable, Sequence
 from itertools import count
@@ -11,19 +11,19 @@ from engines.dest.features.presence import BEGIN, STEP
 from engines.dest.hands import HandRule
 from engines.runtimes import Runtime
 
-Wave = tuple[list[int], list[int], list[int]]  # each step's row in the batch, slot and age
+Wave = tuple[list[int], list[int], list[int]]  # steps that run together: their rows, slots, ages
 
 
 class Scorer:
     """Turns features into scores, and gives each person a slot in the runtime."""
 
     def __init__(
-        self, card: Card, runtime: Runtime, beat: Callable[[], None] = lambda: None
+        self, card: Card, runtime: Runtime, heartbeat: Callable[[], None] = lambda: None
     ) -> None:
-        """`beat` is called after each step, as a sign of life during a long batch."""
-        self._beat, self._hands = beat, HandRule(card)
+        """`heartbeat` is called after each call to the runtime, which helps in a long batch."""
+        self._heartbeat, self._hands = heartbeat, HandRule(card)
         self._runtime, self._width = runtime, len(card.classes) + 1
-        self._slots: dict[tuple[str, int], int] = {}  # the runtime's, by a source and its own
+        self._slots: dict[tuple[str, int], int] = {}  # from a source's slot to the runtime's
         self._ages: list[int] = []
         self._free: list[int] = []
         self._grow()
@@ -32,7 +32,7 @@ class Scorer:
         runtime.step(np.zeros(1, np.int32), np.zeros(1, np.int64), nobody)
 
     def score(self, batch: Sequence[tuple[str, Steps]]) -> list[Steps]:
-        """Each source's steps, with scores in the place of features."""
+        """Returns each source's steps, with scores in place of their features."""
         seen = [steps.values for _, steps in batch]
         missed = [steps.missed for _, steps in batch if steps.missed is not None]
         features = np.concatenate(seen + missed) if missed or len(seen) > 1 else seen[0]
@@ -49,25 +49,25 @@ class Scorer:
 
     def _run(self, waves: Sequence[Wave], features: Floats, in_order: bool) -> Floats:
         scores = np.empty((len(features), self._width), np.float32)
-        for places, slots, ages in waves:
+        for wave_rows, slots, ages in waves:
             for first in range(0, len(slots), self._runtime.batch):
                 part = slice(first, first + self._runtime.batch)
-                chosen = part if in_order and len(waves) == 1 else places[part]  # saves a copy
+                chosen = part if in_order and len(waves) == 1 else wave_rows[part]  # saves a copy
                 who = np.array(slots[part], np.int32), np.array(ages[part], np.int64)
                 scores[chosen] = self._runtime.step(*who, features[chosen])
-                self._beat()
+                self._heartbeat()
         self._hands.apply(features, scores)
         return scores
 
     def _waves(self, batch: Sequence[tuple[str, Steps]], first_missed: int) -> list[Wave]:
-        """A slot's nth step here goes in wave n, so that no wave holds a slot twice.
+        """Groups the steps into waves. A slot's nth step goes in wave n, so none has it twice.
 
         A sequential runtime takes them all in one wave. The rows of the missed steps follow all the
         others, from `first_missed` on.
         """
         waves: list[Wave] = []
         depth: dict[int, int] = {}
-        wave, apart = 0, not self._runtime.sequential
+        wave, one_step_a_wave = 0, not self._runtime.sequential
         rows, missed_rows = count(), count(first_missed)
         for source, steps in batch:
             for moment in steps.moments:
@@ -76,12 +76,12 @@ class Scorer:
                 elif moment.kind == STEP:
                     slot = self._slots[source, moment.slot]
                     for left in range(moment.missed, -1, -1):
-                        if apart:
+                        if one_step_a_wave:
                             wave = depth[slot] = depth.get(slot, -1) + 1
                         if wave == len(waves):
                             waves.append(([], [], []))
-                        places, slots, ages = waves[wave]
-                        places.append(next(missed_rows if left else rows))
+                        wave_rows, slots, ages = waves[wave]
+                        wave_rows.append(next(missed_rows if left else rows))
                         slots.append(slot)
                         ages.append(self._ages[slot])
                         self._ages[slot] += 1
@@ -95,6 +95,7 @@ class Scorer:
         self._ages[self._slots[key]] = 0
 
     def forget(self, source: str) -> None:
+        """Frees the slots of a source that has ended."""
         for key in [key for key in self._slots if key[0] == source]:
             self._free.append(self._slots.pop(key))
 

@@ -4,13 +4,13 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-HOPS = 13
+HOPS = 13  # graphs in the spatial model: one for each distance in bones, from 0
 BLOCK = 16  # steps in a block, which is the unit of every sum over time
 HEAD = 16  # channels in a head of linear attention
 
 
 class Shape(BaseModel):
-    """The defaults are the paper's TCN model, made causal."""
+    """A network's architecture. The defaults are the paper's TCN model, made causal."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -31,14 +31,14 @@ class Shape(BaseModel):
 
     @property
     def pytorch_only(self) -> list[str]:
-        """The settings that no runtime can stream. With none, the network has a step."""
+        """The settings that keep this network from being streamed. Empty if it can be."""
         streamed = {"channels", "layers", "refine_layers", "blocks", "temporal"}
         changed = self.model_dump(exclude=streamed, exclude_defaults=True)
         return [f"{name}={value}" for name, value in changed.items()]
 
     @property
     def dilations(self) -> list[int]:
-        """Of every temporal layer: JTM's, then those of the ASB stage and of both BRB stages."""
+        """Each temporal layer's dilation: JTM's, then the ASB stage's and both BRB stages'."""
         stages = (self.layers, *[self.refine_layers] * 3)
         return [2**layer for layers in stages for layer in range(layers)]
 
@@ -50,7 +50,7 @@ class Shape(BaseModel):
 
     @property
     def window(self) -> int:
-        """The most steps that can bear on one answer of the causal network."""
+        """The causal network's receptive field, in steps."""
         first, refinement = 2 * (2**self.layers - 1), 2 * (2**self.refine_layers - 1)
         if self.network == "ms-tcn":
             return 1 + first + 3 * refinement

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration.poses import STANDARD
-from engines.dest.decoding.segments import segments
 from engines.dest.model import Model
+from engines.spans import frame_spans
 from research.accuracy.recipes import SETS, train
 from research.accuracy.scoring import evaluated, f1, takes_in
 from tests.support.pipeline import write_take
@@ -50,9 +50,8 @@ def outcome(model, addition, others, work):
     for take in others:
         said = evaluation.answers(take)
         visit = np.cumsum(np.diff(take.t, prepend=np.inf) > 1)
-        for name, start, end in segments(
-            [f"{n} {a}" for n, a in zip(visit, take.action, strict=True)]
-        ):
+        names = [f"{n} {a}" for n, a in zip(visit, take.action, strict=True)]
+        for start, end, name, *_ in frame_spans(names):
             own = name.endswith(f" {addition.label}")
             (hits if own else false).append(addition.action in said[start:end])
     return hits, false, f1(Model.open(addition.base), work), f1(model, work)

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from engines.dest.decoding.segments import segments
 from engines.dest.model import Model
+from engines.spans import frame_spans
 from research.accuracy.scoring import HANDLING, changes_of, evaluated, takes_in
 
 PERIOD = 10.0  # seconds from one gap to the next
@@ -49,7 +49,7 @@ def count_errors(model, takes, hidden, renumbered, phases=PHASES):
             changes = changes_of(evaluation, interrupted(take, hidden, renumbered, phase))
             counted = [c for c in changes if (c.kind, c.reason) == ("start", "boundary")]
             for kind in HANDLING:
-                labels = [s for s in segments(take.action) if kind in s.action]
+                labels = [s for s in frame_spans(take.action) if kind in s.action]
                 spans = [(take.t[s.start], take.t[s.end - 1]) for s in labels]
                 counts[kind] += _match(spans, [c.t for c in counted if c.action.startswith(kind)])
     return counts

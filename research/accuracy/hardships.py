@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from calibration.poses import JOINT, MIRRORED, Poses
-from engines.dest.decoding.segments import segments
+from engines.spans import frame_spans
 
 Hardship = Callable[[Poses, np.random.Generator], Poses]
 
@@ -65,7 +65,7 @@ def sides_swapped(take: Poses, _: np.random.Generator) -> Poses:
 
 def shuffled(take: Poses, random: np.random.Generator, pause: str = "standing") -> Poses:
     """Cut in the middle of each `pause`, and put together in another order."""
-    cuts = [(s.start + s.end) // 2 for s in segments(take.action or ()) if s.action == pause]
+    cuts = [(s.start + s.end) // 2 for s in frame_spans(take.action or ()) if s.action == pause]
     pieces = [take[start:end] for start, end in pairwise([0, *cuts, len(take)])]
     return joined([pieces[index] for index in random.permutation(len(pieces))])
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from engines.dest.decoding.segments import segments
+from engines.spans import frame_spans
 from research.accuracy import hardships
 from research.accuracy.page import DOCS, SCORES, write_page
 from research.accuracy.recipes import train
@@ -64,7 +64,9 @@ def by_examples(models, folder, test):
         own = [models["people", people, seed] for seed in SEEDS]
         counts = [evaluated(model, test).report()["counts"] for model in own]
         takes = (takes_in(folder / f"{n}.csv")[0] for m in own for n in m.card.training["data"])
-        actions = [own[0].card.classes[s.action] for take in takes for s in segments(take.action)]
+        actions = [
+            own[0].card.classes[s.action] for take in takes for s in frame_spans(take.action)
+        ]
         examples = sum(map(actions.count, RARE)) / len(RARE) / len(own)
         each = [np.mean([found[action]["f1_50"] for action in RARE]) for found in counts]
         yield len(own[0].card.training["data"]), examples, each

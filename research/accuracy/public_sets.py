@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from calibration.poses import JOINT, STANDARD
-from engines.dest.decoding.segmenter import SETTLING
+from engines.dest.decoding.segmenter import WARM_UP_S
 from engines.dest.features.tilt import level
 from engines.dest.labels import is_partial
 from research.accuracy.scoring import clip_rows, takes_in
@@ -71,7 +71,7 @@ def pick_up(body):
         return ""
     down, low, rising, up = dip
     # Sooner than this they may be about to lie down, or too newly seen to be counted.
-    low = min(max(low, *body.t.searchsorted([body.t[rising] - 0.5, SETTLING + 0.33])), up)
+    low = min(max(low, *body.t.searchsorted([body.t[rising] - 0.5, WARM_UP_S + 0.33])), up)
     up = max(up + 1, body.t.searchsorted(body.t[low] + 0.7))
     return body.spans(UPRIGHT, down, "bend", low, "pick_low", up, "stand|walk|carry")
 

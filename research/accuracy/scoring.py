@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from calibration.poses import Poses
-from engines.dest.evaluation.streaming import Evaluation
+from edge.training.evaluation import Evaluation
 from nodes.capture.takes import Hints, find_takes, read_poses
 from research.accuracy import hardships
 
@@ -80,7 +80,7 @@ def clip_rows(take):
 
 
 def changes_of(evaluation, take):
-    return [change for visit in evaluation.follow([take]).visits for change in visit.changes]
+    return [change for visit in evaluation.recognize(take).visits for change in visit.changes]
 
 
 def clip_starts(model, takes):

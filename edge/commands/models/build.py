@@ -57,6 +57,7 @@ def build(
 
 
 def _prepare(config: Path, target: str | None) -> None:
+    """Fetches, builds and compiles all that the config's pipeline will need."""
     settings = load_config(config)
     actions = Model.open(settings.model, config.parent)
     finders = dict.fromkeys(source.camera.choice for source in settings.sources if source.camera)
@@ -64,24 +65,25 @@ def _prepare(config: Path, target: str | None) -> None:
     if settings.record and settings.record.blurs_pictures:
         for finder in (finder for finder in finders if finder.name == "blazepose"):
             model_files.graph("faces", finder.blazepose_files)
-    for_steps = "tensorrt" if target else choose_runtime(settings.runtime, actions)[0]
-    for_images = "tensorrt" if target else choose_runtime(settings.runtime)[0]
+    action_runtime = "tensorrt" if target else choose_runtime(settings.runtime, actions)[0]
+    image_runtime = "tensorrt" if target else choose_runtime(settings.runtime)[0]
     if target and (why := why_no_fp32(target)):
         log.warning("the action model gets no engine: %s", why)
-    elif for_steps == "tensorrt":
+    elif action_runtime == "tensorrt":
         print(build_engine(actions.graph, target=target))
     for graph in graphs:
-        if takes_tensorrt(graph, for_images):
+        if takes_tensorrt(graph, image_runtime):
             print(build_engine(graph, half=True, target=target))
     if not target:  # whatever is compiled on first use
-        Scorer(actions.card, open_runtime(for_steps, actions))
+        Scorer(actions.card, open_runtime(action_runtime, actions))
         for finder in finders:
-            _show_a_wall(PoseEstimator(finder, Mounting(), for_images))
+            _warm_up(PoseEstimator(finder, Mounting(), image_runtime))
 
 
-def _show_a_wall(estimator: PoseEstimator) -> None:
+def _warm_up(estimator: PoseEstimator) -> None:
+    """Runs the estimator on a picture of a wall, which compiles its code."""
     camera = Intrinsics(640, 480, 600.0, 600.0, 319.5, 239.5)
     lens = ColourLens(camera, np.eye(3, 4, dtype=np.float32), np.zeros(5, np.float32))
     depth, colour = np.full((480, 640), 2000, np.uint16), np.zeros((480, 640, 3), np.uint8)
-    colour[:, :320] = 200  # a blank picture would not be looked at
+    colour[:, :320] = 200  # a blank picture would be skipped
     estimator.estimate(Frame(0.0, camera, depth, 0.001, colour, lens))

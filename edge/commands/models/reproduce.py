@@ -70,9 +70,8 @@ def reproduce(
             rows.append(experiment.score())
             _show(variant, f"split {number}", rows[-1], as_json)
         if len(rows) > 1:
-            _show(
-                variant, "mean", {s: round(fmean(r[s] for r in rows), 2) for s in SCORES}, as_json
-            )
+            mean = {score: round(fmean(row[score] for row in rows), 2) for score in SCORES}
+            _show(variant, "mean", mean, as_json)
         if whole and variant in PAPER:
             _show(variant, "paper", dict(zip(SCORES, PAPER[variant][name], strict=True)), as_json)
 

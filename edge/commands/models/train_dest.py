@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +18,7 @@ from edge.training.adding import describe_changes
 from edge.training.options import DEFAULT_MINUTES, DEFAULT_STEPS
 from nodes.files.hints import Hints
 
-RARELY = "Rarely needed"
+RareOption = partial(Option, rich_help_panel="Rarely needed")
 DEFAULT_LENGTH = f"{DEFAULT_STEPS} steps, within {DEFAULT_MINUTES:.0f} minutes"
 
 
@@ -54,49 +55,39 @@ def train_dest(
     seed: Annotated[int, Option(min=0, max=2**32)] = 0,
     as_json: Json = False,
     steps: Annotated[
-        int | None,
-        Option(min=1, rich_help_panel=RARELY, help="Train for this many steps, repeatably."),
+        int | None, RareOption(min=1, help="Train for this many steps, repeatably.")
     ] = None,
     validation: Annotated[
-        float,
-        Option(min=0.05, max=0.5, rich_help_panel=RARELY, help="The share of people to hold out."),
+        float, RareOption(min=0.05, max=0.5, help="The share of people to hold out.")
     ] = 0.25,
     refit: Annotated[
-        bool,
-        Option("--refit", rich_help_panel=RARELY, help="After validating, go on with everyone."),
+        bool, RareOption("--refit", help="After validating, go on with everyone.")
     ] = False,
     simulated: Annotated[
         float,
-        Option(
+        RareOption(
             min=0,
             max=0.9,
-            rich_help_panel=RARELY,
             help="The simulated worker's share of training, for warehouse's actions.",
         ),
     ] = 0,
     shape: Annotated[
         list[str] | None,
-        Option(
-            metavar="KEY=VALUE",
-            rich_help_panel=RARELY,
-            help="A setting of the network; may repeat.",
-        ),
+        RareOption(metavar="KEY=VALUE", help="A setting of the network; may repeat."),
     ] = None,
     share: Annotated[
         list[float] | None,
-        Option(
+        RareOption(
             metavar="N",
             min=0.001,
             max=1e6,
-            rich_help_panel=RARELY,
             help="A folder's weight in training; give one for each. Default: from its length.",
         ),
     ] = None,
     credit: Annotated[
         list[str] | None,
-        Option(
+        RareOption(
             metavar="TEXT",
-            rich_help_panel=RARELY,
             help="Whose data this is, and its terms, for the card; once, or for each folder.",
         ),
     ] = None,

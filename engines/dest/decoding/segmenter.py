@@ -1,4 +1,4 @@
-"""People's scores become the starts and ends of their actions."""
+"""Turns people's scores into the starts and ends of their actions."""
 
 import math
 import re
@@ -7,19 +7,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from calibration.poses import JOINT, Poses
+from calibration.poses import Poses
+from calibration.skeleton import PELVIS
 from engines.dest.card import UNKNOWN, Card
 from engines.dest.confidence import UNSCALED, scaled
 from engines.dest.decoding.decoder import Decision, Decoder, Floats
 from engines.dest.features.featurizer import Steps
 from engines.dest.features.presence import BEGIN, STEP, Moment
 
-# Seconds of a newcomer's time that count as one action. With no past the model's first answers
-# waver, and each change of mind would count an action that was already under way a second time.
-SETTLING = 0.5
+# A newcomer's first moments count as one action. With no past the model's first answers are
+# unstable, and each change would count an action that was already under way a second time.
+WARM_UP_S = 0.5
 # In a gap the model can only guess how high a hand went. So there, `pick_mid` and then `pick_low`
 # are one pick, which has the later name.
-HEIGHT = re.compile(r"_(low|mid|high)$")
+HEIGHT_SUFFIX = re.compile(r"_(low|mid|high)$")
 
 Position = Sequence[float] | None
 
@@ -46,7 +47,7 @@ class Transition(NamedTuple):
     late: bool = False  # the action began out of sight, some time before its start's `t`
 
 
-# What one moment brought about: the best guess after a step, and any starts and ends.
+# A moment, the best guess if it was a step, and the starts and ends that it caused.
 Update = tuple[Moment, State | None, Sequence[Transition]]
 
 
@@ -55,11 +56,11 @@ class Segmenters:
 
     def __init__(self, card: Card) -> None:
         self._card, self.people = card, dict[str, Segmenter]()
-        self._left = dict[int, Segmenter]()  # by slot, in case their person returns
+        self._departed = dict[int, Segmenter]()  # by slot, in case their person returns
 
     def advance(self, scored: Steps, poses: Poses | None, leaving: str) -> Iterator[Update]:
-        """`leaving` is the reason for the last end of anyone who goes."""
-        pelvises = poses.places[:, JOINT["pelvis"]].tolist() if poses else []
+        """Yields an Update for each moment. `leaving` is the end's reason for anyone who goes."""
+        pelvises = poses.places[:, PELVIS].tolist() if poses else []
         scores, missed = iter(scored.values), iter(() if scored.missed is None else scored.missed)
         for moment in scored.moments:
             if moment.kind == STEP:
@@ -67,14 +68,16 @@ class Segmenters:
                 if poses and poses.misplaced is not None and poses.misplaced[moment.row]:
                     segmenter.forget_position()
                 if moment.continues:
-                    segmenter.take_over(self._left.pop(moment.slot), islice(missed, moment.missed))
+                    segmenter.take_over(
+                        self._departed.pop(moment.slot), islice(missed, moment.missed)
+                    )
                 yield moment, *segmenter.step(moment, next(scores), position)
             elif moment.kind == BEGIN:
                 position = _position(pelvises[moment.row])
                 self.people[moment.person] = Segmenter(self._card, moment, position)
                 yield moment, None, ()
             else:
-                self._left[moment.slot] = segmenter = self.people.pop(moment.person)
+                self._departed[moment.slot] = segmenter = self.people.pop(moment.person)
                 yield moment, None, list(segmenter.leave(leaving, moment))
 
 
@@ -89,44 +92,45 @@ class Segmenter:
     def __init__(self, card: Card, first: Moment, position: Position = None) -> None:
         self._decoder, self._actions = Decoder(card), card.outcomes
         scalings = card.decoding.scalings
-        self._of_start, self._of_end, self._of_state = (
-            scalings.get(kind, UNSCALED) for kind in ("start", "end", "state")
-        )
-        self._least = card.decoding.least_confidence
-        self._settling = round(SETTLING * card.rate)
+        self._start_scaling = scalings.get("start", UNSCALED)
+        self._end_scaling = scalings.get("end", UNSCALED)
+        self._state_scaling = scalings.get("state", UNSCALED)
+        self._min_confidence = card.decoding.least_confidence
+        self._warm_up_steps = round(WARM_UP_S * card.rate)
         self._unsettled: deque[tuple[float, Position]] = deque()  # each step's time and place
-        self._interval, self._stepped = 1 / card.rate, math.nan  # the newest step's time
+        self._interval, self._step_time = 1 / card.rate, math.nan  # the newest step's time
         # For each jump of the clock among those: the step after it, and the last sighting before.
         self._jumps: deque[tuple[int, float]] = deque()
-        self.jumps = self._settled_jumps = self._pushed = 0
+        self.jumps = self._settled_jumps = self._step_count = 0
         self._first = first.t, position
         self._position = position
         self._seen = first.t
         self._state: State | None = None
         self._open: Transition | None = None
-        self._belief, self._steps = 0.0, 0  # the open action's summed confidence
+        self._confidence_sum, self._steps = 0.0, 0  # over the open action's steps
         # After a gap: the actions that are yet to start, each with the decoder's own confidence,
         # and the first step that was seen again.
         self._overdue: deque[State] = deque()
-        self._returned = 0
+        self._returned_at = 0
 
     @property
     def last_seen(self) -> float:
-        """On the timeline of the open action."""
+        """The time of the last sighting, on the timeline of the open action."""
         return self._jumps[0][1] if self._jumps else self._seen
 
     def step(
         self, moment: Moment, scores: Floats, position: Position = None
     ) -> tuple[State, Sequence[Transition]]:
-        if abs(moment.t - self._stepped - self._interval) > self._interval / 2:
-            self._jumps.append((self._pushed, self._seen))
+        """Takes one step's scores, and returns the best guess and any starts and ends."""
+        if abs(moment.t - self._step_time - self._interval) > self._interval / 2:
+            self._jumps.append((self._step_count, self._seen))
             self.jumps += 1
-        self._stepped, self._pushed = moment.t, self._pushed + 1
+        self._step_time, self._step_count = moment.t, self._step_count + 1
         self._unsettled.append((moment.t, position))
         self._position, self._seen = position or self._position, moment.seen
-        action, chance, decision = self._decoder.push(scores)
+        action, prob, decision = self._decoder.push(scores)
         changes = self._settle(decision, moment.seen) if decision else ()
-        self._state = State(self._actions[action], scaled(chance, self._of_state))
+        self._state = State(self._actions[action], scaled(prob, self._state_scaling))
         return self._state, changes
 
     def take_over(self, earlier: "Segmenter", missed: Iterable[Floats]) -> None:
@@ -135,22 +139,24 @@ class Segmenter:
         It must come before this person's first event.
         """
         self._decoder, self._unsettled = earlier._decoder, earlier._unsettled
-        self._pushed, self._overdue = earlier._pushed, earlier._overdue
+        self._step_count, self._overdue = earlier._step_count, earlier._overdue
         if earlier._open:
-            self._overdue.appendleft(State(earlier._open.action, earlier._belief / earlier._steps))
+            self._overdue.appendleft(
+                State(earlier._open.action, earlier._confidence_sum / earlier._steps)
+            )
         if self._jumps:
-            self._first, self._settled_jumps = (self._stepped, self._position), self.jumps
+            self._first, self._settled_jumps = (self._step_time, self._position), self.jumps
             self._jumps.clear()
         for scores in missed:
             self._unsettled.append((math.nan, None))
-            self._pushed += 1
+            self._step_count += 1
             if decision := self._decoder.push(scores)[2]:
                 self._unsettled.popleft()
                 self._postpone(decision)
-        self._returned = self._pushed
+        self._returned_at = self._step_count
 
     def forget_position(self) -> None:
-        """Their sensor has moved, so the last known position no longer holds."""
+        """Drops the last known position, which no longer holds once the sensor has moved."""
         self._position = None
 
     def leave(self, reason: str, last: Moment | None = None) -> Iterator[Transition]:
@@ -165,32 +171,33 @@ class Segmenter:
             if self._overdue:
                 action, confidence = self._overdue.popleft()
             else:
-                action, confidence = self._believed(action, confidence)
+                action, confidence = self._gated(action, confidence)
             self._open = self._start("appeared", action, first, t, confidence, position)
-            self._belief, self._steps = confidence, 1
+            self._confidence_sum, self._steps = confidence, 1
             yield self._open
         if self._open:
             yield self._end(self._open, reason, max(t, self._open.t), seen, self._position)
 
     def _settle(self, decision: Decision, seen: float) -> Sequence[Transition]:
+        """Applies the decoder's decision for the oldest step, and returns the transitions."""
         t, position = self._unsettled.popleft()
         action, changes, reason = self._actions[decision.action], list[Transition](), "boundary"
         if self._jumps and self._jumps[0][0] == decision.step:
             changes += self._cross_jump(t, seen, position)
         seen, before = self.last_seen if self._jumps else seen, self._open
-        if decision.step < self._settling:
+        if decision.step < self._warm_up_steps:
             return ()
-        chance, is_overdue = decision.confidence, bool(self._overdue)
+        prob, is_overdue = decision.confidence, bool(self._overdue)
         if is_overdue:
             self._postpone(decision)
-        if decision.step < self._returned:
+        if decision.step < self._returned_at:
             return ()
         if is_overdue:
-            action, chance = self._overdue.popleft()
+            action, prob = self._overdue.popleft()
         if not before or before.action != action:
-            confidence = scaled(chance, self._of_start)
+            confidence = scaled(prob, self._start_scaling)
             if not is_overdue:
-                action, confidence = self._believed(action, confidence)
+                action, confidence = self._gated(action, confidence)
             if not before:
                 (t, position), reason = self._first, "appeared"
             elif before.action == action:
@@ -200,30 +207,30 @@ class Segmenter:
             self._open = self._start(reason, action, t, seen, confidence, position)
             if is_overdue and before:
                 self._open = self._open._replace(late=True)
-            self._belief, self._steps = 0.0, 0
+            self._confidence_sum, self._steps = 0.0, 0
             changes.append(self._open)
-        self._belief, self._steps = self._belief + chance, self._steps + 1
+        self._confidence_sum, self._steps = self._confidence_sum + prob, self._steps + 1
         return changes
 
     def _postpone(self, decision: Decision) -> None:
-        """Adds a change of action to those that are overdue, if it is believed."""
+        """Queues a change of action that happened in a gap, if its confidence is high enough."""
         action, overdue = self._actions[decision.action], self._overdue
-        if decision.step < self._settling or not overdue or action == overdue[-1].action:
+        if decision.step < self._warm_up_steps or not overdue or action == overdue[-1].action:
             return
-        if scaled(decision.confidence, self._of_start) < self._least.get(action, 0):
+        if scaled(decision.confidence, self._start_scaling) < self._min_confidence.get(action, 0):
             return
-        if HEIGHT.sub("", action) == HEIGHT.sub("", overdue[-1].action):
+        if HEIGHT_SUFFIX.sub("", action) == HEIGHT_SUFFIX.sub("", overdue[-1].action):
             overdue.pop()
         overdue.append(State(action, decision.confidence))
 
-    def _believed(self, action: str, confidence: float) -> State:
-        """A doubtful action waits for more evidence, since a false pick costs the most."""
-        if confidence >= self._least.get(action, 0):
+    def _gated(self, action: str, confidence: float) -> State:
+        """Keeps the open action while a new one is below its minimum confidence."""
+        if confidence >= self._min_confidence.get(action, 0):
             return State(action, confidence)
         return State(self._open.action if self._open else UNKNOWN, 1 - confidence)
 
     def _cross_jump(self, t: float, seen: float, position: Position) -> Iterator[Transition]:
-        """The open action ends on the old timeline, and appears again on the new one."""
+        """Ends the open action before a clock jump, and starts it again after the jump."""
         (_, last), before = self._jumps.popleft(), self._open
         if before:
             yield self._end(before, "lost", max(last, before.t), last, position)
@@ -236,16 +243,16 @@ class Segmenter:
             yield self._open
 
     def _start(
-        self, reason: str, action: str, t: float, seen: float, chance: float, position: Position
+        self, reason: str, action: str, t: float, seen: float, prob: float, position: Position
     ) -> Transition:
         return Transition(
-            "start", reason, action, t, seen, chance, position, None, self._settled_jumps
+            "start", reason, action, t, seen, prob, position, None, self._settled_jumps
         )
 
     def _end(
         self, start: Transition, reason: str, t: float, seen: float, position: Position
     ) -> Transition:
-        confidence = scaled(self._belief / self._steps, self._of_end)
+        confidence = scaled(self._confidence_sum / self._steps, self._end_scaling)
         return start._replace(
             kind="end", reason=reason, t=t, seen=seen,
             confidence=confidence, position=position, duration=t - start.t,

@@ -13,7 +13,7 @@ from engines.dest.hands import HandRule
 from engines.dest.model import Model
 from engines.dest.network import load_network
 
-SETTLED = 100.0  # logits: enough that the decoder leaves an offline decision as it is
+CERTAIN_LOGIT = 100.0  # so large that the decoder leaves an offline decision as it is
 
 
 class FullSequenceScorer:
@@ -24,6 +24,9 @@ class FullSequenceScorer:
 
     def score(self, batch: Sequence[tuple[str, Steps]]) -> list[Steps]:
         return [self._scored(steps) for _, steps in batch]
+
+    def forget(self, source: str) -> None:
+        """Does nothing, since no state is kept between calls."""
 
     def _scored(self, steps: Steps) -> Steps:
         moments, seen, missed = steps
@@ -41,12 +44,12 @@ class FullSequenceScorer:
             with torch.no_grad():
                 found = self._network.scores(torch.tensor(features[rows])[None])[0].numpy()
             HandRule(self._card).apply(features[rows], found)
-            scores[rows] = found if self._card.shape.causal else self._decided(found)
+            scores[rows] = found if self._card.shape.causal else self._decode_offline(found)
         return Steps(moments, scores[: len(seen)], None if missed is None else scores[len(seen) :])
 
-    def _decided(self, scores: Floats) -> Floats:
+    def _decode_offline(self, scores: Floats) -> Floats:
         merge = self._card.merge
-        chances = np.exp(scores[:, :-1] - scores[:, :-1].max(axis=1, keepdims=True)) @ merge
+        probs = np.exp(scores[:, :-1] - scores[:, :-1].max(axis=1, keepdims=True)) @ merge
         cut = self._card.shape.network == "dest"
-        actions = vote_between_peaks(chances, scores[:, -1]) if cut else chances.argmax(axis=1)
-        return np.c_[SETTLED * merge.T[actions], np.zeros(len(scores), np.float32)]
+        actions = vote_between_peaks(probs, scores[:, -1]) if cut else probs.argmax(axis=1)
+        return np.c_[CERTAIN_LOGIT * merge.T[actions], np.zeros(len(scores), np.float32)]

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 
 def vote_between_peaks(classes: NDArray[np.floating], boundary: NDArray[np.floating]) -> NDArray:
-    """Each step's class, from (time, classes) scores and (time,) boundary logits.
+    """Returns each step's class, from (time, classes) scores and (time,) boundaries.
 
-    Every peak of the boundary's chance above 0.5 starts a piece. A piece takes the class that most
-    of its steps name, and of several such, the one with the highest scores.
+    Every peak of the boundary's probability above 0.5 starts a piece. A piece takes the class that
+    most of its steps name, and of several such, the one with the highest scores.
     """
     before, here, after = boundary[:-2], boundary[1:-1], boundary[2:]
     peaks = 1 + np.flatnonzero((here > 0) & (here > before) & (here >= after))

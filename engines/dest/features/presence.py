@@ -1,4 +1,4 @@
-"""Who is in view, and when each of them is due a model step. Only the data's own time counts."""
+"""Tracks who is in view, and when each person is due a model step, on the data's own clock."""
 
 import logging
 import math
@@ -12,21 +12,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.poses import MAX_PEOPLE
-from engines.dest.features.reidentification import Appearance, clear_nearest
+from engines.dest.features.reidentification import Appearance, unambiguous_nearest
 
 log = logging.getLogger(__name__)
 
-SLACK = 1e-4  # seconds: files round their times, so a frame this close to a step lands on it
-LATE = 1.0  # seconds: a frame that is older by no more came out of order, and is no clock jump
-LATEST = 1e11  # seconds: past this, a float64 can no longer tell one step from the next
+SLACK = 1e-4  # files round their times, so a frame this close to a step lands on it
+MAX_LATENESS_S = 1.0  # a frame that is older by no more came out of order, and is no clock jump
+MAX_TIME_S = 1e11  # past this, a float64 can no longer tell one step from the next
 
-SHORT_GAP = 3.0 - SLACK  # seconds: someone who is back sooner carries on with their past
-MIN_VISIT = 0.5  # seconds in view. A briefer glimpse does not end a gap
-MIN_PAUSE = 0.5  # seconds: a gap this short is interpolated even if nothing has moved
-MATCH_WITHIN = 0.4  # seconds, plus the model's delay, in which a newcomer has no events yet
-MIN_ABSENCE = 0.15  # seconds, and 1.5 frames, that a track must miss before another replaces it
-MAX_CANDIDATES = 64  # that have vanished at once. In a larger crowd no new number is matched
-RECENT_STEPS = 10  # whose frames show a track's place and size
+MAX_GAP_S = 3.0 - SLACK  # someone who is back sooner keeps their model state
+MIN_VISIT_S = 0.5  # a briefer time in view does not end a gap
+MIN_PAUSE_S = 0.5  # a shorter gap is interpolated even if nothing has moved
+MATCH_WINDOW_S = 0.4  # for this long, plus the model's delay, a newcomer has no events yet
+MIN_ABSENCE_S = 0.15  # a track must be absent this long, and 1.5 frames, before another replaces it
+MAX_CANDIDATES = 64  # if more tracks than this vanish at once, no new track is matched to them
+APPEARANCE_STEPS = 10  # the recent steps from which a track's position and size are taken
 
 # The kinds of Moment. Each BEGIN is followed by STEPs and at most one LOST or JUMPED.
 BEGIN, STEP, LOST, JUMPED = range(4)
@@ -41,8 +41,8 @@ class Moment(NamedTuple):
     kind: int
     person: str
     t: float  # of the first sighting, the step, or the last sighting
-    seen: float  # of the frame that brought this about
-    row: int  # that frame's place among the rows that came with it
+    seen: float  # the time of the frame that caused this
+    row: int  # that frame's index in its batch
     slot: int = 0  # where the source keeps this person's past; a BEGIN clears it
     # On one early STEP of someone who is back after a short gap, or under a new track number: the
     # name that they had, whose LOST has come before, and their count of rows in `Steps.missed`.
@@ -59,11 +59,13 @@ class _Track:
     first: float  # the first sighting
     last: float  # the newest sighting
     step: int  # the next one due
-    elapsed: float = 0.0  # the source's, at the newest sighting
+    elapsed: float = 0.0  # the source's elapsed time at the newest sighting
     interval: float = 0.0  # between the newest two sightings
     is_new: bool = True  # it may yet turn out to continue another track
-    gap_began: float = -math.inf  # where it does: when the gap before it began
-    frames: deque[NDArray[np.float32]] = field(default_factory=lambda: deque(maxlen=RECENT_STEPS))
+    gap_began: float = -math.inf  # if it does, the time at which the gap between them began
+    frames: deque[NDArray[np.float32]] = field(
+        default_factory=lambda: deque(maxlen=APPEARANCE_STEPS)
+    )
     _appearance: Appearance | None = None
 
     @property
@@ -73,28 +75,28 @@ class _Track:
 
     @property
     def unseen_since(self) -> float:
-        """The last sighting that was more than a glimpse."""
-        return self.last if self.last - self.first >= MIN_VISIT - SLACK else self.gap_began
+        """The time of the last sighting, not counting a visit shorter than MIN_VISIT_S."""
+        return self.last if self.last - self.first >= MIN_VISIT_S - SLACK else self.gap_began
 
-    def keep(self, frame: NDArray[np.float32]) -> None:
+    def add_frame(self, frame: NDArray[np.float32]) -> None:
         self.frames.append(frame)
         self._appearance = None
 
     def steps_missed_before(self, later: "_Track") -> int:
-        """Those that the model is to take through the gap.
+        """Returns how many interpolated steps the model takes through the gap before `later`.
 
         Someone who is back in the same pose has paused, or their clock has jumped. Such a gap is
         cut out, since the model would take the pause for the end of their action.
         """
-        is_long = later.first - self.last > MIN_PAUSE
+        is_long = later.first - self.last > MIN_PAUSE_S
         if is_long and self.appearance.ends_in_first_pose_of(later.appearance):
             return 0
         return later.step - self.step
 
     def precedes(self, later: "_Track") -> bool:
-        """Whether it came first, and was in view until at most a short gap before `later`."""
+        """Whether this track began first, and ended less than MAX_GAP_S before `later` began."""
         is_behind = self.last < later.last and self.step <= later.step
-        return is_behind and self.first < later.first < self.unseen_since + SHORT_GAP
+        return is_behind and self.first < later.first < self.unseen_since + MAX_GAP_S
 
 
 class Presence:
@@ -103,14 +105,14 @@ class Presence:
     Absence is measured by how far the others' times have moved on, not by how far they stand from
     the absent person's, so that people whose clocks differ do not push each other out.
 
-    Someone who is lost keeps their slot for SHORT_GAP. If they return by then, under their own name
+    Someone who is lost keeps their slot for MAX_GAP_S. If they return by then, under their own name
     or a new one, they get it back, and with it all that the later stages know of their past.
     """
 
     def __init__(self, rate: float, lost_after: float, delay: float) -> None:
-        self._match_within = MATCH_WITHIN + delay + SLACK
-        self._rate, self._patience = rate, lost_after + SLACK
-        self._lateness, self._crowded = min(lost_after, LATE), False
+        self._match_window = MATCH_WINDOW_S + delay + SLACK
+        self._rate, self._lost_after = rate, lost_after + SLACK
+        self._lateness, self._warned_of_crowd = min(lost_after, MAX_LATENESS_S), False
         self.tracks: OrderedDict[str, _Track] = OrderedDict()  # the longest unseen first
         self._lost: OrderedDict[str, _Track] = OrderedDict()  # those that may yet be continued
         self._free: list[int] = []
@@ -124,34 +126,34 @@ class Presence:
         row: int,
         t: float,
         person: str,
-        sight: int,
+        visibility: int,
         xyz: NDArray[np.float32],
         moments: list[Moment],
     ) -> int:
-        """Adds to `moments` what a row of `xyz`, (rows, joints, 3), brings about.
+        """Takes one row of `xyz`, (rows, joints, 3), and appends what it causes to `moments`.
 
         Returns the person's slot, or -1 if the row is no sighting.
         """
-        if abs(t) > LATEST:
+        if abs(t) > MAX_TIME_S:
             return -1
         track = self.tracks.get(person)
         if track and 0 < track.last - t <= self._lateness:
             return -1
-        if track and not 0 <= t - track.last <= self._patience:
+        if track and not 0 <= t - track.last <= self._lost_after:
             moments.append(self._end(person, JUMPED if t < track.last else LOST, t, row))
             self._elapsed = max(self._elapsed, track.elapsed + t - track.last)
             track = None
 
-        if track and sight != UNSEEN and t > track.last:
+        if track and visibility != UNSEEN and t > track.last:
             self._elapsed = max(self._elapsed, track.elapsed + t - track.last)
             self.tracks.move_to_end(person)
-        elif not track and sight == SEEN and len(self.tracks) < MAX_PEOPLE:
+        elif not track and visibility == SEEN and len(self.tracks) < MAX_PEOPLE:
             track = self._begin(person, t)
-            track.keep(xyz[row])
+            track.add_frame(xyz[row])
             moments.append(Moment(BEGIN, person, t, t, row, track.slot))
         else:
-            if not track and sight == SEEN and not self._crowded:
-                self._crowded = True
+            if not track and visibility == SEEN and not self._warned_of_crowd:
+                self._warned_of_crowd = True
                 log.warning("%d people are in view at once, so more are ignored", MAX_PEOPLE)
             track = None
             self._elapsed = max(self._elapsed, self._empty[1] + t - self._empty[0])
@@ -160,11 +162,11 @@ class Presence:
         if track:
             track.interval, track.last, track.elapsed = t - track.last, t, self._elapsed
             if track.step / self._rate <= t + SLACK:
-                if sight == SEEN and t > track.first:
-                    track.keep(xyz[row])
+                if visibility == SEEN and t > track.first:
+                    track.add_frame(xyz[row])
                 self._step(track, row, moments)
-        if self._elapsed - self._oldest > self._patience:
-            self._lose(t, row, moments)
+        if self._elapsed - self._oldest > self._lost_after:
+            self._end_expired(t, row, moments)
         return track.slot if track else -1
 
     def dismiss(self) -> list[Moment]:
@@ -173,7 +175,7 @@ class Presence:
         return [self._end(person, LOST, -math.inf, 0) for person in list(self.tracks)]
 
     def _begin(self, person: str, t: float) -> _Track:
-        while self._lost and self._elapsed - next(iter(self._lost.values())).elapsed > SHORT_GAP:
+        while self._lost and self._elapsed - next(iter(self._lost.values())).elapsed > MAX_GAP_S:
             self._free.append(self._lost.popitem(last=False)[1].slot)
         if not self._free:
             self._free.append(self.slots)
@@ -195,11 +197,11 @@ class Presence:
         while (due := track.step / self._rate) <= t + SLACK:
             moments.append(Moment(STEP, track.person, due, t, row, track.slot, continues, missed))
             track.step, continues, missed = track.step + 1, "", 0
-        if due > track.first + self._match_within:
+        if due > track.first + self._match_window:
             track.is_new = False
 
     def _earlier_track(self, new: _Track) -> _Track | None:
-        """The track that `new` continues. When in doubt, none."""
+        """Returns the track that `new` continues, or None if there is any doubt."""
         if (own := self._lost.get(new.person)) and own.last < new.first and own.precedes(new):
             return own
         if new.last == new.first:  # the other rows of its first frame may be yet to come
@@ -207,24 +209,28 @@ class Presence:
         vanished = list(islice(self._vanished_before(new), MAX_CANDIDATES + 1))
         if not 0 < len(vanished) <= MAX_CANDIDATES:
             return None
-        nearest = clear_nearest([old.appearance.distance_to(new.appearance) for old in vanished])
+        nearest = unambiguous_nearest(
+            [old.appearance.distance_to(new.appearance) for old in vanished]
+        )
         if nearest is None:
             return None
         old = vanished[nearest]
         if not old.appearance.could_become(new.appearance, new.first - old.last):
             return None
-        recent = (one for one in self.tracks.values() if one.first > old.last - self._match_within)
+        recent = (one for one in self.tracks.values() if one.first > old.last - self._match_window)
         rivals = [one for one in recent if one.gap_began == -math.inf and old.precedes(one)]
-        nearest = clear_nearest([old.appearance.distance_to(one.appearance) for one in rivals])
+        nearest = unambiguous_nearest(
+            [old.appearance.distance_to(one.appearance) for one in rivals]
+        )
         return old if nearest is not None and rivals[nearest] is new else None
 
     def _vanished_before(self, new: _Track) -> Iterator[_Track]:
-        """The tracks that ended at about the time that `new` began, whether lost yet or not."""
+        """Yields the tracks that ended about when `new` began, whether lost yet or not."""
         for old in self._lost.values():
             if old.person not in self.tracks and old.precedes(new):
                 yield old
         for old in takewhile(lambda one: one.elapsed < new.elapsed, self.tracks.values()):
-            if old.precedes(new) and new.last - old.last > max(MIN_ABSENCE, 1.5 * old.interval):
+            if old.precedes(new) and new.last - old.last > max(MIN_ABSENCE_S, 1.5 * old.interval):
                 yield old
 
     def _end(self, person: str, kind: int, seen: float, row: int) -> Moment:
@@ -237,10 +243,10 @@ class Presence:
             self._free.append(track.slot)
         return Moment(kind, person, track.last, max(seen, track.last), row, track.slot)
 
-    def _lose(self, t: float, row: int, moments: list[Moment]) -> None:
+    def _end_expired(self, t: float, row: int, moments: list[Moment]) -> None:
         while self.tracks:
             person, track = next(iter(self.tracks.items()))
             self._oldest = track.elapsed
-            if self._elapsed - track.elapsed <= self._patience:
+            if self._elapsed - track.elapsed <= self._lost_after:
                 return
             moments.append(self._end(person, LOST, t, row))

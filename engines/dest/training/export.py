@@ -1,4 +1,4 @@
-"""Between a PyTorch network and a model folder."""
+"""Writes a PyTorch network as a model folder, with its step exported to ONNX."""
 
 import warnings
 from pathlib import Path
@@ -59,7 +59,7 @@ class StepModule(nn.Module):
 
 
 def save_model(network: Network, card: Card, folder: Path) -> Model:
-    """A network that runs only in PyTorch is saved with no graph."""
+    """Writes the weights and the card, and the graph unless the network runs only in PyTorch."""
     folder.mkdir(parents=True, exist_ok=True)
     network = network.cpu().eval()
     (folder / WEIGHTS).write_bytes(save(network.state_dict()))

@@ -17,19 +17,19 @@ def segmentation_loss(
 
     `targets` and `actions` are (batch, time, classes): 1 at the classes that a frame's label allows
     and at all the classes of its action, and 0 throughout where it has no label. A label may allow
-    several, and then their chances add up. `weights` is (classes,).
+    several, and then their probabilities add up. `weights` is (classes,).
     """
     labelled = (targets * weights).sum(-1) / targets.sum(-1).clamp(min=1)
-    alike = torch.exp(-features.diff(dim=1).flatten(2).norm(dim=-1) / 2)
+    similarity = torch.exp(-features.diff(dim=1).flatten(2).norm(dim=-1) / 2)
     total = features.new_zeros(())
     for logits in stages:
-        log_chances = logits.log_softmax(-1)
-        chances = log_chances.exp()
+        log_probs = logits.log_softmax(-1)
+        probs = log_probs.exp()
         for allowed in (targets, actions):
-            surprise = -((chances * allowed).sum(-1) + 1e-20).log()
-            total += (surprise * labelled).sum() / labelled.sum().clamp(min=1) / 2
-        change = (log_chances[:, 1:] - log_chances[:, :-1].detach()).square()
-        total += (alike * change.clamp(max=TMSE_CLAMP).mean(-1)).mean()
+            cross_entropy = -((probs * allowed).sum(-1) + 1e-20).log()
+            total += (cross_entropy * labelled).sum() / labelled.sum().clamp(min=1) / 2
+        change = (log_probs[:, 1:] - log_probs[:, :-1].detach()).square()
+        total += (similarity * change.clamp(max=TMSE_CLAMP).mean(-1)).mean()
     return total / len(stages)
 
 
@@ -38,37 +38,46 @@ def somewhere_loss(
 ) -> Tensor:
     """Cross entropy on the likeliest `stretch` of each span: multiple-instance learning.
 
-    `wanted` is (batch, time, classes), and `spans` has each one's run, start and end. A span counts
-    for half its length among the batch's labelled `frames`.
+    `wanted` is (batch, time, classes), and `spans` has each one's sample, start and end. A span
+    counts for half its length among the batch's labelled `frames`.
     """
     total = wanted.new_zeros(())
     for logits in stages if len(spans) else ():
-        log_chance = ((logits.softmax(-1) * wanted).sum(-1) + 1e-20).log()
-        for run, start, end in spans.tolist():
-            means = log_chance[run, start:end].unfold(0, min(stretch, end - start), 1).mean(-1)
+        log_prob = ((logits.softmax(-1) * wanted).sum(-1) + 1e-20).log()
+        for sample, start, end in spans.tolist():
+            means = log_prob[sample, start:end].unfold(0, min(stretch, end - start), 1).mean(-1)
             total = total - means.max() * (end - start) / 2
     return total / frames.clamp(min=1) / len(stages)
 
 
-def distillation_loss(stages: Sequence[Tensor], opinions: Sequence[Tensor], say: Tensor) -> Tensor:
-    """How far each stage is from a teacher's, which lacks the last classes (Li and Hoiem, 2016).
+def distillation_loss(
+    stages: Sequence[Tensor], teacher: Sequence[Tensor], weight: Tensor
+) -> Tensor:
+    """The KL divergence from a teacher that lacks the last classes (Li and Hoiem, 2016).
 
-    Stages with one logit are boundaries. `say` is (batch, time): the weight of each frame.
+    Stages with one logit are boundaries. `weight` is (batch, time).
     """
-    total = say.new_zeros(())
-    for logits, opinion in zip(stages, opinions, strict=True):
+    total = weight.new_zeros(())
+    for logits, target in zip(stages, teacher, strict=True):
         if logits.shape[-1] == 1:
-            logits, opinion = F.pad(logits, (0, 1)), F.pad(opinion, (0, 1))
-        ours, theirs = logits.log_softmax(-1)[..., : opinion.shape[-1]], opinion.log_softmax(-1)
-        total = total + ((theirs.exp() * (theirs - ours)).sum(-1) * say).mean()
+            logits, target = F.pad(logits, (0, 1)), F.pad(target, (0, 1))
+        ours, theirs = logits.log_softmax(-1)[..., : target.shape[-1]], target.log_softmax(-1)
+        total = total + ((theirs.exp() * (theirs - ours)).sum(-1) * weight).mean()
     return total / len(stages)
+
+
+def boundary_targets(changes: Tensor) -> Tensor:
+    """Marks the frame on each side of every change: (batch, time - 1) to (batch, time)."""
+    return torch.maximum(F.pad(changes, (1, 0)), F.pad(changes, (0, 1)))
 
 
 def boundary_loss(stages: Sequence[Tensor], boundaries: Tensor, labelled: Tensor) -> Tensor:
     """BCE with the rare boundary frames weighted up. Both targets are (batch, time) of 0 and 1."""
-    rarity = labelled.sum() / boundaries.sum().clamp(min=1)
+    pos_weight = labelled.sum() / boundaries.sum().clamp(min=1)
     losses = [
-        F.binary_cross_entropy_with_logits(logits[..., 0], boundaries, labelled, pos_weight=rarity)
+        F.binary_cross_entropy_with_logits(
+            logits[..., 0], boundaries, labelled, pos_weight=pos_weight
+        )
         for logits in stages
     ]
     return BOUNDARY_WEIGHT * torch.stack(losses).mean()

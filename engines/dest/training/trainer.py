@@ -1,4 +1,4 @@
-"""Trains DeST the way that it runs."""
+"""The training loop of the action networks, with its optimisers, losses and checkpoints."""
 
 import os
 import sys
@@ -20,25 +20,20 @@ from torch.utils.data import DataLoader
 from engines.dest.card import UNKNOWN, Card
 from engines.dest.model import Model
 from engines.dest.network import Network, Stages, build_network, load_network
+from engines.dest.training import losses
 from engines.dest.training.batches import Batches, Recipe, TrainingBatch
 from engines.dest.training.clips import DataSet
-from engines.dest.training.losses import (
-    boundary_loss,
-    distillation_loss,
-    segmentation_loss,
-    somewhere_loss,
-)
 from engines.model_folder import WEIGHTS
 from engines.muon import Muon
 
-WARM_UP, DECAY = 0.03, 0.7  # the shares of a run over which the rate first rises and last falls
-STRETCH = 0.6  # seconds that an action which happens `somewhere` is taken to last, at least
-LOYALTY = 3.0  # the weight of a teacher's opinion, against that of the labels
-OPEN_MINDED = 0.3  # and the share of that which is left where its opinion is `unknown`
-HEADS, BACKBONE = 0.4, 0.05  # the shares of the learning rate that a teacher leaves to each
-OF_A_CLASS = ("class_head.", "asb.head.", "asb.embed.weight")  # weights with a part for each class
+WARM_UP_SHARE, DECAY_SHARE = 0.03, 0.7  # of a training, in which the learning rate rises and falls
+MIN_SOMEWHERE_S = 0.6  # the least that the action of a `somewhere:` label is taken to last
+DISTILLATION_WEIGHT = 3.0  # relative to the labels
+UNKNOWN_WEIGHT = 0.3  # the share of that weight that remains where the teacher says `unknown`
+HEAD_LR_SCALE, BACKBONE_LR_SCALE = 0.4, 0.05  # with a teacher
+PER_CLASS = ("class_head.", "asb.head.", "asb.embed.weight")  # weights with a part for each class
 
-Paced = tuple[torch.optim.Optimizer, float]  # with its share of the learning rate
+ScaledOptimiser = tuple[torch.optim.Optimizer, float]  # with its factor on the learning rate
 _TORCH_LOCK = RLock()
 
 
@@ -61,7 +56,7 @@ def _adam(parameters: list[torch.nn.Parameter], weight_decay: float) -> torch.op
 class Trainer:
     """A network and its optimisers, stepped through a Recipe.
 
-    With a `teacher`, whose classes must come first in `card`, unlabelled frames keep its opinion.
+    With a `teacher`, whose classes must come first in `card`, unlabelled frames are distilled.
     """
 
     def __init__(
@@ -73,45 +68,44 @@ class Trainer:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.network = build_network(card, recipe.dropout).to(self.device)
         self._teacher = load_network(teacher).to(self.device) if teacher else None
-        self._weights = self._batches.weights().to(self.device)
+        self._weights = self._batches.class_weights().to(self.device)
         self._merge = torch.tensor(card.merge, device=self.device)
         self.done, self._seconds = 0, 0.0
 
         self._parameters = list(self.network.parameters())
-        self._optimisers = self._gentle_optimisers() if teacher else self._usual_optimisers()
+        self._optimisers = self._tuning_optimisers() if teacher else self._default_optimisers()
 
-    def _usual_optimisers(self) -> list[Paced]:
+    def _default_optimisers(self) -> list[ScaledOptimiser]:
         wide = {p for p in self._parameters if p.dim() == 2 and min(p.shape) >= 32}
         decay = self._recipe.weight_decay
         adam = _adam([p for p in self._parameters if p not in wide], decay)
         muon = [(Muon((p for p in self._parameters if p in wide), decay), 1.5)] if wide else []
         return [(adam, 1.0), *muon]
 
-    def _gentle_optimisers(self) -> list[Paced]:
-        """Muon and weight decay would also move what no run bears on, and so lose old skills."""
+    def _tuning_optimisers(self) -> list[ScaledOptimiser]:
+        """Returns plain Adam. Muon and weight decay would move unused weights, and so forget."""
         named = list(self.network.named_parameters())
-        heads = [p for name, p in named if name.startswith(OF_A_CLASS)]
-        others = [p for name, p in named if not name.startswith(OF_A_CLASS)]
-        return [(_adam(heads, 0.0), HEADS), (_adam(others, 0.0), BACKBONE)]
+        heads = [p for name, p in named if name.startswith(PER_CLASS)]
+        others = [p for name, p in named if not name.startswith(PER_CLASS)]
+        return [(_adam(heads, 0.0), HEAD_LR_SCALE), (_adam(others, 0.0), BACKBONE_LR_SCALE)]
 
     @property
     def progress(self) -> float:
         return max(self.done / self._recipe.steps, self._seconds / 60 / self._recipe.minutes)
 
     def start_from(self, model: Model) -> None:
-        """Takes all its weights, and of those that belong to a class, the ones that both know."""
+        """Copies a model's weights. Per-class weights are copied for the classes that it knows."""
         theirs, ours = list(model.card.classes), list(self._card.classes)
         weights = self.network.state_dict()
         for name, given in load_file(model.folder / WEIGHTS).items():
-            if name.startswith(OF_A_CLASS):
+            if name.startswith(PER_CLASS):
                 axis = int("embed" in name)
                 for index, known in enumerate(ours):
-                    kin = [n for n, old in enumerate(theirs) if model.card.classes[old] == known]
-                    alike = [theirs.index(known)] if known in theirs else kin
-                    if alike:
-                        weights[name].select(axis, index).copy_(
-                            given.index_select(axis, torch.tensor(alike)).mean(axis)
-                        )
+                    finer = [n for n, old in enumerate(theirs) if model.card.classes[old] == known]
+                    sources = [theirs.index(known)] if known in theirs else finer
+                    if sources:
+                        mean = given.index_select(axis, torch.tensor(sources)).mean(axis)
+                        weights[name].select(axis, index).copy_(mean)
             else:
                 weights[name].copy_(given)
 
@@ -135,16 +129,18 @@ class Trainer:
                 parameter.grad = None
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self._parameters, 1.0, foreach=True)
-            pace = min(self.progress / WARM_UP + 0.01, 1, (1 - self.progress) / DECAY)
-            for optimiser, share in self._optimisers:
+            schedule = min(
+                self.progress / WARM_UP_SHARE + 0.01, 1, (1 - self.progress) / DECAY_SHARE
+            )
+            for optimiser, scale in self._optimisers:
                 for group in optimiser.param_groups:
-                    group["lr"] = self._recipe.learning_rate * share * pace
+                    group["lr"] = self._recipe.learning_rate * scale * schedule
                 optimiser.step()
             self.done, self._seconds = self.done + 1, time.monotonic() - began
             yield loss.item()
 
     def save(self, path: Path) -> None:
-        """All that `restore` needs to go on as if nothing had happened."""
+        """Writes a checkpoint, from which `restore` resumes exactly."""
         tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}
         for number, (optimiser, _) in enumerate(self._optimisers):
             for index, state in optimiser.state_dict()["state"].items():
@@ -173,25 +169,25 @@ class Trainer:
         action = (targets @ self._merge).clamp(max=1)
         labelled, exact = action.amax(-1), (action.sum(-1) == 1).float()
         change = (1 - (action[:, 1:] * action[:, :-1]).amax(-1)) * exact[:, 1:] * exact[:, :-1]
-        boundaries = torch.maximum(F.pad(change, (1, 0)), F.pad(change, (0, 1)))  # 2 frames wide
+        boundaries = losses.boundary_targets(change)
         # Beside a frame whose action is not known, neither is it known whether one ends there.
         certain = -F.max_pool1d(-exact, 5, stride=1, padding=2)
 
-        classes, edges = stages = self.network(features)
-        kin, stretch = action @ self._merge.T, max(round(STRETCH * self._card.rate), 1)
-        loss = segmentation_loss(classes, targets, kin, self._weights, features)
-        loss = loss + somewhere_loss(classes, somewhere, spans, stretch, labelled.sum())
-        loss = loss + boundary_loss(edges, boundaries * certain, certain)
+        classes, boundary_logits = stages = self.network(features)
+        related, stretch = action @ self._merge.T, max(round(MIN_SOMEWHERE_S * self._card.rate), 1)
+        loss = losses.segmentation_loss(classes, targets, related, self._weights, features)
+        loss = loss + losses.somewhere_loss(classes, somewhere, spans, stretch, labelled.sum())
+        loss = loss + losses.boundary_loss(boundary_logits, boundaries * certain, certain)
         if self._teacher:
-            loss = loss + self._disloyalty(self._teacher, features, stages, 1 - labelled)
+            loss = loss + self._distil(self._teacher, features, stages, 1 - labelled)
         return loss
 
-    def _disloyalty(self, teacher: Network, features: Tensor, ours: Stages, free: Tensor) -> Tensor:
+    def _distil(self, teacher: Network, features: Tensor, ours: Stages, mask: Tensor) -> Tensor:
+        """Returns the loss for differing from the teacher, on the frames where `mask` is 1."""
         with torch.no_grad():
-            classes, edges = teacher(features)
-        chances = classes[-1].softmax(-1)
-        strange = chances @ self._merge[: chances.shape[-1], self._card.outcomes.index(UNKNOWN)]
-        say = LOYALTY * free * (1 - (1 - OPEN_MINDED) * strange)
-        return distillation_loss(ours[0], classes, say) + 0.3 * distillation_loss(
-            ours[1], edges, say
-        )
+            classes, boundary_logits = teacher(features)
+        probs = classes[-1].softmax(-1)
+        unknown = probs @ self._merge[: probs.shape[-1], self._card.outcomes.index(UNKNOWN)]
+        weight = DISTILLATION_WEIGHT * mask * (1 - (1 - UNKNOWN_WEIGHT) * unknown)
+        class_loss = losses.distillation_loss(ours[0], classes, weight)
+        return class_loss + 0.3 * losses.distillation_loss(ours[1], boundary_logits, weight)

@@ -11,16 +11,16 @@ from edge.report.spans import Roles, pair
 from engines.dest.features.presence import BEGIN, LOST
 from engines.dest.scorer import Scorer
 from engines.runtimes import open_runtime
+from engines.stages.features import FeatureStage
 from engines.stages.packet import RESTART, SILENCE, STOP, Packet
-from nodes.capture.sources.zmq import ZmqSource
-from nodes.features import FeatureStage
-from nodes.sink.source_events import SourceEvents
+from engines.stages.sink.source_events import SourceEvents
+from engines.stages.spec import SourceSpec
 from research.accuracy.gaps import interrupted
 from tests.engines.dest.test_features import MODEL, steps_of
 from tests.support.people.shop_floor import Bench, assert_paired, poses_of
 from tests.support.pipeline import assert_whole, replay, work, write_take
 
-SOURCE = ZmqSource(name="tracker", kind="zmq")
+SOURCE = SourceSpec("tracker", "live", dated=True)
 BODY = work(0, 1)[1][0]
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from calibration.poses import SOLE_PERSON, Poses
-from engines.dest.evaluation.streaming import Evaluation
+from edge.training.evaluation import Evaluation
 from engines.dest.labels import is_partial, meaning
 from engines.dest.model import Model
 from engines.errors import InputError

@@ -48,14 +48,14 @@ class Benchmark(NamedTuple):
 
 
 def chains(*written: str) -> dict[str, str]:
-    """Each joint's parent, from chains that lead outwards. The first starts at the root."""
+    """Returns each joint's parent, from chains that lead outwards. The first starts at the root."""
     names = [chain.split() for chain in written]
     root = names[0][0]
     return {root: root} | {c[i]: c[i - 1] for c in names for i in range(1, len(c))}
 
 
 def motion(joints: NDArray[np.floating]) -> NDArray[np.float32]:
-    """Each joint's step to the next frame, then its place relative to the first joint."""
+    """Returns each joint's move to the next frame, and its position relative to the first joint."""
     steps = np.diff(joints, axis=0, append=joints[-1:])
     return np.concatenate([steps, joints - joints[:, :1]], axis=-1).astype(np.float32)
 
@@ -69,6 +69,7 @@ def checked(path: Path, inputs: NDArray[np.float32], actions: Sequence[str]) -> 
 def held_out(
     folder: Path, clips: Sequence[BenchmarkClip], is_test: Callable[[str], bool]
 ) -> list[Split]:
+    """Splits the clips in two by their names."""
     split = Split(*([clip for clip in clips if is_test(clip.name) == t] for t in (False, True)))
     if not split.train or not split.test:
         raise InputError(
@@ -80,6 +81,7 @@ def held_out(
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
+    """Turns any error in reading `path` into an InputError."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # NumPy's, for a file with no rows

@@ -1,11 +1,10 @@
-"""One cell of a table: the offline network, trained on whole recordings and scored on others."""
+"""Trains the offline network on whole recordings and scores it, as the paper's tables do."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from engines.dest.card import Bone, Card, Decoding
 from engines.dest.evaluation.metrics import Scoreboard
@@ -13,7 +12,7 @@ from engines.dest.evaluation.offline import vote_between_peaks
 from engines.dest.evaluation.published.benchmark import Benchmark, BenchmarkClip, Split
 from engines.dest.network import build_network
 from engines.dest.shape import Shape
-from engines.dest.training.losses import boundary_loss, segmentation_loss
+from engines.dest.training.losses import boundary_loss, boundary_targets, segmentation_loss
 
 
 class Experiment:
@@ -32,14 +31,13 @@ class Experiment:
         # The network has no norm of its own, and a step is far smaller than a position.
         mean = np.mean([clip.inputs.mean(axis=0) for clip in split.train], axis=0)
         variance = np.mean([np.square(c.inputs - mean).mean(axis=(0, 1)) for c in split.train], 0)
-        self._mean, self._spread = self._tensor(mean), self._tensor(np.sqrt(variance) + 1e-3)
+        self._mean, self._std = self._tensor(mean), self._tensor(np.sqrt(variance) + 1e-3)
 
         # The network takes only its graph and its classes from the card.
+        bones = (Bone(joint=j, parent=p, rest=(0, 0, 0)) for j, p in benchmark.bones.items())
         card = Card(
             name="published",
-            layout=tuple(
-                Bone(joint=j, parent=p, rest=(0, 0, 0)) for j, p in benchmark.bones.items()
-            ),
+            layout=tuple(bones),
             classes={name: name for name in self._classes.tolist()},
             rate=1,
             shape=shape.model_copy(update={"features": split.train[0].inputs.shape[-1]}),
@@ -68,7 +66,7 @@ class Experiment:
         self.network.eval()
         board = Scoreboard()
         for clip in self._split.test:
-            scores = self.network.scores(self._standard(clip))[0].cpu().numpy()
+            scores = self.network.scores(self._normalised(clip))[0].cpu().numpy()
             guesses = self._classes[vote_between_peaks(scores[:, :-1], scores[:, -1])]
             board.add(clip.actions.tolist(), guesses.tolist())
         return board.scores()
@@ -76,15 +74,14 @@ class Experiment:
     def _loss(self, clip: BenchmarkClip) -> Tensor:
         indices = self._classes.searchsorted(clip.actions)
         targets = self._tensor(indices[:, None] == np.arange(len(self._classes)))[None]
-        change = self._tensor(np.diff(indices) != 0)[None]
-        boundaries = torch.maximum(F.pad(change, (1, 0)), F.pad(change, (0, 1)))  # 2 frames wide
-        class_stages, boundary_stages = self.network(self._standard(clip))
+        boundaries = boundary_targets(self._tensor(np.diff(indices) != 0)[None])
+        class_stages, boundary_stages = self.network(self._normalised(clip))
         inputs = self._tensor(clip.inputs)[None]
         loss = segmentation_loss(class_stages, targets, targets, self._weights, inputs)
         return loss + boundary_loss(boundary_stages, boundaries, torch.ones_like(boundaries))
 
-    def _standard(self, clip: BenchmarkClip) -> Tensor:
-        return ((self._tensor(clip.inputs) - self._mean) / self._spread)[None]
+    def _normalised(self, clip: BenchmarkClip) -> Tensor:
+        return ((self._tensor(clip.inputs) - self._mean) / self._std)[None]
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=self._device)

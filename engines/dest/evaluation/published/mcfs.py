@@ -5,28 +5,17 @@ from pathlib import Path
 import numpy as np
 
 from calibration.layouts import built_in
-from engines.dest.evaluation.published.benchmark import (
-    BenchmarkClip,
-    Split,
-    chains,
-    checked,
-    reading,
-)
+from engines.dest.evaluation.published import benchmark
+from engines.dest.evaluation.published.benchmark import BenchmarkClip, Split, reading
 from engines.errors import InputError
 
-_PARENTS = chains(
-    "MidHip Neck Nose",
-    *(
-        chain.replace("*", side)
-        for side in "LR"
-        for chain in (
-            "Nose *Eye *Ear",
-            "Neck *Shoulder *Elbow *Wrist",
-            "MidHip *Hip *Knee *Ankle *BigToe *SmallToe",
-            "*Ankle *Heel",
-        )
-    ),
+_SIDE = (
+    "Nose *Eye *Ear",
+    "Neck *Shoulder *Elbow *Wrist",
+    "MidHip *Hip *Knee *Ankle *BigToe *SmallToe",
+    "*Ankle *Heel",
 )
+_PARENTS = benchmark.chains("MidHip Neck Nose", *(c.replace("*", s) for s in "LR" for c in _SIDE))
 BONES = {joint: _PARENTS[joint] for joint in built_in()["openpose"].order}
 ROOT = list(BONES).index("MidHip")
 PICTURE = (1280, 720)  # pixels
@@ -59,4 +48,4 @@ def _clip(folder: Path, name: str) -> BenchmarkClip:
         joints = values[..., :2].astype(float) / PICTURE  # the third value is a confidence
     with reading(labels := folder / "groundTruth" / f"{name}.txt"):
         actions = [line.strip() for line in labels.read_text("utf-8-sig").strip().splitlines()]
-    return checked(path, (joints - joints[:, [ROOT]]).astype(np.float32), actions)
+    return benchmark.checked(path, (joints - joints[:, [ROOT]]).astype(np.float32), actions)

@@ -6,18 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from calibration.layouts import built_in
-from engines.dest.evaluation.published.benchmark import (
-    BenchmarkClip,
-    Split,
-    chains,
-    checked,
-    held_out,
-    motion,
-    reading,
-)
+from engines.dest.evaluation.published import benchmark
+from engines.dest.evaluation.published.benchmark import BenchmarkClip, Split, held_out, reading
 from engines.errors import InputError
 
-_PARENTS = chains(
+_PARENTS = benchmark.chains(
     "SpineBase SpineMid SpineShoulder Neck Head",
     *(
         chain.replace("*", side)
@@ -46,7 +39,7 @@ def across_views(folder: Path) -> list[Split]:
 
 
 def _clips(folder: Path) -> list[BenchmarkClip]:
-    """A recording's two files have one name, so they are told apart by their folders."""
+    """Reads every recording. Its two files have one name, and are told apart by their folders."""
     skeletons, labels = dict[str, Path](), dict[str, Path]()
     for path in sorted(folder.rglob("*")):
         if NAME.fullmatch(path.stem) and path.suffix in (".txt", ".skeleton", ".label"):
@@ -61,10 +54,10 @@ def _clip(path: Path, labels: Path) -> BenchmarkClip:
     with reading(path):
         values = np.loadtxt(path, ndmin=2, encoding="utf-8-sig")
         bodies = values.reshape(len(values), BODIES, len(BONES), 3).swapaxes(0, 1)
-        inputs = np.concatenate([motion(body) for body in bodies], axis=-1)
+        inputs = np.concatenate([benchmark.motion(body) for body in bodies], axis=-1)
     actions = np.full(len(inputs), BACKGROUND, object)
     with reading(labels):
         spans = np.loadtxt(labels, int, delimiter=",", usecols=(0, 1, 2), ndmin=2)
     for action, start, end in spans:
         actions[start:end] = str(action)
-    return checked(path, inputs, actions.tolist())
+    return benchmark.checked(path, inputs, actions.tolist())

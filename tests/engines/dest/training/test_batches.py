@@ -98,6 +98,6 @@ def test_a_single_pass_through_the_work_does_not_teach_its_order():
     labels = [str(int(t // 3)) for t in times]
     take = Poses(times, [SOLE_PERSON] * len(times), xyz, (), labels)
     corpus = Corpus(DataSet(list(clips(take, card_of(*set(labels))))), 10)
-    parts = corpus.wander(30_000, None, np.random.default_rng(0))
+    parts = corpus.random_walk(30_000, None, np.random.default_rng(0))
     moves = np.diff(np.concatenate([part.labels for part in parts]).astype(int))
     assert np.mean(moves[moves != 0] == 1) < 0.5
