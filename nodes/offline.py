@@ -2,16 +2,16 @@
 
 import logging
 from collections import Counter
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from typing import Any, cast
+from functools import partial
 
 from engines.dest.card import Card
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.processor import Output, PacketProcessor
 from engines.stages.inference.scorers import Scoring
-from engines.stages.packet import STOP, Packet
+from engines.stages.packet import STOP, Packet, unix_now
 from engines.stages.setups import RecordedModels
 from engines.work.site import Site
 from nodes.packets import Packetizer
@@ -51,7 +51,7 @@ def process(
         problems = _Problems()
         with ExitStack() as stack:
             streams = {
-                source.name: stack.enter_context(closing(_read(source, card, problems)))
+                source.name: stack.enter_context(closing(_until_failure(source, card, problems)))
                 for source in sources
                 if not isinstance(source, Station)
             }
@@ -63,6 +63,19 @@ def process(
         problems.raise_first()
 
     return outputs()
+
+
+def read_packets(
+    source: Source, card: Card | None = None, warn: Callable[[str], None] = lambda _: None
+) -> Generator[list[Packet], None, None]:
+    """Yields the packets of each of the source's readings, and at last its STOP."""
+    packetizer = Packetizer(source.name, card)
+    with (source.for_model(card.rate) if card else source).opened() as readings:
+        for reading in readings:
+            if isinstance(reading, Degraded):
+                warn(reading.why)
+            yield packetizer.packets(reading)
+    yield [packetizer.signal(STOP)]
 
 
 def interleave(
@@ -106,18 +119,11 @@ class _Problems:
             raise self.failures[0]
 
 
-def _read(
+def _until_failure(
     source: Source, card: Card | None, problems: _Problems
 ) -> Generator[list[Packet], None, None]:
-    """Yields the packets of each of the source's readings, and at last its STOP."""
-    packetizer = Packetizer(source.name, card)
-    source = source.for_model(card.rate) if card else source
     try:
-        with closing(cast(Any, source.stream())) as readings:
-            for reading in readings:
-                if isinstance(reading, Degraded):
-                    problems.warn(source.name, reading.why)
-                yield packetizer.packets(reading)
+        yield from read_packets(source, card, partial(problems.warn, source.name))
     except InputError as error:
         problems.failures.append(error)
-    yield [packetizer.signal(STOP)]
+        yield [Packet(source.name, 0, unix_now(), STOP)]

@@ -2,10 +2,11 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, cast
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -114,6 +115,10 @@ class Source(Settings):
             camera = CameraSpec(own.choice, own.mounting, own.publish, version)
         return SourceSpec(self.name, self.origin, self.lost_after, self.dated, camera)
 
+    def files(self) -> Sequence[Path]:
+        """The files and RGB-D folders that it plays."""
+        return [path] if (path := getattr(self, "path", None)) else ()  # TEMPORARY
+
     def recordings(self) -> Sequence[Path]:
         """The `.mcap` files that it plays, oldest first."""
         return ()
@@ -149,6 +154,10 @@ class Source(Settings):
         It runs in the capture node, which closes it on the way out. InputError ends the source for
         good; any other error restarts the node.
         """
+
+    def opened(self) -> AbstractContextManager[Iterator[Reading]]:
+        """The stream, which is closed on the way out."""
+        return closing(cast(Generator[Reading, None, None], self.stream()))
 
 
 def file_version(path: Path | None) -> str:

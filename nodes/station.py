@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, PrivateAttr
@@ -58,6 +59,9 @@ class Station(Source):
     def spec(self) -> SourceSpec:
         station = StationSpec(self.sources, self.rig, self.wait, file_version(self.calibration))
         return replace(super().spec, station=station)
+
+    def files(self) -> Sequence[Path]:
+        return [path for sensor in self.sensors for path in sensor.files()]
 
     def check(self) -> None:
         _ = self.rig

@@ -102,8 +102,6 @@ def _answer(state_dir: Path, name: str) -> dict[str, Any]:
             if (answer := dict(json.loads((state_dir / ANSWER).read_bytes())))["id"] == name:
                 return answer
         if time.monotonic() - began > HEARD_WITHIN and (state_dir / REQUEST).exists():
-            raise PipelineError(
-                "the pipeline does not answer: it may be a replay, or an older edge"
-            )
+            raise PipelineError("the pipeline does not answer: it may be a replay")
         time.sleep(0.02)
     raise PipelineError("the pipeline stopped before it had taken up the config")

@@ -4,8 +4,6 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from contextlib import closing
-from typing import Any, cast
 
 from calibration.poses import Poses
 from engines.dest.card import Card
@@ -71,7 +69,7 @@ class Capture:
     def _read(self) -> None:
         outlet, vitals = self._outlet, self._node.vitals
         vitals.allowance = self._source.opens_within
-        with closing(cast(Any, self._source.stream())) as stream:
+        with self._source.opened() as stream:
             for reading in stream:
                 self._node.come_up()
                 self._take(reading)

@@ -60,6 +60,9 @@ class RecordedSource(Source):
     def dated(self) -> bool:
         return self.was_dated
 
+    def files(self) -> Sequence[Path]:
+        return self.paths
+
     def recordings(self) -> Sequence[Path]:
         return self.paths
 

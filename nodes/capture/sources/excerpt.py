@@ -35,6 +35,9 @@ class Excerpt(Source):
     def camera(self) -> Camera | None:
         return self.source.camera
 
+    def files(self) -> Sequence[Path]:
+        return self.source.files()
+
     def recordings(self) -> Sequence[Path]:
         return self.source.recordings()
 

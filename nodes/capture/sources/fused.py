@@ -13,26 +13,30 @@ from calibration.placement import Rig
 from calibration.poses import Poses
 from engines.errors import InputError
 from engines.fusion.detections import Detections
-from engines.fusion.fusion import Fusion
 from engines.fusion.registration import register
+from engines.processor import PacketProcessor
 from engines.progress import with_progress
+from engines.stages.packet import STOP, Packet
+from engines.stages.spec import SourceSpec, StationSpec
 from nodes.capture.detections import read_detections
 from nodes.capture.sources.file import FileSource
 from nodes.files.hints import Hints
 from nodes.files.station_calibration import read_rig
-from nodes.source import Degraded, Origin, Quiet, Reading, Source, paced
+from nodes.offline import interleave, process, read_packets
+from nodes.packets import PACKET_ROWS
+from nodes.source import Degraded, Origin, Quiet, Reading, Source, file_version, paced
 from nodes.station import MOST_SENSORS
 
 log = logging.getLogger(__name__)
 
 NAME = "fused"
-CHUNK = 256  # rows
-
-Feed = Iterator[Detections | None]
 
 
 class FusedFiles(Source):
-    """With no `calibration`, a first pass finds the views' places and clocks from the people."""
+    """The people of several recorded views, fused.
+
+    With no `calibration`, a first pass finds the views' places and clocks from the people.
+    """
 
     kind: Literal["fused"] = "fused"
     views: tuple[SerializeAsAny[Source], ...]  # each read as fast as it goes
@@ -55,6 +59,10 @@ class FusedFiles(Source):
         ]
         if not 2 <= len(views) <= MOST_SENSORS:
             raise InputError(f"--fuse takes 2 to {MOST_SENSORS} views, and was given {len(views)}")
+        if len({view.name for view in views}) < len(views):  # as in two recordings of one source
+            views = [
+                v.model_copy(update={"name": f"{v.name} ({n})"}) for n, v in enumerate(views, 1)
+            ]
         return FusedFiles(name=NAME, views=tuple(views), calibration=hints.calibration, speed=speed)
 
     @property
@@ -74,38 +82,46 @@ class FusedFiles(Source):
         for view in self.views:
             view.check()
 
+    def files(self) -> Sequence[Path]:
+        return [path for view in self.views for path in view.files()]
+
     def stream(self) -> Iterator[Reading]:
         yield Quiet()
         yield from self._fused() if self.speed is None else paced(self._fused(), self.speed)
 
     def poses(self) -> Iterator[Poses]:
-        """For a command that reads in its own process."""
-        told = set()
-        for reading in self._fused():
-            if isinstance(reading, Poses):
-                yield reading
-            elif isinstance(reading, Degraded) and reading.why not in told:
-                told.add(reading.why)
-                log.warning("%s", reading.why)
+        """The fused joints, for a command that reads in its own process."""
+        return (p.poses for output in process([self], None) for p in output.packets if p.poses)
 
     def _fused(self) -> Iterator[Reading]:
+        """A calibrated camera is read as it is needed, and any other view whole beforehand."""
         names, rig = [view.name for view in self.views], self._rig
-        feeds, wholes = list[Feed](), list[Detections]()
+        sensors, wholes = list[SourceSpec](), list[Detections]()
+        streams: dict[str, Iterator[list[Packet]]] = {}
         for view in self.views:
             if rig and view.camera:
-                feeds.append(read_detections(view))
+                sensors.append(view.spec)
+                streams[view.name] = read_packets(view)
             else:
+                sensors.append(SourceSpec(view.name))
                 wholes.append((yield from _whole(view)))
-                feeds.append(_in_chunks(wholes[-1]))
+                streams[view.name] = _in_packets(view.name, wholes[-1])
         if rig is None:
             rig = register(names, wholes).rig
             for name, placement in list(zip(names, rig.placements, strict=True))[1:]:
                 log.info("%s: %s", name, placement.in_words())
-        yield from _merged(Fusion(names, rig), feeds)
+        version = file_version(self.calibration)
+        station = SourceSpec("", station=StationSpec(names, rig, 0.0, version, strict=True))
+        for output in interleave(PacketProcessor([*sensors, station], None), streams):
+            yield Quiet()
+            for packet in output.packets:
+                if packet.source == station.name and packet.poses:
+                    yield packet.poses
+                    yield from [Degraded(packet.why)] if packet.why else []
 
 
 def _whole(view: Source) -> Generator[Quiet, None, Detections]:
-    """In the order of time, which a table of several people need not have."""
+    """Returns all of a view's detections in the order of time, which a table need not have."""
     parts = []
     for part in with_progress(
         read_detections(view), f"reading {view.name}", view.expected_frames()
@@ -117,28 +133,11 @@ def _whole(view: Source) -> Generator[Quiet, None, Detections]:
     return Detections.join(parts)
 
 
-def _in_chunks(whole: Detections) -> Feed:
-    """Frames stay whole."""
+def _in_packets(name: str, whole: Detections) -> Iterator[list[Packet]]:
+    """Cuts a view's detections between frames, and ends with its STOP."""
     first = 0
     while first < len(whole):
-        last = whole.t[min(first + CHUNK, len(whole)) - 1]
-        yield whole[first : (first := int(whole.t.searchsorted(last, side="right")))]
-
-
-def _merged(fusion: Fusion, feeds: Sequence[Feed]) -> Iterator[Reading]:
-    """Reads whichever view the next instant waits for, so that none runs far ahead."""
-    unfinished = dict(enumerate(feeds))
-    while unfinished:
-        sensor = next(filter(fusion.needs, unfinished))
-        try:
-            seen = next(unfinished[sensor])
-        except StopIteration:
-            del unfinished[sensor]
-            yield fusion.excuse(sensor) or Quiet()
-        else:
-            poses = fusion.push(sensor, seen) if seen else None
-            if sensor in fusion.faults:
-                raise InputError(fusion.faults[sensor])
-            yield poses or Quiet()
-        if fusion.trouble:
-            yield Degraded(fusion.trouble)
+        last = whole.t[min(first + PACKET_ROWS, len(whole)) - 1]
+        part = whole[first : (first := int(whole.t.searchsorted(last, side="right")))]
+        yield [Packet(name, 0, 0.0, detections=part)]
+    yield [Packet(name, 0, 0.0, STOP)]
