@@ -18,8 +18,8 @@ from engines.disk.package_indexes import PackageIndexes
 
 log = logging.getLogger(__name__)
 
-TIMEOUT = 15  # seconds of silence
-LARGEST = 128 * 2**20  # bytes that are read of any answer
+TIMEOUT_S = 15  # of silence
+MAX_BYTES = 128 * 2**20  # that are read of any answer
 
 
 class Downloader:
@@ -95,8 +95,8 @@ class Downloader:
                 ProxyHandler({"http": proxy, "https": proxy} if proxy else None),
                 HTTPSHandler(context=self._tls(parts)),
             )
-            with opener.open(request, timeout=TIMEOUT) as response:
-                return response.read(LARGEST), response.url
+            with opener.open(request, timeout=TIMEOUT_S) as response:
+                return response.read(MAX_BYTES), response.url
         except HTTPError as error:
             error.close()
             self._note(f"{host}: HTTP {error.code}")

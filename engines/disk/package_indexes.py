@@ -110,19 +110,19 @@ def _npm_settings() -> dict[str, str]:
 
 
 def _config_folders() -> tuple[list[Path], Path]:
-    """The system's, and the user's."""
+    """The system's configuration folders, and the user's."""
     system = (os.getenv("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)
     return list(map(Path, system)), Path(os.getenv("XDG_CONFIG_HOME") or Path.home() / ".config")
 
 
 def _texts(files: Iterable[Path]) -> list[tuple[Path, str]]:
-    """Those that exist and that this user may read."""
+    """The text of each of `files` that exists and can be read."""
     readable = (path for path in files if os.access(path, os.R_OK) and path.is_file())
     return [(path, path.read_text("utf-8-sig", errors="replace")) for path in readable]
 
 
 def _variables(prefix: str) -> dict[str, str]:
-    """Under the names that they have in a file: PIP_INDEX_URL is `index-url`."""
+    """The environment's settings, under their names in a file: PIP_INDEX_URL is `index-url`."""
     return {
         name[len(prefix) :].lower().replace("_", "-"): value
         for name, value in os.environ.items()

@@ -283,7 +283,7 @@ def _prefetch(rows: Floats) -> None:
 
 @kernel(forceinline=True)
 def _copy(source: Floats, target: Floats, valid: bool) -> None:
-    """Or writes zeros, where the source is not `valid`."""
+    """Copies `source` to `target`, or writes zeros if it is not `valid`."""
     for index in range(len(source)):
         target[index] = source[index] if valid else np.float32(0)
 

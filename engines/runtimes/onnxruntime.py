@@ -13,7 +13,7 @@ from engines.model_folder import locate
 from engines.runtimes import BATCH, Ages, Floats, Graph, Slots, Tensors
 from engines.runtimes.history import RingHistory
 
-STARTS_WITHIN = 30  # seconds
+START_TIMEOUT_S = 30
 ALL_CORES = (
     "Bring every core online: take a power mode of /etc/nvpmodel.conf that has them all, with "
     "`sudo nvpmodel -m NUMBER`. Or use `runtime: tensorrt`, which needs no ONNX Runtime"
@@ -27,13 +27,15 @@ def offline_cores(root: Path = Path("/")) -> list[str]:
 
 @cache
 def why_no_onnxruntime() -> str | None:
-    """Starts it in a process of its own, since an abort cannot be caught."""
+    """Why ONNX Runtime cannot start, if so. A child tries it, since it may abort."""
     start = "import sys, onnxruntime; onnxruntime.InferenceSession(sys.argv[1])"
     command = [sys.executable, "-c", start, str(locate("warehouse") / GRAPH)]
     try:
-        done = subprocess.run(command, capture_output=True, errors="replace", timeout=STARTS_WITHIN)
+        done = subprocess.run(
+            command, capture_output=True, errors="replace", timeout=START_TIMEOUT_S
+        )
     except subprocess.TimeoutExpired:
-        return f"ONNX Runtime does not start within {STARTS_WITHIN} s"
+        return f"ONNX Runtime does not start within {START_TIMEOUT_S} s"
     said = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
     return f"ONNX Runtime does not start ({said})" if done.returncode else None
 

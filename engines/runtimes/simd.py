@@ -1,7 +1,7 @@
 """Small matrix products for Numba, with the sums held in vector registers.
 
 At DeST's sizes a BLAS call costs more than its arithmetic, and its rounding depends on the batch.
-Here every element is summed in one order, so a person's answer is the same in any company.
+These are batch-invariant: a person's scores do not depend on who else is in the batch.
 """
 
 import math
@@ -136,7 +136,7 @@ def matmul(x: Floats, w: Floats, out: Floats, how: int) -> None:
 
 @intrinsic
 def matrix(_: Any, array: Any, rows: Any, columns: Any) -> Any:
-    """A contiguous array's start as rows × columns. `reshape` needs the memory runtime."""
+    """Views a contiguous array's start as rows × columns, without `reshape`'s allocation."""
     kind = types.float32[:, ::1]
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -195,7 +195,7 @@ def gelu(x: np.float32) -> np.float32:
 
 
 def aligned_zeros(*shape: int) -> Floats:
-    """On a cache line, so that no vector straddles two. Pages are lent only once written."""
+    """Zeros that start on a cache line, so that no vector load straddles two."""
     size = math.prod(shape)
     spare = np.zeros(size + LANES, np.float32)
     return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)

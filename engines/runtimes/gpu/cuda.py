@@ -11,7 +11,7 @@ from engines.runtimes.packed_weights import pack_weights, past_rows
 
 
 class CudaRuntime(GpuOwner):
-    """A step is one launch and one wait: the kernel reads and writes the host's memory itself."""
+    """The Runtime on step.cu. Its one kernel reads and writes pinned host memory directly."""
 
     batch, sequential = 1024, False
 

@@ -73,7 +73,7 @@ def driver_cuda() -> int:
 
 
 def release_of(package: str) -> str:
-    """Empty if it is not installed."""
+    """The installed version of a package, or an empty string."""
     return next((found.version for found in distributions(name=package)), "")
 
 
@@ -89,7 +89,7 @@ def describe_gpu() -> dict[str, str]:
 
 @cache
 def _bindings_fit() -> bool:
-    """pip takes the newest cuda-bindings whatever the driver, and PyTorch's wheels ask for it."""
+    """Whether cuda-bindings suits the driver. pip installs the newest, whatever the driver."""
     release = release_of("cuda-bindings")
     if release and int(release.partition(".")[0]) > driver_cuda():
         log.warning(

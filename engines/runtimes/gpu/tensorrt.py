@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 # A CUDA graph's shapes are fixed, so a batch is filled up to one of these sizes or to BATCH.
 SMALL_BATCHES = 1, 4, 16
-BLOCKS_A_PERSON = 8  # CUDA blocks that share the moving of one person's past
+BLOCKS_PER_PERSON = 8  # CUDA blocks that share the moving of one person's past
 
 
 class Engine:
@@ -53,7 +53,7 @@ class Engine:
         return context
 
     def save_kernels(self) -> None:
-        """For when every context has run once."""
+        """Caches the just-in-time kernels. Call it once every context has run."""
         if self._jit:
             self._jit.save()
 
@@ -79,7 +79,7 @@ class Jit:
 
 
 class Binding:
-    """A context for one size of batch, since a CUDA graph holds only while that stays unchanged."""
+    """An execution context for one batch size, since a CUDA graph is tied to its shapes."""
 
     def __init__(
         self, engine: Engine, rows: int, stream: Any, buffers: Mapping[str, Buffer] | None = None
@@ -100,7 +100,7 @@ class Binding:
             raise RuntimeError("TensorRT could not run its engine; its own message is above")
 
     def capture(self, before: Callable[[], None], after: Callable[[], None]) -> Callable[[], None]:
-        """What puts all three on the stream: a CUDA graph, unless TensorRT-RTX rules one out."""
+        """A function that enqueues `before`, the engine and `after`, as a CUDA graph if it can."""
 
         def enqueue() -> None:
             before()
@@ -161,7 +161,7 @@ class TensorRTGraph(GpuOwner):
 
 
 class TensorRTRuntime(GpuOwner):
-    """Only features and scores cross the bus: history.cu keeps the past beside the engine."""
+    """The Runtime on TensorRT. history.cu keeps each person's past on the GPU."""
 
     batch, sequential = BATCH, False
 
@@ -210,9 +210,9 @@ class TensorRTRuntime(GpuOwner):
         self._buffers["scores"].download(self._stream, rows)
 
     def _move(self, kernel: Any, rows: int, *names: str) -> None:
-        """A TCN's graph lacks the last of the named tensors, and its kernels never touch that."""
+        """Launches a history kernel on the named tensors. A TCN's graph lacks the last one."""
         tensors = [self._buffers[name].device if name in self._buffers else 0 for name in names]
         addresses = map(int, [self._slots.device, self._ages.device, *self._past, *tensors])
         kernel.prepared_async_call(
-            (BLOCKS_A_PERSON, rows), (THREADS, 1, 1), self._stream, *addresses
+            (BLOCKS_PER_PERSON, rows), (THREADS, 1, 1), self._stream, *addresses
         )

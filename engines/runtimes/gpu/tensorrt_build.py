@@ -27,7 +27,7 @@ NO_FP32_ON_TURING = (
 
 @cache
 def logger() -> Any:
-    """TensorRT keeps the first logger that it is given, for the life of the process."""
+    """The one TensorRT logger, since TensorRT keeps the first that a process gives it."""
     return tensorrt().Logger(tensorrt().Logger.ERROR)
 
 

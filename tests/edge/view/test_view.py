@@ -12,12 +12,13 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 import pytest
 
-from edge.commands.files.replay import model_for
+from edge.replay.models import model_for
 from edge.view.palette import colours
 from nodes.storage.recordings.format import read_recorded_events
 from tests.support.cameras.filming import film, standing, write_folder
 from tests.support.pipeline import EDGE, Tracker, edge, until
-from tests.support.viewing import drawn, free_pair, running, timed
+from tests.support.ports import free_port
+from tests.support.viewing import drawn, running, timed
 
 RECORDING = Path(__file__).parents[2] / "stored/2/first-warehouse.mcap"
 BODY = "/room/take/people/1"
@@ -63,7 +64,7 @@ def test_a_label_can_be_read_in_both_themes_and_stands_among_its_joints(view):
 
 def test_a_recording_is_served_as_a_file_which_the_viewer_opens_at_its_start(view, tmp_path):
     fetch = build_opener(ProxyHandler({})).open
-    with running("view", RECORDING, "--port", until(free_pair), stdout=subprocess.PIPE) as process:
+    with running("view", RECORDING, "--port", free_port(2), stdout=subprocess.PIPE) as process:
         (data,) = parse_qs(urlsplit(process.stdout.readline().decode()).query)["url"]
         assert urlsplit(data).hostname == "127.0.0.1" and data.endswith(".rrd")
         with fetch(data) as reply:
