@@ -1,128 +1,119 @@
 """A recording or a video as the messages that a pipeline publishes, computed in this process."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import numpy as np
 
-from calibration.camera import Mounting
 from calibration.poses import Poses
+from edge.replay.models import choose_models
 from edge.view.feed import Message
-from engines.dest.decoding.segmenter import Update
+from engines.dest.card import Card
 from engines.dest.model import Model
-from engines.dest.recognizer import ActionRecognizer
-from engines.dest.scorer import Scorer
-from engines.pose.estimator import PoseEstimator
 from engines.pose.finders import FinderChoice
-from engines.pose.frame import Frame, Picture
+from engines.pose.frame import Picture
+from engines.processor import Output, PacketProcessor
 from engines.progress import with_progress
-from engines.runtimes import open_runtime
-from engines.runtimes.selection import choose_runtime
-from engines.stages.packet import SILENCE, Packet
+from engines.stages.spec import CameraSpec, SourceSpec
+from engines.stages.topics import joints_message, picture
 from nodes.capture.cameras.source import CameraSource
-from nodes.inference.camera import picture
-from nodes.sink.debug_topics import joints_message
-from nodes.storage.recordings.format import (
-    Header,
-    read_entries,
-    read_footage,
-    read_images,
-    read_recorded_events,
-)
-from nodes.storage.recordings.series import in_order
+from nodes.capture.recorded import RecordedSource, recorded_sources
+from nodes.offline import process
+from nodes.source import Cue, Reading
+from nodes.storage.recordings.format import Header, read_footage, read_images, read_recorded_events
+from nodes.storage.recordings.series import in_order, runs_of
 
 Sent = tuple[str, Message, float]  # a topic's first word, the message, and its Unix time
 
+DEPTH_TOPICS = ("depth", "axis")
+EVENT_LAG_S = 1e-3  # puts an event after the frame that settled it
 
-class Playback:
-    """Turns recordings and videos into a pipeline's messages."""
 
-    def __init__(self, model: Model) -> None:
-        self._card = model.card
-        self._scorer = Scorer(model.card, open_runtime("numba", model))
-        self._recognizers: dict[str, ActionRecognizer] = {}
-        self._estimators: dict[str, PoseEstimator] = {}
+def play_recordings(files: Sequence[Path], model: str | None = None) -> Iterator[Sent]:
+    """The recorded joints, pictures and events, with scores from each file's model or `model`."""
+    models = choose_models(model, None, files)[0]
+    runs = (run.items() for run in runs_of(list(in_order(files))))
+    parts = (part for run in runs for part in groupby(run, lambda file: models[file[1].started]))
+    return (sent for own, headers in parts for sent in _play(dict(headers), own))
 
-    def play(self, files: Sequence[Path]) -> Iterator[Sent]:
-        """A file goes on from the one before, until a mark says that its source broke off."""
-        for file, header in in_order(files).items():
-            yield "status", self._status(header.sources), header.started
-            events = (
-                ("action", event, event["time"] + event["seen"] - event["t"] + 1e-3)
-                for event in read_recorded_events(file)
-            )
-            yield from heapq.merge(self._frames(file, header), events, key=lambda sent: sent[2])
 
-    def play_film(self, film: CameraSource) -> Iterator[Sent]:
-        """A video or a depth camera's take, whose own times stand for Unix time."""
-        name, source = film.name, film.for_model(self._card.rate)
-        yield "status", self._status([name]), 0.0
-        estimator = PoseEstimator(film.choice, film.mounting, choose_runtime("auto")[0])
-        recognizer = ActionRecognizer(self._card, self._scorer, name, source.lost_after)
-        for frame in with_progress(source.stream(), "finding people", source.expected_frames()):
-            if isinstance(frame, Frame):
-                found = estimator.estimate(frame)
-                steps, updates = recognizer.push(found.poses)
-                packet = Packet(name, 0, frame.t, poses=found.poses, steps=steps)
-                yield "joints", joints_message(packet, self._card), frame.t
+def play_film(film: CameraSource, model: Model) -> Iterator[Sent]:
+    """What a replay finds in a video or a depth camera's take. Its `t` stands for Unix time."""
+    outputs = process([film], model, work=False)  # refuses a bad file before anything is drawn
+    frames = film.for_model(model.card.rate).expected_frames()
+    return _film_messages(film.name, model.card, with_progress(outputs, "finding people", frames))
+
+
+def _film_messages(name: str, card: Card, outputs: Iterable[Output]) -> Iterator[Sent]:
+    yield "status", _status(card, [name]), 0.0
+    for output in outputs:
+        for packet in output.packets:
+            if (found := packet.estimate) and (frame := packet.frame):
+                yield "joints", joints_message(packet, card), frame.t
                 if frame.colour is not None:
                     shown = Picture(frame.t, frame.colour, found.poses.person, found.pixels)
                     yield "colour", {"source": name, "picture": shown}, frame.t
-                for kind in ("depth", "axis") if found.view.has_depth else ():
+                for kind in DEPTH_TOPICS if found.view.has_depth else ():
                     yield kind, {"source": name, **picture(kind, found)}, frame.t
-                yield from _events(name, updates)
-        yield from _events(name, recognizer.push(None)[1])
-
-    def _status(self, sources: Iterable[str]) -> Message:
-        look_ahead = self._card.decoding.look_ahead / self._card.rate
-        model = {"actions": self._card.actions, "look_ahead": look_ahead}
-        return {"model": model, "sources": sources}
-
-    def _frames(self, file: Path, header: Header) -> Iterator[Sent]:
-        images = read_images(file) if header.mountings else iter(())
-        # Each camera's pictures are in order, but one camera's may be stored later than another's.
-        footage = {camera: read_footage(file, camera) for camera in header.mountings}
-        image = next(images, None)
-        pictures = {camera: next(own, None) for camera, own in footage.items()}
-        for source, unix, mark, poses in read_entries(file):
-            if mark == SILENCE and source in self._recognizers:
-                self._recognizers[source].push(None)
-            elif poses is None or source not in self._recognizers:
-                self._scorer.forget(source)
-                self._recognizers[source] = ActionRecognizer(
-                    self._card, self._scorer, source, header.sources.get(source, 1.0)
-                )
-            if poses is None:
-                continue
-            for frame in _each_frame(poses):
-                steps, _ = self._recognizers[source].push(frame)
-                packet = Packet(source, 0, unix, poses=frame, steps=steps)
-                yield "joints", joints_message(packet, self._card), unix
-            if image and (image[0], image[1].t) == (source, poses.t[0]):
-                yield from self._pictures(source, image[1], header.mountings[source], unix)
-                image = next(images, None)
-            if (shown := pictures.get(source)) and shown[1].t == poses.t[0]:
-                yield "colour", {"source": source, "picture": shown[1]}, unix
-                pictures[source] = next(footage[source], None)
-
-    def _pictures(self, name: str, frame: Frame, mounting: Mounting, unix: float) -> Iterator[Sent]:
-        if name not in self._estimators:
-            self._estimators[name] = PoseEstimator(FinderChoice("ddskel"), mounting)
-        estimate = self._estimators[name].estimate(frame)
-        for kind in ("depth", "axis"):
-            yield kind, {"source": name, **picture(kind, estimate)}, unix
+        yield from (("action", {**e.to_message(), "time": e.t}, e.seen) for e in output.events)
 
 
-def _events(source: str, updates: Sequence[Update]) -> Iterator[Sent]:
-    for moment, _, changes in updates:
-        for change in changes:
-            who = {"source": source, "person": moment.person, "origin": "replay"}
-            yield "action", {**change._asdict(), **who, "time": change.t}, change.seen
+class _FrameByFrame(RecordedSource):
+    """A recording's source that gives one frame at a time, since the viewer draws every one."""
+
+    def stream(self) -> Iterator[Reading]:
+        unix = 0.0
+        for reading in super().stream():
+            if isinstance(reading, Poses):
+                cuts = (np.flatnonzero(np.diff(reading.t)) + 1).tolist()
+                for first, end in pairwise([0, *cuts, len(reading)]):
+                    yield Cue(unix + float(reading.t[first] - reading.t[0]))
+                    yield reading[first:end]
+            else:
+                unix = reading.unix if isinstance(reading, Cue) else unix
+                yield reading
 
 
-def _each_frame(poses: Poses) -> Iterator[Poses]:
-    """A file's frames come many at a time."""
-    cuts = (np.flatnonzero(np.diff(poses.t)) + 1).tolist()
-    return (poses[first:end] for first, end in pairwise([0, *cuts, len(poses)]))
+def _play(headers: Mapping[Path, Header], model: Model) -> Iterator[Sent]:
+    """The messages of files that one sink wrote with one model, in the order of time."""
+    sources = [_FrameByFrame(**dict(one)) for one in recorded_sources(list(headers), speed=None)]
+    header = next(iter(headers.values()))
+    yield "status", _status(model.card, [source.name for source in sources]), header.started
+    events = (
+        ("action", event, event["time"] + event["seen"] - event["t"] + EVENT_LAG_S)
+        for file in headers
+        for event in read_recorded_events(file)
+    )
+    frames = (_frames(source, header, model) for source in sources)
+    yield from heapq.merge(*frames, events, key=lambda sent: sent[2])
+
+
+def _frames(source: RecordedSource, header: Header, model: Model) -> Iterator[Sent]:
+    """One source's joints and scores, each frame followed by the pictures that were kept of it."""
+    name, mounting = source.name, header.mountings.get(source.name)
+    files = source.paths if mounting else ()
+    colours = (shown for file in files for _, shown in read_footage(file, name))
+    depths = (frame for file in files for camera, frame in read_images(file) if camera == name)
+    colour, depth = next(colours, None), next(depths, None)
+    if depth and mounting:
+        camera = CameraSpec(FinderChoice("ddskel"), mounting, DEPTH_TOPICS)
+        finder = PacketProcessor([SourceSpec(name, camera=camera)], None)
+    packets = (p for output in process([source], model, work=False) for p in output.packets)
+    for packet in packets:
+        if not packet.poses:
+            continue
+        yield "joints", joints_message(packet, model.card), packet.unix
+        if depth and depth.t == packet.poses.t[0]:
+            for kind, shown in (finder.feed(name, depth).packets[0].pictures or {}).items():
+                yield kind, {"source": name, **shown}, packet.unix
+            depth = next(depths, None)
+        if colour and colour.t == packet.poses.t[0]:
+            yield "colour", {"source": name, "picture": colour}, packet.unix
+            colour = next(colours, None)
+
+
+def _status(card: Card, sources: Iterable[str]) -> Message:
+    model = {"actions": card.actions, "look_ahead": card.decoding.look_ahead / card.rate}
+    return {"model": model, "sources": sources}

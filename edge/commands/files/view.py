@@ -21,7 +21,7 @@ from engines.extras import extra
 from nodes.capture.cameras.recordings import filmed
 from nodes.capture.cameras.source import CameraSource
 from nodes.capture.takes import Hints, find_takes, is_filmed
-from nodes.storage.recordings.format import is_recording, read_header
+from nodes.storage.recordings.format import is_recording
 from nodes.storage.recordings.series import without_stubs
 
 if TYPE_CHECKING:
@@ -80,17 +80,15 @@ def view(
 
 def _recorded(files: list[Path], model: str | None, hints: Hints) -> Iterator[Sent]:
     from edge.replay.models import model_for
-    from edge.view.playback import Playback
+    from edge.view.playback import play_film, play_recordings
 
     files = without_stubs([file for path in files for file in _files(path)])
     recordings = [file for file in files if is_recording(file)]
-    for recording in recordings:
-        read_header(recording)
     videos = {file.absolute().stem: _film(file, hints) for file in files if not is_recording(file)}
     if len(videos) + len(recordings) < len(files):
         raise InputError("two videos have the same name, and would be one source: rename one")
-    playback = Playback(model_for(model, recordings))
-    return chain(playback.play(recordings), *map(playback.play_film, videos.values()))
+    films = [play_film(video, model_for(model, recordings)) for video in videos.values()]
+    return chain(play_recordings(recordings, model), *films)
 
 
 def _files(path: Path) -> list[Path]:
@@ -106,9 +104,7 @@ def _film(file: Path, hints: Hints) -> CameraSource:
             "`edge replay --publish --speed 1` plays it"
         )
     source = filmed("camera", file, hints, speed=None)
-    named = source.model_copy(update={"name": file.absolute().stem})
-    named.check()
-    return named
+    return source.model_copy(update={"name": file.absolute().stem})
 
 
 def _follow(feed: Feed, scene: ViewerScene) -> None:

@@ -10,7 +10,7 @@ import av
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
-from edge.view.playback import Playback
+from edge.view.playback import play_film
 from edge.view.video.overlay import Overlay
 from engines.dest.model import Model
 from engines.errors import InputError
@@ -32,7 +32,7 @@ def annotate_video(source: VideoSource, model: Model) -> Iterator[Drawn]:
     """An action is known only after the model's delay, so a first pass finds what a replay does."""
     assert source.path
     overlay, found = Overlay(), False
-    for family, message, _ in Playback(model).play_film(source):
+    for family, message, _ in play_film(source, model):
         if family == "colour":
             t, _, people, joints = message["picture"]
             overlay.add_joints(t, people, joints)
