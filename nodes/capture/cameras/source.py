@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from abc import abstractmethod
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
@@ -76,6 +76,9 @@ class CameraSource(Source):
             found = Mounting()
             self.warn_uncalibrated(f" ({self.calibration} is missing)" if self.calibration else "")
         return found if self.tilt is None else replace(found, tilt=self.tilt, tilt_given=True)
+
+    def files(self) -> Sequence[Path]:
+        return [self.path] if self.path else []
 
     def warn_uncalibrated(self, why: str) -> None:
         level = ", so the camera is taken as level, and" if self.tilt is None else ", so"

@@ -1,6 +1,7 @@
 """A recording as a source."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, PrivateAttr
@@ -38,6 +39,9 @@ class FileSource(Source, Hints):
         except InputError:  # `check` says so, since a config may be read where its files are not
             images = False
         return [filmed(self.name, self.path, self, self.speed) if images else self]
+
+    def files(self) -> Sequence[Path]:
+        return [self.path]
 
     def check(self) -> None:
         self._checked = self._checked or read_poses(self.path, self, labels=False)
