@@ -9,14 +9,17 @@ import shutil
 import signal
 import sys
 import time
+from collections.abc import Callable
 from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
 
 import msgpack
 import numpy as np
 import psutil
 import yaml
+from playwright.sync_api import Page
 
 from calibration.poses import Poses
 from edge.commands.setup.init import READY
@@ -27,7 +30,7 @@ from nodes.storage.recordings.file_writer import RecordingFile
 from nodes.storage.recordings.format import Header
 from nodes.transport.packing import pack_poses
 from tests.support.browser import browse
-from tests.support.console import serving
+from tests.support.console import Console, serving
 from tests.support.people import shifts
 from tests.support.pipeline import Pipeline, Tracker, until, work
 
@@ -36,7 +39,7 @@ HOURS = 8
 STEPS = [("parts", 3.0), ("carton", 3.0), ("labels", 3.0), ("conveyor", 3.0)]
 
 
-def write_shift(folder):
+def write_shift(folder: Path) -> None:
     events, records, seconds = [], [], HOURS * 3600
     for source in STATIONS:
         script = islice(cycle([("pick_low", 2), ("carry", 2), ("place_mid", 2)]), seconds // 2)
@@ -60,7 +63,7 @@ def write_shift(folder):
     print(f"{len(events)} events and {len(records)} work records")
 
 
-def timed(what, action, repeats=1):
+def timed(what: str, action: Callable[[], Any], repeats: int = 1) -> Any:
     seconds = []
     for _ in range(repeats):
         began = time.monotonic()
@@ -70,8 +73,8 @@ def timed(what, action, repeats=1):
     return result
 
 
-def requests(console, page, pipeline):
-    def show(place, part):
+def requests(console: Console, page: Page, pipeline: Pipeline) -> None:
+    def show(place: str, part: str) -> None:
         page.goto(f"{console.url}/#/nowhere")
         page.goto(f"{console.url}/#/{place}")
         page.wait_for_function("part => document.querySelector(part)", arg=part)
@@ -97,18 +100,18 @@ def requests(console, page, pipeline):
     timed("the queue", lambda: console.get("/api/queue"), 3)
 
 
-def report(console, *_):
+def report(console: Console, *_: object) -> None:
     timed("the report", lambda: until(lambda: console.ask("GET", "/report").status == 200))
 
 
-def faults(console, page, pipeline):
+def faults(console: Console, page: Page, pipeline: Pipeline) -> None:
     """Each at several places in the second between two statuses."""
     tracker, (times, xyz, _) = pipeline.tracker, work(0, 60)
     page.goto(console.url)
     page.wait_for_selector(".tile")
     frames, blind = zip(times, xyz, strict=True), ".tile[aria-label=tracker][data-state=blind]"
 
-    def shown(selector):
+    def shown(selector: str) -> None:
         page.wait_for_function("selector => document.querySelector(selector)", arg=selector)
 
     for extra in (0, 3, 7):
@@ -130,7 +133,7 @@ def faults(console, page, pipeline):
             shown(".tile .person:not([hidden])")
 
 
-def main(folder, *parts):
+def main(folder: str | Path, *parts: str) -> None:
     exit_when_stopped(owes_result=True)
     (folder := Path(folder).absolute()).mkdir(exist_ok=True)
     if not (folder / "shift.mcap").exists():

@@ -9,15 +9,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from calibration.camera import Mounting
 from calibration.poses import STANDARD
-from engines.pose.estimator import PoseEstimator
+from engines.pose.estimator import Estimate, PoseEstimator
 from engines.pose.finders import FinderChoice
+from engines.pose.frame import Frame
 from nodes.capture.cameras.video.source import VideoSource
 
 if sys.version_info >= (3, 11):
@@ -44,7 +47,7 @@ numpy.save(sys.argv[2], numpy.array(joints)[:, [11, 13, 15, 12, 14, 16, 23, 25, 
 class View:
     """One camera's frames, true mounting, and (frames, 12, 3) reference in its own frame."""
 
-    def __init__(self, folder, number):
+    def __init__(self, folder: Path, number: int) -> None:
         self.frames = list(
             VideoSource(name="a", path=folder / f"cam_0{number}.mp4", speed=None).stream()
         )
@@ -60,30 +63,30 @@ class View:
         columns = [names.index(name[0] + name.partition("_")[2]) for name in LIMBS]
         self.reference = markers[:, columns] @ turn.T + shift
 
-    def estimates(self, mounting):
+    def estimates(self, mounting: Mounting) -> tuple[list[Estimate], float]:
         """And the CPU's seconds for them, with the networks loaded already."""
         estimator = PoseEstimator(FinderChoice("blazepose"), mounting)
         start = time.process_time()
         return [estimator.estimate(frame) for frame in self.frames], time.process_time() - start
 
-    def errors(self, joints):
+    def errors(self, joints: NDArray) -> NDArray:
         """Mean metres with the hips aligned: as they are, and after the best single rotation."""
         ours, truth = (x - x[:, HIPS].mean(axis=1, keepdims=True) for x in (joints, self.reference))
         ours, truth = ours[seen := np.isfinite(joints[..., 0])], truth[seen]
         turned = Rotation.align_vectors(truth, ours)[0].apply(ours)
         return np.array([np.linalg.norm(x - truth, axis=1).mean() for x in (ours, turned)])
 
-    def position_error(self, estimates):
+    def position_error(self, estimates: Sequence[Estimate]) -> float:
         """The mean metres by which the pelvis is misplaced in the room."""
         truth = self.mounting.to_room(self.reference[:, HIPS].mean(axis=1))
         return np.linalg.norm([e.poses.xyz[0, 0] for e in estimates] - truth, axis=1).mean()
 
 
-def in_camera(estimates):
+def in_camera(estimates: Sequence[Estimate]) -> NDArray:
     return np.array([e.mounting.to_camera(e.poses.xyz[0, 3:]) for e in estimates])
 
 
-def mediapipe(python, frames):
+def mediapipe(python: str, frames: Sequence[Frame]) -> tuple[NDArray, float]:
     with tempfile.TemporaryDirectory() as folder:
         images, joints = Path(folder, "images.npy"), Path(folder, "joints.npy")
         np.save(images, [frame.colour for frame in frames])
@@ -92,7 +95,7 @@ def mediapipe(python, frames):
         return np.load(joints), seconds
 
 
-def main(folder, python):
+def main(folder: str, python: str) -> None:
     for number in (1, 2, 3, 4):
         view = View(Path(folder), number)
         calibrated, _ = view.estimates(view.mounting)  # also compiles what is timed below

@@ -6,6 +6,7 @@ python -m research.real_sensors DATA VIDEO_OR_FOLDER...
 
 import sys
 from collections import Counter
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache, partial
@@ -22,6 +23,7 @@ from engines.fusion.detections import Detections
 from engines.pose.estimator import PoseEstimator
 from engines.pose.finders import FinderChoice
 from engines.pose.health.verdict import box_around
+from engines.runtimes import Graph
 from engines.runtimes.graph import open_graph
 from engines.tracking.stillness import Stillness
 from nodes.capture.cameras.video.source import VideoSource
@@ -47,7 +49,7 @@ CHANGES = {
 }
 
 
-def longest_freeze(poses):
+def longest_freeze(poses: Poses) -> float:
     """Seconds for which anyone has shown nothing but jitter."""
     people, longest = {}, 0.0
     for t, person, xyz in zip(poses.t, poses.person, poses.xyz, strict=True):
@@ -58,7 +60,7 @@ def longest_freeze(poses):
     return longest
 
 
-def beside_a_stuck_view(take):
+def beside_a_stuck_view(take: Poses) -> Poses:
     """A labelled take, fused with a view of it that sticks after 5 s."""
     take = replace(take, xyz=take.xyz[:, : len(STANDARD)], extra=())
     views = [Detections.of(view) for view in (stuck(take, 50), take)]
@@ -66,7 +68,7 @@ def beside_a_stuck_view(take):
     return replace(poses, action=[take.action[row] for row in take.t.searchsorted(poses.t - 1e-3)])
 
 
-def trackers(data):
+def trackers(data: Path) -> None:
     paths = [path for pattern in (*TAKES, STILL_TAKE) for path in data.glob(pattern)]
     takes = [Poses.join(list(read_poses(p, Hints()))) for p in paths if p.suffix != ".txt"]
     hours = sum(np.diff(take.t).clip(0, 1).sum() for take in takes) / 3600
@@ -77,7 +79,7 @@ def trackers(data):
     print(f"UW-IOM: F1@50 {f1(model, takes):.1f} clean, {f1(model, fused):.1f} fused; {people}")
 
 
-def alarms_in(path, opener):
+def alarms_in(path: Path, opener: Callable[..., Graph]) -> tuple[float, list[str], Counter[str]]:
     """Its seconds, its own alarms, and which CHANGES to its picture raise one."""
     estimator = PoseEstimator(FinderChoice("blazepose"), Mounting(), opener=opener)
     troubles, later, monitor = [], [], None
@@ -101,7 +103,7 @@ def alarms_in(path, opener):
     return frame.t, [why for why, _ in groupby(troubles) if why], alarms
 
 
-def cameras(places):
+def cameras(places: Sequence[Path]) -> None:
     opener, seconds, total = cache(open_graph), 0.0, Counter()
     paths = [path for place in places for path in sorted(place.rglob("*.mp4")) or [place]]
     for path in paths:

@@ -1,18 +1,22 @@
 """Adds an action from four examples, and sees how it does on other people."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from calibration.poses import STANDARD
+from calibration.poses import STANDARD, Poses
 from engines.dest.model import Model
 from engines.spans import frame_spans
 from research.accuracy.recipes import SETS, train
 from research.accuracy.scoring import evaluated, f1, takes_in
-from tests.support.pipeline import write_take
+from research.takes import write_take
 
 
 class Addition(NamedTuple):
+    """An action to add to a model, and where its examples come from."""
+
     base: str
     action: str
     data_set: str
@@ -27,7 +31,7 @@ ADDITIONS = [
 ]
 
 
-def added(data, addition, name=None):
+def added(data: Path, addition: Addition, name: str | None = None) -> Model:
     """A site's takes hold the example and 10 s on each side, less any other example."""
     name = name or f"{addition.base}-with-{addition.action}"
     (site := SETS / name).mkdir(parents=True, exist_ok=True)
@@ -44,7 +48,9 @@ def added(data, addition, name=None):
     return train(name, [site, "--add-to", addition.base])
 
 
-def outcome(model, addition, others, work):
+def outcome(
+    model: Model, addition: Addition, others: Sequence[Poses], work: Sequence[Poses]
+) -> tuple[list[bool], list[bool], float, float]:
     """On `others`' takes: examples found, and other spans taken for it. On `work`: F1@50."""
     evaluation, hits, false = evaluated(model, []), [], []
     for take in others:

@@ -7,11 +7,13 @@ counted start is false, so an action that is counted twice gives one false count
 
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from calibration.poses import Poses
 from engines.dest.model import Model
 from engines.spans import frame_spans
 from research.accuracy.scoring import HANDLING, changes_of, evaluated, takes_in
@@ -30,18 +32,29 @@ CASES = {
 }
 
 
-def interrupted(take, hidden, renumbered=False, phase=PHASES[0], empty_rows=False):
+def interrupted(
+    take: Poses,
+    hidden: float,
+    renumbered: bool = False,
+    phase: float = PHASES[0],
+    empty_rows: bool = False,
+) -> Poses:
     """The rows of each gap are left out, or else show no joint."""
     turn, since = np.divmod(take.t - take.t[0] - phase + 1e-6, PERIOD)
     seen = (since >= hidden) | (turn < 0)
     people = [str(int(number) + 2) for number in turn] if renumbered else take.person
     xyz = np.where(seen[:, None, None], take.xyz, np.float32(np.nan))
     rows = np.flatnonzero(seen | empty_rows)
-    people = [people[row] for row in rows]
-    return replace(take, t=take.t[rows], person=people, xyz=xyz[rows], action=None)
+    return replace(take, person=people, xyz=xyz, action=None).select(rows)
 
 
-def count_errors(model, takes, hidden, renumbered, phases=PHASES):
+def count_errors(
+    model: Model,
+    takes: Sequence[Poses],
+    hidden: float,
+    renumbered: bool,
+    phases: Sequence[float] = PHASES,
+) -> dict[str, Counter[str]]:
     """For `pick` and `place`: how many were `labelled`, `missed` and `false`."""
     evaluation, counts = evaluated(model, []), {kind: Counter() for kind in HANDLING}
     for take in takes:
@@ -55,7 +68,7 @@ def count_errors(model, takes, hidden, renumbered, phases=PHASES):
     return counts
 
 
-def _match(spans, starts):
+def _match(spans: Sequence[tuple[float, float]], starts: Sequence[float]) -> Counter[str]:
     left, false = list(spans), 0
     for t in sorted(starts):
         near = [span for span in left if span[0] - EARLY <= t <= span[1] + LATE]
@@ -66,7 +79,7 @@ def _match(spans, starts):
     return Counter(labelled=len(spans), missed=len(left), false=false)
 
 
-def table(model, takes):
+def table(model: Model, takes: Sequence[Poses]) -> dict[str, tuple[float, ...]]:
     """For each case, the percent of picks missed and false, and then of places."""
     counts = {name: count_errors(model, takes, *case) for name, case in CASES.items()}
     return {

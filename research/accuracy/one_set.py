@@ -5,12 +5,16 @@ python -m research.accuracy.one_set DATA
 
 import os
 import sys
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from calibration.poses import Poses
+from engines.dest.model import Model
 from engines.spans import frame_spans
 from research.accuracy import hardships
 from research.accuracy.page import DOCS, SCORES, write_page
@@ -31,7 +35,7 @@ PEOPLE = (2, 3, 5, 11)  # of whom a quarter, and at least one, are held out
 RARE = ("pick_low", "place_low", "pick_high", "place_high", "reach_high")  # six times a person
 
 
-def trainings(data):
+def trainings(data: Path) -> Iterator[tuple[tuple, list]]:
     """Each model's name, and the arguments that train it."""
     uw_iom = data / "uw-iom/train"
     rename = ["--rename", data / "uw-iom/warehouse-actions.csv"]
@@ -47,18 +51,22 @@ def trainings(data):
         yield ("delay", delay), [uw_iom, *UW_IOM, "--delay", delay]
 
 
-def trained(job):
+def trained(job: tuple[tuple, list]) -> tuple[tuple, Model]:
     key, arguments = job
     return key, train("-".join(map(str, key)).replace(", ", "-").lower(), arguments)
 
 
-def row(models, takes, ignore=()):
+def row(
+    models: Sequence[Model], takes: Sequence[Poses], ignore: Sequence[str] = ()
+) -> dict[str, Any]:
     reports = [evaluated(model, takes, hardships.turned, ignore).report() for model in models]
     means = {score: np.mean([report[score] for report in reports]) for score in SCORES}
     return means | {"each": [report["f1_50"] for report in reports]}
 
 
-def by_examples(models, folder, test):
+def by_examples(
+    models: Mapping[tuple, Model], folder: Path, test: Sequence[Poses]
+) -> Iterator[tuple[int, float, list[float]]]:
     """For each number of people: the rare actions' mean count of examples, and their mean F1@50."""
     for people in PEOPLE:
         own = [models["people", people, seed] for seed in SEEDS]
@@ -72,7 +80,7 @@ def by_examples(models, folder, test):
         yield len(own[0].card.training["data"]), examples, each
 
 
-def plot(delays, offline):
+def plot(delays: Mapping[float, dict[str, Any]], offline: dict[str, Any]) -> None:
     figure = Figure((6, 3.4), layout="constrained")
     axes = figure.subplots()
     for score, name in (("f1_50", "F1@50"), ("edit", "edit")):
@@ -85,7 +93,7 @@ def plot(delays, offline):
     figure.savefig(DOCS / "pictures/accuracy-delay.png", dpi=90)
 
 
-def main(data):
+def main(data: Path) -> None:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         models = dict(pool.map(trained, trainings(data)))
     test, precog = takes_in(data / "uw-iom/test"), takes_in(data / "precog/test")

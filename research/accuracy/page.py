@@ -4,6 +4,7 @@ python -m research.accuracy.page DATA
 """
 
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from research.accuracy.recipes import trained
 from research.accuracy.scoring import (
     HANDLING,
     HARDSHIPS,
+    ClipStarts,
     answers,
     changes_of,
     clip_starts,
@@ -44,20 +46,20 @@ COMPARED = {
 }
 
 
-def share(verdicts):
+def share(verdicts: Sequence[bool]) -> str:
     return f"{100 * np.mean(verdicts):.1f} ({sum(verdicts)} of {len(verdicts)})"
 
 
-def false_share(clips):
+def false_share(clips: ClipStarts) -> str:
     return share([wrong for _, wrong in falsely_handled(clips)])
 
 
-def culprits(clips):
+def culprits(clips: ClipStarts) -> str:
     wrong = [label for label, wrong in falsely_handled(clips) if wrong]
     return ", ".join(f"{wrong.count(label)} `{label}`" for label in sorted({*wrong})) or "none"
 
 
-def write_page(template, page, **figures):
+def write_page(template: str, page: str, **figures: object) -> None:
     loader = FileSystemLoader(Path(__file__).parent)
     pages = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True)
     pages.filters |= {f.__name__: f for f in (share, false_share, culprits, picked_once, found)}
@@ -66,10 +68,10 @@ def write_page(template, page, **figures):
     )
 
 
-def on_validation(data, model):
+def on_validation(data: Path, model: Model) -> tuple[float, float, ClipStarts]:
     held = [Path(name) for name in model.card.training["validation"]]
 
-    def takes(name):
+    def takes(name: str) -> list[Poses]:
         own = (take.name for take in held if name in take.parts)
         return [takes_in(data / name / f"train/{stem}.csv")[0] for stem in own]
 
@@ -77,14 +79,16 @@ def on_validation(data, model):
     return f1(model, takes("uw-iom")), handling_f1(model, takes("uw-iom")), clips
 
 
-def at_delay(delay, warehouse, left_out, test):
+def at_delay(
+    delay: float, warehouse: Model, left_out: Mapping[str, Model], test: Mapping[str, list[Poses]]
+) -> tuple[float, float, ClipStarts, ClipStarts]:
     model = warehouse.with_delay(delay)
     own = [clip for name in SETS for clip in clip_starts(model, test[name])]
     unseen = [clip_starts(one.with_delay(delay), test[name]) for name, one in left_out.items()]
     return delay, f1(model, test["uw-iom"]), own, [clip for part in unseen for clip in part]
 
 
-def utd_mhad_clips(model, data):
+def utd_mhad_clips(model: Model, data: Path) -> tuple[list[bool], list[bool]]:
     """Whether each pick-up has one pick, and whether each other clip has a pick or place."""
     evaluation, picks, others = evaluated(model, []), [], []
     for clip in sorted(data.glob("utd-mhad/*/*_depth.mat")):
@@ -99,7 +103,7 @@ def utd_mhad_clips(model, data):
     return picks, others
 
 
-def main(data):
+def main(data: Path) -> None:
     warehouse, first = Model.open("warehouse"), Model.open("warehouse-1")
     test = {name: takes_in(data / name / "test") for name in ("uw-iom", "precog", *SETS)}
     work, left_out = test["uw-iom"], {n: trained(data, f"without-{n}") for n in SETS}

@@ -8,42 +8,46 @@ is otherwise a partial label.
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calibration.poses import JOINT, STANDARD
 from engines.dest.decoding.segmenter import WARM_UP_S
 from engines.dest.features.tilt import level
 from engines.dest.labels import is_partial
 from research.accuracy.scoring import clip_rows, takes_in
-from tests.support.pipeline import write_take
+from research.takes import write_take
 
 SETS = ("nw-ucla", "kard", "hdm05")
 UPRIGHT, CHANGING = "stand|walk", "stand|walk|bend|sit"
+
+Labels = NDArray | str  # one for each row of a clip, or one for all
 
 
 class Body:
     """One levelled clip. Heights are metres, smoothed over a quarter of a second."""
 
-    def __init__(self, t, xyz):
+    def __init__(self, t: NDArray, xyz: NDArray) -> None:
         self.t, self.rows = t - t[0], np.arange(len(t))
         near = np.abs(self.t[:, None] - self.t) <= 0.13
         self._xyz = np.einsum("ab,bjc->ajc", near / near.sum(axis=1, keepdims=True), xyz)
         self.shoulders = self.pair("shoulder")[..., 2].mean(axis=1)
 
-    def pair(self, joint):
+    def pair(self, joint: str) -> NDArray:
         return self._xyz[:, [JOINT[f"left_{joint}"], JOINT[f"right_{joint}"]]]
 
-    def hands(self):
+    def hands(self) -> NDArray:
         """Of the higher hand, over the shoulders."""
         return self.pair("wrist")[..., 2].max(axis=1) - self.shoulders
 
-    def speed(self):
+    def speed(self) -> NDArray:
         return np.linalg.norm(
             np.gradient(self.pair("hip").mean(axis=1)[:, :2], self.t, axis=0), axis=1
         )
 
-    def dip(self):
+    def dip(self) -> tuple[int, int, int, int] | None:
         """The rows at which the shoulders start down, are lowest, start up, and are up again."""
         lowest = self.shoulders.argmin()
         depths = [
@@ -59,14 +63,14 @@ class Body:
         rising = self.rows[~before & (over > 0.15 * depths[1])][0]
         return down, low, rising, self.rows[~before & (over > 0.85 * depths[1])][0]
 
-    def spans(self, *parts):
+    def spans(self, *parts: Any) -> NDArray:
         """Takes labels, with the row at which each gives way to the next between them."""
         return np.array(parts[::2], object)[
             np.searchsorted(np.maximum.accumulate(parts[1::2]), self.rows, "right")
         ]
 
 
-def pick_up(body):
+def pick_up(body: Body) -> Labels:
     if not (dip := body.dip()):
         return ""
     down, low, rising, up = dip
@@ -76,7 +80,7 @@ def pick_up(body):
     return body.spans(UPRIGHT, down, "bend", low, "pick_low", up, "stand|walk|carry")
 
 
-def put_down(body):
+def put_down(body: Body) -> Labels:
     if not (dip := body.dip()):
         return ""
     down, low, rising, up = dip
@@ -85,13 +89,13 @@ def put_down(body):
     return body.spans(before, down, "bend|place_low", low, "place_low", risen, "bend", up, UPRIGHT)
 
 
-def bend(body):
+def bend(body: Body) -> Labels:
     if not (dip := body.dip()):
         return "stand|bend"
     return body.spans("stand", dip[0], "bend", dip[3], "stand")
 
 
-def sit_down(body):
+def sit_down(body: Body) -> Labels:
     over = (body.shoulders - body.shoulders.min()) / np.ptp(body.shoulders)
     top = over.argmax()
     if np.ptp(body.shoulders) < 0.15 or over[top:].min() > 0.2:
@@ -102,37 +106,37 @@ def sit_down(body):
     )
 
 
-def stand_up(body):
+def stand_up(body: Body) -> Labels:
     body.shoulders = body.shoulders[::-1]
     labels = sit_down(body)
     return labels if isinstance(labels, str) else labels[::-1]
 
 
-def lie_down(body):
+def lie_down(body: Body) -> Labels:
     trunk = (body.pair("shoulder") - body.pair("hip")).mean(axis=1)
     flat = np.abs(trunk[:, 2]) < 0.35 * np.linalg.norm(trunk, axis=1)
     down = body.shoulders < body.shoulders.min() + 0.2
     return np.where(flat & down, "lie", "stand|bend|sit|lie|unknown")
 
 
-def walk(body):
+def walk(body: Body) -> Labels:
     return np.where(body.speed() > 0.35, "walk", UPRIGHT)
 
 
-def carry(body):
+def carry(body: Body) -> Labels:
     """Most of these clips start by lifting the thing to the chest."""
     held = body.rows >= np.argmax(body.hands() > np.median(body.hands()) - 0.1)
     return np.where(held, np.where(body.speed() > 0.35, "carry", "carry|stand|walk"), "")
 
 
-def gesture(body):
+def gesture(body: Body) -> Labels:
     raised = body.hands() - min(body.hands().min(), -0.45)
     return np.where(
         raised > 0.25, "unknown", np.where(raised < 0.06, UPRIGHT, "stand|walk|unknown")
     )
 
 
-def grab_high(body):
+def grab_high(body: Body) -> Labels:
     raised = (body.hands() - body.hands().min()) / np.ptp(body.hands())
     up, top = body.rows[raised > 0.15], body.rows[raised > 0.93]
     return body.spans(
@@ -166,7 +170,7 @@ RULES = {
 } | dict.fromkeys(GESTURES, gesture)  # fmt: skip
 
 
-def relabel(source, out):
+def relabel(source: Path, out: Path) -> set[str]:
     (take,) = takes_in(source)
     xyz, labels = np.ascontiguousarray(take.xyz[:, : len(STANDARD)]), np.array(take.action, object)
     levelled = level(xyz)
@@ -180,7 +184,7 @@ def relabel(source, out):
     return set(labels)
 
 
-def main(data, out):
+def main(data: Path, out: Path) -> None:
     """Writes a folder for each set, and actions.csv for `--rename`."""
     labels = set()
     for name in SETS:

@@ -9,6 +9,7 @@ Each goes in build/accuracy/NAME, and is kept, so a stopped run goes on where it
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from engines.dest.model import Model
@@ -33,7 +34,7 @@ SHARES = {
     ),
 }
 # The lowest at which each set that is left out has under 5% false clips among its `train` people.
-LEAST_CONFIDENCE = 0.85
+MIN_CONFIDENCE = 0.85
 SHORT, CHOSEN = ["--steps", 4000], ["--refit", "--shape", "channels=64"]
 # Each model's further arguments, and the set that it never sees.
 RECIPES = {
@@ -48,23 +49,15 @@ RECIPES = {
 }
 
 
-def train(name, arguments):
+def train(name: str, arguments: Sequence[object]) -> Model:
     if not (MODELS / name / CARD).exists():
-        command = [
-            sys.executable,
-            "-m",
-            "edge",
-            "train",
-            "dest",
-            *arguments,
-            "--out",
-            MODELS / name,
-        ]
+        edge = sys.executable, "-m", "edge"
+        command = [*edge, "train", "dest", *arguments, "--out", MODELS / name]
         subprocess.run([*map(str, command)], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
     return Model.open(str(MODELS / name))
 
 
-def trained(data, name):
+def trained(data: Path, name: str) -> Model:
     if not (SETS / "actions.csv").exists():
         public_sets.main(data, SETS)
     further, without = RECIPES[name]
@@ -73,12 +66,12 @@ def trained(data, name):
     arguments += ["--rename", SETS / "actions.csv", "--delay", 0.5, "--simulated", 0.18, *further]
     for share, credit in sets.values():
         arguments += ["--share", share, "--credit", credit]
-    return cautious(train(name, arguments))
+    return with_min_confidence(train(name, arguments))
 
 
-def cautious(model):
-    """Writes LEAST_CONFIDENCE into the card, for each pick and place."""
-    least = {a: LEAST_CONFIDENCE for a in model.card.actions if a.startswith(HANDLING)}
+def with_min_confidence(model: Model) -> Model:
+    """Writes MIN_CONFIDENCE into the card, for each pick and place."""
+    least = {a: MIN_CONFIDENCE for a in model.card.actions if a.startswith(HANDLING)}
     decoding = model.card.decoding.model_copy(update={"least_confidence": least})
     card = model.card.model_copy(update={"decoding": decoding})
     (model.folder / CARD).write_text(card.model_dump_json(indent=1) + "\n")

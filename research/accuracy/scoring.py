@@ -1,15 +1,20 @@
 """The measurements that both the accuracy page and the tests make."""
 
 from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
 from calibration.poses import Poses
 from edge.training.evaluation import Evaluation
+from engines.dest.decoding.segmenter import Transition
+from engines.dest.model import Model
 from nodes.capture.takes import Hints, find_takes, read_poses
 from research.accuracy import hardships
+from research.accuracy.hardships import Hardship
 
 HARDSHIPS = {
     "2 cm of noise on every joint": hardships.noisy,
@@ -29,23 +34,30 @@ EMPTY_HANDED = {
     "squat1Reps",
 }  # fmt: skip
 
+ClipStarts = Sequence[tuple[str, list[Transition]]]  # each clip's label, and the starts in it
 
-def takes_in(path):
+
+def takes_in(path: Path) -> list[Poses]:
     return [Poses.join(list(read_poses(take, Hints()))) for take in find_takes([path])]
 
 
-def evaluated(model, takes, hardship=None, ignore=()):
+def evaluated(
+    model: Model,
+    takes: Sequence[Poses],
+    hardship: Hardship | None = None,
+    ignore: Collection[str] = (),
+) -> Evaluation:
     evaluation, random = Evaluation(model, "numba", {}, ignore), np.random.default_rng(0)
     for take in takes:
         evaluation.add([hardship(take, random) if hardship else take])
     return evaluation
 
 
-def f1(model, takes, hardship=None):
+def f1(model: Model, takes: Sequence[Poses], hardship: Hardship | None = None) -> float:
     return evaluated(model, takes, hardship).report()["f1_50"]
 
 
-def pick_error(model, takes):
+def pick_error(model: Model, takes: Sequence[Poses]) -> float:
     """Percent: the mean over recordings of the error in the count of all picks."""
     errors = []
     for take in takes:
@@ -58,7 +70,7 @@ def pick_error(model, takes):
     return 100 * np.mean(errors)
 
 
-def answers(model, takes, ending=""):
+def answers(model: Model, takes: Sequence[Poses], ending: str = "") -> Counter[str]:
     """Percent, for each answer, of the frames whose label has this ending."""
     labelled = [replace(take, action=take.action or ["any"] * len(take)) for take in takes]
     said = Counter()
@@ -67,23 +79,23 @@ def answers(model, takes, ending=""):
     return Counter({answer: 100 * frames / said.total() for answer, frames in said.items()})
 
 
-def handling_f1(model, takes, hardship=None):
+def handling_f1(model: Model, takes: Sequence[Poses], hardship: Hardship | None = None) -> float:
     """F1@50 of the picks and places alone."""
     others = [action for action in model.card.outcomes if not action.startswith(HANDLING)]
     return evaluated(model, takes, hardship, others).report()["f1_50"]
 
 
-def clip_rows(take):
+def clip_rows(take: Poses) -> list[slice]:
     """A set's clips are joined with a gap between them."""
     cuts = [0, *(np.flatnonzero(np.diff(take.t) > 1) + 1), len(take)]
     return [slice(start, end) for start, end in pairwise(cuts)]
 
 
-def changes_of(evaluation, take):
+def changes_of(evaluation: Evaluation, take: Poses) -> list[Transition]:
     return [change for visit in evaluation.recognize(take).visits for change in visit.changes]
 
 
-def clip_starts(model, takes):
+def clip_starts(model: Model, takes: Sequence[Poses]) -> ClipStarts:
     """Each clip's label, and the starts that the model gave it."""
     evaluation = evaluated(model, [])
     clips = (take[rows] for take in takes for rows in clip_rows(take))
@@ -92,7 +104,7 @@ def clip_starts(model, takes):
     ]
 
 
-def falsely_handled(clips):
+def falsely_handled(clips: ClipStarts) -> list[tuple[str, bool]]:
     """Of each empty-handed clip, its label and whether it has a pick or place."""
     return [
         (label, any(start.action.startswith(HANDLING) for start in starts))
@@ -101,7 +113,7 @@ def falsely_handled(clips):
     ]
 
 
-def picked_once(clips):
+def picked_once(clips: ClipStarts) -> list[bool]:
     """Of each pick-up clip, whether exactly one pick would be counted."""
     return [
         sum(start.action.startswith("pick") and start.reason == "boundary" for start in starts) == 1
@@ -110,5 +122,5 @@ def picked_once(clips):
     ]
 
 
-def found(clips, label, action):
+def found(clips: ClipStarts, label: str, action: str) -> list[bool]:
     return [any(start.action == action for start in starts) for of, starts in clips if of == label]

@@ -1,0 +1,1 @@
+"""Synthetic camera frames, faults and views, for the measurements and the tests."""
