@@ -80,13 +80,13 @@ class RecordHeader(TypedDict):
 
 
 class RecordStart(TypedDict):
-    """The one key of every work record that is known where the work is measured."""
+    """The key that every work record has from its producer. The header is added later."""
 
     t: float  #: When it began, on the source's own timeline
 
 
 class ReachFields(RecordStart):
-    """A hand's stay in a bin, sent when the hand leaves it."""
+    """The keys of a ReachRecord that its producer knows."""
 
     type: Literal["reach"]
     bin: str  #: The bin's name
@@ -111,7 +111,7 @@ class CycleMark(TypedDict):
 
 
 class CycleFields(RecordStart):
-    """One pass through a procedure, sent when the pass ends."""
+    """The keys of a CycleRecord that its producer knows."""
 
     type: Literal["cycle"]
     procedure: str  #: The procedure's name
@@ -138,7 +138,7 @@ class CycleFields(RecordStart):
 
 
 class AlertFields(RecordStart):
-    """A broken rule or procedure, sent when the alert is raised and again when it is cleared."""
+    """The keys of an AlertRecord that its producer knows."""
 
     type: Literal["alert"]
     rule: str  #: A rule's or a procedure's name
@@ -163,7 +163,7 @@ class PostureSummary(ScoreSeconds):
 
     duration: float  #: The seconds that it covers
     bent: float  #: The seconds with the trunk over 20° forwards
-    #: `reba` and `rula` with hidden parts at their best; absent if that changes nothing
+    #: The same `reba` and `rula` with hidden parts at their best; absent if that changes nothing
     least: NotRequired[ScoreSeconds]
 
 
@@ -175,7 +175,7 @@ class StepPosture(PostureSummary):
 
 
 class PostureFields(RecordStart, PostureSummary):
-    """A person's posture scores, sent for each minute in view and when they are lost from sight."""
+    """The keys of a PostureRecord that its producer knows."""
 
     type: Literal["posture"]
     worst: float | None  #: The `t` of the highest REBA
@@ -210,7 +210,7 @@ class LiftLimit(TypedDict):
 
 
 class LiftFields(RecordStart, LiftLimit):
-    """A pick and the same person's next place, sent after the place."""
+    """The keys of a LiftRecord that its producer knows."""
 
     type: Literal["lift"]
     duration: float  #: From the pick's start to the place's end
@@ -226,7 +226,7 @@ class LiftFields(RecordStart, LiftLimit):
 
 
 class MarkFields(RecordStart):
-    """A badge, an order or a scan, sent when another system sends one."""
+    """The keys of a MarkRecord that its producer knows."""
 
     type: Literal["mark"]
     key: str  #: What kind of mark it is. [Some keys](work.md#marks) have a meaning to `edge`
@@ -234,29 +234,29 @@ class MarkFields(RecordStart):
 
 
 class ReachRecord(RecordHeader, ReachFields):
-    """A work record of the type `reach`."""
+    """A hand's stay in a bin, sent when the hand leaves it."""
 
 
 class CycleRecord(RecordHeader, CycleFields):
-    """A work record of the type `cycle`."""
+    """One pass through a procedure, sent when the pass ends."""
 
     marks: list[CycleMark]  #: The [marks](work.md#marks) that belong to it
 
 
 class AlertRecord(RecordHeader, AlertFields):
-    """A work record of the type `alert`."""
+    """A broken rule or procedure, sent when the alert is raised and again when it is cleared."""
 
 
 class PostureRecord(RecordHeader, PostureFields):
-    """A work record of the type `posture`."""
+    """A person's posture scores, sent for each minute in view and when they are lost from sight."""
 
 
 class LiftRecord(RecordHeader, LiftFields):
-    """A work record of the type `lift`."""
+    """A pick and the same person's next place, sent after the place."""
 
 
 class MarkRecord(RecordHeader, MarkFields):
-    """A work record of the type `mark`."""
+    """A badge, an order or a scan, sent when another system sends one."""
 
 
 class ModelStatus(TypedDict):
@@ -265,9 +265,9 @@ class ModelStatus(TypedDict):
     name: str  #: The name on its card
     actions: list[str]  #: The actions that it knows
     rate: float  #: Its steps a second
-    window: float  #: How far back it looks
+    window: float  #: The seconds of the past that it sees
     delay: float  #: How long after a boundary its event is known
-    look_ahead: float  #: The part of that by which `scores` describe an earlier pose
+    look_ahead: float  #: The seconds by which `scores` describe an earlier pose
     runtime: str | None  #: The runtime in use, once it is chosen
 
 
@@ -276,7 +276,7 @@ class SourceStatus(TypedDict):
 
     state: str  #: `ok`, `no_signal` or [`degraded`](events.md#degraded-sources)
     why: str | None  #: Why it is not `ok`
-    people: int  #: How many are in view
+    people: int  #: How many people are in view
     origin: str  #: `live`, `simulated` or `replay`
     malformed: int  #: A count of the input that was refused
     clock_jumps: int  #: A count of the jumps of its clock
