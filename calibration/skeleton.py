@@ -5,8 +5,10 @@ Joints are indices into `calibration.poses.STANDARD`, and a pair is always left,
 
 from itertools import pairwise
 
+from calibration.kinematics import Array
 from calibration.poses import JOINT, STANDARD, TORSO
 
+Joints = Array  # (15, 3) metres; NaN where not seen
 SIDES = ("left", "right")
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from engines.errors import InputError
 from engines.model_folder import CARD, locate, read_card, required
 
 NAME = "ddskel"
@@ -44,3 +45,10 @@ class DDSkelCard(BaseModel, frozen=True):
 
 def graph_in(folder: Path) -> Path:
     return required(folder / GRAPH)
+
+
+def graph_of(folder: Path) -> Path:
+    """Returns the graph of a model that can find joints. Raises InputError for any other."""
+    if DDSkelCard.read(folder).size != "edge":
+        raise InputError(f"{folder} is of the size 'paper', which finds no joints: train 'edge'")
+    return graph_in(folder)

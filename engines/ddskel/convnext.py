@@ -27,7 +27,7 @@ class GRN(nn.Module):
 
 
 class Block(nn.Module):
-    """Version 1 scales its branch by `gamma`, and version 2 has GRN in its stead."""
+    """A ConvNeXt block. Version 1 scales its branch by `gamma`, and version 2 uses GRN."""
 
     def __init__(self, width: int, version: int) -> None:
         super().__init__()
@@ -58,9 +58,8 @@ class ConvNeXt(nn.Module):
             if i:
                 halve = ChannelNorm(channels[i - 1], 1e-6), nn.Conv2d(channels[i - 1], width, 2, 2)
                 stage.add_module("downsample", nn.Sequential(*halve))
-            stage.add_module(
-                "blocks", nn.Sequential(*(Block(width, version) for _ in range(count)))
-            )
+            layers = (Block(width, version) for _ in range(count))
+            stage.add_module("blocks", nn.Sequential(*layers))
             self.stages.append(stage)
 
     def forward(self, image: Tensor) -> list[Tensor]:

@@ -3,8 +3,8 @@
 Its blocks are plain 3×3 convolutions. On a CPU these train at about eight times the arithmetic
 rate of ConvNeXt's depthwise ones, and their norms fold away on export.
 
-Depth often leaves it in doubt whether someone faces the camera, and one answer would then put left
-and right both in the middle. So the joint head answers twice, for the back and for the front.
+Depth often leaves it in doubt whether someone faces the camera, and one output would then put left
+and right both in the middle. So the joint head has two, for the back and for the front.
 """
 
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from engines.ddskel.window import CHANNELS
 WIDTHS = (32, 64, 96, 128)  # at strides 4, 8, 16 and 32
 
 
-class Answer(NamedTuple):
+class EdgeOutputs(NamedTuple):
     """The `edge` network's outputs, as logits."""
 
     maps: Tensor  # (batch, 2, SIDE, SIDE) logits of the medial axis and of the mask
@@ -68,12 +68,11 @@ class EdgeDDSkel(nn.Module):
         )
         self.person_head = nn.Linear(2 * third, 2)
         with torch.no_grad():  # start from the odds of an axis, a mask and a centre
-            self.get_parameter("axis_head.bias").copy_(
-                torch.tensor([-4.0, -2.0]).repeat_interleave(16)
-            )
+            log_odds = torch.tensor([-4.0, -2.0]).repeat_interleave(16)
+            self.get_parameter("axis_head.bias").copy_(log_odds)
             self.get_parameter("joint_head.1.bias")[0] = -4
 
-    def forward(self, planes: Tensor) -> Answer:
+    def forward(self, planes: Tensor) -> EdgeOutputs:
         stages = []
         for stage in self.stages:
             stages.append(planes := stage(planes))
@@ -84,4 +83,5 @@ class EdgeDDSkel(nn.Module):
         cells = self.joint_head(coarse)
         joints = cells[:, 1:].unflatten(1, (2, len(STANDARD), 4))
         maps = functional.pixel_shuffle(self.axis_head(fine), 4)
-        return Answer(maps, person, cells[:, 0], front, joints[:, :, :, 0], joints[:, :, :, 1:])
+        heat, votes = joints[:, :, :, 0], joints[:, :, :, 1:]
+        return EdgeOutputs(maps, person, cells[:, 0], front, heat, votes)

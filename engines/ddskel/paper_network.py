@@ -15,7 +15,7 @@ _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # what both ba
 
 
 class CFM(nn.Module):
-    """Gives each of the first three auxiliary stages the meaning that the fourth holds."""
+    """Merges the fourth auxiliary stage's semantic features into each of the first three."""
 
     def __init__(self, channels: Sequence[int]) -> None:
         super().__init__()
@@ -41,14 +41,12 @@ class AttnZero(nn.Module):
         q, k, v = self.qkv(x.flatten(2).transpose(1, 2)).chunk(3, -1)  # (batch, pixels, channels)
         low, high = v.amin((1, 2), keepdim=True), v.amax((1, 2), keepdim=True)
         # A mean over the pixels, since their sum can overflow FP16; the z-score undoes the scale.
-        m = ((v - low) / (high - low + 1e-6)).transpose(1, 2) @ (
-            (functional.elu(k) + 1) / k.shape[1]
-        )
+        v, k = (v - low) / (high - low + 1e-6), (functional.elu(k) + 1) / k.shape[1]
+        m = v.transpose(1, 2) @ k
         m = m - m.mean((1, 2), keepdim=True)
         m = m / (torch.linalg.vector_norm(m, dim=(1, 2), keepdim=True) / m.shape[1] + 1e-6)
-        attention = functional.normalize(
-            functional.normalize(q, dim=-1, eps=1e-6) @ m, dim=-1, eps=1e-6
-        )
+        attention = functional.normalize(q, dim=-1, eps=1e-6) @ m
+        attention = functional.normalize(attention, dim=-1, eps=1e-6)
         return (q * attention).transpose(1, 2).reshape(x.shape)
 
 
@@ -92,9 +90,9 @@ class PaperDDSkel(nn.Module):
 
     def __init__(self, variant: Variant = "depth-colour") -> None:
         super().__init__()
-        self.takes = variant.split("-")
+        self.inputs = variant.split("-")
         self.primary = convnext.tiny()
-        self.auxiliary = convnext.atto() if len(self.takes) == 2 else None
+        self.auxiliary = convnext.atto() if len(self.inputs) == 2 else None
         self.fusion = self.auxiliary and FeatureFusion(
             self.primary.channels, self.auxiliary.channels
         )
@@ -104,7 +102,7 @@ class PaperDDSkel(nn.Module):
     def forward(self, colour: Tensor | None = None, depth: Tensor | None = None) -> Tensor:
         """(batch, 3 and 1, height, width) images from 0 to 1 give (batch, height, width) logits."""
         images = {"colour": colour, "depth": depth}
-        first, *second = (_standardised(images[name]) for name in self.takes)
+        first, *second = (_standardised(images[name]) for name in self.inputs)
         features = self.primary(first)
         if self.auxiliary and self.fusion:
             features = self.fusion(features, self.auxiliary(*second))
@@ -117,8 +115,7 @@ def _smoothing(width: int) -> nn.Module:
 
 
 def _standardised(image: Tensor | None) -> Tensor:
-    """A depth image comes out with three channels too."""
+    """Normalises an image as the backbones expect. Depth comes out with three channels too."""
     assert image is not None, "this variant takes both images"
-    return (image - image.new_tensor(_MEAN)[:, None, None]) / image.new_tensor(_DEVIATION)[
-        :, None, None
-    ]
+    mean, deviation = image.new_tensor([_MEAN, _DEVIATION])[..., None, None]
+    return (image - mean) / deviation

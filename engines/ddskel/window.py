@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from calibration.camera import Intrinsics
-from calibration.poses import JOINT
+from calibration.kinematics import Array
+from calibration.skeleton import NECK, PELVIS
 
 SIDE = 128  # pixels
 CELL = 8  # pixels in one cell of the heat maps
@@ -23,10 +24,9 @@ CHANNELS = 4
 _MIDDLE = (SIDE - 1) / 2
 
 
-def centre_of(joints: NDArray[np.floating]) -> NDArray[np.float64]:
-    """The point of (..., 15, 3) joints on which a close-up is aimed: the lower chest."""
-    pelvis, neck = joints[..., JOINT["pelvis"], :], joints[..., JOINT["neck"], :]
-    return np.asarray(0.75 * pelvis + 0.25 * neck, np.float64)
+def chest_centre(joints: NDArray[np.floating]) -> Array:
+    """Returns the point of (..., 15, 3) joints at which a close-up is aimed: the lower chest."""
+    return np.asarray(0.75 * joints[..., PELVIS, :] + 0.25 * joints[..., NECK, :], np.float64)
 
 
 @dataclass(frozen=True)
@@ -38,18 +38,16 @@ class DepthCrop:
 
     @staticmethod
     def close_up(centre: ArrayLike) -> DepthCrop:
-        """Aimed at a point in the camera's frame."""
+        """Returns the close-up that is aimed at a point in the camera's frame."""
         x, y, z = np.asarray(centre, np.float64).tolist()
         scale = SIDE / SPAN
-        aimed = Intrinsics(
-            SIDE, SIDE, scale * z, scale * z, _MIDDLE - scale * x, _MIDDLE - scale * y
-        )
-        return DepthCrop(aimed, z)
+        cx, cy = _MIDDLE - scale * x, _MIDDLE - scale * y
+        return DepthCrop(Intrinsics(SIDE, SIDE, scale * z, scale * z, cx, cy), z)
 
     @staticmethod
     @lru_cache(64)
     def wide(camera: Intrinsics) -> tuple[DepthCrop, ...]:
-        """Squares as high as the image, or as wide, that cover it between them."""
+        """Returns squares as high as the image, or as wide, that cover it between them."""
         short = min(camera.width, camera.height)
         scale, count = SIDE / short, int(np.ceil(max(camera.width, camera.height) / short))
         fx, fy = camera.fx * scale, camera.fy * scale
@@ -58,12 +56,12 @@ class DepthCrop:
         return tuple(DepthCrop(Intrinsics(SIDE, SIDE, fx, fy, *c)) for c in centres.tolist())
 
     @property
-    def middle(self) -> NDArray[np.float64]:
+    def middle(self) -> Array:
         """The point at which a close-up is aimed."""
         return self.camera.deproject((_MIDDLE, _MIDDLE), self.focus)
 
     def encode(self, depth: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(SIDE, SIDE) metres to (CHANNELS, SIDE, SIDE): nearness, its two slopes, and validity."""
+        """Encodes (SIDE, SIDE) metres as four planes: nearness, its two slopes, and validity."""
         depth = np.ascontiguousarray(depth, np.float32)
         # Either gain gives a surface that slants at 45° about the same slope.
         if self.focus:
@@ -72,16 +70,14 @@ class DepthCrop:
 
 
 def reframe(image: NDArray, source: Intrinsics, target: Intrinsics) -> NDArray:
-    """An image as `target` would have taken it, from the nearest pixels, and zero beyond it."""
+    """Returns the image as `target` would see it, by nearest neighbour, and zero beyond it."""
     result = np.zeros((target.height, target.width), image.dtype)
     _gather(image, *_sources(source, target), result)
     return result
 
 
 @numba.njit(cache=True)
-def _gather(
-    image: NDArray, columns: NDArray[np.float64], rows: NDArray[np.float64], out: NDArray
-) -> None:
+def _gather(image: NDArray, columns: Array, rows: Array, out: NDArray) -> None:
     nearest = np.empty(len(columns), np.int64)
     for u in range(len(columns)):
         nearest[u] = np.rint(columns[u]) if 0 <= np.rint(columns[u]) < image.shape[1] else -1
@@ -99,7 +95,7 @@ def resample(
     target: Intrinsics,
     onto: NDArray[np.float32] | None = None,
 ) -> NDArray[np.float32]:
-    """The same as `reframe`, but bilinear, for a map whose ridges must not turn into steps.
+    """Returns what `reframe` does, but bilinear, for a map whose ridges must not turn into steps.
 
     A map that it is drawn `onto` keeps the greater value at each pixel.
     """
@@ -114,8 +110,8 @@ def resample(
 @numba.njit(cache=True, fastmath=True)
 def _draw(
     image: NDArray[np.float32],
-    columns: NDArray[np.float64],
-    rows: NDArray[np.float64],
+    columns: Array,
+    rows: Array,
     onto: NDArray[np.float32],
 ) -> None:
     height, width = image.shape
@@ -134,7 +130,7 @@ def _draw(
 
 
 def _sources(source: Intrinsics, target: Intrinsics) -> tuple[NDArray, NDArray]:
-    """Where each of the target's columns, and each of its rows, lies in the source."""
+    """Returns where each of the target's columns, and each of its rows, lies in the source."""
     columns = (np.arange(target.width) - target.cx) * source.fx / target.fx + source.cx
     return columns, (np.arange(target.height) - target.cy) * source.fy / target.fy + source.cy
 
@@ -143,7 +139,7 @@ def _sources(source: Intrinsics, target: Intrinsics) -> tuple[NDArray, NDArray]:
 def _encode(
     depth: NDArray[np.float32], nearness: NDArray[np.float32], kind: float, gain: float
 ) -> NDArray[np.float32]:
-    """All in float32, and in loops that compile to SIMD."""
+    """Computes the planes, all in float32, and in loops that compile to SIMD."""
     planes = np.zeros((CHANNELS, SIDE, SIDE), np.float32)
     two, knee = np.float32(2), np.float32(0.7 / gain)
     for v in range(SIDE):

@@ -1,48 +1,37 @@
-"""One person of a station: their sides, their bones, and how well each sensor sees them."""
+"""Fuses one person's views into a body, with consistent sides and steady bones."""
 
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from calibration import skeleton
 from calibration.placement import Array
-from calibration.poses import JOINT, STANDARD
-from engines.fusion.geometry import TRUNK, TWINS, length, mean_seen
-from engines.fusion.triangulation import Views, fuse
+from calibration.poses import STANDARD
+from calibration.skeleton import ANKLES, HIPS, KNEES, SHOULDERS, TORSO_CORNERS, WRISTS
+from engines.fusion.geometry import MIRROR, length, nanmean, whitened
+from engines.fusion.triangulation import fuse
+from engines.tracking.tracks import Track
 
-BEST = 0.015  # metres: the error of a joint that is seen as well as can be
+MIN_ERROR_M = 0.015  # of a joint that is seen as well as can be
 FROZEN_WEIGHT = 1e-3  # of a view that may be stuck, whose bones would be the steadiest of all
-LEARNS_OVER = 3.0  # seconds, for a bone's length in one view and its noise
-SETTLES_OVER = 10.0  # seconds, for its length in the fused body
+VIEW_BONE_MEMORY_S, FUSED_BONE_MEMORY_S = 3.0, 10.0  # over which bones' lengths are averaged
+MIN_SCALE, MAX_SCALE = 0.5, 2.0  # of a body, against the average that a colour camera assumes
 STIFFNESS = 0.8  # the share of a limb's stretch that is taken out
-CLEARLY = 0.6  # sides are swapped if that leaves under this share of the misfit
-STEADFAST = 3.0  # seconds for which the sides are kept against all views, at most
-FORGOTTEN = 0.5  # seconds after which the last pose says nothing of the sides
+MAX_SWAP_RATIO = 0.6  # sides are swapped if that leaves under this share of the misfit
+MAX_SIDE_HOLD_S = 3.0  # for which left and right are kept against all views
+MAX_GAP_S = 0.5  # after a longer gap, the last pose says nothing of the sides
 
-_PARENTS = {"pelvis": "neck", "neck": "pelvis", "head": "neck"}
-_BELOW = {"elbow": "shoulder", "wrist": "elbow", "knee": "hip", "ankle": "knee"}
-
-
-def _pair(part: str) -> list[int]:
-    return [JOINT[f"left_{part}"], JOINT[f"right_{part}"]]
-
-
-def _parent(name: str) -> int:
-    side, _, part = name.partition("_")
-    if part in _BELOW:
-        return JOINT[f"{side}_{_BELOW[part]}"]
-    return JOINT[_PARENTS.get(name) or ("neck" if part == "shoulder" else "pelvis")]
-
-
-PARENT = np.array([_parent(name) for name in STANDARD])
-_IS_SIDED = np.arange(len(STANDARD)) != TWINS
+# The other end of each joint's bone. The pelvis has no parent, and so shares the neck's bone.
+PARENT = np.array(list((skeleton.PARENT | {skeleton.PELVIS: skeleton.NECK}).values()))
+_IS_SIDED = np.arange(len(STANDARD)) != MIRROR
 # (15, 15): the joints that move when a bone of the girdles or limbs is lengthened
-_CARRIED = np.linalg.inv(np.eye(len(STANDARD)) - np.eye(len(STANDARD))[PARENT] * _IS_SIDED[:, None])
-_CARRIED *= _IS_SIDED
+_EYE = np.eye(len(STANDARD))
+_DESCENDANTS = np.linalg.inv(_EYE - _EYE[PARENT] * _IS_SIDED[:, None]) * _IS_SIDED
 
 ViewName = tuple[int, str]  # a sensor, and its name for a person
 
@@ -55,8 +44,8 @@ class BodyView(NamedTuple):
     xyz: Array  # (15, 3) in the station's frame
     confidence: Array  # (15,)
     centre: Array  # (3,) of the trunk
-    eye: Array  # (3,) where the sensor stands
-    flat: bool  # whether it has colour alone
+    origin: Array  # (3,) where the sensor stands
+    colour_only: bool  # whether the sensor is a camera with no depth
     frozen: bool = False  # whether it has just shown no movement at all, and so may be stuck
 
     @property
@@ -64,27 +53,32 @@ class BodyView(NamedTuple):
         return self.sensor, self.person
 
     @property
-    def doubt(self) -> Array:
-        """As `geometry.discounted` takes it."""
-        return (self.centre - self.eye) * self.flat
+    def uncertainty(self) -> Array:
+        """(3,) along the ray of a camera with no depth, or else zero. See `whitened`."""
+        return (self.centre - self.origin) * self.colour_only
+
+    def is_near(self, other: BodyView) -> bool:
+        """Whether the two views are within a track's gate of each other."""
+        difference = whitened(self.centre - other.centre, self.uncertainty, other.uncertainty)
+        return bool(length(difference) < Track.GATE)
 
     def scaled(self, scale: float) -> BodyView:
-        """About the sensor, which sees no difference if it is `flat`."""
-        xyz, centre = (self.eye + scale * (p - self.eye) for p in (self.xyz, self.centre))
+        """Returns the view scaled about its sensor, which leaves its image as it is."""
+        xyz, centre = (self.origin + scale * (p - self.origin) for p in (self.xyz, self.centre))
         return self._replace(xyz=xyz, centre=centre)
 
     def swapped(self) -> BodyView:
-        return self._replace(xyz=self.xyz[TWINS], confidence=self.confidence[TWINS])
+        return self._replace(xyz=self.xyz[MIRROR], confidence=self.confidence[MIRROR])
 
 
-class _Bones:
+class _BoneLengths:
     """The running mean and variance of the bone that ends at each joint."""
 
     def __init__(self, memory: float) -> None:
         self._memory, self._counts = memory, np.zeros(len(STANDARD))
         self.mean, self.variance = np.zeros(len(STANDARD)), np.zeros(len(STANDARD))
 
-    def see(self, elapsed: float, xyz: Array) -> Array:
+    def update(self, elapsed: float, xyz: Array) -> Array:
         """Returns by how much each bone is longer than usual, or 0 if that is not known."""
         lengths = length(xyz - xyz[PARENT])
         seen = np.isfinite(lengths)
@@ -97,12 +91,11 @@ class _Bones:
         return stretch
 
 
-@dataclass
 class _SensorState:
-    """What is known of one sensor's view of the body."""
+    """The bones' lengths in one sensor's view of the body, and the scale that corrects its size."""
 
-    bones: _Bones
-    scale: float = 1.0
+    def __init__(self) -> None:
+        self.bones, self.scale = _BoneLengths(VIEW_BONE_MEMORY_S), 1.0
 
 
 class FusedBody:
@@ -110,73 +103,69 @@ class FusedBody:
 
     def __init__(self) -> None:
         self.t, self.xyz = -math.inf, np.full((len(STANDARD), 3), np.nan)
-        self._states: dict[int, _SensorState] = {}
-        self._bones, self._belief = _Bones(SETTLES_OVER), 0.0
+        self._states = defaultdict[int, _SensorState](_SensorState)
+        self._bones, self._side_hold_s = _BoneLengths(FUSED_BONE_MEMORY_S), 0.0
 
-    def to_scale(self, seen: BodyView) -> BodyView:
-        """A camera with no depth takes everyone for average, until other views show their size."""
-        state = self._states.get(seen.sensor)
-        return seen.scaled(state.scale) if state and seen.flat else seen
+    def to_scale(self, view: BodyView) -> BodyView:
+        """Corrects the size of a colour camera's view, which assumes an average body."""
+        state = self._states.get(view.sensor)
+        return view.scaled(state.scale) if state and view.colour_only else view
 
-    def see(self, t: float, views: Sequence[BodyView]) -> None:
-        elapsed = min(t - self.t, FORGOTTEN)
-        views = self._with_sides(elapsed, [self.to_scale(view) for view in views])
-        states = [
-            self._states.get(view.sensor)
-            or self._states.setdefault(view.sensor, _SensorState(_Bones(LEARNS_OVER)))
-            for view in views
-        ]
+    def update(self, t: float, views: Sequence[BodyView]) -> None:
+        elapsed = min(t - self.t, MAX_GAP_S)
+        views = self._resolve_sides(elapsed, [self.to_scale(view) for view in views])
+        states = [self._states[view.sensor] for view in views]
         weights = [_weights(elapsed, v, w.bones) for v, w in zip(views, states, strict=True)]
-        _, _, xyz, _, _, eyes, flat, _ = map(np.array, zip(*views, strict=True))
-        joints, scales = fuse(Views(xyz, np.array(weights), eyes, flat))
+        _, _, xyz, _, _, origins, colour_only, _ = map(np.array, zip(*views, strict=True))
+        joints, scales = fuse(xyz, np.array(weights), origins, colour_only)
         for state, scale in zip(states, scales.tolist(), strict=True):
-            state.scale = min(max(state.scale * max(scale, 0.5) ** elapsed, 0.5), 2.0)
+            state.scale = state.scale * max(scale, MIN_SCALE) ** elapsed
+            state.scale = min(max(state.scale, MIN_SCALE), MAX_SCALE)
         self.t, self.xyz = t, self._stiffened(elapsed, joints)
 
-    def _with_sides(self, elapsed: float, views: Sequence[BodyView]) -> list[BodyView]:
-        """Nobody turns round in one frame, so the last pose holds for a while against one view."""
-        fresh = elapsed >= FORGOTTEN
+    def _resolve_sides(self, elapsed: float, views: Sequence[BodyView]) -> list[BodyView]:
+        """Returns the views with left and right agreed, by their vote and by the last pose."""
+        fresh = elapsed >= MAX_GAP_S
         known = views[0].xyz if fresh else self.xyz
         wrong = [_is_swapped(view.xyz, known) for view in views]
-        mended = [view.swapped() if swap else view for view, swap in zip(views, wrong, strict=True)]
-        votes = len(views) - 2 * sum(wrong) or _faces_forward(mended[0].xyz)
-        self._belief = min((0.0 if fresh else self._belief) + np.sign(votes) * elapsed, STEADFAST)
-        if self._belief >= 0 and votes > -2:
-            return mended
-        self._belief = FORGOTTEN
-        return [view.swapped() for view in mended]
+        corrected = [one.swapped() if swap else one for one, swap in zip(views, wrong, strict=True)]
+        votes = len(views) - 2 * sum(wrong) or _faces_forward(corrected[0].xyz)
+        held = 0.0 if fresh else self._side_hold_s
+        self._side_hold_s = min(held + np.sign(votes) * elapsed, MAX_SIDE_HOLD_S)
+        if self._side_hold_s >= 0 and votes > -2:
+            return corrected
+        self._side_hold_s = MAX_GAP_S
+        return [view.swapped() for view in corrected]
 
     def _stiffened(self, elapsed: float, xyz: Array) -> Array:
-        """Limbs keep their directions, and come nearer to their usual lengths."""
+        """Returns the joints with each limb nearer to its usual length, in the same direction."""
         bones = xyz - xyz[PARENT]
-        stretch = self._bones.see(elapsed, xyz) / length(bones).clip(min=0.05)
-        return xyz - STIFFNESS * _CARRIED @ np.nan_to_num(stretch[:, None] * bones)
+        stretch = self._bones.update(elapsed, xyz) / length(bones).clip(min=0.05)
+        return xyz - STIFFNESS * _DESCENDANTS @ np.nan_to_num(stretch[:, None] * bones)
 
 
-def centre_of(xyz: Array) -> Array:
-    return mean_seen(xyz[TRUNK])
+def torso_centre(xyz: Array) -> Array:
+    return nanmean(xyz[TORSO_CORNERS])
 
 
-def _weights(elapsed: float, view: BodyView, bones: _Bones) -> Array:
-    """A bone cannot stretch, so one that seems to shows how badly its joint is seen."""
-    stretch = bones.see(elapsed, view.xyz)
-    variance = BEST**2 + (0.0 if view.flat else bones.variance + stretch**2)
-    trust = (view.confidence**2 + 1e-3) * (FROZEN_WEIGHT if view.frozen else 1.0)
-    return np.where(np.isfinite(view.xyz[:, 0]), trust / variance, 0.0)
+def _weights(elapsed: float, view: BodyView, bones: _BoneLengths) -> Array:
+    """Returns each joint's inverse variance. A bone that seems to stretch is badly seen."""
+    stretch = bones.update(elapsed, view.xyz)
+    variance = MIN_ERROR_M**2 + (0.0 if view.colour_only else bones.variance + stretch**2)
+    weight = (view.confidence**2 + 1e-3) * (FROZEN_WEIGHT if view.frozen else 1.0)
+    return np.where(np.isfinite(view.xyz[:, 0]), weight / variance, 0.0)
 
 
 def _is_swapped(xyz: Array, known: Array) -> bool:
-    """Judged on the joints that can be compared both ways, each from the middle of its pair."""
-    mine, theirs = (xyz - xyz[TWINS])[_IS_SIDED], (known - known[TWINS])[_IS_SIDED]
+    """Whether `xyz` fits `known` clearly better with its left and right swapped."""
+    mine, theirs = (xyz - xyz[MIRROR])[_IS_SIDED], (known - known[MIRROR])[_IS_SIDED]
     straight, crossed = np.nansum(length(mine - theirs)), np.nansum(length(mine + theirs))
-    return bool(crossed < CLEARLY * straight)
+    return bool(crossed < MAX_SWAP_RATIO * straight)
 
 
 def _faces_forward(xyz: Array) -> float:
-    """Positive if the knees bend, and the hands are held, to what these sides make the front."""
-    shoulders, wrists, hips, knees, ankles = (
-        xyz[_pair(part)] for part in ("shoulder", "wrist", "hip", "knee", "ankle")
-    )
+    """Returns a positive number if the knees and hands point to the front that the sides imply."""
+    shoulders, wrists, hips, knees, ankles = xyz[[SHOULDERS, WRISTS, HIPS, KNEES, ANKLES]]
     leftwards = shoulders[0] - shoulders[1]
     ahead = np.vstack([wrists - shoulders, 2 * knees - hips - ankles])
     lead = float(np.nansum(ahead[:, :2] @ (leftwards[1], -leftwards[0])))

@@ -13,13 +13,13 @@ from calibration.placement import Array, Placement
 
 # Seconds by which a calibrated offset may differ from what the arrivals show. A sensor whose delay
 # was never measured may simply be late, and to move its clock would fuse its past with the present.
-BELIEVED, BELIEVED_UNMEASURED = 0.3, 5.0
-JUMP = 1.0  # seconds by which a clock may go back, or run ahead of the arrivals
-SKIP = 30.0  # seconds that a calibrated one may skip, as when a backlog has a hole in it
-OVERRULED_AFTER = 5.0  # seconds for which the arrivals must contradict an offset
-DRIFT = 1e-3  # seconds a second: ten times what a poor crystal does
-SLEW = 0.05  # seconds a second by which an offset is corrected
-RECENT = 2.0  # seconds of arrivals against which a clock is set
+MAX_OFFSET_ERROR_S, MAX_UNMEASURED_ERROR_S = 0.3, 5.0
+MAX_JUMP_S = 1.0  # by which a clock may go back, or run ahead of the arrivals
+MAX_SKIP_S = 30.0  # that a calibrated one may skip, as when a backlog has a hole in it
+CORRECT_AFTER_S = 5.0  # for which the arrivals must contradict an offset
+MAX_DRIFT = 1e-3  # seconds a second: ten times what a poor crystal does
+MAX_SLEW = 0.05  # seconds a second by which an offset is corrected
+LEAD_WINDOW_S = 2.0  # of arrivals against which a clock is set
 
 
 @dataclass(slots=True)
@@ -29,19 +29,20 @@ class _Clock:
     transit: float  # the least of arrival minus `t`: that of a frame that nothing held up
     t: float
     arrival: float
-    doubted: float = math.inf  # since when the arrivals have contradicted the offset
+    wrong_since: float = math.inf  # since when the arrivals have contradicted the offset
 
-    def goes_on(self, t: float, arrival: float) -> bool:
-        return -JUMP < t - self.t < (SKIP if self.calibrated else JUMP) + arrival - self.arrival
+    def is_continuous(self, t: float, arrival: float) -> bool:
+        max_skip = MAX_SKIP_S if self.calibrated else MAX_JUMP_S
+        return -MAX_JUMP_S < t - self.t < max_skip + arrival - self.arrival
 
 
 class Clocks:
-    """Gives each sensor's offset as its frames come. The one that has run longest sets the pace."""
+    """Estimates each sensor's clock offset. The clock that has run longest is the reference."""
 
     def __init__(self, placements: Sequence[Placement]) -> None:
         self._placements = placements
         measured = all(one.delay is not None for one in placements)
-        self._believed = BELIEVED if measured else BELIEVED_UNMEASURED
+        self._tolerance = MAX_OFFSET_ERROR_S if measured else MAX_UNMEASURED_ERROR_S
         self._newest = [-math.inf] * len(placements)  # of each one's `t`, kept through a silence
         self._restarted: set[int] = set()
         self._clocks: dict[int, _Clock] = {}  # the oldest first
@@ -51,45 +52,48 @@ class Clocks:
         self._clocks.pop(sensor, None)
 
     def offset(self, sensor: int, t: Array, arrival: float, *, from_zero: bool) -> float:
-        """For rows that came together. A clock that runs `from_zero` has no lasting offset."""
+        """Returns the offset for rows that arrived together.
+
+        A clock that runs `from_zero`, as a camera's does, cannot use its calibrated offset.
+        """
         first, last, delay = float(t[0]), float(t[-1]), self._delay(sensor)
-        if first < self._newest[sensor] - JUMP:
+        if first < self._newest[sensor] - MAX_JUMP_S:
             self._restarted.add(sensor)
         self._newest[sensor], clock = last, self._clocks.get(sensor)
-        if clock is None or not clock.goes_on(first, arrival):
+        if clock is None or not clock.is_continuous(first, arrival):
             self.forget(sensor)
-            offset, calibrated = self._set(sensor, first, arrival - delay, from_zero)
+            offset, calibrated = self._start(sensor, first, arrival - delay, from_zero)
             clock = _Clock(offset, calibrated, math.inf, first, arrival)
             self._clocks[sensor] = clock
         elapsed = max(arrival - clock.arrival, 0.0)
-        clock.transit = min(clock.transit + DRIFT * elapsed, arrival - last)
+        clock.transit = min(clock.transit + MAX_DRIFT * elapsed, arrival - last)
         clock.t, clock.arrival = last, max(arrival, clock.arrival)
 
-        leader, paced = next(
-            (n, one) for n, one in self._clocks.items() if one is clock or arrival - one.arrival < 1
-        )
-        epoch = paced.transit - self._delay(leader) - paced.offset
-        wrong_by = clock.transit - delay - epoch - clock.offset
-        doubted = abs(wrong_by) > (self._believed if clock.calibrated else JUMP)
-        clock.doubted = min(clock.doubted, arrival) if doubted else math.inf
-        if arrival - clock.doubted > OVERRULED_AFTER:  # the station's time never goes back
-            (clock if wrong_by > 0 else paced).offset += abs(wrong_by)
+        leader = next(n for n, c in self._clocks.items() if c is clock or arrival - c.arrival < 1)
+        reference = self._clocks[leader]
+        epoch = reference.transit - self._delay(leader) - reference.offset
+        error = clock.transit - delay - epoch - clock.offset
+        is_wrong = abs(error) > (self._tolerance if clock.calibrated else MAX_JUMP_S)
+        clock.wrong_since = min(clock.wrong_since, arrival) if is_wrong else math.inf
+        if arrival - clock.wrong_since > CORRECT_AFTER_S:  # the station's time never goes back
+            (clock if error > 0 else reference).offset += abs(error)
             clock.calibrated = False
         elif not clock.calibrated:
-            clock.offset += min(max(wrong_by, -SLEW * elapsed), SLEW * elapsed)
+            clock.offset += min(max(error, -MAX_SLEW * elapsed), MAX_SLEW * elapsed)
         self._leads += [(arrival, at + clock.offset - arrival + delay) for at in (first, last)]
         return clock.offset
 
     def _delay(self, sensor: int) -> float:
         return self._placements[sensor].delay or 0.0
 
-    def _set(self, sensor: int, t: float, taken: float, from_zero: bool) -> tuple[float, bool]:
+    def _start(self, sensor: int, t: float, taken: float, from_zero: bool) -> tuple[float, bool]:
+        """Returns a new clock's offset, and whether that is the calibration's."""
         stated = self._placements[sensor].offset
         if not self._leads:
             return (0.0, False) if from_zero else (stated, True)
         newest = self._leads[-1][0]
-        leads = [lead for arrival, lead in self._leads if newest - arrival < RECENT]
-        slack = BELIEVED if sensor in self._restarted else self._believed
-        if not from_zero and min(leads) - slack < t + stated - taken < max(leads) + slack:
+        leads = [lead for arrival, lead in self._leads if newest - arrival < LEAD_WINDOW_S]
+        tolerance = MAX_OFFSET_ERROR_S if sensor in self._restarted else self._tolerance
+        if not from_zero and min(leads) - tolerance < t + stated - taken < max(leads) + tolerance:
             return stated, True
         return taken + max(leads) - t, False

@@ -15,8 +15,8 @@ from calibration.poses import STANDARD, Poses
 if TYPE_CHECKING:
     from engines.pose.estimator import Estimate
 
-FARTHEST = 1e4  # metres: a joint beyond this was not seen
-NEAREST = 0.1  # metres in front of a lens
+MAX_DISTANCE_M = 1e4  # a joint beyond this was not seen
+MIN_DEPTH_M = 0.1  # in front of a lens
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Detections:
     @staticmethod
     def of(poses: Poses) -> Detections:
         xyz = poses.xyz[:, : len(STANDARD)].astype(np.float64)
-        xyz[~(np.abs(xyz).sum(axis=2) < FARTHEST)] = np.nan
+        xyz[~(np.abs(xyz).sum(axis=2) < MAX_DISTANCE_M)] = np.nan
         confidence = np.ones(xyz.shape[:2])
         return Detections(
             poses.t, poses.person, xyz, confidence, poses.levelled, neck_offset=poses.neck_offset
@@ -45,7 +45,7 @@ class Detections:
 
     @staticmethod
     def filmed(estimate: Estimate) -> Detections:
-        """Takes the camera's mounting out again, since one that is found from people drifts.
+        """Returns a camera's people in its own frame, since an estimated mounting drifts.
 
         A camera that is out of its place shows nobody.
         """
@@ -64,7 +64,7 @@ class Detections:
 
     @staticmethod
     def join(parts: Sequence[Detections]) -> Detections:
-        """All of one sensor's, in the order of their times, with its last mounting."""
+        """Returns all of one sensor's detections in order of time, with its last mounting."""
         t = np.concatenate([part.t for part in parts])
         order, person = t.argsort(kind="stable"), [who for part in parts for who in part.person]
         pixels = [part.pixels for part in parts if part.pixels is not None]
@@ -91,7 +91,7 @@ class Detections:
         )
 
     def located(self, placement: Placement) -> Array:
-        """(rows, 15, 3) in the station's frame. From colour, each joint lies on its pixel's ray."""
+        """Returns the joints in the station's frame. From colour, each is on its pixel's ray."""
         if self.pixels is None or self.image is None:
             return placement.to_station(self.xyz)
         if placement.lens:
@@ -104,7 +104,7 @@ class Detections:
 
 
 def _on_rays(shape: Array, slopes: Array, confidence: Array) -> Array:
-    """Each body stands at the distance where its shape is as large as its image."""
+    """Puts the joints on their rays, at the distance where each body is as large as its image."""
     seen = np.isfinite(shape[..., :1] + slopes[..., :1])
     weights = seen * (confidence[..., None] + 0.05)
     weights /= weights.sum(axis=1, keepdims=True).clip(min=1e-9)
@@ -116,7 +116,7 @@ def _on_rays(shape: Array, slopes: Array, confidence: Array) -> Array:
     def spread(points: Array) -> Array:
         return np.sqrt((weights * centred(points) ** 2).sum(axis=(1, 2), keepdims=True))
 
-    relief = centred(shape[..., 2:])
-    distance = spread(shape[..., :2] - slopes * relief) / spread(slopes).clip(min=1e-6)
-    depth = np.where(seen, (distance + relief).clip(min=NEAREST), np.nan)
+    relative_depth = centred(shape[..., 2:])
+    distance = spread(shape[..., :2] - slopes * relative_depth) / spread(slopes).clip(min=1e-6)
+    depth = np.where(seen, (distance + relative_depth).clip(min=MIN_DEPTH_M), np.nan)
     return np.concatenate([slopes * depth, depth], axis=2)

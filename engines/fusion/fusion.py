@@ -9,18 +9,19 @@ import numpy as np
 
 from calibration.placement import Array, Rig
 from calibration.poses import SOLE_PERSON, STANDARD, Poses
-from engines.fusion.body import BodyView, centre_of
-from engines.fusion.clocks import JUMP, Clocks
+from calibration.skeleton import TORSO_CORNERS
+from engines.fusion.body import BodyView, torso_centre
+from engines.fusion.clocks import MAX_JUMP_S, Clocks
 from engines.fusion.detections import Detections
-from engines.fusion.geometry import TRUNK
-from engines.fusion.knocks import KnockDetector
-from engines.fusion.matching import NEAR, Matcher, apart
-from engines.fusion.stuck import StuckDetector
-from engines.fusion.synchronizer import BRIDGED, People, Synchronizer
+from engines.fusion.geometry import MAX_INTERPOLATION_S
+from engines.fusion.health.calibration_drift import CalibrationDriftDetector
+from engines.fusion.health.stuck import StuckDetector
+from engines.fusion.synchronizer import People, Synchronizer
+from engines.fusion.tracker import StationTracker
 
 NOBODY = np.full((len(STANDARD), 3), np.nan)
-LATE_FOR = 1.0  # seconds for which a sensor's frames must all be too late, before that is a fault
-SIGN_OF_LIFE_WITHIN = 1.5  # seconds that newcomers have to move, where the sensors differ on them
+MAX_LATE_S = 1.0  # for which a sensor's frames must all be too late, before that is a fault
+MAX_MOTION_WAIT_S = 1.5  # that newcomers have to move, where the sensors differ on them
 STUCK = "its tracker is stuck on one pose, which is left out; check the tracker"
 
 Views = list[list[BodyView]]  # what each sensor sees at one instant
@@ -44,14 +45,14 @@ class Fusion:
         self._names, self._rig = names, rig
         self._clocks = None if wait is None else Clocks(rig.placements)
         self._synchronizer = Synchronizer(len(names), math.inf if wait is None else wait)
-        self._matcher, self._knocks = Matcher(len(names)), KnockDetector(rig.placements)
-        self._stuck = StuckDetector()
-        self._held: list[tuple[float, Views]] = []  # instants that wait for a sign of life
+        self._tracker, self._stuck = StationTracker(len(names)), StuckDetector()
+        self._calibration_drift = CalibrationDriftDetector(rig.placements)
+        self._held: list[tuple[float, Views]] = []  # instants that wait for a newcomer to move
         self._camera_troubles = [""] * len(names)
         self._neck_offsets: dict[int, float] = {}  # of the sensors that have been heard
-        self._flat = [False] * len(names)
+        self._colour_only = [False] * len(names)
         self._newest = [-math.inf] * len(names)  # of each recording's own times
-        self._late: dict[int, tuple[float, float]] = {}  # since when, and by how much
+        self._late: dict[int, tuple[float, float]] = {}  # when each was first and last late
         self.faults: dict[int, str] = {}  # why a sensor's newest frames were left out
 
     @property
@@ -61,8 +62,8 @@ class Fusion:
         troubles += [
             f"{name}: {why}" for n, name in enumerate(self._names) if (why := self.trouble_of(n))
         ]
-        for (a, b), gap in self._knocks.apart.items():
-            suspect = self._names[b if b in self._knocks.suspects else a]
+        for (a, b), gap in self._calibration_drift.gaps_m.items():
+            suspect = self._names[b if b in self._calibration_drift.suspects else a]
             troubles.append(
                 f"{self._names[a]} and {self._names[b]} see one person {100 * gap:.0f} cm apart, "
                 f"as if {suspect} had been knocked or moved: calibrate the station again"
@@ -71,12 +72,12 @@ class Fusion:
             f"{self._names[sensor]} comes too late to be used: raise the station's `wait`, or "
             "calibrate it live if that clock has started again"
             for sensor, (since, last) in self._late.items()
-            if last - since > LATE_FOR
+            if last - since > MAX_LATE_S
         ]
         return "; ".join(troubles[:2])
 
     def trouble_of(self, sensor: int) -> str:
-        """What is wrong with that sensor itself; empty if nothing is."""
+        """Returns what is wrong with that sensor itself, or an empty string."""
         return self._camera_troubles[sensor] or (STUCK if sensor in self._stuck.sensors else "")
 
     def needs(self, sensor: int) -> bool:
@@ -84,7 +85,7 @@ class Fusion:
         return self._synchronizer.is_behind(sensor)
 
     def push(self, sensor: int, detections: Detections, now: float = 0.0) -> Poses | None:
-        """`now` is when they arrived, on any one steady clock. Returns the frames that are due."""
+        """Takes detections that arrived at `now`, on any steady clock. Returns the frames due."""
         placement = self._rig.placements[sensor]
         if fault := self._fault_in(sensor, detections):
             self.faults[sensor] = fault
@@ -92,24 +93,23 @@ class Fusion:
         self.faults.pop(sensor, None)
         self._camera_troubles[sensor] = detections.trouble
         self._neck_offsets[sensor] = detections.neck_offset
-        self._flat[sensor], filmed = detections.pixels is not None, detections.mounting is not None
-        joints = np.concatenate(
-            [detections.located(placement), detections.confidence[..., None]], 2
-        )
-        leaps = np.abs(np.diff(detections.t)) > JUMP
-        jumps: list[int] = (np.flatnonzero(leaps) + 1).tolist() if self._clocks else []
+        self._colour_only[sensor] = detections.pixels is not None
+        is_camera = detections.mounting is not None
+        joints = np.dstack([detections.located(placement), detections.confidence])
+        is_jump = np.abs(np.diff(detections.t)) > MAX_JUMP_S
+        jumps: list[int] = (np.flatnonzero(is_jump) + 1).tolist() if self._clocks else []
         for first, end in zip([0, *jumps], [*jumps, len(detections)], strict=True):
             t, offset = detections.t[first:end], placement.offset
             if self._clocks:
-                offset = self._clocks.offset(sensor, t, now, from_zero=filmed)
+                offset = self._clocks.offset(sensor, t, now, from_zero=is_camera)
                 self._note_lateness(sensor, t[-1] + offset, now)
             people = detections.person[first:end]
-            self._synchronizer.add(sensor, t + offset, people, joints[first:end], now, filmed)
+            self._synchronizer.add(sensor, t + offset, people, joints[first:end], now, is_camera)
         return self.due(now)
 
     def excuse(self, sensor: int, now: float = 0.0) -> Poses | None:
-        """The sensor has ended, died or fallen silent, so the others go on without it."""
-        self._synchronizer.excuse(sensor)
+        """Goes on without a sensor that has ended or fallen silent. Returns the frames due."""
+        self._synchronizer.stop_waiting_for(sensor)
         self._late.pop(sensor, None)
         self._camera_troubles[sensor] = ""
         if self._clocks:
@@ -117,12 +117,13 @@ class Fusion:
         return self.due(now)
 
     def due(self, now: float) -> Poses | None:
+        """Returns the fused frames that no longer wait for any sensor, if there are any."""
         rows = list[_Row]()
         for t, sampled in self._synchronizer.instants(now):
-            sensors = [self._seen(sensor, people) for sensor, people in enumerate(sampled)]
-            self._stuck.see(t, sensors)
+            sensors = [self._views(sensor, people) for sensor, people in enumerate(sampled)]
+            self._stuck.update(t, sensors)
             self._held.append((t, sensors))
-            if not self._awaits_sign_of_life():
+            if not self._awaits_motion():
                 rows += self._release()
         if self._held and not self._synchronizer.awaits_any:
             rows += self._release()
@@ -138,50 +139,50 @@ class Fusion:
             neck_offset=round(fmean(self._neck_offsets.values()), 1),
         )
 
-    def _awaits_sign_of_life(self) -> bool:
-        """Whether an empty station's sensors show newcomers in different places, one of whom has
-        yet to move. That one may be a stuck pose, and must then never be given a number.
+    def _awaits_motion(self) -> bool:
+        """Whether an empty station's sensors disagree on a newcomer who has not moved yet.
+
+        That newcomer may be a stuck pose, which must never be given a number.
         """
         (began, _), (t, sensors) = self._held[0], self._held[-1]
-        if not self._matcher.is_empty(began):
+        if not self._tracker.is_empty(began):
             return False
-        views = [view for seen in self._stuck.screen(sensors) for view in seen]
-        unproven = {
+        views = [view for seen in self._stuck.filter(sensors) for view in seen]
+        motionless = {
             view.name
             for view in views
-            if not (view.flat or self._stuck.has_moved(view)) and _stands_apart(view, views)
+            if not (view.colour_only or self._stuck.has_moved(view)) and _stands_apart(view, views)
         }
-        if unproven and t - began < SIGN_OF_LIFE_WITHIN:
+        if motionless and t - began < MAX_MOTION_WAIT_S:
             return True
-        if len(unproven) < len(views):
-            self._stuck.leave_out(unproven)
+        if len(motionless) < len(views):
+            self._stuck.leave_out(motionless)
         return False
 
     def _release(self) -> list[_Row]:
         held, self._held = self._held, []
-        return [row for t, sensors in held for row in self._fuse(t, self._stuck.screen(sensors))]
+        return [row for t, sensors in held for row in self._fuse(t, self._stuck.filter(sensors))]
 
     def _fuse(self, t: float, sensors: Views) -> list[_Row]:
-        trusted = [[] if n in self._knocks.suspects else seen for n, seen in enumerate(sensors)]
-        misplaced = not any(trusted)  # only a sensor that was knocked sees anyone
-        tracks = self._matcher.follow(t, sensors if misplaced else trusted)
-        self._stuck.compare(t, self._matcher.people)
-        self._knocks.see(t, sensors, [track.views for track in tracks], self._matcher.leapt)
+        drift = self._calibration_drift
+        trusted = [[] if n in drift.suspects else views for n, views in enumerate(sensors)]
+        misplaced = not any(trusted)  # only a sensor that was moved sees anyone
+        tracks = self._tracker.update(t, sensors if misplaced else trusted)
+        self._stuck.compare(t, self._tracker.people)
+        drift.update(t, sensors, [track.views for track in tracks], self._tracker.last_jumps)
         rows = [_Row(t, str(track.number), track.body.xyz, misplaced) for track in tracks]
         return rows or [_Row(t, SOLE_PERSON, NOBODY)]
 
-    def _seen(self, sensor: int, people: People) -> list[BodyView]:
-        eye, flat = self._rig.placements[sensor].position, self._flat[sensor]
+    def _views(self, sensor: int, people: People) -> list[BodyView]:
+        origin, colour_only = self._rig.placements[sensor].position, self._colour_only[sensor]
         return [
-            BodyView(
-                sensor, person, joints[:, :3], joints[:, 3], centre_of(joints[:, :3]), eye, flat
-            )
-            for person, joints in people.items()
-            if np.isfinite(joints[TRUNK, 0]).any()
+            BodyView(sensor, person, xyz, rows[:, 3], torso_centre(xyz), origin, colour_only)
+            for person, rows in people.items()
+            if np.isfinite((xyz := rows[:, :3])[TORSO_CORNERS, 0]).any()
         ]
 
     def _note_lateness(self, sensor: int, t: float, now: float) -> None:
-        if t < self._synchronizer.t - BRIDGED / 4:
+        if t < self._synchronizer.t - MAX_INTERPOLATION_S / 4:
             self._late[sensor] = self._late.get(sensor, (now, now))[0], now
         else:
             self._late.pop(sensor, None)
@@ -196,7 +197,7 @@ class Fusion:
         if not self._clocks:
             newest = np.maximum.accumulate(np.r_[self._newest[sensor], detections.t])
             self._newest[sensor] = float(newest[-1])
-            if (back := newest[1:] - detections.t > BRIDGED).any():
+            if (back := newest[1:] - detections.t > MAX_INTERPOLATION_S).any():
                 return (
                     f"{name}: its time goes back to {detections.t[back][0]:g} s, so it cannot be "
                     "kept in step with the others: sort its rows by time, or split it there"
@@ -207,4 +208,4 @@ class Fusion:
 def _stands_apart(view: BodyView, views: Sequence[BodyView]) -> bool:
     """Whether other sensors see someone, and none of them sees anyone in this place."""
     others = [other for other in views if other.sensor != view.sensor]
-    return bool(others) and all(apart(view, other) >= NEAR for other in others)
+    return bool(others) and not any(map(view.is_near, others))

@@ -14,24 +14,26 @@ from scipy.spatial.transform import Rotation
 
 from calibration.camera import FOVS, Intrinsics
 from calibration.placement import FROM_CAMERA, Array, Placement, Rig
+from calibration.skeleton import TORSO_CORNERS
 from engines.errors import InputError
 from engines.fusion.detections import Detections
-from engines.fusion.geometry import TRUNK, TWINS, best_rotation, discounted, length, mean_seen
-from engines.fusion.motion import Match, Trace, best_offsets, seconds_seen
+from engines.fusion.geometry import MIRROR, best_rotation, length, nanmean, whitened
+from engines.fusion.motion import ClockMatch, Trace, best_offsets, seconds_seen
 
-SHORTEST = 5.0  # seconds for which two sensors must see one person
+MIN_OVERLAP_S = 5.0  # for which two sensors must see one person
 LONGEST = 3600.0  # seconds of each sensor that are used
-LEAST_LIKENESS, LEAST_EVIDENCE = 0.35, 2.8  # of two movements that are taken for the same
-AMBIGUOUS = 0.85  # a second offset with this share of the evidence leaves the clock in doubt
-WORST = 0.3  # metres between two sensors' joints, past which the fit is refused
-NOISE = 0.05  # metres at which a joint has half of its weight in a fit
-ALONG_RAYS = 3.0  # how much less a camera with no depth is believed along its rays, a metre
-MOST_PEOPLE = 3  # of each sensor that are tried
-INSTANTS = 120  # for each pair of sensors, in the last fit
+MIN_CORRELATION, MIN_EVIDENCE = 0.35, 2.8  # of two movements that are taken for the same
+MAX_RIVAL_SHARE = 0.85  # a second offset with more of the best one's evidence is ambiguous
+MAX_OFFSET_ERROR_S = 0.3  # a pair that disagrees by more with the surer pairs is left out
+MAX_ERROR_M = 0.3  # between two sensors' joints, past which the fit is refused
+NOISE_M = 0.05  # the error at which a joint has half of its weight in a fit
+RAY_UNCERTAINTY = 3.0  # of a camera with no depth, for each metre along its rays
+MAX_PEOPLE = 3  # of each sensor that are tried
+MAX_INSTANTS = 120  # for each pair of sensors, in the bundle adjustment
 
 
 class Registration(NamedTuple):
-    """A station's calibration, and what it rests on."""
+    """A station's calibration, and the evidence for it."""
 
     rig: Rig
     overlaps: list[float]  # seconds for which each sensor and another saw the person
@@ -41,7 +43,7 @@ class Registration(NamedTuple):
 class _Pair(NamedTuple):
     """One person in two sensors, at the same instants, with the sides agreed."""
 
-    match: Match
+    match: ClockMatch
     one: Array  # (n, 15, 3) in the first sensor's own frame
     other: Array
     rotation: Array  # with the shift, takes the second's frame to the first's
@@ -49,30 +51,31 @@ class _Pair(NamedTuple):
 
 
 def register(names: Sequence[str], sensors: Sequence[Detections]) -> Registration:
-    """The station gets the first sensor's frame and timeline. Raises InputError if it cannot."""
+    """Calibrates a station, in its first sensor's frame and timeline, or raises InputError."""
     traces = [_traces(name, seen) for name, seen in zip(names, sensors, strict=True)]
-    assumed = [_fov(seen.image) if seen.image else 0.0 for seen in sensors]
-    tried = {(a, b): _pair(traces[a], traces[b]) for a, b in combinations(range(len(names)), 2)}
+    fovs = [_fov(seen.image) if seen.image else 0.0 for seen in sensors]
+    indices = range(len(names))
+    tried = {(a, b): _best_pair(traces[a], traces[b]) for a, b in combinations(indices, 2)}
     pairs = {key: pair for key, pair in tried.items() if isinstance(pair, _Pair)}
-    placed = _chained(pairs)
-    for sensor in sorted(set(range(len(names))) - set(placed)):
+    placed = _chain_placements(pairs)
+    for sensor in sorted(set(indices) - set(placed)):
         other = min(placed)
         raise InputError(
             f"{names[sensor]} cannot be placed beside {names[other]}: {tried[other, sensor]}. Have "
             "one person walk about and move their arms for half a minute, where both see them"
         )
-    rough = [placed[sensor] for sensor in range(len(names))]
+    rough = [placed[sensor] for sensor in indices]
     pairs = {
         (a, b): pair
         for (a, b), pair in pairs.items()
-        if abs(rough[b].offset - rough[a].offset - pair.match.offset) < 0.3
+        if abs(rough[b].offset - rough[a].offset - pair.match.offset) < MAX_OFFSET_ERROR_S
     }
     placements, overlaps = [], []
-    fitted = _adjusted(rough, pairs, assumed)
+    fitted = _bundle_adjust(rough, pairs, fovs)
     for sensor, placement in enumerate(fitted):
         own = {key: pair for key, pair in pairs.items() if sensor in key}
-        misses = np.concatenate([length(_misses(fitted, *item, assumed)) for item in own.items()])
-        if (error := float(np.median(misses))) > WORST:
+        errors = np.concatenate([length(_residuals(fitted, *item, fovs)) for item in own.items()])
+        if (error := float(np.median(errors))) > MAX_ERROR_M:
             raise InputError(
                 f"{names[sensor]} cannot be placed: at best its joints are {100 * error:.0f} cm "
                 "from the others'. Check its `units` and `handedness`"
@@ -81,16 +84,16 @@ def register(names: Sequence[str], sensors: Sequence[Detections]) -> Registratio
         overlaps.append(max(pair.match.seconds for pair in own.values()))
     placements = _in_room(placements, sensors[0])
     paths = [
-        mean_seen(seen.located(placement)[:, TRUNK], axis=1)
+        nanmean(seen.located(placement)[:, TORSO_CORNERS], axis=1)
         for seen, placement in zip(sensors, placements, strict=True)
     ]
     return Registration(Rig(tuple(placements), sensors[0].levelled), overlaps, paths)
 
 
 def _traces(name: str, seen: Detections) -> list[Trace]:
-    """A tracker renames someone who returns, so names that are never in view together are one."""
+    """Returns a sensor's longest-seen people. Names that are never in view together are joined."""
     xyz, rows = seen.located(Placement()), defaultdict(list)
-    visible = np.flatnonzero(np.isfinite(xyz[:, TRUNK, 0]).any(axis=1))
+    visible = np.flatnonzero(np.isfinite(xyz[:, TORSO_CORNERS, 0]).any(axis=1))
     if len(visible) < 2:
         raise InputError(f"{name} saw nobody, so it cannot be placed: check what it looks at")
     for row in visible[seen.t[visible] < seen.t[visible[0]] + LONGEST]:
@@ -101,26 +104,24 @@ def _traces(name: str, seen: Detections) -> list[Trace]:
         if (lane := next(free, None)) is None:
             lanes.append(lane := [])
         lane.append(own)
-    joined = (np.sort(np.concatenate(lane)) for lane in lanes[:MOST_PEOPLE])
+    joined = (np.sort(np.concatenate(lane)) for lane in lanes[:MAX_PEOPLE])
     return [Trace(seen.t[own], xyz[own]) for own in joined if len(own) > 1]
 
 
-def _pair(ones: Sequence[Trace], others: Sequence[Trace]) -> _Pair | str:
-    """The two sensors' likeliest common person, or why there is none."""
-    found = [(best_offsets(a, b, SHORTEST), a, b) for a, b in product(ones, others)]
+def _best_pair(ones: Sequence[Trace], others: Sequence[Trace]) -> _Pair | str:
+    """Returns the two sensors' likeliest common person, or why there is none."""
+    found = [(best_offsets(a, b, MIN_OVERLAP_S), a, b) for a, b in product(ones, others)]
     if not (found := [one for one in found if one[0]]):
-        most = min(
-            max((seconds_seen(trace.at(trace.grid())) for trace in traces), default=0.0)
-            for traces in (ones, others)
-        )
+        seen = ([seconds_seen(one.at(one.grid())) for one in traces] for traces in (ones, others))
+        most = min(MIN_OVERLAP_S, *(max(seconds, default=0.0) for seconds in seen))
         return (
-            f"the overlap is too short. They see someone together for {min(most, SHORTEST):.1f} s "
-            f"at most, and it takes over {SHORTEST:g} s"
+            f"the overlap is too short. They see someone together for {most:.1f} s "
+            f"at most, and it takes over {MIN_OVERLAP_S:g} s"
         )
     (match, *rivals), one, other = max(found, key=lambda each: each[0][0].evidence)
-    if match.likeness < LEAST_LIKENESS or match.evidence < LEAST_EVIDENCE:
+    if match.correlation < MIN_CORRELATION or match.evidence < MIN_EVIDENCE:
         return "they have too little overlap, for at no clock offset do they see the same movement"
-    if rivals and rivals[0].evidence > AMBIGUOUS * match.evidence:
+    if rivals and rivals[0].evidence > MAX_RIVAL_SHARE * match.evidence:
         return (
             f"the movement fits clock offsets of both {match.offset:.1f} and "
             f"{rivals[0].offset:.1f} s, so it repeats itself or there is too little overlap"
@@ -130,13 +131,13 @@ def _pair(ones: Sequence[Trace], others: Sequence[Trace]) -> _Pair | str:
     both = np.isfinite(a[..., 0] + b[..., 0]).any(axis=1)
     a, b = a[both], b[both]
     # A body's midline is nearly a line, and leaves the heading open if it hardly moved.
-    fits = [_rigid_fit(a, b), _rigid_fit(a, b[:, TWINS])]
+    fits = [_rigid_fit(a, b), _rigid_fit(a, b[:, MIRROR])]
     _, b, rotation, shift = min(fits, key=lambda fit: fit[0])
     return _Pair(match, a, b, rotation, shift)
 
 
 def _rigid_fit(a: Array, b: Array) -> tuple[float, Array, Array, Array]:
-    """The misfit, `b` with each instant's sides agreed, and what takes that onto `a`."""
+    """Returns the error, `b` with its sides agreed, and the rotation and shift from it to `a`."""
     weights = np.isfinite(a[..., 0] + b[..., 0]).astype(np.float64)
     for _ in range(8):
         share = weights.ravel() / weights.sum()
@@ -144,16 +145,16 @@ def _rigid_fit(a: Array, b: Array) -> tuple[float, Array, Array, Array]:
         rotation, _ = best_rotation((p - share @ p).T * share @ (q - share @ q))
         shift = share @ p - rotation @ (share @ q)
         moved = b @ rotation.T + shift
-        straight, crossed = length(a - moved), length(a - moved[:, TWINS])
+        straight, crossed = length(a - moved), length(a - moved[:, MIRROR])
         swap = np.nansum(straight - crossed, axis=1) > 0
-        b = np.where(swap[:, None, None], b[:, TWINS], b)
-        misses = np.where(swap[:, None], crossed, straight)
-        weights = np.nan_to_num(1 / (1 + (misses / (2 * NOISE)) ** 2))
-    return float(np.nanmean(misses.clip(max=WORST))), b, rotation, shift
+        b = np.where(swap[:, None, None], b[:, MIRROR], b)
+        errors = np.where(swap[:, None], crossed, straight)
+        weights = np.nan_to_num(1 / (1 + (errors / (2 * NOISE_M)) ** 2))
+    return float(np.nanmean(errors.clip(max=MAX_ERROR_M))), b, rotation, shift
 
 
-def _chained(pairs: dict[tuple[int, int], _Pair]) -> dict[int, Placement]:
-    """From the first sensor outwards, by the surest pairs."""
+def _chain_placements(pairs: dict[tuple[int, int], _Pair]) -> dict[int, Placement]:
+    """Places the sensors one by one from the first, each by the surest pair that reaches it."""
     placed = {0: Placement()}
     while links := [key for key in pairs if (key[0] in placed) != (key[1] in placed)]:
         a, b = max(links, key=lambda key: pairs[key].match.evidence)
@@ -161,25 +162,23 @@ def _chained(pairs: dict[tuple[int, int], _Pair]) -> dict[int, Placement]:
         offset = match.offset
         if b in placed:
             a, b, rotation, shift, offset = b, a, rotation.T, -rotation.T @ shift, -offset
-        known = placed[a]
-        placed[b] = Placement(
-            known.rotation @ rotation, known.to_station(shift), known.offset + offset
-        )
+        position, offset = placed[a].to_station(shift), placed[a].offset + offset
+        placed[b] = Placement(placed[a].rotation @ rotation, position, offset)
     return placed
 
 
-def _adjusted(
-    rough: Sequence[Placement], pairs: dict[tuple[int, int], _Pair], assumed: Sequence[float]
+def _bundle_adjust(
+    rough: Sequence[Placement], pairs: dict[tuple[int, int], _Pair], fovs: Sequence[float]
 ) -> list[Placement]:
-    """Bundle adjustment: all placements at once, with each colour camera's field of view.
+    """Refines all placements at once, with each colour camera's field of view.
 
-    `assumed` is the one that its source took it to have, or 0 for a sensor of another kind.
+    `fovs` has the one that each source assumed, or 0 for a sensor of another kind.
     """
     few = {}
     for key, pair in pairs.items():
-        step = -(-len(pair.one) // INSTANTS)
+        step = -(-len(pair.one) // MAX_INSTANTS)
         few[key] = pair._replace(one=pair.one[::step], other=pair.other[::step])
-    free = np.array([[sensor > 0] * 6 + [assumed[sensor] > 0] for sensor in range(len(rough))])
+    free = np.array([[sensor > 0] * 6 + [fovs[sensor] > 0] for sensor in range(len(rough))])
 
     def placements(values: Array) -> list[Placement]:
         changes = np.zeros(free.shape)
@@ -191,37 +190,38 @@ def _adjusted(
                 position=one.position + change[3:6],
                 fov=float(np.clip(fov * np.exp(change[6]), *FOVS)) if fov else 0.0,
             )
-            for one, change, fov in zip(rough, changes, assumed, strict=True)
+            for one, change, fov in zip(rough, changes, fovs, strict=True)
         ]
 
     def residuals(values: Array) -> Array:
         tried = placements(values)
-        misses = [_misses(tried, key, pair, assumed).ravel() for key, pair in few.items()]
-        # Someone who keeps their distance shows no focal length, so the assumed one has some pull.
-        pulls = [np.log(one.fov / fov) for one, fov in zip(tried, assumed, strict=True) if fov]
-        return np.concatenate([*misses, np.repeat(pulls, 20) * 0.1])
+        errors = [_residuals(tried, key, pair, fovs).ravel() for key, pair in few.items()]
+        # Someone who keeps their distance shows no focal length, so the assumed one is a prior.
+        priors = [np.log(one.fov / fov) for one, fov in zip(tried, fovs, strict=True) if fov]
+        return np.concatenate([*errors, np.repeat(priors, 20) * 0.1])
 
     start = np.zeros(free.sum())
-    return placements(least_squares(residuals, start, loss="soft_l1", f_scale=NOISE, max_nfev=25).x)
+    fit = least_squares(residuals, start, loss="soft_l1", f_scale=NOISE_M, max_nfev=25)
+    return placements(fit.x)
 
 
-def _misses(
-    placements: Sequence[Placement], key: tuple[int, int], pair: _Pair, assumed: Sequence[float]
+def _residuals(
+    placements: Sequence[Placement], key: tuple[int, int], pair: _Pair, fovs: Sequence[float]
 ) -> Array:
-    """(joints seen by both, 3): how far the two sensors' joints are apart."""
+    """Returns the (n, 3) differences between the joints that both sensors saw."""
     both = np.isfinite(pair.one[..., 0] + pair.other[..., 0])
-    points, doubts = [], []
+    points, uncertainties = [], []
     for sensor, xyz in zip(key, (pair.one, pair.other), strict=True):
-        placement, doubt = placements[sensor], 0.0
-        if assumed[sensor]:  # through a longer lens, the same image is of a body farther away
-            zoom = np.divide(*np.tan(np.radians([assumed[sensor], placement.fov]) / 2))
-            distance = mean_seen(xyz[..., 1], axis=1)[:, None]
+        placement, uncertainty = placements[sensor], 0.0
+        if fovs[sensor]:  # through a longer lens, the same image is of a body farther away
+            zoom = np.divide(*np.tan(np.radians([fovs[sensor], placement.fov]) / 2))
+            distance = nanmean(xyz[..., 1], axis=1)[:, None]
             depth = xyz[..., 1] + (zoom - 1) * distance
             xyz = xyz * (depth / xyz[..., 1])[..., None] / (zoom, 1, zoom)
-            doubt = ALONG_RAYS / zoom
+            uncertainty = RAY_UNCERTAINTY / zoom
         points.append(placement.to_station(xyz[both]))
-        doubts.append(xyz[both] @ placement.rotation.T * doubt)
-    return discounted(points[0] - points[1], *doubts)
+        uncertainties.append(xyz[both] @ placement.rotation.T * uncertainty)
+    return whitened(points[0] - points[1], *uncertainties)
 
 
 def _fov(image: Intrinsics) -> float:
@@ -229,7 +229,7 @@ def _fov(image: Intrinsics) -> float:
 
 
 def _in_room(placements: Sequence[Placement], first: Detections) -> list[Placement]:
-    """From the first sensor's own frame to its room's, which for a camera is levelled."""
+    """Moves placements from the first sensor's frame to its room's, which is levelled."""
     if not (mounting := first.mounting):
         return list(placements)
     room = Placement(mounting.rotation @ FROM_CAMERA.T, np.array([0, 0, mounting.height]))

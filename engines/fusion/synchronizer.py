@@ -12,12 +12,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from calibration.placement import Array
+from engines.fusion.geometry import MAX_INTERPOLATION_S
 
-SAME = 2e-3  # seconds between two times that are one instant
-STEADY = 0.15  # seconds between frames, up to which a sensor needs no other's instants
-BRIDGED = 0.35  # seconds between two detections, up to which joints are interpolated
-HELD = 0.07  # seconds for which a sighting stands, with none on the other side of the instant
-EXPECTED = 0.25  # seconds for which someone who was seen is expected in the next frame
+SAME_INSTANT_S = 2e-3  # between two times that are one instant
+MAX_FRAME_GAP_S = 0.15  # in a longer gap, the next sensor's frames give the instants
+MAX_HOLD_S = 0.07  # for which a detection is used as it is, where none can be interpolated
+MAX_EXPECTED_S = 0.25  # for which someone who was seen is expected in the next frame
 
 People = dict[str, Array]  # each one's (15, 4): x, y, z and confidence
 
@@ -38,23 +38,23 @@ class _Queue:
         self.passed = -math.inf  # t of the newest frame that is not ahead
         self._open: _Frame | None = None
         self._expected: dict[str, float] = {}  # when each person last came
-        self._before: dict[str, tuple[float, Array]] = {}  # and their last sighting not ahead
+        self._before: dict[str, tuple[float, Array]] = {}  # and their last detection not ahead
 
     @property
     def newest(self) -> float:
         return self.ahead[-1].t if self.ahead else self.passed
 
     def add(self, t: float, person: str, joints: Array | None, arrival: float, whole: bool) -> None:
-        """With `whole`, the caller knows where the frame ends, and closes it."""
-        if self._open and t - self._open.t > SAME:
+        """Adds one row. With `whole`, the caller knows where the frame ends, and closes it."""
+        if self._open and t - self._open.t > SAME_INSTANT_S:
             self.close()
         frame = self._open = self._open or _Frame(max(t, self.newest), arrival)
         if joints is not None:
             frame.people[person] = joints
         if not whole:
-            others = {who: at for who, at in self._expected.items() if abs(t - at) < EXPECTED}
+            others = {who: at for who, at in self._expected.items() if abs(t - at) < MAX_EXPECTED_S}
             self._expected = others | {person: t}
-            if person in others and all(at >= frame.t - SAME for at in self._expected.values()):
+            if person in others and min(self._expected.values()) >= frame.t - SAME_INSTANT_S:
                 self.close()
 
     def close(self) -> None:
@@ -63,29 +63,29 @@ class _Queue:
         self._open = None
 
     def covers(self, t: float) -> bool:
-        return bool(self.ahead) and self.ahead[0].t - min(self.passed, t) <= STEADY + SAME
+        gap = self.ahead[0].t - min(self.passed, t) if self.ahead else math.inf
+        return gap <= MAX_FRAME_GAP_S + SAME_INSTANT_S
 
     def advance(self, t: float) -> None:
-        """Puts the frames up to `t` behind."""
+        """Moves past the frames up to `t`."""
         while self.ahead and self.ahead[0].t <= t:
             frame = self.ahead.popleft()
             self.passed = frame.t
             self._before |= {who: (frame.t, joints) for who, joints in frame.people.items()}
-        self._before = {who: last for who, last in self._before.items() if t - last[0] <= BRIDGED}
+        self._before = {k: v for k, v in self._before.items() if t - v[0] <= MAX_INTERPOLATION_S}
 
     def sample(self, t: float) -> People:
-        self.advance(t - SAME)
-        people = {who: joints for who, (at, joints) in self._before.items() if t - at <= HELD}
+        self.advance(t - SAME_INSTANT_S)
+        people = {who: joints for who, (at, joints) in self._before.items() if t - at <= MAX_HOLD_S}
         after = self.ahead[0] if self.ahead else _Frame(math.inf, 0.0)
         for who, joints in after.people.items():
             at, before = self._before.get(who, (-math.inf, joints))
-            if after.t - t > SAME and after.t - at <= BRIDGED:
+            if after.t - t > SAME_INSTANT_S and after.t - at <= MAX_INTERPOLATION_S:
                 share = (t - at) / (after.t - at)
                 between = before + share * (joints - before)
-                people[who] = np.where(
-                    np.isnan(between[:, :1]), joints if share > 0.5 else before, between
-                )
-            elif after.t - t <= HELD:
+                nearer = joints if share > 0.5 else before
+                people[who] = np.where(np.isnan(between[:, :1]), nearer, between)
+            elif after.t - t <= MAX_HOLD_S:
                 people[who] = joints
         return people
 
@@ -100,7 +100,7 @@ class Synchronizer:
     def add(
         self, sensor: int, t: Array, person: Sequence[str], joints: Array, now: float, whole: bool
     ) -> None:
-        """`t` is on the station's timeline. With `whole`, the last row ends its frame."""
+        """Adds rows, with `t` on the station's timeline. With `whole`, the last ends its frame."""
         queue, seen = self._queues[sensor], np.isfinite(joints[..., 0]).sum(axis=1)
         for row, (at, who) in enumerate(zip(t.tolist(), person, strict=True)):
             queue.add(at, who, joints[row] if seen[row] else None, now, whole)
@@ -108,8 +108,8 @@ class Synchronizer:
             queue.close()
         queue.awaited = True
 
-    def excuse(self, sensor: int) -> None:
-        """It is not waited for until it sends again."""
+    def stop_waiting_for(self, sensor: int) -> None:
+        """Lets the other sensors go on without this one, until it sends again."""
         self._queues[sensor].close()
         self._queues[sensor].awaited = False
 
@@ -122,11 +122,11 @@ class Synchronizer:
         return not self._queues[sensor].ahead
 
     def instants(self, now: float) -> Iterator[tuple[float, list[People]]]:
-        """Those that are due, each with what every sensor saw then."""
+        """Yields the instants that are due, each with what every sensor saw then."""
         queues = self._queues
         while True:
             for queue in queues:
-                queue.advance(self.t + SAME)
+                queue.advance(self.t + SAME_INSTANT_S)
             fronts = [(queue.ahead[0].t, n) for n, queue in enumerate(queues) if queue.ahead]
             if not fronts:
                 return

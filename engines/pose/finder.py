@@ -1,16 +1,21 @@
-"""What a finder of joints is given, and what it gives back."""
+"""The input and the output of a finder, which finds people's joints in an image."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from calibration.camera import Intrinsics, Mounting
-from calibration.poses import JOINT, TORSO
+from calibration.skeleton import Joints
+from engines.runtimes import Graph
 
 SIZE = (320, 240)  # the width and height of the thumbnail that finders take
+MIN_CONFIDENCE = 0.3  # a joint with less is left out
+
+Opener = Callable[[Path, str], Graph]  # opens a graph, from its path and a runtime's name
 
 
 @dataclass(frozen=True)
@@ -34,12 +39,12 @@ class View:
 
     @property
     def has_depth(self) -> bool:
-        """Where it has none, the thumbnail is empty too."""
+        """Whether the camera measures depth. If not, the thumbnail is empty too."""
         return self.depth.size > 0
 
     @property
     def image(self) -> NDArray[np.uint8]:
-        """The colour, of a view that is known to have it."""
+        """The colour image, for callers that know that there is one."""
         assert self.colour is not None
         return self.colour
 
@@ -49,35 +54,31 @@ class Figure:
     """One person in the thumbnail, with a row for each of the STANDARD joints."""
 
     pixels: NDArray[np.float32]  # (15, 2) column and row, to a fraction of a pixel
-    confidence: NDArray[np.float32]  # (15,) from 0 to 1; below SEEN a joint is left out
+    confidence: NDArray[np.float32]  # (15,) from 0 to 1
     # A finder that sees depth gives each joint's own (15,) metres along z. One that sees only
-    # colour gives its `relief`: the same, but from the pelvis, and rough.
+    # colour gives a rough `relative_depth`, which is measured from the pelvis.
     depth: NDArray[np.float32] | None = None
-    relief: NDArray[np.float32] | None = None
+    relative_depth: NDArray[np.float32] | None = None
     mask: NDArray[np.bool_] | None = None  # (height, width): this person's pixels
-
-
-SEEN = 0.3
-TRUNK = [JOINT[name] for name in ("pelvis", "neck", *TORSO)]  # placed even where they are hidden
 
 
 @dataclass(frozen=True)
 class Findings:
-    """All that a finder found in one view."""
+    """The people and the medial axis that a finder found in one view."""
 
     figures: Sequence[Figure]
     axis: NDArray[np.float32] | None = None  # (height, width) the chance of a medial axis
 
 
-class Tracked(NamedTuple):
-    """A person with a number, with a row for each of the STANDARD joints."""
+class TrackedPerson(NamedTuple):
+    """One tracked person, with a row for each of the STANDARD joints."""
 
-    xyz: NDArray[np.float64]  # (15, 3) metres in the room's frame; NaN where not seen
-    pixels: NDArray[np.float64]  # (15, 2) in the whole image; NaN likewise
+    xyz: Joints  # in the room's frame
+    pixels: NDArray[np.float64]  # (15, 2) in the whole image; NaN where not seen
     confidence: NDArray[np.float32]  # (15,) from 0 to 1
 
 
 class Finder(Protocol):
-    """One for each camera, since a finder may follow people from one frame to the next."""
+    """Finds joints in one camera's views. It may keep state from one frame to the next."""
 
     def find(self, view: View) -> Findings: ...

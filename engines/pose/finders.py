@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from engines.ddskel.card import BUNDLED
+from engines.ddskel.card import BUNDLED, graph_of
 from engines.pose.blazepose import model_files
 
 FinderName = Literal["blazepose", "ddskel"]
 
 # The degrees below the horizon between which each one works, as docs/camera.md measures it.
 TILTS: dict[FinderName, tuple[float, float]] = {"blazepose": (-15, 45), "ddskel": (-15, 95)}
-MOST_ROLL = 15
+MOST_ROLL = 15  # degrees
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,7 @@ class FinderChoice:
     masks: bool = False  # whether BlazePose gives each person's pixels too
 
     def graphs(self) -> list[Path]:
-        """Every ONNX graph that it runs, fetched if need be."""
-        from engines.ddskel.finder import graph_of
-
+        """Returns the ONNX graphs that the finder runs, and downloads any that are missing."""
         names = ("detector", "landmarker") if self.name == "blazepose" else ()
         fetched = [model_files.graph(name, self.blazepose_files) for name in names]
         return [graph_of(self.ddskel or BUNDLED), *fetched]

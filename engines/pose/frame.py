@@ -11,6 +11,8 @@ from calibration.camera import Intrinsics
 
 MIN_SIDE, MAX_SIDE = 16, 4096  # pixels
 
+Heads = NDArray[np.float32]  # (n, 3) each head's column, row and radius in pixels
+
 
 @dataclass(frozen=True)
 class ColourLens:
@@ -38,7 +40,7 @@ class Outlines:
     """Where people are in a frame's colour image, in its pixels."""
 
     joints: NDArray[np.float32]  # (rows, STANDARD, 2), as the rows of its Poses; NaN if unseen
-    heads: NDArray[np.float32]  # (heads, 3): column, row and radius
+    heads: Heads
 
 
 class Picture(NamedTuple):

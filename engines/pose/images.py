@@ -8,6 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from calibration.camera import Intrinsics
+from calibration.kinematics import Array
 from engines.pose.finder import Thumbnail
 
 
@@ -21,12 +22,12 @@ def thumbnail(camera: Intrinsics, depth: NDArray[np.float32], size: tuple[int, i
     return Thumbnail(small, out)
 
 
-def _to_image(small: Intrinsics, camera: Intrinsics) -> NDArray[np.float64]:
+def _to_image(small: Intrinsics, camera: Intrinsics) -> Array:
     return np.c_[np.eye(2) * camera.fx / small.fx, small.transfer((0, 0), camera)]
 
 
 def _samples(first: float, step: float, count: int, limit: int) -> tuple[NDArray[np.uint32], int]:
-    """(n, 2): two rows of the image for each of the thumbnail's; and how many are padding above."""
+    """Returns (n, 2) rows of the image for each of the thumbnail's, and the padding above them."""
     places = np.rint(first + step * (np.arange(count)[:, None] + (-0.25, 0.25)))
     inside = ((places >= 0) & (places < limit)).all(axis=1)
     return places[inside].astype(np.uint32), int(inside.argmax())
@@ -41,7 +42,7 @@ def _shrink(
     down: int,
     across: int,
 ) -> None:
-    """The second farthest of four samples, or the only known one: a mean would float in mid-air."""
+    """Writes the second farthest of four samples, as their mean could be a flying pixel."""
     for y in range(len(rows)):
         top, bottom, result = depth[rows[y, 0]], depth[rows[y, 1]], out[y + down, across:]
         for x in range(len(columns)):
@@ -53,9 +54,9 @@ def _shrink(
 
 @njit(cache=True, fastmath=True)
 def warp(
-    colour: NDArray[np.uint8], side: int, to_image: NDArray[np.float64], black: float
+    colour: NDArray[np.uint8], side: int, to_image: Array, black: float
 ) -> NDArray[np.float32]:
-    """A (3, side, side) bilinear crop, with values from `black` to 1, and black beyond the image.
+    """Returns a (3, side, side) bilinear crop, from `black` to 1, and black beyond the image.
 
     `to_image` is (2, 3), and takes the crop's column, row and 1 to the image's column and row.
     """
@@ -74,15 +75,14 @@ def warp(
                 lower = _packed(flat, at) * (256 - across) + _packed(flat, at + right) * across
                 for channel in range(3):
                     high, low = upper >> 16 * channel & 0xFFFF, lower >> 16 * channel & 0xFFFF
-                    out[channel, row, column] = (
-                        np.float32(high * 256 + (low - high) * down) * gain + bias
-                    )
+                    level = np.float32(high * 256 + (low - high) * down)
+                    out[channel, row, column] = level * gain + bias
     return out
 
 
 @njit(cache=True, inline="always")
 def _packed(flat: NDArray[np.uint8], at: np.uint64) -> np.int64:
-    """A pixel with 16 bits for each channel, so that one product weighs all three."""
+    """Returns a pixel with 16 bits for each channel, so that one product weighs all three."""
     return (
         np.int64(flat[at])
         | np.int64(flat[at + np.uint64(1)]) << 16

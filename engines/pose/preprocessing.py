@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.camera import Mounting
-from engines.pose.depth import align, clean
+from engines.pose.depth_filter import align, clean
 from engines.pose.finder import Thumbnail, View
 from engines.pose.frame import Frame
 from engines.pose.images import thumbnail
@@ -19,7 +19,7 @@ class Preprocessor:
         self._unaligned: NDArray[np.float32] = np.empty((0, 0), np.float32)
 
     def view(self, frame: Frame) -> View:
-        """Filters, aligns, and adds a thumbnail. A frame with no depth only gets its optics."""
+        """Filters and aligns the depth, and adds a thumbnail. Colour alone is passed through."""
         camera = frame.camera if frame.lens is None else frame.lens.camera
         if frame.depth is None:
             camera = camera.with_fov(self._mounting.fov) if self._mounting.fov else camera

@@ -16,7 +16,7 @@ Cells = NDArray[np.bool_]  # (rows, columns): a coarse mask of a whole picture
 
 
 def blur_heads(image: Image.Image, heads: Iterable[Head]) -> None:
-    """Blurs a square around each, in place."""
+    """Blurs a square around each head, in place."""
     for head in heads:
         corners = np.array(head[:2]) + HEAD_MARGIN * head.radius * np.array([[-1], [1]])
         left, top, right, bottom = np.rint(corners).clip(0, image.size).astype(int).ravel().tolist()
@@ -28,13 +28,13 @@ def blur_heads(image: Image.Image, heads: Iterable[Head]) -> None:
 
 
 def blur_cells(image: Image.Image, cells: Cells) -> None:
-    """Blurs those parts in place."""
+    """Blurs the parts of the image that `cells` marks, in place."""
     if cells.any():
         coarse = shrunk(image, PICTURE_CELLS).resize(image.size, Image.Resampling.BILINEAR)
         image.paste(coarse, mask=Image.fromarray(cells).resize(image.size))
 
 
 def shrunk(image: Image.Image, longest: int) -> Image.Image:
-    """With `longest` pixels along its longer side, each the mean of those that it covers."""
+    """Returns the image averaged down to `longest` pixels along its longer side."""
     width, height = (math.ceil(side * longest / max(image.size)) for side in image.size)
     return image.resize((width, height), Image.Resampling.BOX, reducing_gap=2.0)

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from calibration.poses import JOINT
-from engines.pose.frame import Picture
+from calibration.skeleton import HEAD, SIDE_SEGMENTS
+from engines.pose.frame import Heads, Picture
 from engines.privacy.blur import Cells, shrunk
 from engines.privacy.faces import HEAD_MARGIN, Head
 
@@ -25,17 +25,10 @@ MIN_CHANGE = 16  # of 255, by which a cell must differ
 CHANGE_MARGIN = 2  # cells, since the middle of a plain thing that has moved can look unchanged
 FACE_RADII, MIN_MOVING = 0.5, 0.2  # a head has moved if this share of its middle has changed
 MAX_SPEED = 10.0  # head radii a second, which is a brisk walk
-UNSURE_HOLD_S = 1.0  # seconds for which something counts that may be no head
-FOUND_WITHIN_S = 1.0  # seconds that it takes to find someone who comes into view
+UNSURE_HOLD_S = 1.0  # for which something counts that may be no head
+MAX_DETECTION_DELAY_S = 1.0  # that it takes to find someone who comes into view
 LIMB_RADIUS = 0.3  # of a person's longest bone
-BONES = np.array(
-    [
-        (JOINT[f"{side}_{start}"], JOINT[f"{side}_{end}"])
-        for side in ("left", "right")
-        for chain in (("shoulder", "elbow", "wrist"), ("shoulder", "hip", "knee", "ankle"))
-        for start, end in pairwise(chain)
-    ]
-)
+BONES = np.reshape(SIDE_SEGMENTS, (-1, 2))
 
 
 @dataclass
@@ -47,34 +40,34 @@ class Evidence:
     scale: NDArray[np.float64]  # (2,) cells for each pixel, across and down
     bodies: Cells  # the trunks and limbs of the people whose joints were found
     seen: list[Head]  # those people's heads, and any faces
-    guessed: list[Head]  # the tracker's other heads: out of sight, or not yet proven
+    guessed: list[Head]  # the tracker's other heads: out of sight, or not yet confirmed
     searched: bool = True  # False if the search for faces failed
 
     @staticmethod
-    def of(picture: Picture, image: Image.Image, heads: NDArray[np.float32]) -> Evidence:
-        """What the tracker knows, before any search for faces. `heads` is as in Outlines."""
+    def of(picture: Picture, image: Image.Image, heads: Heads) -> Evidence:
+        """Returns the evidence of the tracker's joints and heads, before any search for faces."""
         small = shrunk(image, THUMBNAIL_SIDE)
         scale = np.divide(small.size, image.size)
         bodies = _draw_bodies(picture.joints * scale, small.size)
         evidence = Evidence(picture.t, np.asarray(small, np.int16), scale, bodies, [], [])
-        found = picture.joints[:, JOINT["head"]]
+        found = picture.joints[:, HEAD]
         for column, row, radius in heads[np.isfinite(heads).all(axis=1)].tolist():
             has_joints = (np.linalg.norm(found - (column, row), axis=1) < radius).any()
             (evidence.seen if has_joints else evidence.guessed).append(Head(column, row, radius))
         return evidence
 
-    def around(self, head: Head, radii: float) -> tuple[slice, slice]:
-        """An index for the cells within so many of its radii."""
+    def cells_around(self, head: Head, radii: float) -> tuple[slice, slice]:
+        """Returns an index for the cells within so many of the head's radii."""
         centre, reach = np.array(head[:2]) * self.scale, head.radius * radii * self.scale
         corners = np.concatenate([centre - reach, centre + reach + 1]).clip(0, THUMBNAIL_SIDE)
         left, top, right, bottom = corners.astype(int)
         return slice(top, bottom), slice(left, right)
 
     def is_on_body(self, head: Head) -> bool:
-        return bool(self.bodies[self.around(head, 0)].any())
+        return bool(self.bodies[self.cells_around(head, 0)].any())
 
     def differs_from(self, other: Evidence) -> Cells:
-        """A change of exposure, which scales all cells alike, is no difference."""
+        """Returns the cells that differ. A change of exposure, which scales all, does not count."""
         own, theirs = self.thumbnail, other.thumbnail
         gain = np.median((own[::4, ::4] + 1) / (theirs[::4, ::4] + 1), axis=(0, 1))
         difference = np.minimum(abs(own - theirs), abs(own - theirs * gain))
@@ -84,51 +77,54 @@ class Evidence:
 def what_to_blur(
     own: Evidence, before: Sequence[Evidence], after: Sequence[Evidence], *, early: bool
 ) -> tuple[list[Head], Cells]:
-    """`before` and `after` are in order of time. If it is `early`, `after` has been cut short."""
-    heads, doubtful = list(own.guessed), np.zeros_like(own.bodies)
+    """Returns the heads and the other cells to blur in the picture whose evidence is `own`.
+
+    `before` and `after` are in order of time. If it is `early`, `after` has been cut short.
+    """
+    heads, cells = list(own.guessed), np.zeros_like(own.bodies)
     if not own.searched:
-        return heads, ~doubtful
-    motion = doubtful.copy()
+        return heads, ~cells
+    motion = cells.copy()
     for other in (*before[:1], *after[-1:]):
         motion |= own.differs_from(other) & ~own.bodies
 
     present = [(head, own) for head in own.seen]
-    for head, then in (*present, *_missing(before, own), *_missing(after[::-1], own)):
-        elapsed, face = abs(own.t - then.t), own.around(head, FACE_RADII)
+    for head, source in (*present, *_missing(before, own), *_missing(after[::-1], own)):
+        elapsed, face = abs(own.t - source.t), own.cells_around(head, FACE_RADII)
         if head.sure:
             heads.append(head)
-            if elapsed and _has_moved((changed := own.differs_from(then))[face]):
-                reach = own.around(head, HEAD_MARGIN + MAX_SPEED * elapsed)
-                doubtful[reach] |= changed[reach]
+            if elapsed and _has_moved((changed := own.differs_from(source))[face]):
+                reach = own.cells_around(head, HEAD_MARGIN + MAX_SPEED * elapsed)
+                cells[reach] |= changed[reach]
         elif elapsed <= UNSURE_HOLD_S and _has_moved(motion[face]) and not own.is_on_body(head):
             heads.append(head)  # unlike a pattern on a wall, or a tracked person's hand
 
-    if early and (after[-1].t if after else own.t) - own.t < FOUND_WITHIN_S:
-        recent = [other for other in before if own.t - other.t <= FOUND_WITHIN_S]
+    if early and (after[-1].t if after else own.t) - own.t < MAX_DETECTION_DELAY_S:
+        recent = [other for other in before if own.t - other.t <= MAX_DETECTION_DELAY_S]
         for other in recent[:1] or after[-1:]:  # whatever moves may be a newcomer
-            doubtful |= own.differs_from(other)
-    return heads, ndimage.maximum_filter(doubtful, 2 * CHANGE_MARGIN + 1) & ~own.bodies
+            cells |= own.differs_from(other)
+    return heads, ndimage.maximum_filter(cells, 2 * CHANGE_MARGIN + 1) & ~own.bodies
 
 
 def _has_moved(changed: Cells) -> bool:
-    """Of a head beyond the picture's edge, which has no cells, that cannot be ruled out."""
+    """Whether enough cells have changed. A head beyond the picture has none, and may have."""
     return not changed.size or bool(changed.mean() > MIN_MOVING)
 
 
 def _missing(others: Sequence[Evidence], own: Evidence) -> list[tuple[Head, Evidence]]:
-    """The heads that cannot be followed to `own` through the `others`, which end next to it."""
+    """Returns the heads in `others`, which end next to `own`, that cannot be traced to it."""
     missing: list[tuple[Head, Evidence]] = []
     for earlier, later in pairwise([*others, own]):
         missing = [
-            (head, then)
-            for head, then in (*missing, *((head, earlier) for head in earlier.seen))
-            if not any(other.is_like(head) and other.sure >= head.sure for other in later.seen)
+            (head, source)
+            for head, source in (*missing, *((head, earlier) for head in earlier.seen))
+            if not any(other.matches(head) and other.sure >= head.sure for other in later.seen)
         ]
     return missing
 
 
 def _draw_bodies(people: NDArray[np.floating], size: tuple[int, int]) -> Cells:
-    """`people` is (people, STANDARD, 2), in cells."""
+    """Returns a mask of the trunks and limbs of (people, STANDARD, 2) joints, given in cells."""
     mask = Image.new("1", size)
     draw = ImageDraw.Draw(mask)
     for joints in people:

@@ -17,17 +17,17 @@ SIDE, STRIDE = 192, 4  # pixels: the network's input, and the spacing of its anc
 ZOOMS = (1, 0.5, 2, 4)  # of the windows, against the picture's longer side
 MIN_WINDOW = 100  # pixels: a face that needs a smaller window is too small to recognise
 OVERLAP = 0.25  # of a window's side, at least, with its neighbour
-SWEEP_S = 1.0  # seconds in which every window is searched once
+SWEEP_S = 1.0  # in which every window is searched once
 HEAD_RADIUS = 0.7  # face widths
 HEAD_MARGIN = 1.5  # radii, from a head's centre to the side of the square that is blurred
-NEAR_LOOK, FAR_LOOK = 6, 10  # radii: the sides of the two windows that check a candidate
-CHECKS_PER_WINDOW = 0.5  # further candidates are judged by their first look
-MAX_FOLLOWED = 8  # faces that are looked for in every picture
+NEAR_WINDOW, FAR_WINDOW = 6, 10  # radii: the sides of the two windows that check a candidate
+CHECKS_PER_WINDOW = 0.5  # further candidates are judged by their first run
+MAX_TRACKED = 8  # faces that are looked for in every picture
 
-# Log odds. The first is for one look, and the second for the mean of all looks at a candidate.
-CANDIDATE, SURE = -0.5, 0.3
-SURE_ON_BODY = 1.0  # on a trunk or limb, since hands and clothes often look like faces
-NO_FACE = -1.5  # for a look that finds no candidate
+# Log odds. The first is for one run, and the second for the mean of all runs on a candidate.
+MIN_LOG_ODDS, SURE_LOG_ODDS = -0.5, 0.3
+SURE_ON_BODY_LOG_ODDS = 1.0  # on a trunk or limb, since hands and clothes often look like faces
+NO_FACE_LOG_ODDS = -1.5  # for a run that finds no candidate
 
 
 class Head(NamedTuple):
@@ -43,8 +43,8 @@ class Head(NamedTuple):
         gap = max(abs(self.column - other.column), abs(self.row - other.row))
         return gap + other.radius / HEAD_RADIUS / 2 < HEAD_MARGIN * self.radius
 
-    def is_like(self, other: "Head") -> bool:
-        """Whether they may be one head, in two looks or in two pictures that follow each other."""
+    def matches(self, other: "Head") -> bool:
+        """Whether they may be one head, in two runs or in two pictures that follow each other."""
         smaller, larger = sorted((self.radius, other.radius))
         return math.dist(self[:2], other[:2]) < 1.2 * larger and larger < 3 * smaller
 
@@ -67,12 +67,11 @@ class FaceDetection(NamedTuple):
     turns: int  # its window's
 
     def window(self, radii: float, *, mirrored: bool = False) -> FaceWindow:
-        """One that is centred on it."""
+        """Returns a window that is centred on the face, with a side of so many radii."""
         column, row, radius, _ = self.head
         side = math.ceil(radii * radius)
-        return FaceWindow(
-            round(column - side / 2), round(row - side / 2), side, self.turns, mirrored
-        )
+        left, top = round(column - side / 2), round(row - side / 2)
+        return FaceWindow(left, top, side, self.turns, mirrored)
 
 
 class FaceSearch:
@@ -81,7 +80,7 @@ class FaceSearch:
     def __init__(self, network: Graph) -> None:
         self._network = network
         self._next, self._t = 0, -math.inf  # the window whose turn it is, and the last search
-        self._followed: list[FaceDetection] = []
+        self._tracked: list[FaceDetection] = []
 
     def find(
         self,
@@ -92,7 +91,7 @@ class FaceSearch:
         *,
         everywhere: bool = False,
     ) -> list[Head]:
-        """The faces outside the `known` heads. The parts take turns, unless it is `everywhere`."""
+        """Returns the faces outside the `known` heads. `everywhere` searches all parts at once."""
         faces: list[FaceDetection] = []
 
         def is_new(face: FaceDetection) -> bool:
@@ -100,43 +99,43 @@ class FaceSearch:
 
         def add(face: FaceDetection | None) -> None:
             if face and is_new(face):
-                sure = face.log_odds > (SURE_ON_BODY if is_on_body(face.head) else SURE)
-                faces.append(face._replace(head=face.head._replace(sure=sure)))
+                least = SURE_ON_BODY_LOG_ODDS if is_on_body(face.head) else SURE_LOG_ODDS
+                faces.append(face._replace(head=face.head._replace(sure=face.log_odds > least)))
 
-        for face in self._followed:
-            add(self._look_again(image, face, face.window(FAR_LOOK)))
+        for face in self._tracked:
+            add(self._redetect(image, face, face.window(FAR_WINDOW)))
         windows = self._windows_due(math.inf if everywhere else t - self._t, image.size)
-        noticed = [face for window in windows for face in self._look(image, window)]
-        noticed.sort(key=lambda face: -face.log_odds)
-        for count, face in enumerate(filter(is_new, noticed)):
-            add(self._check(image, face) if count < CHECKS_PER_WINDOW * len(windows) else face)
-        self._followed, self._t = [face for face in faces if face.head.sure][:MAX_FOLLOWED], t
+        candidates = [face for window in windows for face in self._detect(image, window)]
+        candidates.sort(key=lambda face: -face.log_odds)
+        for count, face in enumerate(filter(is_new, candidates)):
+            add(self._verify(image, face) if count < CHECKS_PER_WINDOW * len(windows) else face)
+        self._tracked, self._t = [face for face in faces if face.head.sure][:MAX_TRACKED], t
         return [face.head for face in faces]
 
     def _windows_due(self, elapsed: float, size: tuple[int, int]) -> list[FaceWindow]:
-        """The whole picture, and the parts whose turn has come in those seconds."""
+        """Returns the whole picture, and the parts whose turn has come in those seconds."""
         whole, *parts = _windows(size)
         first = self._next
         self._next += math.ceil(min(elapsed / SWEEP_S, 1) * len(parts))
         return [whole, *(parts[turn % len(parts)] for turn in range(first, self._next))]
 
-    def _check(self, image: Image.Image, face: FaceDetection) -> FaceDetection:
-        """The best of three looks, with their mean log odds.
+    def _verify(self, image: Image.Image, face: FaceDetection) -> FaceDetection:
+        """Runs the network on two more windows. Returns the best result, with the mean log odds.
 
         The network often takes a pattern for a face, but seldom in three different windows.
         """
-        windows = face.window(NEAR_LOOK, mirrored=True), face.window(FAR_LOOK)
-        looks = [face, *(self._look_again(image, face, window) for window in windows)]
-        mean = sum(look.log_odds if look else NO_FACE for look in looks) / len(looks)
-        return max(filter(None, looks), key=lambda look: look.log_odds)._replace(log_odds=mean)
+        windows = face.window(NEAR_WINDOW, mirrored=True), face.window(FAR_WINDOW)
+        runs = [face, *(self._redetect(image, face, window) for window in windows)]
+        mean = sum(run.log_odds if run else NO_FACE_LOG_ODDS for run in runs) / len(runs)
+        return max(filter(None, runs), key=lambda run: run.log_odds)._replace(log_odds=mean)
 
-    def _look_again(
+    def _redetect(
         self, image: Image.Image, face: FaceDetection, window: FaceWindow
     ) -> FaceDetection | None:
-        return next((one for one in self._look(image, window) if one.head.is_like(face.head)), None)
+        return next((f for f in self._detect(image, window) if f.head.matches(face.head)), None)
 
-    def _look(self, image: Image.Image, window: FaceWindow) -> list[FaceDetection]:
-        """The candidates, surest first, and one for each face."""
+    def _detect(self, image: Image.Image, window: FaceWindow) -> list[FaceDetection]:
+        """Returns the candidates in a window, surest first, and one for each face."""
         left, top, side, turns, mirrored = window
         pixels = np.rot90(np.asarray(_crop(image, window)), turns)[:, :: -1 if mirrored else 1]
         planes = pixels.transpose(2, 0, 1)
@@ -144,7 +143,7 @@ class FaceSearch:
         logits, boxes, scale = out["logits"].ravel(), out["boxes"][0], side / SIDE
         if np.isnan(logits).any():
             raise ValueError("the network's answer is not a number")
-        anchors, faces = np.flatnonzero(logits > CANDIDATE), list[FaceDetection]()
+        anchors, faces = np.flatnonzero(logits > MIN_LOG_ODDS), list[FaceDetection]()
         for anchor in anchors[np.argsort(-logits[anchors])].tolist():
             row, column = divmod(anchor, SIDE // STRIDE)
             x, y, width, height = boxes[anchor, :4].tolist()
@@ -160,7 +159,7 @@ class FaceSearch:
 
 
 def _crop(image: Image.Image, window: FaceWindow) -> Image.Image:
-    """The network's input, which is black beyond the picture."""
+    """Returns the network's input, which is black beyond the picture."""
     corner, scale = np.tile(window[:2], 2), SIDE / window.side
     box = (corner + window.side * np.array([0, 0, 1, 1])).clip(0, np.tile(image.size, 2))
     left, top, right, bottom = np.rint((box - corner) * scale).astype(int).tolist()
@@ -173,13 +172,13 @@ def _crop(image: Image.Image, window: FaceWindow) -> Image.Image:
 
 @lru_cache
 def _windows(size: tuple[int, int]) -> list[FaceWindow]:
-    """The whole picture first. The others are for faces that are larger, smaller or not upright."""
+    """Returns the whole picture, then windows for faces that are larger, smaller or turned."""
     upright = [window for zoom in ZOOMS for window in _tiles(size, zoom)]
     return [*upright, *(upright[0]._replace(turns=turns) for turns in (1, 2, 3))]
 
 
 def _tiles(size: tuple[int, int], zoom: float) -> list[FaceWindow]:
-    """Squares that cover the picture, each `zoom` times smaller than its longer side."""
+    """Returns squares that cover the picture, each `zoom` times smaller than its longer side."""
     side = round(max(size) / zoom)
     if zoom > 1 and side < MIN_WINDOW:
         return []

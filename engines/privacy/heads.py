@@ -5,10 +5,9 @@ from collections import deque
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from engines.pose.frame import Picture
+from engines.pose.frame import Heads, Picture
 from engines.privacy.blur import blur_cells, blur_heads
 from engines.privacy.evidence import Evidence, what_to_blur
 from engines.privacy.faces import FaceSearch
@@ -30,8 +29,8 @@ class HeadBlur:
         self._size, self._t = (0, 0), -math.inf
         self.fault: str | None = None  # why the newest picture could not be searched
 
-    def push(self, picture: Picture, heads: NDArray[np.float32]) -> list[Picture]:
-        """`heads` is (heads, 3): the column, row and radius of those that the tracker knows."""
+    def push(self, picture: Picture, heads: Heads) -> list[Picture]:
+        """Takes a picture and the tracker's heads in it. Returns the pictures that are ready."""
         image, ready = Image.fromarray(picture.colour), []
         if image.size != self._size or not 0 <= picture.t - self._t <= HOLD_S:
             ready = self.drain()
@@ -51,7 +50,7 @@ class HeadBlur:
         return ready
 
     def drain(self) -> list[Picture]:
-        """All that are held, for when no more pictures follow."""
+        """Returns all the pictures that are held, for when no more follow."""
         if self._held:
             picture, evidence = self._held[-1]
             self._find_faces(Image.fromarray(picture.colour), evidence, everywhere=True)
@@ -73,7 +72,7 @@ class HeadBlur:
         evidence.searched &= self.fault is None
 
     def _release(self, *, early: bool) -> Picture:
-        """The oldest picture. One that leaves `early` has seen too little of what follows it."""
+        """Blurs and returns the oldest picture. It is `early` if it was held for under HOLD_S."""
         picture, own = self._held.popleft()
         while self._past and own.t - self._past[0].t > HOLD_S:
             self._past.popleft()

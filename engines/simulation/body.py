@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from calibration.kinematics import unit
-from calibration.poses import JOINT
+from calibration.kinematics import Array, unit
+from calibration.skeleton import ARMS, HEAD, HIPS, KNEES, LEGS, PELVIS, SHOULDERS
 from engines.simulation.solids import BALL, BOX, CONE, Point, Solid, Solids, cross, solid
 
 SKIN, SHIRT, TROUSERS, DARK = range(4)
@@ -37,15 +37,14 @@ class Build:
 
 
 def body(joints: ArrayLike, build: Build) -> tuple[Solids, NDArray[np.intp]]:
-    """The solids around (15, 3) joints in the room, and the material of each.
+    """Returns the solids around (15, 3) joints in the room, and the material of each.
 
     The pelvis and neck are not used, since every tracker puts them somewhere else.
     """
-    at = dict(zip(JOINT, np.asarray(joints, np.float64), strict=True))
-    top = (at["left_shoulder"] + at["right_shoulder"]) / 2
-    seat = (at["left_hip"] + at["right_hip"]) / 2
-    span = at["right_shoulder"] - at["left_shoulder"]
-    up, right, hips = unit(top - seat), unit(span), unit(at["right_hip"] - at["left_hip"])
+    at = np.asarray(joints, np.float64)
+    top, seat = at[SHOULDERS].mean(axis=0), at[HIPS].mean(axis=0)
+    span = at[SHOULDERS[1]] - at[SHOULDERS[0]]
+    up, right, hips = unit(top - seat), unit(span), unit(at[HIPS[1]] - at[HIPS[0]])
     ahead = unit(cross(up, right))
     parts: list[tuple[Solid, int]] = []
 
@@ -69,7 +68,7 @@ def body(joints: ArrayLike, build: Build) -> tuple[Solids, NDArray[np.intp]]:
     ball(middle + 0.02 * ahead, 0.18 * up, 0.9 * waist, 0.75 * waist * build.waist, SHIRT)
     ball(seat - 0.025 * ahead, 0.14 * up, 1.15 * waist, 0.82 * waist, TROUSERS)
 
-    head, crown, size = at["head"], unit(at["head"] - top + 0.1 * up), build.head
+    head, crown, size = at[HEAD], unit(at[HEAD] - top + 0.1 * up), build.head
     face = unit(cross(crown, right))
     limb(top - 0.015 * ahead, head - 0.02 * face, 0.06, 0.052, SKIN)
     ball(head + 0.015 * crown - 0.01 * face, 0.095 * size * crown, 0.082 * size, 0.1 * size, DARK)
@@ -83,14 +82,11 @@ def body(joints: ArrayLike, build: Build) -> tuple[Solids, NDArray[np.intp]]:
     if build.backpack:
         ball(ribs - 0.1 * up - 0.17 * ahead, 0.23 * up, 0.16, 0.11, DARK)
     if build.coat:
-        hem = seat + build.coat * unit(at["left_knee"] + at["right_knee"] - 2 * seat)
+        hem = seat + build.coat * unit(at[KNEES].sum(axis=0) - 2 * seat)
         parts.append((solid(CONE, seat, hem, 1.18 * waist, 0.85 * waist, hips, 1.1), SHIRT))
 
-    for name, outward in (("left", -hips), ("right", hips)):
-        shoulder, elbow, wrist, hip, knee, ankle = (
-            at[f"{name}_{joint}"]
-            for joint in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-        )
+    for arm_joints, leg_joints, outward in zip(ARMS, LEGS, (-hips, hips), strict=True):
+        shoulder, elbow, wrist, hip, knee, ankle = at[[*arm_joints, *leg_joints]]
         arm, leg, hand = build.arms, build.legs, unit(wrist - elbow)
         limb(shoulder, elbow, 0.056 * arm, 0.044 * arm, SHIRT)
         limb(elbow, wrist, 0.045 * arm, 0.029 * arm, SHIRT)
@@ -106,14 +102,12 @@ def body(joints: ArrayLike, build: Build) -> tuple[Solids, NDArray[np.intp]]:
     return np.array(solids), np.array(materials)
 
 
-def loose_clothes(joints: NDArray[np.float64], rng: np.random.Generator) -> Solids:
-    """Bulges on the trunk and the sleeves, so that no two people have the same smooth shape."""
-    top = (joints[JOINT["left_shoulder"]] + joints[JOINT["right_shoulder"]]) / 2
-    spans = [(top, joints[JOINT["pelvis"]], 0.09, 0.12)] * 2
-    spans.append((joints[JOINT["left_shoulder"]], joints[JOINT["right_shoulder"]], 0.06, 0.11))
-    for shoulder in (JOINT["left_shoulder"], JOINT["right_shoulder"]):
-        spans.append((joints[shoulder], joints[shoulder + 1], 0.045, 0.075))
-        spans.append((joints[shoulder + 1], joints[shoulder + 2], 0.03, 0.055))
+def loose_clothes(joints: Array, rng: np.random.Generator) -> Solids:
+    """Returns bulges for the trunk and sleeves, so that no two people have one smooth shape."""
+    left, right = joints[SHOULDERS]
+    spans = [((left + right) / 2, joints[PELVIS], 0.09, 0.12)] * 2 + [(left, right, 0.06, 0.11)]
+    for shoulder, elbow, wrist in joints[np.array(ARMS)]:
+        spans += [(shoulder, elbow, 0.045, 0.075), (elbow, wrist, 0.03, 0.055)]
     parts = []
     for start, end, least, most in spans:
         shift, more = rng.normal(0, least / 4, 3), (end - start) * rng.uniform(-0.1, 0.2)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from engines.simulation.solids import BALL, BOX, CONE, Solid, Solids, moved, solid
+from engines.simulation.solids import BALL, BOX, CONE, Solid, Solids, placed, solid
 
 _CORNERS = ((-1, -1), (-1, 1), (1, -1), (1, 1))
 
@@ -18,13 +18,13 @@ def block(
 
 
 def table(across: float, through: float, height: float, closed: bool = False) -> list[Solid]:
-    """Half widths along X and Y. A closed table is a counter, which hides all that is behind it."""
+    """A table with these half widths along X and Y. A closed one hides all that is behind it."""
     top = block(0, 0, 0 if closed else height - 0.04, height, across, through)
     x, y = across - 0.04, through - 0.04
     return [top, *(block(i * x, j * y, 0, height, 0.025, 0.025) for i, j in _CORNERS)]
 
 
-def _oddments(rng: Generator, across: float, through: float, on: float, most: int) -> list[Solid]:
+def _clutter(rng: Generator, across: float, through: float, on: float, most: int) -> list[Solid]:
     low, high = (-across, -through, 0.05, 0.03, 0.03), (across, through, 0.42, 0.2, 0.15)
     return [
         block(x, y, on, on + tall, wide, deep, int(rng.choice((BOX, BOX, BALL, CONE))))
@@ -38,14 +38,14 @@ def desk(rng: Generator) -> list[Solid]:
     if rng.random() < 0.4:  # a screen on its stand
         parts.append(block(0, 0.1, height, height + 0.2, 0.03, 0.03))
         parts.append(block(0, 0.1, height + 0.15, height + 0.5, 0.27, 0.02))
-    return parts + _oddments(rng, across, through, height, 5)
+    return parts + _clutter(rng, across, through, height, 5)
 
 
 def bench(rng: Generator, height: float) -> Solids:
     """A workbench whose near edge lies along X, with parts, and perhaps a carton or a shelf."""
     across, through = rng.uniform((0.5, 0.28), (1.5, 0.6))
     parts = table(across, through, height, rng.random() < 0.4)
-    parts += _oddments(rng, across, 0.6 * through, height, 6)
+    parts += _clutter(rng, across, 0.6 * through, height, 6)
     if rng.random() < 0.3:
         x, wide, deep, tall = rng.uniform((-0.5, 0.12, 0.1, 0.1), (0.5, 0.25, 0.18, 0.3))
         for i in (-1, 1):
@@ -54,9 +54,9 @@ def bench(rng: Generator, height: float) -> Solids:
     if rng.random() < 0.25:  # a shelf along the back
         level = height + rng.uniform(0.3, 0.7)
         shelf = [block(0, 0, level - 0.03, level, across, 0.15)]
-        shelf += _oddments(rng, across, 0.05, level, 4)
-        parts += map(tuple, moved(np.array(shelf), np.eye(3), (0, through, 0)))
-    return moved(np.array(parts), np.eye(3), (0, through, 0))
+        shelf += _clutter(rng, across, 0.05, level, 4)
+        parts += map(tuple, placed(shelf, (0, through, 0)))
+    return placed(parts, (0, through, 0))
 
 
 def shelves(rng: Generator) -> list[Solid]:
@@ -64,7 +64,7 @@ def shelves(rng: Generator) -> list[Solid]:
     parts = table(across, through, height)
     for level in np.arange(0.1, height - 0.2, rng.uniform(0.3, 0.6)):
         parts.append(block(0, 0, level - 0.03, level, across, through))
-        parts += _oddments(rng, across * 0.8, through / 2, level, 4)
+        parts += _clutter(rng, across * 0.8, through / 2, level, 4)
     return parts
 
 
@@ -84,11 +84,10 @@ def chair(rng: Generator) -> list[Solid]:
 
 def stack(rng: Generator) -> list[Solid]:
     """Cartons, drums or sacks, one on another."""
+    least, most = (-0.1, -0.1, 0.2, 0.1, 0.1), (0.1, 0.1, 0.7, 0.35, 0.3)
     parts, low = [], 0.0
     for _ in range(rng.integers(1, 5)):
-        x, y, tall, across, through = rng.uniform(
-            (-0.1, -0.1, 0.2, 0.1, 0.1), (0.1, 0.1, 0.7, 0.35, 0.3)
-        )
+        x, y, tall, across, through = rng.uniform(least, most)
         shape = int(rng.choice((BOX, BOX, BALL, CONE)))
         parts.append(block(x, y, low, low + tall, across, through, shape))
         low += tall * 0.9
@@ -117,9 +116,8 @@ def plant(rng: Generator) -> list[Solid]:
     parts = [block(0, 0, 0, 0.35, 0.17, 0.17, CONE), block(0, 0, 0, height, 0.02, 0.02, CONE)]
     for _ in range(rng.integers(8, 25)):
         start = np.array((*rng.normal(0, spread / 2, 2), rng.uniform(0.4, height)))
-        parts.append(
-            solid(BALL, start, start + rng.normal(0, spread, 3), *rng.uniform(0.02, 0.12, 2))
-        )
+        end = start + rng.normal(0, spread, 3)
+        parts.append(solid(BALL, start, end, *rng.uniform(0.02, 0.12, 2)))
     return parts
 
 
@@ -138,7 +136,7 @@ def machine(rng: Generator) -> list[Solid]:
         for step in rng.normal(0, 0.23, (rng.integers(1, 4), 3)):
             parts.append(solid(int(rng.choice((BOX, CONE))), start, start + step, radius))
             start = start + step
-    return parts + _oddments(rng, half / 2, half / 2, base, 3)
+    return parts + _clutter(rng, half / 2, half / 2, base, 3)
 
 
 def heap(rng: Generator) -> list[Solid]:
@@ -157,5 +155,5 @@ KINDS: tuple[Callable[[Generator], list[Solid]], ...] = (
 )  # fmt: skip
 
 
-def anything(rng: Generator) -> Solids:
+def random_piece(rng: Generator) -> Solids:
     return np.array(KINDS[rng.integers(len(KINDS))](rng))

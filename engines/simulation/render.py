@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from calibration.camera import Intrinsics, Mounting
 from engines.simulation import furniture
 from engines.simulation.body import Build, body
-from engines.simulation.solids import Solids, cast, moved, turning
+from engines.simulation.solids import Solids, cast, placed
 
 _MATERIALS = np.array([(224, 172, 140), (40, 90, 170), (60, 62, 75), (45, 32, 25)])  # RGB
 
@@ -44,13 +44,12 @@ def floor() -> Solids:
 
 def wall(distance: float, heading: float = 0.0) -> Solids:
     """A wall `distance` ahead of the origin, then turned about it by `heading` radians."""
-    ahead = np.array([furniture.block(0, distance + 0.05, 0, 6, 30, 0.05)])
-    return moved(ahead, turning(heading), (0, 0, 0))
+    return placed([furniture.block(0, distance + 0.05, 0, 6, 30, 0.05)], (0, 0, 0), heading)
 
 
 def table(x: float, y: float, height: float = 0.8, closed: bool = True) -> Solids:
-    """1.6 m along X by 0.7 m along Y. A closed one hides the legs of a person behind it."""
-    return moved(np.array(furniture.table(0.8, 0.35, height, closed)), np.eye(3), (x, y, 0))
+    """A table of 1.6 m along X by 0.7 m along Y. A closed one hides the legs behind it."""
+    return placed(furniture.table(0.8, 0.35, height, closed), (x, y, 0))
 
 
 def room(
@@ -62,7 +61,7 @@ def room(
     places = rng.uniform((-3.2, 1.0), (3.2, back - 0.3), (20 * clutter, 2))
     gaps = np.linalg.norm(places[:, None] - np.reshape(clear, (-1, 2)), axis=-1)
     for x, y in places[(gaps >= 1.5).all(axis=1)][:clutter]:
-        parts.append(moved(furniture.anything(rng), turning(rng.uniform(0, 2 * np.pi)), (x, y, 0)))
+        parts.append(placed(furniture.random_piece(rng), (x, y, 0), rng.uniform(0, 2 * np.pi)))
     return np.concatenate(parts)
 
 
@@ -73,7 +72,7 @@ def render(
     mounting: Mounting,
     builds: Sequence[Build] | None = None,
 ) -> RenderedImage:
-    """Each person is (15, 3) standard joints. Join pieces of scenery with `np.concatenate`."""
+    """Renders people, each (15, 3) joints, in scenery whose pieces `np.concatenate` has joined."""
     bodies = [body(joints, builds[i] if builds else Build()) for i, joints in enumerate(people)]
     depth, index = cast(np.concatenate([scenery, *(b for b, _ in bodies)]), camera, mounting)
     depth[index < 0] = 0

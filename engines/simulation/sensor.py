@@ -9,7 +9,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-_TILE = 256  # pixels along the side of a noise texture; a power of two
+_TILE = 256  # pixels along the side of a noise texture
 
 
 @dataclass(frozen=True)
@@ -28,18 +28,17 @@ class DepthNoise:
 
     @staticmethod
     def random(rng: np.random.Generator, focal: float) -> DepthNoise:
-        """Anything from a flawless camera to a poor one, whose focal length is `focal` pixels."""
+        """Returns anything from a flawless camera to a poor one, with `focal` in pixels."""
         most = (0.6, 0.0015, 0.003, 0.003, 0.08 * focal, 0.8, 0.5)
-        ragged, grain, ripple, step, shadow, fringe, smear = rng.uniform(0, most) * (
-            rng.random(7) < (0.8, 0.8, 0.6, 0.5, 0.5, 0.5, 0.25)
-        )
+        faults = rng.uniform(0, most) * (rng.random(7) < (0.8, 0.8, 0.6, 0.5, 0.5, 0.5, 0.25))
+        ragged, grain, ripple, step, shadow, fringe, smear = faults
         side, holes, reach = rng.choice((-1, 1)), rng.uniform(1.5, 4.5), rng.uniform(6, 14)
         return DepthNoise(ragged, grain, ripple, step, side * shadow, fringe, smear, holes, reach)
 
     def read(self, depth: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
-        """What this camera reports for true (height, width) metres; 0 where it has no reading."""
+        """Returns what this camera reports for true (height, width) metres; 0 for no reading."""
         shifts = rng.integers(_TILE, size=(6, 2))
-        return _read(depth, textures(), shifts, *map(float, vars(self).values()))
+        return _read(depth, textures(), shifts, tuple(map(float, vars(self).values())))
 
 
 @cache
@@ -57,23 +56,14 @@ def _read(
     depth: NDArray[np.float32],
     textures: NDArray[np.float32],
     shifts: NDArray[np.int64],
-    ragged: float,
-    grain: float,
-    ripple: float,
-    step: float,
-    shadow: float,
-    fringe: float,
-    smear: float,
-    holes: float,
-    reach: float,
+    faults: tuple[float, ...],  # the fields of a DepthNoise
 ) -> NDArray[np.float32]:
+    ragged, grain, ripple, step, shadow, fringe, smear, holes, reach = faults
     height, width = depth.shape
     result = np.zeros_like(depth)
 
     def noise(texture: int, use: int, v: int, u: int) -> float:
-        return textures[
-            texture, (v + shifts[use, 0]) & (_TILE - 1), (u + shifts[use, 1]) & (_TILE - 1)
-        ]
+        return textures[texture, (v + shifts[use, 0]) % _TILE, (u + shifts[use, 1]) % _TILE]
 
     for v in range(height):
         lit_to = -np.inf  # the furthest column of the projector's view that this row has reached

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from calibration.camera import Intrinsics, Mounting
+from calibration.kinematics import Array
 
 BOX, BALL, CONE = range(3)
-NEAREST = 0.15  # metres: no depth camera sees what is closer
+MIN_DEPTH_M = 0.15  # no depth camera sees what is closer
 
-Point = Sequence[float] | NDArray[np.float64]
+Point = Sequence[float] | Array
 Solid = tuple[float, ...]
-Solids = NDArray[np.float64]  # (solids, 13): a row from `solid` for each, in metres
+Solids = Array  # (solids, 13): a row from `solid` for each, in metres
 _START, _END, _SIDE = slice(1, 4), slice(4, 7), slice(7, 10)
 
 
@@ -34,19 +35,19 @@ def solid(
     return (shape, *start, *end, *side, across, across if through is None else through, taper)
 
 
-def turning(heading: float) -> NDArray[np.float64]:
-    """(3, 3): a turn about Z, in radians."""
+def rotation_z(heading: float) -> Array:
+    """Returns the (3, 3) rotation about Z by `heading` radians."""
     sin, cos = np.sin(heading), np.cos(heading)
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
-def cross(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Of (..., 3) vectors. On so few, NumPy's own spends most of its time on its arguments."""
+def cross(a: Array, b: Array) -> Array:
+    """Returns `np.cross` of (..., 3) vectors, but much sooner for so few."""
     (ax, ay, az), (bx, by, bz) = a.T, b.T
     return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]).T
 
 
-def moved(solids: Solids, rotation: NDArray[np.float64], shift: Point) -> Solids:
+def _transformed(solids: Solids, rotation: Array, shift: Point) -> Solids:
     result = solids.copy()
     result[:, _START] = solids[:, _START] @ rotation.T + shift
     result[:, _END] = solids[:, _END] @ rotation.T + shift
@@ -54,11 +55,16 @@ def moved(solids: Solids, rotation: NDArray[np.float64], shift: Point) -> Solids
     return result
 
 
+def placed(solids: ArrayLike, at: Point, heading: float = 0.0) -> Solids:
+    """Returns the solids turned about Z by `heading` radians, and then moved to `at`."""
+    return _transformed(np.asarray(solids), rotation_z(heading), at)
+
+
 def cast(
     solids: Solids, camera: Intrinsics, mounting: Mounting
 ) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
-    """Each pixel's depth in metres and the index of its solid; infinity and -1 where none is."""
-    seen = moved(solids, mounting.rotation.T, mounting.to_camera((0, 0, 0)))
+    """Ray-casts the solids. Returns each pixel's depth and solid, or infinity and -1 for none."""
+    seen = _transformed(solids, mounting.rotation.T, mounting.to_camera((0, 0, 0)))
     centre, along = (seen[:, _END] + seen[:, _START]) / 2, (seen[:, _END] - seen[:, _START]) / 2
     through = cross(along, seen[:, _SIDE])
     axes = np.stack([cross(through, along), through, along], axis=1)
@@ -66,44 +72,44 @@ def cast(
         axes[:, :2] *= (seen[:, 10:12] / np.linalg.norm(axes[:, :2], axis=2))[..., None]
         reach = np.abs(axes).sum(axis=1) * np.maximum(seen[:, 12:], 1)
         corners = np.stack([centre - reach, centre + reach], axis=1)
-        span = corners[..., 2].clip(min=NEAREST)
+        span = corners[..., 2].clip(min=MIN_DEPTH_M)
         slopes = (corners[:, :, None, :2] / span[:, None, :, None]).reshape(-1, 4, 2)
         boxes = np.stack([slopes.min(axis=1), slopes.max(axis=1)], axis=1)
         boxes = boxes * (camera.fx, camera.fy) + (camera.cx, camera.cy) + [[0], [1]]
         boxes = boxes.clip(0, (camera.width, camera.height)).reshape(-1, 4)
         boxes[~(span[:, 0] < span[:, 1])] = 0
         to_cube = axes / (axes**2).sum(axis=2, keepdims=True)
-        eyes = -(to_cube * centre[:, None]).sum(axis=2)
+        origins = -(to_cube * centre[:, None]).sum(axis=2)
 
     depth = np.full((camera.height, camera.width), np.inf, np.float32)
     index = np.full(depth.shape, -1, np.int32)
     xs = (np.arange(camera.width) - camera.cx) / camera.fx
     ys = (np.arange(camera.height) - camera.cy) / camera.fy
-    _cast(seen, to_cube, eyes, boxes.astype(np.int64), xs, ys, depth, index)
+    _cast(seen, to_cube, origins, boxes.astype(np.int64), xs, ys, depth, index)
     return depth, index
 
 
 @numba.njit(cache=True, error_model="numpy")
 def _cast(
     solids: Solids,
-    to_cube: NDArray[np.float64],  # (solids, 3, 3): to a frame where each fills -1 to 1
-    eyes: NDArray[np.float64],  # (solids, 3): the camera in that frame
+    to_cube: Array,  # (solids, 3, 3): to a frame where each fills -1 to 1
+    origins: Array,  # (solids, 3): the camera in that frame
     boxes: NDArray[np.int64],  # (solids, 4): the left, top, right and bottom of its pixels
-    xs: NDArray[np.float64],  # each column's ray, at a depth of 1
-    ys: NDArray[np.float64],
+    xs: Array,  # each column's ray, at a depth of 1
+    ys: Array,
     depth: NDArray[np.float32],
     index: NDArray[np.int32],
 ) -> None:
     for i in range(len(solids)):
         m, shape, taper = to_cube[i], solids[i, 0], solids[i, 12]
-        x, y, z = eyes[i, 0], eyes[i, 1], eyes[i, 2]
+        x, y, z = origins[i, 0], origins[i, 1], origins[i, 2]
         for v in range(boxes[i, 1], boxes[i, 3]):
             for u in range(boxes[i, 0], boxes[i, 2]):
                 dx = m[0, 0] * xs[u] + m[0, 1] * ys[v] + m[0, 2]
                 dy = m[1, 0] * xs[u] + m[1, 1] * ys[v] + m[1, 2]
                 dz = m[2, 0] * xs[u] + m[2, 1] * ys[v] + m[2, 2]
                 hit = _entry(shape, taper, x, y, z, dx, dy, dz)
-                if NEAREST < hit < depth[v, u]:
+                if MIN_DEPTH_M < hit < depth[v, u]:
                     depth[v, u], index[v, u] = hit, i
 
 
@@ -111,7 +117,7 @@ def _cast(
 def _entry(
     shape: float, taper: float, x: float, y: float, z: float, dx: float, dy: float, dz: float
 ) -> float:
-    """How far along its direction a ray from (x, y, z) enters the unit shape, or infinity."""
+    """Returns how far along a ray from (x, y, z) it enters the unit shape, or infinity."""
     if shape == BALL:
         a, b = dx * dx + dy * dy + dz * dz, x * dx + y * dy + z * dz
         root = b * b - a * (x * x + y * y + z * z - 1)

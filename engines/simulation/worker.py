@@ -1,16 +1,16 @@
 """A made-up warehouse worker, who walks, bends, picks, carries and places in a varied order.
 
-The work is a script of key postures, written just ahead of the clock and forgotten behind it.
+The work is a script of keyframes, written just ahead of the clock and forgotten behind it.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.poses import JOINT, STANDARD
+from calibration.kinematics import Array
+from calibration.poses import STANDARD
+from calibration.skeleton import ANKLES, ARMS, HEAD, LEGS, NECK, SIDES
 
-Array = NDArray[np.float64]
-
-# A key posture is a vector of these. Angles are in radians; a hand is (forward, outward, up) from
+# A keyframe is a vector of these. Angles are in radians; a hand is (forward, outward, up) from
 # its shoulder, in arm lengths; `gait` runs from 0 (standing) to 1, and `paces` counts steps taken.
 # `lunge` puts the left foot ahead; `lift` and `swing` scale a walk's knees and arms.
 X, Y, HEADING, LEAN, SQUAT, GAIT, PACES, LUNGE, LIFT, SWING = range(10)
@@ -25,29 +25,29 @@ SHELVES = {
     "low": ((0.5, 0.12, -0.8), 1.05, 0.7),
 }
 FLOOR = 1.5  # metres from the origin, along X and Y, within which the worker stays
-TRUNK, ARM, LEG, SHOULDER, HIP, HEAD = 0.5, 0.54, 0.84, 0.18, 0.1, 0.2  # metres
+TRUNK_M, ARM_M, LEG_M, SHOULDER_M, HIP_M, HEAD_M = 0.5, 0.54, 0.84, 0.18, 0.1, 0.2
 
 
 class Worker:
-    """The same seed gives the same work, however the times are split between calls."""
+    """A simulated worker. One seed gives the same work, however the times are split into calls."""
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
-        self._begin()
+        self._reset()
 
     def perform(self, times: Array) -> tuple[NDArray[np.float32], list[str]]:
-        """The standard joints, (times, joints, 3) metres above the floor, and the true actions.
+        """Returns (times, 15, 3) joints in metres above the floor, and the true actions.
 
         `times` rise, in seconds from 0.
         """
         if times[0] < self._times[0]:
-            self._begin()
+            self._reset()
         while self._times[-1] <= times[-1]:
             self._move_an_item()
         past = int(np.searchsorted(self._times, times[0], side="right")) - 1
-        del self._times[:past], self._keys[:past], self._actions[:past]
+        del self._times[:past], self._keyframes[:past], self._actions[:past]
 
-        ends, keys = np.array(self._times), np.array(self._keys)
+        ends, keys = np.array(self._times), np.array(self._keyframes)
         key = ends.searchsorted(times, side="right")
         part = ((times - ends[key - 1]) / (ends[key] - ends[key - 1]))[:, None]
         eased = np.repeat(part * part * (3 - 2 * part), keys.shape[1], axis=1)
@@ -57,52 +57,54 @@ class Worker:
         xyz[..., :2] += postures[:, None, [X, Y]]
         return xyz.astype(np.float32), [self._actions[index] for index in key]
 
-    def _begin(self) -> None:
+    def _reset(self) -> None:
         self._random = random = np.random.default_rng(self._seed)
         self._size, self._tempo = random.uniform(0.92, 1.08), random.uniform(0.85, 1.25)
         place = [*random.uniform(-FLOOR, FLOOR, 2), random.uniform(-np.pi, np.pi)]
         self._times, self._actions = [0.0], ["stand"]
-        self._keys = [np.array([*place, 0.03, 0, 0, 0, 0, 1, 1, *HANGING, *HANGING])]
-        self._key("stand", 1.0)
+        self._keyframes = [np.array([*place, 0.03, 0, 0, 0, 0, 1, 1, *HANGING, *HANGING])]
+        self._add_keyframe("stand", 1.0)
 
     def _move_an_item(self) -> None:
         random = self._random
         if random.random() < 0.6:
             self._travel("walk")
         if random.random() < 0.4:
-            self._key("stand", 0.8 + random.exponential(1.2))
+            self._add_keyframe("stand", 0.8 + random.exponential(1.2))
 
-        self._free = random.choice(["", *HANDS], p=[0.7, 0.15, 0.15])  # a hand that is not needed
+        self._idle_hand = random.choice(["", *HANDS], p=[0.7, 0.15, 0.15])
         shelf, target = random.choice(["high", "mid", "mid", "low"], 2)
         reach = {"high": "reach_high", "mid": "pick_mid", "low": "bend"}[shelf]
-        haste = random.uniform(0.5, 1.2) if shelf == "low" else 1.0
-        self._reach(reach, 0.9 * haste, shelf)
-        self._key(f"pick_{shelf}", 0.45 * haste**2)
-        self._upright(f"pick_{shelf}", 0.6 if shelf == "mid" else haste, HOLDING)
+        duration = random.uniform(0.5, 1.2) if shelf == "low" else 1.0
+        self._reach(reach, 0.9 * duration, shelf)
+        self._add_keyframe(f"pick_{shelf}", 0.45 * duration**2)
+        self._upright(f"pick_{shelf}", 0.6 if shelf == "mid" else duration, HOLDING)
 
-        if not self._free and random.random() < 0.8:
-            self._keys[-1][SWING + 1 :] += np.tile(random.normal(0, (0.1, 0.08, 0.12)), 2)
+        if not self._idle_hand and random.random() < 0.8:
+            self._keyframes[-1][SWING + 1 :] += np.tile(random.normal(0, (0.1, 0.08, 0.12)), 2)
             self._travel("carry")
 
         self._reach(f"place_{target}", 0.8 if target == "mid" else 1.2, target)
-        self._key(f"place_{target}", 0.5)
+        self._add_keyframe(f"place_{target}", 0.5)
         if target == "mid":
             self._upright("place_mid", 0.5, HANGING)
         else:
             self._upright("bend" if target == "low" else "stand", 0.8, HANGING)
-        self._key("stand", 0.6)
+        self._add_keyframe("stand", 0.6)
 
     def _travel(self, action: str) -> None:
-        random, here = self._random, self._keys[-1][[X, Y]]
-        way = np.zeros(2)
-        while np.hypot(*way) < FLOOR:
-            way = random.uniform(-FLOOR, FLOOR, 2) - here
-        turn = (np.arctan2(way[1], way[0]) - self._keys[-1][HEADING] + np.pi) % (2 * np.pi) - np.pi
+        random, here = self._random, self._keyframes[-1][[X, Y]]
+        route = np.zeros(2)
+        while np.hypot(*route) < FLOOR:
+            route = random.uniform(-FLOOR, FLOOR, 2) - here
+        turn = np.arctan2(route[1], route[0]) - self._keyframes[-1][HEADING]
+        turn = (turn + np.pi) % (2 * np.pi) - np.pi
         gait, cadence = random.uniform(0.3, 1.35), random.uniform(1.4, 2.2)
-        paces, style = np.hypot(*way) / (0.3 + 0.3 * gait), random.uniform((0.3, 0.2), (1.25, 1.5))
+        paces = np.hypot(*route) / (0.3 + 0.3 * gait)
+        style = random.uniform((0.3, 0.2), (1.25, 1.5))
         for share, turned, stride in ((0.15, turn, gait), (0.75, 0.0, gait), (0.1, 0.0, 0.0)):
-            key = self._key(action, share * paces / cadence)
-            key[[X, Y, HEADING, PACES]] += *(share * way), turned, share * paces
+            key = self._add_keyframe(action, share * paces / cadence)
+            key[[X, Y, HEADING, PACES]] += *(share * route), turned, share * paces
             key[[GAIT, LIFT, SWING]] = stride, *style / gait
 
     def _reach(self, action: str, seconds: float, shelf: str) -> None:
@@ -114,7 +116,7 @@ class Worker:
                 lean, squat, ahead = self._random.uniform((0.1, 0.25, 1.2), (0.55, 0.6, 1.7))
             hands = (0.93 * np.sin(ahead), 0.1, -0.93 * np.cos(ahead))
         self._posture(action, seconds, hands, lean, squat)
-        self._keys[-1][LUNGE] = self._random.normal(0, 0.3 if shelf == "low" else 0.08)
+        self._keyframes[-1][LUNGE] = self._random.normal(0, 0.3 if shelf == "low" else 0.08)
 
     def _upright(self, action: str, seconds: float, hands: tuple[float, ...]) -> None:
         self._posture(action, seconds, hands, 0.03, 0.0)
@@ -122,51 +124,48 @@ class Worker:
     def _posture(
         self, action: str, seconds: float, hands: tuple[float, ...], lean: float, squat: float
     ) -> None:
-        key, random = self._key(action, seconds), self._random
+        key, random = self._add_keyframe(action, seconds), self._random
         key[[LEAN, SQUAT, LUNGE]] = lean + random.normal(0, 0.04), squat, 0
         both = hands + random.normal(0, 0.02 if hands == HANGING else 0.07, 3)
         for side, hand in HANDS.items():
-            key[hand] = (HANGING if side == self._free else both) + random.normal(0, 0.02, 3)
+            key[hand] = (HANGING if side == self._idle_hand else both) + random.normal(0, 0.02, 3)
 
-    def _key(self, action: str, seconds: float) -> Array:
+    def _add_keyframe(self, action: str, seconds: float) -> Array:
         """Adds a copy of the last posture, reached by `action`, for the caller to change."""
         self._times.append(self._times[-1] + seconds * self._tempo * self._random.uniform(0.8, 1.2))
         self._actions.append(action)
-        self._keys.append(self._keys[-1].copy())
-        return self._keys[-1]
+        self._keyframes.append(self._keyframes[-1].copy())
+        return self._keyframes[-1]
 
 
 def _joints(postures: Array) -> Array:
-    """(postures, joints, 3) metres, from the floor under the worker."""
+    """Returns the (postures, 15, 3) joints in metres, from the floor under the worker."""
     heading, lean, squat, gait, paces, lunge, knees, swing = postures[:, HEADING : SWING + 1].T
     xyz = np.zeros((len(postures), len(STANDARD), 3))  # X forward and Y left, until the last lines
-    spine = -_swung(-lean)
-    xyz[:, JOINT["neck"]], xyz[:, JOINT["head"]] = TRUNK * spine, (TRUNK + HEAD) * spine
-    for side, sign in (("left", 1), ("right", -1)):
+    spine = -_pendulum(-lean)
+    xyz[:, NECK], xyz[:, HEAD] = TRUNK_M * spine, (TRUNK_M + HEAD_M) * spine
+    for side, sign, arm, leg in zip(SIDES, (1, -1), ARMS, LEGS, strict=True):
         stride = sign * gait * np.sin(np.pi * paces)
         lift = knees * gait * np.maximum(sign * np.cos(np.pi * paces + 0.4), 0)
         thigh = 0.04 + 2.0 * squat + 0.36 * stride + 0.35 * lift + sign * lunge
-        hip = np.array([0, sign * HIP, 0])
-        knee = hip + LEG / 2 * _swung(thigh)
-        ankle = knee + LEG / 2 * _swung(thigh - 0.1 - 2.8 * squat - 0.95 * lift)
+        hip = np.array([0, sign * HIP_M, 0])
+        knee = hip + LEG_M / 2 * _pendulum(thigh)
+        ankle = knee + LEG_M / 2 * _pendulum(thigh - 0.1 - 2.8 * squat - 0.95 * lift)
 
-        shoulder = TRUNK * spine + [0, sign * SHOULDER, 0]
+        shoulder = TRUNK_M * spine + [0, sign * SHOULDER_M, 0]
         hand = postures[:, HANDS[side]] * [1, sign, 1]
-        hand[:, 0] -= (
-            np.clip(-hand[:, 2] - 0.75, 0, 0.2) * 1.4 * swing * stride
-        )  # a free arm swings
+        hanging = np.clip(-hand[:, 2] - 0.75, 0, 0.2)  # only an arm that hangs swings
+        hand[:, 0] -= hanging * 1.4 * swing * stride
         span = np.linalg.norm(hand, axis=1, keepdims=True)
         along, span = hand / span, span.clip(max=0.99)
         bend = np.cross([0, 1, 0], along) + np.array([0, sign * 0.3, 0])
         bend /= np.linalg.norm(bend, axis=1, keepdims=True)
-        elbow = shoulder + ARM / 2 * (span * along + np.sqrt(1 - span**2) * bend)
-        wrist = shoulder + ARM * span * along
+        elbow = shoulder + ARM_M / 2 * (span * along + np.sqrt(1 - span**2) * bend)
+        wrist = shoulder + ARM_M * span * along
+        for joint, place in zip(arm + leg, (shoulder, elbow, wrist, hip, knee, ankle), strict=True):
+            xyz[:, joint] = place
 
-        limbs = {"hip": hip, "knee": knee, "ankle": ankle}
-        for name, place in (limbs | {"shoulder": shoulder, "elbow": elbow, "wrist": wrist}).items():
-            xyz[:, JOINT[f"{side}_{name}"]] = place
-
-    ankles = xyz[:, [JOINT["left_ankle"], JOINT["right_ankle"]]]
+    ankles = xyz[:, ANKLES]
     xyz[..., 0] -= ((1 - gait.clip(max=1)) * ankles[..., 0].mean(axis=1))[:, None]
     xyz[..., 2] += 0.08 - ankles[..., 2].min(axis=1, keepdims=True)
     plan = (xyz[..., 0] + 1j * xyz[..., 1]) * np.exp(1j * heading)[:, None]
@@ -174,6 +173,6 @@ def _joints(postures: Array) -> Array:
     return xyz
 
 
-def _swung(angle: Array) -> Array:
-    """The direction straight down, swung forward by `angle`."""
+def _pendulum(angle: Array) -> Array:
+    """Returns the direction straight down, swung forward by `angle`."""
     return np.stack([np.sin(angle), np.zeros_like(angle), -np.cos(angle)], axis=1)

@@ -10,12 +10,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.kinematics import Array
+
 STUCK_AFTER = 6.0  # seconds: nobody who is really seen is free of drift for so long
-SAMPLE_EVERY = 0.09  # seconds, at least, so that the tracker's rate makes no difference
-MIN_MOVEMENT = 0.012  # metres along each axis, as a root mean square: more is no jitter
+MIN_SAMPLE_GAP_S = 0.09  # so that the tracker's rate makes no difference
+MIN_MOVEMENT_M = 0.012  # along each axis, as a root mean square: more is no jitter
 MIN_SAMPLES = 4  # before drift can be told from jitter
 MIN_DRIFT_RATIO = 1.5  # it is 1 for jitter, and grows with the number of samples for a drift
-LYING = 0.5  # the most height that a lying body has, as a share of its length
+MAX_LYING_HEIGHT = 0.5  # as a share of the body's length
 
 
 class Stillness:
@@ -32,11 +34,11 @@ class Stillness:
 
     @property
     def is_stuck(self) -> bool:
-        """Never of someone who lies: they may hardly move, and losing them would hide a fall."""
+        """Whether the pose is stuck. A lying one never is, as losing it would hide a fall."""
         return self.frozen_for > STUCK_AFTER and not _is_lying(self._first)
 
     def see(self, t: float, xyz: NDArray[np.floating]) -> None:
-        is_due = not 0 <= t - self._sampled < SAMPLE_EVERY
+        is_due = not 0 <= t - self._sampled < MIN_SAMPLE_GAP_S
         if not is_due and self.frozen_for <= STUCK_AFTER:
             return
         offset = (xyz[: len(self._first)] - self._first).ravel().astype(np.float64)
@@ -44,19 +46,19 @@ class Stillness:
         squared, count = offset @ offset, len(offset) - np.count_nonzero(unseen)
         if t < self._sampled or not count:
             self._start_from(t, xyz)
-        elif squared > count * MIN_MOVEMENT**2 or (is_due and self._drifts_with(t, offset)):
+        elif squared > count * MIN_MOVEMENT_M**2 or (is_due and self._drifts_with(t, offset)):
             self.has_moved = True
             self._start_from(t, xyz)
 
     def _start_from(self, t: float, xyz: NDArray[np.floating]) -> None:
         self._since = self._sampled = t
         self._first, self._samples = xyz.copy(), 1
-        self._last: NDArray[np.float64] | float = 0.0  # offsets are from the first sample
-        self._sum: NDArray[np.float64] | float = 0.0
+        self._last: Array | float = 0.0  # offsets are from the first sample
+        self._sum: Array | float = 0.0
         self._squares = self._steps = 0.0
 
-    def _drifts_with(self, t: float, offset: NDArray[np.float64]) -> bool:
-        """Adds a sample, and judges all of them."""
+    def _drifts_with(self, t: float, offset: Array) -> bool:
+        """Adds a sample, and returns whether the samples so far show a drift."""
         step, total = offset - self._last, self._sum + offset
         self._sampled, self._last, self._sum = t, offset, total
         self._samples += 1
@@ -68,4 +70,4 @@ class Stillness:
 
 def _is_lying(xyz: NDArray[np.floating]) -> bool:
     across, along, height = np.fmax.reduce(xyz) - np.fmin.reduce(xyz)
-    return bool(height < LYING * math.hypot(across, along))
+    return bool(height < MAX_LYING_HEIGHT * math.hypot(across, along))

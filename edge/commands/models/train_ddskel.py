@@ -88,7 +88,7 @@ def train_ddskel(
     """Train DDSkel, or tune the bundled one to a site with no labelling."""
     with extra("train"):
         from engines.ddskel.training.runs import Run
-    from edge.training.ddskel_data import PseudoLabelled, poses_in
+    from edge.training.ddskel.data import PseudoLabelled, poses_in
     from engines.ddskel.datasets.image_folder import holds_images
     from engines.ddskel.datasets.utd_mhad import clips_in
 
@@ -97,21 +97,12 @@ def train_ddskel(
         raise InputError("there is nothing to train on: give a PATH, or --teach RECORDING")
     if absent := [path for path in paths if not path.exists()]:
         raise InputError(f"{absent[0]} does not exist: check the path")
-    for_paper = (
-        any(map(holds_images, paths)) or backbone or small_backbone or variant != "depth-colour"
-    )
-    size = size or ("paper" if for_paper else "edge")
-    if size not in ("paper", "edge"):
-        raise InputError(f"--size {size}: choose paper or edge")
+    paper_options = bool(backbone or small_backbone) or variant != "depth-colour"
+    size = _checked_size(size, paper_options or any(map(holds_images, paths)), bool(teach))
     if variant not in get_args(Variant):
         raise InputError(f"--variant {variant}: choose from {', '.join(get_args(Variant))}")
     if side % 32:
         raise InputError(f"--side {side}: give a multiple of 32")
-    if (size == "edge" and for_paper) or (size == "paper" and teach):
-        raise InputError(
-            "skeleton images, --variant and backbones are for the size 'paper'; UTD-MHAD folders, "
-            "recordings of joints and --teach are for 'edge': give the data of one size"
-        )
     start = start or (NAME if teach else None)
     before = locate(start) if start else None
     if before and (other := DDSkelCard.read(before).size) != size:
@@ -124,15 +115,10 @@ def train_ddskel(
     if size == "paper":
         run.paper(paths, cast(Variant, variant), side, backbone, small_backbone)
     else:
-        site = (
-            PseudoLabelled.pseudo_labelled(teach, blazepose, before) if teach and before else None
-        )
+        site = PseudoLabelled.of(teach, blazepose, before) if teach and before else None
         clips = [clip for path in paths for clip in clips_in(path)]
-        run.edge(
-            clips,
-            poses_in([path for path in paths if not clips_in(path)]),
-            site.training if site else [],
-        )
+        poses = poses_in([path for path in paths if not clips_in(path)])
+        run.edge(clips, poses, site.training if site else [])
         if site:
             scores = {"agreement_before": site.agreement, "agreement_after": site.score(out)}
             DDSkelCard.read(out).model_copy(update={"scores": scores}).write(out)
@@ -142,3 +128,15 @@ def train_ddskel(
                 *(row["joints"] for row in scores.values()),
             )
     print(out)
+
+
+def _checked_size(size: str | None, for_paper: bool, teach: bool) -> str:
+    size = size or ("paper" if for_paper else "edge")
+    if size not in ("paper", "edge"):
+        raise InputError(f"--size {size}: choose paper or edge")
+    if (size == "edge" and for_paper) or (size == "paper" and teach):
+        raise InputError(
+            "skeleton images, --variant and backbones are for the size 'paper'; UTD-MHAD folders, "
+            "recordings of joints and --teach are for 'edge': give the data of one size"
+        )
+    return size

@@ -23,39 +23,38 @@ _FOLDERS = {"colour": ("color", "colour"), "depth": ("depth",), "truth": ("skele
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledImage:
     """The files of one image and of its true skeleton."""
 
     inputs: dict[str, Path]  # by `colour` and `depth`
     truth: Path
 
     def axis(self) -> NDArray[np.bool_]:
-        """At the picture's own size."""
+        """Returns the true medial axis, at the picture's own size."""
         image = _open(self.truth)
         levels = np.asarray(image if len(image.getbands()) == 1 else image.convert("L"))
         marked = levels > (127 if image.format == "JPEG" else 0)
         return marked if self.truth.parent.name == "skeleton" else medial_axis(marked)
 
     def target(self, side: int) -> NDArray[np.float32]:
-        """The axis at (side, side), unbroken whether it shrinks or grows."""
+        """Returns the axis at (side, side), unbroken whether it shrinks or grows."""
         lines = Image.fromarray(self.axis().astype(np.float32))
         touched = np.asarray(lines.resize((side, side), Image.Resampling.BOX)) > 0
         return medial_axis(touched).astype(np.float32)
 
     def depth(self) -> NDArray[np.float32]:
-        """(height, width) as stored, in 8 or 16 bits."""
+        """Returns the (height, width) depth as it is stored, in 8 or 16 bits."""
         return np.nan_to_num(np.asarray(_open(self.inputs["depth"]).convert("F")), posinf=0)
 
     def images(self, side: int) -> dict[str, NDArray[np.float32]]:
-        """(channels, side, side) from 0 to 1. Depth is stretched to that, so needs no unit."""
+        """Returns the inputs as (channels, side, side) from 0 to 1, so that depth needs no unit."""
         images: dict[str, NDArray] = {}
         if "colour" in self.inputs:
             colour = _open(self.inputs["colour"]).convert("RGB").resize((side, side))
             images["colour"] = np.asarray(colour, np.float32).transpose(2, 0, 1) / 255
         if "depth" in self.inputs:
-            depth = np.asarray(
-                Image.fromarray(self.depth()).resize((side, side), Image.Resampling.BILINEAR)
-            )
+            resized = Image.fromarray(self.depth()).resize((side, side), Image.Resampling.BILINEAR)
+            depth = np.asarray(resized)
             images["depth"] = (depth[None] - depth.min()) / max(np.ptp(depth), 1e-6)
         return images
 
@@ -64,9 +63,9 @@ def holds_images(path: Path) -> bool:
     return any((path / name).is_dir() for name in _FOLDERS["truth"])
 
 
-def read_folder(folder: Path, takes: Collection[str]) -> list[Labelled]:
-    """Checks every picture's files and sizes, so that no training fails hours in."""
-    truths, inputs = _files(folder, "truth"), {name: _files(folder, name) for name in takes}
+def read_folder(folder: Path, kinds: Collection[str]) -> list[LabelledImage]:
+    """Lists a folder's pictures, and checks their files, so that no training fails hours in."""
+    truths, inputs = _files(folder, "truth"), {name: _files(folder, name) for name in kinds}
     pictures = []
     for stem, truth in truths.items():
         for name, files in inputs.items():
@@ -75,7 +74,7 @@ def read_folder(folder: Path, takes: Collection[str]) -> list[Labelled]:
             size, wanted = ("{}×{}".format(*_open(path).size) for path in (files[stem], truth))
             if size != wanted:
                 raise InputError(f"{files[stem]} is {size}, but {truth} is {wanted}: resize one")
-        pictures.append(Labelled({name: files[stem] for name, files in inputs.items()}, truth))
+        pictures.append(LabelledImage({name: files[stem] for name, files in inputs.items()}, truth))
     return pictures
 
 

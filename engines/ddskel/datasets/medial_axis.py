@@ -11,7 +11,7 @@ with extra("train"):
 
 
 def medial_axis(mask: NDArray[np.bool_], blur: float = 0.0) -> NDArray[np.bool_]:
-    """The mask thinned to lines. A `blur` of a pixel or so spares it the spurs of ragged edges."""
+    """Thins a mask to lines. A `blur` of about a pixel removes the spurs of ragged edges."""
     axis = np.zeros(mask.shape, bool)
     for box in ndimage.find_objects(mask.view(np.uint8)):
         smooth = ndimage.gaussian_filter(mask[box].astype(np.float32), blur, mode="constant")

@@ -4,15 +4,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from calibration.kinematics import unit
-from calibration.poses import JOINT, STANDARD
-from engines.simulation.solids import turning
+from calibration.kinematics import Array, unit
+from calibration.poses import STANDARD
+from calibration.skeleton import HEAD, HIPS, NECK, PELVIS, SHOULDERS, Joints
+from engines.simulation.solids import rotation_z
 
-Joints = NDArray[np.float64]  # (15, 3) metres, Z up
-
-SHOULDERS = [JOINT["left_shoulder"], JOINT["right_shoulder"]]
-_HIPS = [JOINT["left_hip"], JOINT["right_hip"]]
-_ROOTS = np.array([*SHOULDERS, *_HIPS])  # each limb's next two joints follow its root
+_ROOTS = np.array([*SHOULDERS, *HIPS])  # each limb's next two joints follow its root
 DOWN = np.array([0.0, 0.0, -1.0])
 
 # Metres: trunk, half the shoulders, half the hips, shoulders to head, then the upper and the lower
@@ -21,44 +18,42 @@ _LENGTHS = np.array([0.44, 0.165, 0.082, 0.25, 0.27, 0.24, 0.44, 0.385])
 
 
 class PoseSampler:
-    """Draws from (poses, 15, 3) joints with Z up. The further from the mean, the more often."""
+    """Samples from (poses, 15, 3) joints with Z up, and favours the poses far from the mean."""
 
     def __init__(self, poses: NDArray[np.floating]) -> None:
         whole = poses[np.isfinite(poses).all(axis=(1, 2))]
         self._poses = np.stack([_facing_ahead(pose) for pose in whole.astype(np.float64)])
-        oddness = np.linalg.norm(self._poses - self._poses.mean(axis=0), axis=-1).mean(axis=-1)
-        self._shares = np.cumsum(oddness.clip(0.01, 0.3))
+        rarity = np.linalg.norm(self._poses - self._poses.mean(axis=0), axis=-1).mean(axis=-1)
+        self._cumulative = np.cumsum(rarity.clip(0.01, 0.3))
 
-    def draw(self, rng: Generator, invent: bool = True) -> Joints:
-        """Someone on the floor at the origin, facing +Y. To `invent` is to change the pose too."""
-        pose = self._poses[self._shares.searchsorted(rng.uniform(0, self._shares[-1]))]
-        top, seat = pose[SHOULDERS].mean(axis=0), pose[_HIPS].mean(axis=0)
-        trunk = np.array([top - seat, pose[SHOULDERS[1]] - top, pose[JOINT["head"]] - top])
+    def draw(self, rng: Generator, augment: bool = True) -> Joints:
+        """Returns someone at the origin who faces +Y. With `augment`, the pose is varied too."""
+        pose = self._poses[self._cumulative.searchsorted(rng.uniform(0, self._cumulative[-1]))]
+        top, seat = pose[SHOULDERS].mean(axis=0), pose[HIPS].mean(axis=0)
+        trunk = np.array([top - seat, pose[SHOULDERS[1]] - top, pose[HEAD] - top])
         limbs = np.stack([pose[_ROOTS + 1] - pose[_ROOTS], pose[_ROOTS + 2] - pose[_ROOTS + 1]], 1)
-        if invent:
-            _invent(trunk, limbs, rng)
+        if augment:
+            _augment(trunk, limbs, rng)
         return assemble(trunk, limbs, bone_lengths(rng))
 
 
-def bone_lengths(rng: Generator) -> NDArray[np.float64]:
+def bone_lengths(rng: Generator) -> Array:
     return _LENGTHS * rng.uniform(0.9, 1.13) * rng.uniform(0.93, 1.07, len(_LENGTHS))
 
 
 def _facing_ahead(pose: Joints) -> Joints:
-    left, right = pose[_HIPS]
+    left, right = pose[HIPS]
     x, y, _ = right - left
-    return (pose - (left + right) / 2) @ turning(np.arctan2(y, x))
+    return (pose - (left + right) / 2) @ rotation_z(np.arctan2(y, x))
 
 
-def _invent(trunk: NDArray[np.float64], limbs: NDArray[np.float64], rng: Generator) -> None:
+def _augment(trunk: Array, limbs: Array, rng: Generator) -> None:
     """Changes the directions of (spine, shoulders, head) and of (4 limbs, 2 bones) in place."""
     for arm, side in enumerate((-1, 1)):
         if rng.random() < 0.35:
             upper = unit(rng.normal((0.45 * side, 0.4, -0.4), (0.45, 0.5, 0.6)))
-            limbs[arm] = (
-                upper,
-                upper * rng.uniform(0, 1.2) + rng.normal((-0.2 * side, 0.4, 0.4), 0.5),
-            )
+            lower = upper * rng.uniform(0, 1.2) + rng.normal((-0.2 * side, 0.4, 0.4), 0.5)
+            limbs[arm] = upper, lower
     if rng.random() < 0.15:
         sin, cos = np.sin(lean := rng.uniform(0, 1.2)), np.cos(lean)
         if unit(trunk[0])[2] > 0.9:
@@ -72,22 +67,18 @@ def _invent(trunk: NDArray[np.float64], limbs: NDArray[np.float64], rng: Generat
     elif chance < 0.3:  # in mid stride
         swing = rng.normal(0, 0.3)
         for leg, ahead in ((2, swing), (3, -swing)):
-            limbs[leg] = (
-                (rng.normal(0, 0.06), ahead + 0.1, -1),
-                (0, ahead - rng.uniform(0, 0.5), -1),
-            )
+            limbs[leg, 0] = rng.normal(0, 0.06), ahead + 0.1, -1
+            limbs[leg, 1] = 0, ahead - rng.uniform(0, 0.5), -1
     trunk[2] = unit(trunk[2]) + unit(trunk[0]) * 0.5 + rng.normal(0, 0.1, 3)
 
 
-def assemble(
-    trunk: NDArray[np.float64], limbs: NDArray[np.float64], lengths: NDArray[np.float64]
-) -> Joints:
+def assemble(trunk: Array, limbs: Array, lengths: Array) -> Joints:
     up, right, crown = (unit(direction) for direction in trunk)
     top, shoulder, hip = lengths[0] * up, lengths[1] * right, np.array([lengths[2], 0, 0])
     bones = limbs / (np.linalg.norm(limbs, axis=-1, keepdims=True) + 1e-9)
     bones *= lengths[[[4, 5], [4, 5], [6, 7], [6, 7]], None]
     pose = np.empty((len(STANDARD), 3))
-    pose[JOINT["head"]] = top + lengths[3] * crown
+    pose[HEAD] = top + lengths[3] * crown
     pose[_ROOTS] = top - shoulder, top + shoulder, -hip, hip
     pose[_ROOTS + 1] = pose[_ROOTS] + bones[:, 0]
     pose[_ROOTS + 2] = pose[_ROOTS + 1] + bones[:, 1]
@@ -97,7 +88,7 @@ def assemble(
 
 def place_spine(pose: Joints) -> None:
     """Moves the pelvis and the neck to where a Kinect puts them, so that all labels agree."""
-    top, seat = pose[SHOULDERS].mean(axis=0), pose[_HIPS].mean(axis=0)
+    top, seat = pose[SHOULDERS].mean(axis=0), pose[HIPS].mean(axis=0)
     up = unit(top - seat)
-    crown = np.nan_to_num(unit(pose[JOINT["head"]] - top))
-    pose[JOINT["pelvis"]], pose[JOINT["neck"]] = seat + 0.06 * up, top + 0.1 * unit(up + crown)
+    crown = np.nan_to_num(unit(pose[HEAD] - top))
+    pose[PELVIS], pose[NECK] = seat + 0.06 * up, top + 0.1 * unit(up + crown)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.camera import Intrinsics, Mounting
-from calibration.poses import JOINT
+from calibration.kinematics import Array
+from calibration.skeleton import PELVIS
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class DepthSample:
     camera: Intrinsics
     depth: NDArray[np.float32]  # (height, width) metres along z; 0 where unknown
     person: NDArray[np.integer]  # (height, width): 1 + the index of the person seen, or 0
-    joints: NDArray[np.float64]  # (people, 15, 3) metres in the camera's frame; NaN if not known
+    joints: Array  # (people, 15, 3) metres in the camera's frame; NaN if not known
     colour: NDArray[np.uint8] | None = None  # (height, width, 3) RGB, for BlazePose
     overhead: bool = False  # whether it looks so steeply down that any side could be its top
 
@@ -31,11 +32,11 @@ class Cutout:
     points: NDArray[np.floating]  # (points, 3) metres, Z up
     links: NDArray[np.int32]  # (points, 2): the next point across and down, or itself at an edge
     spacing: float  # metres between neighbouring points
-    joints: NDArray[np.float64]  # (15, 3) in the same frame
+    joints: Array  # (15, 3) in the same frame
 
     @staticmethod
     def of(sample: DepthSample) -> Cutout:
-        """The first person, whose feet must be in view."""
+        """Cuts out the sample's first person, whose feet must be in view."""
         rows, columns = np.nonzero((sample.person == 1) & (sample.depth > 0))
         depth, own = sample.depth[rows, columns], np.arange(len(rows))
         index = np.full(np.add(sample.depth.shape, 1), -1)
@@ -45,7 +46,7 @@ class Cutout:
 
         points = Mounting().to_room(sample.camera.deproject(np.c_[columns, rows], depth))
         joints = Mounting().to_room(sample.joints[0])
-        origin = (*joints[JOINT["pelvis"], :2], points[:, 2].min())
+        origin = (*joints[PELVIS, :2], points[:, 2].min())
         return Cutout(
             (points - origin).astype(np.float32),
             np.ascontiguousarray(links.T, np.int32),
@@ -53,13 +54,13 @@ class Cutout:
             joints - origin,
         )
 
-    def moved(self, change: NDArray[np.float64], shift: NDArray[np.float64]) -> Cutout:
-        """After a (3, 3) turn and stretch, and then a shift."""
+    def transformed(self, change: Array, shift: Array) -> Cutout:
+        """Returns the cutout after a (3, 3) rotation and stretch, and then a shift."""
         points, joints = self.points @ change.T + shift, self.joints @ change.T + shift
         return Cutout(points, self.links, self.spacing * np.linalg.norm(change, 2), joints)
 
     def draw(self, onto: DepthSample, mounting: Mounting, number: int) -> None:
-        """Wherever this person is nearer than what is there."""
+        """Draws this person onto a sample, wherever they are nearer than what is there."""
         seen = mounting.to_camera(self.points)
         if seen[:, 2].min() > 0.3:
             half = self.spacing * onto.camera.fx / seen[:, 2].mean() / 2
@@ -69,15 +70,15 @@ class Cutout:
 
 @numba.njit(cache=True)
 def _splat(
-    pixels: NDArray[np.float64],
-    z: NDArray[np.float64],
+    pixels: Array,
+    z: Array,
     links: NDArray[np.int32],
     half: float,
     depth: NDArray[np.float32],
     person: NDArray[np.integer],
     number: int,
 ) -> None:
-    """Each point is a square, stretched to its neighbours so that a turned surface has no gaps."""
+    """Draws each point as a square that reaches its neighbours, so that a surface has no gaps."""
     height, width = depth.shape
     for i in range(len(z)):
         u, v, across, down = pixels[i, 0], pixels[i, 1], links[i, 0], links[i, 1]

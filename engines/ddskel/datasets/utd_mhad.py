@@ -13,7 +13,7 @@ from engines.extras import extra
 
 CAMERA = Intrinsics(320, 240, 285.63, 285.63, 159.0, 120.0)
 _STANDARD = [3, 1, 0, 4, 5, 6, 8, 9, 10, 12, 13, 14, 16, 17, 18]  # among the Kinect's 20 joints
-_LAG = 2  # frames by which depth trails the joints
+_LAG_FRAMES = 2  # by which depth trails the joints
 
 
 def clips_in(path: Path) -> list[Path]:
@@ -22,11 +22,10 @@ def clips_in(path: Path) -> list[Path]:
 
 def read_clip(path: Path, every: int = 1) -> Iterator[DepthSample]:
     depths = _array(path, "d_depth", (CAMERA.height, CAMERA.width))
-    skeletons = _array(
-        path.with_name(path.name.replace("_depth.", "_skeleton.")), "d_skel", (20, 3)
-    )
-    for frame in range(0, min(skeletons.shape[2], depths.shape[2] - _LAG), every):
-        depth = (depths[:, ::-1, frame + _LAG] / 1000).astype(np.float32, "C")  # mirrored
+    skeleton_file = path.with_name(path.name.replace("_depth.", "_skeleton."))
+    skeletons = _array(skeleton_file, "d_skel", (20, 3))
+    for frame in range(0, min(skeletons.shape[2], depths.shape[2] - _LAG_FRAMES), every):
+        depth = (depths[:, ::-1, frame + _LAG_FRAMES] / 1000).astype(np.float32, "C")  # mirrored
         joints = skeletons[_STANDARD, :, frame] * (-1, -1, 1)
         if depth.any() and (joints[:, 2] > 0).all():
             yield DepthSample(CAMERA, depth, (depth > 0).astype(np.uint8), joints[None])

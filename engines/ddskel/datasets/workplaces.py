@@ -4,28 +4,29 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from calibration.kinematics import unit
-from engines.ddskel.datasets.postures import DOWN, SHOULDERS, Joints, assemble, bone_lengths
+from calibration.kinematics import Array, unit
+from calibration.skeleton import SHOULDERS, Joints
+from engines.ddskel.datasets.postures import DOWN, assemble, bone_lengths
 from engines.simulation import furniture
-from engines.simulation.solids import Solids, moved, turning
+from engines.simulation.solids import Solids, placed, rotation_z
 
 
 def workplace(rng: Generator) -> tuple[Joints, Solids]:
-    """Someone at the origin who faces +Y, and the bench before them."""
+    """Returns someone at the origin who faces +Y, and the bench before them."""
     seated = rng.random() < 0.35
     edge = rng.uniform(0.15, 0.4)
     height = rng.uniform(0.66, 0.8) if seated else rng.uniform(0.7, 1.05)
-    bench = moved(furniture.bench(rng, height), np.eye(3), (rng.normal(0, 0.25), edge, 0))
+    bench = placed(furniture.bench(rng, height), (rng.normal(0, 0.25), edge, 0))
     return _worker(rng, edge, height, seated), bench
 
 
 def _worker(rng: Generator, edge: float, height: float, seated: bool) -> Joints:
-    """The bench's near `edge` is that many metres along +Y, and its top is at `height`."""
+    """Poses someone at a bench whose near `edge` is so far along +Y, with its top at `height`."""
     lean, twist = rng.triangular(-0.1, 0.15, 0.85), rng.normal(0, 0.3)
     nod = lean + rng.uniform(0, 0.8)
     spine = np.array([rng.normal(0, 0.12), np.sin(lean), np.cos(lean)])
-    across = turning(twist)[:, 0] + (0, 0, rng.normal(0, 0.08))
-    crown = turning(twist + rng.normal(0, 0.3)) @ (0, np.sin(nod), np.cos(nod))
+    across = rotation_z(twist)[:, 0] + (0, 0, rng.normal(0, 0.08))
+    crown = rotation_z(twist + rng.normal(0, 0.3)) @ (0, np.sin(nod), np.cos(nod))
     trunk = np.array([spine, across - unit(spine) * (across @ unit(spine)), crown])
     limbs = DOWN + rng.normal(0, ((0.15,), (0.25,)), (4, 2, 3)) * [[[1]], [[1]], [[0.5]], [[0.5]]]
     if seated:
@@ -42,7 +43,7 @@ def _worker(rng: Generator, edge: float, height: float, seated: bool) -> Joints:
     return pose
 
 
-def _reach(arm: NDArray[np.float64], target: NDArray[np.float64], bend: NDArray) -> None:
+def _reach(arm: Array, target: Array, bend: NDArray) -> None:
     """Moves the elbow and the wrist of a (3, 3) arm, as near to the `target` as they go."""
     upper, lower = np.linalg.norm(np.diff(arm, axis=0), axis=1)
     way = unit(target - arm[0])

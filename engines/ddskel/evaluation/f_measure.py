@@ -35,7 +35,7 @@ def resized(chances: NDArray[np.float32], shape: tuple[int, ...]) -> NDArray[np.
 
 
 def suppress(chances: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Keeps the pixels that are highest across their ridge."""
+    """Non-maximum suppression: keeps the pixels that are highest across their ridge."""
     rows, columns = np.nonzero(chances >= THRESHOLDS[0])
     yy, xy, xx = (
         ndimage.gaussian_filter(chances, 2.0, order)[rows, columns]
@@ -53,14 +53,14 @@ def suppress(chances: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 class FMeasure:
-    """Counts are pooled over the images, and one threshold serves them all."""
+    """The F-measure, with counts pooled over the images and one threshold for them all."""
 
     def __init__(self) -> None:
         self._matched, self._found = np.zeros((2, len(THRESHOLDS)))
         self._true = 0
 
     def add(self, chances: NDArray[np.float32] | Pixels, truth: Pixels) -> None:
-        """A map of chances is suppressed and thinned first. Lines are taken as they are."""
+        """Counts one image. A map of chances is suppressed and thinned first, and lines are not."""
         wanted, reach = KDTree(np.argwhere(truth)), TOLERANCE * np.hypot(*truth.shape)
         self._true += wanted.n
         if chances.dtype == bool:
@@ -85,7 +85,7 @@ class FMeasure:
 
 
 def _match(lines: Pixels, wanted: KDTree, reach: float) -> tuple[int, int]:
-    """How many of the pixels can be paired one to one with true ones, and how many there are."""
+    """Returns how many of the pixels pair one to one with true ones, and how many there are."""
     found = KDTree(np.argwhere(lines))
     pairs = found.sparse_distance_matrix(wanted, reach, output_type="ndarray")
     graph = csr_matrix((np.ones(len(pairs)), (pairs["i"], pairs["j"])), (found.n, wanted.n))

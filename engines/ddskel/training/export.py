@@ -27,7 +27,7 @@ OPSET = 17  # has LayerNormalization as one operator, and TensorRT 10.3 reads it
 Network = TypeVar("Network", bound=nn.Module)
 
 
-class _Chances(nn.Module):
+class _Deployed(nn.Module):
     """A network as it is run: with chances in place of logits, and each output named."""
 
     def __init__(self, network: EdgeDDSkel | PaperDDSkel) -> None:
@@ -39,34 +39,25 @@ class _Chances(nn.Module):
             return (self.network(**inputs).sigmoid(),)
         maps, person, centres, front, heat, votes = self.network(**inputs)
         axis, mask = maps.sigmoid().unbind(1)
-        return (
-            axis,
-            mask,
-            person.sigmoid(),
-            centres.sigmoid(),
-            front,
-            heat.flatten(3).softmax(-1),
-            votes,
-        )
+        heat = heat.flatten(3).softmax(-1)
+        return axis, mask, person.sigmoid(), centres.sigmoid(), front, heat, votes
 
 
 def export(network: EdgeDDSkel | PaperDDSkel, side: int, folder: Path) -> None:
-    """In FP32, for one image of `side` by `side`."""
+    """Writes the network's ONNX graph, in FP32, for one image of `side` by `side`."""
     if isinstance(network, PaperDDSkel):
-        channels = {name: 3 if name == "colour" else 1 for name in network.takes}
+        channels = {name: 3 if name == "colour" else 1 for name in network.inputs}
         outputs = ["axis"]
     else:
-        channels, outputs = (
-            {"planes": CHANNELS},
-            ["axis", "mask", "person", "centres", "front", "heat", "votes"],
-        )
+        channels = {"planes": CHANNELS}
+        outputs = ["axis", "mask", "person", "centres", "front", "heat", "votes"]
     inputs = {name: torch.zeros(1, count, side, side) for name, count in channels.items()}
     with warnings.catch_warnings():
         # The tracer warns that shapes become constants, which is what is wanted. Its successor
         # takes several times as long, and writes the trainer's file paths into the graph.
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            _Chances(network).eval(),
+            _Deployed(network).eval(),
             (inputs, {}),
             str(folder / GRAPH),
             input_names=list(inputs),
@@ -83,7 +74,7 @@ def save(
     finished: bool,
     windows: Sequence[NDArray[np.float32]] = (),
 ) -> None:
-    """The weights and the card, and a `finished` network's graph, all put in place at once.
+    """Writes the weights, the card and a `finished` network's graph, all in one atomic step.
 
     With some typical `windows`, the graph is written in INT8 too.
     """
@@ -101,7 +92,7 @@ def save(
 
 
 def restored(network: Network, folder: Path | None) -> Network:
-    """The same network, with the folder's weights if there is a folder."""
+    """Returns the network, with the folder's weights loaded if there is a folder."""
     try:
         if folder:
             network.load_state_dict(load_file(folder / WEIGHTS))

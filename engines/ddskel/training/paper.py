@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.utils.data import default_collate
 
-from engines.ddskel.datasets.image_folder import Labelled
+from engines.ddskel.datasets.image_folder import LabelledImage
 from engines.ddskel.paper_network import PaperDDSkel
 
 SIDE, EPOCHS, BATCH = 512, 65, 4
@@ -18,7 +19,7 @@ _FIRST_RATE, _LAST_RATE = 1e-6, 1e-7
 
 
 def rate_at(progress: float, peak: float) -> float:
-    """`progress` runs from 0 to 1."""
+    """Returns the learning rate, by warm-up and cosine decay, as `progress` runs from 0 to 1."""
     if progress < _WARM_UP:
         return _FIRST_RATE + (peak - _FIRST_RATE) * progress / _WARM_UP
     fallen = (progress - _WARM_UP) / (1 - _WARM_UP)
@@ -32,15 +33,19 @@ def balanced_loss(logits: Tensor, truth: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, truth, weight)
 
 
-def augmented(picture: Labelled, side: int, rng: np.random.Generator) -> dict[str, Tensor]:
-    """The inputs and the `truth`, all flipped and turned alike."""
+def augmented(picture: LabelledImage, side: int, rng: np.random.Generator) -> dict[str, Tensor]:
+    """Returns the inputs and the `truth`, all flipped and turned alike."""
     images = {**picture.images(side), "truth": picture.target(side)}
     flips, turns = [axis for axis in (-1, -2) if rng.random() < 0.5], int(rng.integers(4))
     return {k: torch.from_numpy(v).flip(flips).rot90(turns, (-2, -1)) for k, v in images.items()}
 
 
 def train(
-    network: PaperDDSkel, pictures: Sequence[Labelled], side: int, epochs: int, pretrained: bool
+    network: PaperDDSkel,
+    pictures: Sequence[LabelledImage],
+    side: int,
+    epochs: int,
+    pretrained: bool,
 ) -> Iterator[float]:
     """Yields the loss after each step. Backbones that start from nothing take the fusion's rate."""
     device, rng = "cuda" if torch.cuda.is_available() else "cpu", np.random.default_rng(0)
@@ -57,9 +62,9 @@ def train(
         for first in range(0, len(order), BATCH):
             for group in optimiser.param_groups:
                 group["lr"] = rate_at((epoch + first / len(order)) / epochs, group["peak"])
-            shown = [augmented(pictures[i], side, rng) for i in order[first : first + BATCH]]
+            examples = [augmented(pictures[i], side, rng) for i in order[first : first + BATCH]]
             batch = {
-                name: torch.stack([one[name] for one in shown]).to(device) for name in shown[0]
+                name: stacked.to(device) for name, stacked in default_collate(examples).items()
             }
             truth = batch.pop("truth")
             loss = balanced_loss(network(**batch), truth)

@@ -30,7 +30,7 @@ _RENAMES = (
 
 
 def load_backbone(backbone: ConvNeXt, source: str) -> None:
-    """`source` is a folder, a safetensors file, or a name on the Hugging Face hub."""
+    """Loads weights from a folder, a safetensors file, or a name on the Hugging Face hub."""
     path = _fetch(source)
     try:
         published = {_renamed(name): value for name, value in load_file(path).items()}

@@ -9,8 +9,8 @@ import onnx
 from numpy.typing import NDArray
 from onnxruntime import quantization
 
-# The last layers stay in floating point, so that no answer comes in 256 steps.
-_EXACT = ("/axis_head/", "/joint_head.1/", "/person_head/")
+# The last layers stay in floating point, so that no output comes in 256 steps.
+_FLOAT_LAYERS = ("/axis_head/", "/joint_head.1/", "/person_head/")
 
 
 class _Windows(quantization.CalibrationDataReader):
@@ -22,7 +22,7 @@ class _Windows(quantization.CalibrationDataReader):
 
 
 def quantise(graph: Path, out: Path, windows: Iterable[NDArray[np.float32]]) -> None:
-    """Each layer's range is taken from the (CHANNELS, SIDE, SIDE) `windows`."""
+    """Writes the INT8 graph, with ranges calibrated on (CHANNELS, SIDE, SIDE) `windows`."""
     nodes = onnx.load(graph).graph.node
     logging.disable(logging.WARNING)  # it advises steps that the exporter has taken already
     try:
@@ -31,7 +31,9 @@ def quantise(graph: Path, out: Path, windows: Iterable[NDArray[np.float32]]) -> 
             out,
             _Windows(windows),
             op_types_to_quantize=["Conv", "Relu", "Add", "Resize"],
-            nodes_to_exclude=[n.name for n in nodes if any(part in n.name for part in _EXACT)],
+            nodes_to_exclude=[
+                n.name for n in nodes if any(part in n.name for part in _FLOAT_LAYERS)
+            ],
             activation_type=quantization.QuantType.QUInt8,
             per_channel=True,
             reduce_range=True,  # 7-bit weights, since x86 without VNNI overflows on 8

@@ -30,10 +30,10 @@ from engines.simulation.worker import Worker
 log = logging.getLogger(__name__)
 
 UNFINISHED = "unfinished"  # a folder within the model's
-EPOCH = 50  # steps, for the size `edge`, whose examples never run out
+EPOCH_STEPS = 50  # for the size `edge`, whose examples never run out
 _EDGE_EPOCHS, _TUNING_EPOCHS = 250, 6
 _TUNING_RATE = edge.RATE / 3
-_TYPICAL = 128  # examples from which the INT8 graph takes its ranges
+_CALIBRATION_EXAMPLES = 128  # from which the INT8 graph takes its ranges
 _WORKERS = 8  # simulated ones, whose poses join the recorded ones
 
 
@@ -55,7 +55,7 @@ class Run:
         large: str | None,
         small: str | None,
     ) -> None:
-        """`large` and `small` name the two backbones' published weights."""
+        """Trains the size `paper`. `large` and `small` name the backbones' published weights."""
         if self.before and (was := DDSkelCard.read(self.before).variant) != variant:
             raise InputError(f"{self.before} is of the variant '{was}': add --variant {was}")
         pictures = [p for path in folders for p in read_folder(path, set(variant.split("-")))]
@@ -73,12 +73,14 @@ class Run:
         epochs = self.epochs or paper.EPOCHS
         losses = paper.train(network, pictures, side, epochs, pretrained)
         steps = -(-len(pictures) // paper.BATCH)
-        self._follow(network, losses, epochs, steps, size="paper", variant=variant, side=side)
+        self._run_epochs(network, losses, epochs, steps, size="paper", variant=variant, side=side)
 
     def edge(
         self, clips: Sequence[Path], poses: NDArray[np.float32], site: Sequence[DepthSample]
     ) -> None:
-        """From real `clips`, people rendered in (n, 15, 3) `poses`, and a `site`'s frames."""
+        """Trains the size `edge` on real `clips`, rendered (n, 15, 3) `poses` and a `site`'s
+        frames.
+        """
         cutouts = [Cutout.of(sample) for clip in clips for sample in utd_mhad.read_clip(clip)]
         simulated = [Worker(seed).perform(np.arange(0, 200, 0.4))[0] for seed in range(_WORKERS)]
         recorded = [cutout.joints[None] for cutout in cutouts[::2]]
@@ -89,14 +91,13 @@ class Run:
         epochs = self.epochs or (_TUNING_EPOCHS if self.before else _EDGE_EPOCHS)
         rate = _TUNING_RATE if self.before else edge.RATE
         stream = examples(SceneGenerator(postures, cutouts, rng), site, rng)
-        windows = [example.planes for example in islice(stream, _TYPICAL)]
-        terms = edge.train(network, stream, epochs * EPOCH, rate)
+        windows = [example.planes for example in islice(stream, _CALIBRATION_EXAMPLES)]
+        terms = edge.train(network, stream, epochs * EPOCH_STEPS, rate)
         losses = (sum(step.values()) for step in terms)
-        self._follow(
-            network, losses, epochs, EPOCH, windows, size="edge", variant="depth", side=SIDE
-        )
+        shape = {"size": "edge", "variant": "depth", "side": SIDE}
+        self._run_epochs(network, losses, epochs, EPOCH_STEPS, windows, **shape)
 
-    def _follow(
+    def _run_epochs(
         self,
         network: EdgeDDSkel | PaperDDSkel,
         losses: Iterator[float],
@@ -105,11 +106,11 @@ class Run:
         windows: Sequence[NDArray[np.float32]] = (),
         **shape: Any,
     ) -> None:
-        """Keeps the weights after each epoch, so that a stopped run can go on from them.
+        """Trains, and saves the weights after each epoch, so that a stopped run can go on.
 
         A finished model that is there already stays whole until the new one is.
         """
-        kept = self.out / UNFINISHED if (self.out / GRAPH).exists() else self.out
+        checkpoint = self.out / UNFINISHED if (self.out / GRAPH).exists() else self.out
         past = DDSkelCard.read(self.before) if self.before else None
         seen = list(dict.fromkeys([*past.seen, *self.seen] if past else self.seen))
         done = past.steps if past else 0
@@ -119,6 +120,6 @@ class Run:
                 raise RuntimeError(f"training diverged in epoch {epoch}; the one before is kept")
             log.info("epoch %d of %d: loss %.3f", epoch, epochs, loss)
             card = DDSkelCard(**shape, steps=done + epoch * steps, seen=seen, command=self.command)
-            export.save(network, card, kept, finished=False)
+            export.save(network, card, checkpoint, finished=False)
         export.save(network, card, self.out, finished=True, windows=windows)
         shutil.rmtree(self.out / UNFINISHED, ignore_errors=True)

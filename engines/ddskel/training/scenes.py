@@ -5,27 +5,29 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from scipy import ndimage
 
 from calibration.camera import Intrinsics, Mounting
+from calibration.kinematics import Array
 from calibration.poses import JOINT
-from engines.ddskel.datasets.postures import Joints, PoseSampler
+from calibration.skeleton import HIPS, WRISTS, Joints
+from engines.ddskel.datasets.postures import PoseSampler
 from engines.ddskel.datasets.samples import Cutout, DepthSample
 from engines.ddskel.datasets.workplaces import workplace
-from engines.ddskel.window import SIDE, DepthCrop, centre_of, reframe
+from engines.ddskel.window import SIDE, DepthCrop, chest_centre, reframe
 from engines.simulation import furniture
 from engines.simulation.body import Build, body, loose_clothes
 from engines.simulation.render import floor, wall
 from engines.simulation.sensor import DepthNoise, textures
-from engines.simulation.solids import BOX, Solids, cast, moved, solid, turning
+from engines.simulation.solids import BOX, Solids, cast, placed, rotation_z, solid
 
-_STOCK = 1500  # pieces of furniture, made once
-_LIKEST = (furniture.machine, furniture.stand, furniture.stack, furniture.chair, furniture.heap)
+_FURNITURE_COUNT = 1500  # made once
+# Hard negatives: the furniture that looks most like a person.
+_NEGATIVES = (furniture.machine, furniture.stand, furniture.stack, furniture.chair, furniture.heap)
 _TILTS = {(-18, 22): 0.54, (22, 60): 0.22, (60, 98): 0.24}  # degrees, and the share of each range
 _BENCH_TILTS = {(-5, 22): 0.2, (22, 60): 0.23, (60, 98): 0.57}
-_AT_A_BENCH = 0.27  # the share of rendered scenes
-_STEEP, _OVERHEAD = 60, 72  # degrees
+_BENCH_SHARE = 0.27  # of the rendered scenes
+_STEEP, _OVERHEAD = 60, 72  # degrees of tilt
 
 
 @dataclass
@@ -35,12 +37,12 @@ class SyntheticRoom:
     camera: Intrinsics
     mounting: Mounting
     scenery: list[Solids] = field(default_factory=list)
-    decoys: list[Cutout] = field(default_factory=list)
+    distractors: list[Cutout] = field(default_factory=list)
     joints: list[Joints] = field(default_factory=list)
     bodies: list[Solids | Cutout] = field(default_factory=list)
 
-    def shoot(self, lens: Intrinsics, rng: Generator) -> DepthSample:
-        """Without noise, though some things are too dark or too shiny to give a reading."""
+    def render(self, lens: Intrinsics, rng: Generator) -> DepthSample:
+        """Renders the room without noise. Some things are too dark or shiny to be measured."""
         drawn = [(i + 1, b) for i, b in enumerate(self.bodies) if not isinstance(b, Cutout)]
         parts = [*drawn, *((0, solids) for solids in self.scenery), (0, np.empty((0, 13)))]
         depth, index = cast(np.concatenate([solids for _, solids in parts]), lens, self.mounting)
@@ -52,31 +54,31 @@ class SyntheticRoom:
         for i, real in enumerate(self.bodies):
             if isinstance(real, Cutout):
                 real.draw(sample, self.mounting, i + 1)
-        for decoy in self.decoys:
-            decoy.draw(sample, self.mounting, 0)
+        for distractor in self.distractors:
+            distractor.draw(sample, self.mounting, 0)
         depth[np.isinf(depth)] = 0
         return sample
 
 
 class SceneGenerator:
-    """Sets scenes around one spot, on which stands the first person or a thing in their stead."""
+    """Generates scenes around one spot, on which stands a person or an object."""
 
     def __init__(self, postures: PoseSampler, cutouts: Sequence[Cutout], rng: Generator) -> None:
         self._postures, self._cutouts, self._rng = postures, cutouts, rng
-        self._stock = [furniture.anything(rng) for _ in range(_STOCK)]
+        self._furniture = [furniture.random_piece(rng) for _ in range(_FURNITURE_COUNT)]
 
     def draw(self, wide: bool, occupied: bool) -> tuple[DepthCrop, DepthSample]:
-        """A close-up is aimed at the sample's first person if `occupied`, or else at nobody."""
+        """Returns a window and its sample. An `occupied` close-up is of the first person."""
         rng = self._rng
         real = bool(self._cutouts) and rng.random() < (0.3 if occupied else 0.08)
         subject, bench = self._subject(real, occupied), None
-        if not real and rng.random() < _AT_A_BENCH:
+        if not real and rng.random() < _BENCH_SHARE:
             worker, bench = workplace(rng)
             subject = worker if occupied else subject
         if isinstance(subject, Cutout):
-            level = centre_of(subject.joints)[2] if occupied else subject.points[:, 2].mean()
+            level = chest_centre(subject.joints)[2] if occupied else subject.points[:, 2].mean()
         elif occupied:
-            level = centre_of(subject)[2]
+            level = chest_centre(subject)[2]
         else:
             level = min(subject[:, 6].max() * rng.uniform(0.45, 0.9), 1.6)
         scene, spot = self._viewpoint(level, real, wide, at_bench=bench is not None)
@@ -84,58 +86,62 @@ class SceneGenerator:
         if bench is not None:
             if scene.mounting.tilt < _STEEP and rng.random() < 0.6:  # seen across the bench
                 heading = _bearing(spot) + rng.normal(np.pi, 0.5)
-            scene.scenery.append(moved(bench, turning(heading), spot))
+            scene.scenery.append(placed(bench, spot, heading))
         if isinstance(subject, Cutout):
             self._paste(scene, subject, spot, occupied)
         elif occupied:
-            self._dress(scene, subject, spot, heading)
+            self._add_person(scene, subject, spot, heading)
         elif rng.random() < 0.95:
-            self._put(scene, subject, spot)
-        self._add_company(scene, spot, wide, crowded=occupied or not wide)
+            self._add_object(scene, subject, spot)
+        self._add_bystanders(scene, spot, wide, crowded=occupied or not wide)
         if not (real and rng.random() < 0.12):
             self._furnish(scene, spot, wide)
+        centre = chest_centre(scene.joints[0]) if occupied else np.array((*spot[:2], level))
+        return self._photograph(scene, spot, None if wide else centre, real)
 
+    def _photograph(
+        self, scene: SyntheticRoom, spot: Array, centre: Array | None, real: bool
+    ) -> tuple[DepthCrop, DepthSample]:
+        """Renders a close-up of `centre`, or without one the wide window that holds `spot`."""
+        rng, wide = self._rng, centre is None
         # From above, little but its width marks a body, and a misstated lens changes that.
         steep = scene.mounting.tilt > _STEEP
         zoom = rng.uniform(0.85, 1.7) if steep and not wide and rng.random() < 0.45 else 1.0
         stretch = np.array((zoom, zoom, 1))
-        if wide:
+        if centre is None:
             windows = DepthCrop.wide(scene.camera)
             window = windows[int(spot[0] > 0) * (len(windows) - 1)]
         else:
-            centre = centre_of(scene.joints[0]) if occupied else np.array((*spot[:2], level))
             centre = stretch * scene.mounting.to_camera(centre)
             if steep and rng.random() < 0.3:  # a first look is aimed at the head or the shoulders
                 centre *= 1 - min(rng.uniform(0, 0.55) / centre[2], 0.4)
             window = aim(centre, rng)
         lens = replace(window.camera, fx=window.camera.fx * zoom, fy=window.camera.fy * zoom)
-        shot = self._spoil(scene.shoot(lens, rng), scene.camera, real)
-        overhead = scene.mounting.tilt > _OVERHEAD
-        return window, replace(
-            shot, camera=window.camera, joints=shot.joints * stretch, overhead=overhead
-        )
+        shot = self._add_noise(scene.render(lens, rng), scene.camera, real)
+        joints, overhead = shot.joints * stretch, scene.mounting.tilt > _OVERHEAD
+        return window, replace(shot, camera=window.camera, joints=joints, overhead=overhead)
 
     def _subject(self, real: bool, occupied: bool) -> Cutout | Joints | Solids:
         rng = self._rng
         if not real:
             if occupied:
                 return self._postures.draw(rng)
-            likest = _LIKEST[rng.integers(len(_LIKEST))]
-            return np.array(likest(rng)) if rng.random() < 0.5 else self._thing()
+            kind = _NEGATIVES[rng.integers(len(_NEGATIVES))]
+            return np.array(kind(rng)) if rng.random() < 0.5 else self._random_furniture()
         cutout = self._cutout()
         if occupied:
             return cutout
-        # Upturned and distorted, it is a thing, lest a real sensor's grain alone mean a person.
+        # Upturned and distorted, it is a negative, so that real grain alone does not mean a person.
         across, down = rng.uniform((0.7, 0.4), (2.2, 1.0))
-        return cutout.moved(np.diag([across, 1, -down]), np.array([0, 0, 1.8 * down]))
+        return cutout.transformed(np.diag([across, 1, -down]), np.array([0, 0, 1.8 * down]))
 
     def _cutout(self) -> Cutout:
         return self._cutouts[int(self._rng.integers(len(self._cutouts)))]
 
     def _viewpoint(
         self, level: float, real: bool, wide: bool, at_bench: bool
-    ) -> tuple[SyntheticRoom, NDArray[np.float64]]:
-        """A camera, and a spot on the floor above which it sees the height `level`."""
+    ) -> tuple[SyntheticRoom, Array]:
+        """Returns an empty room, and a spot that its camera sees at the height `level`."""
         rng = self._rng
         shares = _BENCH_TILTS if at_bench else _TILTS
         tilts = list(shares)[rng.choice(len(shares), p=list(shares.values()))]
@@ -159,24 +165,20 @@ class SceneGenerator:
             if lowest < height < highest:
                 return SyntheticRoom(camera, replace(mounting, height=height)), np.array((x, y, 0))
 
-    def _paste(
-        self, scene: SyntheticRoom, cutout: Cutout, spot: NDArray[np.float64], is_person: bool
-    ) -> None:
+    def _paste(self, scene: SyntheticRoom, cutout: Cutout, spot: Array, is_person: bool) -> None:
         rng = self._rng
         turn = np.clip(rng.normal(0, 0.2), -0.55, 0.55)
         scale = rng.uniform(0.9, 1.12) * rng.uniform((0.88, 0.9, 1), (1.12, 1.1, 1))
-        placed = cutout.moved(turning(_bearing(spot) + turn) * scale, spot)
+        pasted = cutout.transformed(rotation_z(_bearing(spot) + turn) * scale, spot)
         if is_person:
-            scene.bodies.append(placed)
-            scene.joints.append(placed.joints)
+            scene.bodies.append(pasted)
+            scene.joints.append(pasted.joints)
         else:
-            scene.decoys.append(placed)
+            scene.distractors.append(pasted)
 
-    def _dress(
-        self, scene: SyntheticRoom, pose: Joints, spot: NDArray[np.float64], heading: float
-    ) -> None:
+    def _add_person(self, scene: SyntheticRoom, pose: Joints, spot: Array, heading: float) -> None:
         rng = self._rng
-        joints = pose @ turning(heading).T + spot
+        joints = pose @ rotation_z(heading).T + spot
         build = Build.random(rng)
         if rng.random() < 0.25:  # a hood, a helmet or full hair
             build = replace(build, head=rng.uniform(1.15, 1.45))
@@ -185,63 +187,63 @@ class SceneGenerator:
             solids = np.concatenate([solids, loose_clothes(joints, rng)])
         scene.bodies.append(solids)
         scene.joints.append(joints)
-        left, right = joints[JOINT["left_wrist"]], joints[JOINT["right_wrist"]]
-        in_front = min(pose[JOINT["left_wrist"], 1], pose[JOINT["right_wrist"], 1]) > 0.2
+        left, right = joints[WRISTS]
+        in_front = pose[WRISTS, 1].min() > 0.2
         if in_front and rng.random() < 0.3 and np.linalg.norm(left - right) < 0.65:
             tall, deep = rng.uniform(0.02, 0.15, 2)
             load = solid(BOX, left, right, tall, deep, side=(0, 0.01, 1))
             scene.scenery.append(np.array([load]))
-        if (seat := pose[JOINT["left_hip"], 2] - 0.1) < 0.6 and rng.random() < 0.4:
+        if (seat := pose[HIPS[0], 2] - 0.1) < 0.6 and rng.random() < 0.4:
             chair = [
                 furniture.block(0, 0, 0, seat, 0.23, 0.2),
                 furniture.block(0, -0.22, seat, seat + 0.45, 0.22, 0.03),
             ]
-            scene.scenery.append(moved(np.array(chair), turning(heading), spot))
+            scene.scenery.append(placed(chair, spot, heading))
 
-    def _add_company(
-        self, scene: SyntheticRoom, spot: NDArray[np.float64], wide: bool, crowded: bool
-    ) -> None:
+    def _add_bystanders(self, scene: SyntheticRoom, spot: Array, wide: bool, crowded: bool) -> None:
         rng = self._rng
         for _ in range(rng.choice(3, p=(0.4, 0.4, 0.2) if wide else (0.72, 0.24, 0.04)) * crowded):
             place = self._near(spot, 0.6, 2.5 if wide else 1.4)
             if self._cutouts and scene.mounting.tilt < 25 and place[1] > 1.2 and rng.random() < 0.4:
                 self._paste(scene, self._cutout(), place, is_person=True)
             else:
-                self._dress(scene, self._postures.draw(rng), place, rng.uniform(0, 2 * np.pi))
+                self._add_person(scene, self._postures.draw(rng), place, rng.uniform(0, 2 * np.pi))
 
-    def _furnish(self, scene: SyntheticRoom, spot: NDArray[np.float64], wide: bool) -> None:
+    def _furnish(self, scene: SyntheticRoom, spot: Array, wide: bool) -> None:
         rng = self._rng
         for _ in range(rng.integers(2, 11) if wide else rng.integers(5)):
             place = self._near(spot, 0.7, 3.5 if wide else 1.7)
             if np.hypot(*place[:2]) > 0.9 or scene.mounting.height > 2.4:
-                self._put(scene, self._thing(), place)
-        facing = turning(_bearing(spot) + rng.normal(0, 0.35))
+                self._add_object(scene, self._random_furniture(), place)
+        facing = _bearing(spot) + rng.normal(0, 0.35)
         if rng.random() < (0.27 if scene.mounting.tilt < 45 else 0.1):
             across, through, height = rng.uniform((0.5, 0.25, 0.7), (1.3, 0.42, 1.05))
             counter = furniture.table(across, through, height, closed=True)
-            desk = np.array(furniture.desk(rng) if rng.random() < 0.55 else counter)
-            scene.scenery.append(moved(desk, facing, spot - facing[:, 1] * rng.uniform(0.55, 0.9)))
+            desk = furniture.desk(rng) if rng.random() < 0.55 else counter
+            in_front = spot - rotation_z(facing)[:, 1] * rng.uniform(0.55, 0.9)
+            scene.scenery.append(placed(desk, in_front, facing))
         for _ in range(rng.choice(3, p=(0.05, 0.4, 0.55) if wide else (0.2, 0.55, 0.25))):
             heading = rng.normal(0, 0.8)
             gap = rng.uniform(0.22, 0.7) if rng.random() < 0.35 else rng.uniform(0.7, 4)
-            if (distance := float(spot @ turning(heading)[:, 1]) + gap) > 0.3:
+            if (distance := float(spot @ rotation_z(heading)[:, 1]) + gap) > 0.3:
                 scene.scenery.append(wall(distance, heading))
         if rng.random() < 0.93:
             scene.scenery.append(floor())
         if wide and rng.random() < 0.5:
             ceiling = max(scene.mounting.height + 0.2, rng.uniform(2.4, 3.5))
-            scene.scenery.append(moved(floor(), np.eye(3), (0, 0, ceiling + 0.1)))
+            scene.scenery.append(placed(floor(), (0, 0, ceiling + 0.1)))
 
-    def _thing(self) -> Solids:
-        return self._stock[self._rng.integers(_STOCK)]
+    def _random_furniture(self) -> Solids:
+        return self._furniture[self._rng.integers(_FURNITURE_COUNT)]
 
-    def _put(self, scene: SyntheticRoom, thing: Solids, place: NDArray[np.float64]) -> None:
-        scene.scenery.append(moved(thing, turning(self._rng.uniform(0, 2 * np.pi)), place))
+    def _add_object(self, scene: SyntheticRoom, solids: Solids, place: Array) -> None:
+        scene.scenery.append(placed(solids, place, self._rng.uniform(0, 2 * np.pi)))
 
-    def _near(self, spot: NDArray[np.float64], least: float, most: float) -> NDArray[np.float64]:
-        return spot + turning(self._rng.uniform(0, 2 * np.pi))[0] * self._rng.uniform(least, most)
+    def _near(self, spot: Array, least: float, most: float) -> Array:
+        direction = rotation_z(self._rng.uniform(0, 2 * np.pi))[0]
+        return spot + direction * self._rng.uniform(least, most)
 
-    def _spoil(self, sample: DepthSample, camera: Intrinsics, real: bool) -> DepthSample:
+    def _add_noise(self, sample: DepthSample, camera: Intrinsics, real: bool) -> DepthSample:
         """Adds folds and a sensor's faults, and cuts off what the camera's image does not hold."""
         rng, sensor = self._rng, DepthNoise.random(self._rng, sample.camera.fx)
         if real and rng.random() < 0.5:  # it has its own camera's faults already
@@ -255,20 +257,19 @@ class SceneGenerator:
                 nearest = ndimage.minimum_filter(np.where(depth > 0, depth, 99), rng.integers(2, 4))
                 depth = np.where(nearest < 99, nearest, 0)
             smooth = ndimage.uniform_filter(depth, 3)
-            depth = np.where(
-                (depth > 0) & (abs(smooth - depth) < rng.uniform(0.03, 0.1)), smooth, depth
-            )
+            is_blended = (depth > 0) & (abs(smooth - depth) < rng.uniform(0.03, 0.1))
+            depth = np.where(is_blended, smooth, depth)
         depth = sensor.read(depth, rng)
         inside = reframe(np.ones((camera.height, camera.width), bool), camera, sample.camera)
         return replace(sample, depth=depth * inside, person=sample.person * inside)
 
 
-def aim(centre: NDArray[np.float64], rng: Generator) -> DepthCrop:
-    """A close-up that misses its mark as the finder's do: a little, and at times by more."""
+def aim(centre: Array, rng: Generator) -> DepthCrop:
+    """Returns a close-up that misses its mark as the finder's do: a little, and at times more."""
     miss = rng.normal(0, 0.16 if rng.random() < 0.3 else 0.06, 3).clip(-0.3, 0.3)
     return DepthCrop.close_up(centre + miss)
 
 
-def _bearing(spot: NDArray[np.float64]) -> float:
-    """The turn about Z that takes +Y to the direction of `spot` from the camera."""
+def _bearing(spot: Array) -> float:
+    """Returns the turn about Z that takes +Y to the direction of `spot` from the camera."""
     return float(np.arctan2(-spot[0], spot[1]))

@@ -1,6 +1,6 @@
 """BlazePose: joints from colour.
 
-The landmark network follows each person from its own last answer. New people are looked for twice
+The landmark network tracks each person from its own last output. New people are looked for twice
 a second: by BlazePose's detector, which misses many, and at the places that depth suggests.
 """
 
@@ -10,17 +10,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.poses import JOINT
-from engines.pose.blazepose.networks import CROP_SIDE, FOLLOWED, FOUND, Networks, SearchWindow
-from engines.pose.finder import SEEN, TRUNK, Figure, Finder, Findings, View
-from engines.pose.lifting import SHOULDERS
+from calibration.kinematics import Array
+from calibration.skeleton import SHOULDERS, TRUNK, WRISTS
+from engines.pose.blazepose.networks import (
+    CROP_SIDE,
+    MIN_DETECTION_SCORE,
+    MIN_TRACKING_SCORE,
+    Landmarks,
+    Networks,
+    SearchWindow,
+)
+from engines.pose.finder import MIN_CONFIDENCE, Figure, Finder, Findings, View
 from engines.pose.proposals import Roi, around_figures, under_heads
 
-SEARCH_EVERY = 0.5  # seconds
-FOLLOWED_FOR = 1.0  # seconds between two frames, beyond which the last one is no guide
-TRIES = 3  # places in one search at which nobody may be found
-REFUSED_FOR = 3.0  # seconds before such a place is tried again
-WRISTS = [JOINT["left_wrist"], JOINT["right_wrist"]]  # which it also guesses beyond the image
+SEARCH_INTERVAL_S = 0.5
+MAX_FRAME_GAP_S = 1.0  # after a longer gap, the last frame's ROIs are of no use
+MAX_FAILED_TRIES = 3  # ROIs in one search in which nobody is found
+RETRY_AFTER_S = 3.0  # before such an ROI is tried again
 
 
 class PersonDetection(NamedTuple):
@@ -35,98 +41,93 @@ class PersonDetection(NamedTuple):
 class BlazePose:
     """The Finder for colour images with depth."""
 
-    def __init__(self, networks: Networks, guide: Finder | None = None) -> None:
-        """The `guide` gives the medial axis and suggests people."""
-        self._networks, self._guide = networks, guide
-        self._followed: list[PersonDetection] = []
-        self._refused: list[tuple[float, Roi]] = []
-        self._t = self._searched = -math.inf
+    def __init__(self, networks: Networks, depth_finder: Finder | None = None) -> None:
+        """The `depth_finder` gives the medial axis, and proposes people."""
+        self._networks, self._depth_finder = networks, depth_finder
+        self._tracked: list[PersonDetection] = []
+        self._rejected: list[tuple[float, Roi]] = []
+        self._t = self._last_search = -math.inf
 
     def find(self, view: View) -> Findings:
-        hints = self._guide.find(view) if self._guide else Findings(())
+        from_depth = self._depth_finder.find(view) if self._depth_finder else Findings(())
         if view.colour is None:
-            return Findings((), hints.axis)
-        if not 0 <= view.t - self._t <= FOLLOWED_FOR:
-            self._followed = []
+            return Findings((), from_depth.axis)
+        if not 0 <= view.t - self._t <= MAX_FRAME_GAP_S:
+            self._tracked = []
         self._t = view.t
         people: list[PersonDetection] = []
-        for before in self._followed:
-            detection = self._look(view, before.roi)
-            trusted = detection.score > FOLLOWED and not _has_swapped(detection, before)
+        for before in self._tracked:
+            detection = _detection(view, self._networks.landmarks(view.image, before.roi))
+            trusted = detection.score > MIN_TRACKING_SCORE and not _has_swapped(detection, before)
             if trusted and _is_new(detection, people):
                 people.append(detection)
-        if len(people) < len(self._followed) or not 0 <= view.t - self._searched < SEARCH_EVERY:
-            self._search(view, hints, people)
-        self._followed = people
-        return Findings([person.figure for person in people], hints.axis)
+        is_due = not 0 <= view.t - self._last_search < SEARCH_INTERVAL_S
+        if is_due or len(people) < len(self._tracked):
+            self._search(view, from_depth, people)
+        self._tracked = people
+        return Findings([person.figure for person in people], from_depth.axis)
 
-    def _search(self, view: View, hints: Findings, people: list[PersonDetection]) -> None:
-        self._searched, tries = view.t, TRIES
-        self._refused = [(t, roi) for t, roi in self._refused if 0 <= view.t - t < REFUSED_FOR]
+    def _search(self, view: View, from_depth: Findings, people: list[PersonDetection]) -> None:
+        self._last_search, tries = view.t, MAX_FAILED_TRIES
+        self._rejected = [(t, roi) for t, roi in self._rejected if 0 <= view.t - t < RETRY_AFTER_S]
         detected = self._detect(view)
-        for index, roi in enumerate(
-            [*detected, *around_figures(view, hints.figures), *under_heads(view)]
-        ):
-            tried = [roi for _, roi in self._refused] if index >= len(detected) else []
-            if any(roi.meets(other) for other in [*tried, *(person.roi for person in people)]):
+        rois = [*detected, *around_figures(view, from_depth.figures), *under_heads(view)]
+        for index, roi in enumerate(rois):
+            tried = [roi for _, roi in self._rejected] if index >= len(detected) else []
+            if any(roi.overlaps(other) for other in [*tried, *(person.roi for person in people)]):
                 continue
-            detection = self._settle(view, roi, people)
-            if detection:
+            if detection := self._converge(view, roi, people):
                 people.append(detection)
                 continue
-            self._refused.append((view.t, roi))
+            self._rejected.append((view.t, roi))
             if not (tries := tries - 1):
                 return
 
-    def _settle(
+    def _converge(
         self, view: View, roi: Roi, people: list[PersonDetection]
     ) -> PersonDetection | None:
-        """Looks until the crop stays put: one that holds half a person gives a phantom."""
-        for _ in range(4):
-            detection = self._look(view, roi)
-            if detection.score < FOLLOWED or not _is_new(detection, people):
+        """Runs the network until its ROI stays put, since half a person gives a false detection."""
+        for aimed, found in self._networks.refine(view.image, roi, runs=4):
+            detection = _detection(view, found)
+            if detection.score < MIN_TRACKING_SCORE or not _is_new(detection, people):
                 break
-            if detection.score > FOUND and detection.roi.settles_on(roi):
+            if detection.score > MIN_DETECTION_SCORE and detection.roi.is_close_to(aimed):
                 return detection if detection.has_head else None
-            roi = detection.roi
         return None
 
     def _detect(self, view: View) -> list[Roi]:
-        return [
-            face.roi for face in self._networks.detect(view.image, SearchWindow.around(view.image))
-        ]
+        faces = self._networks.detect(view.image, SearchWindow.around(view.image))
+        return [face.roi for face in faces]
 
-    def _look(self, view: View, roi: Roi) -> PersonDetection:
-        [found] = self._networks.look([(view.image, roi)])
-        confidence = found.confidence.copy()
-        confidence[WRISTS] *= found.inside(view.image)[WRISTS]
-        # Without a trunk there is no person, so one behind a bench is taken on the network's word.
-        confidence[TRUNK] = confidence[TRUNK].clip(min=SEEN)
-        figure = Figure(
-            view.camera.transfer(found.pixels, view.small.camera).astype(np.float32),
-            confidence,
-            relief=found.body[:, 2].astype(np.float32),
-            mask=None if found.mask is None else _uncropped(found.mask, found.to_image, view),
-        )
-        return PersonDetection(figure, found.score, found.roi, found.shows_head(view.image))
+
+def _detection(view: View, found: Landmarks) -> PersonDetection:
+    confidence = found.confidence.copy()
+    confidence[WRISTS] *= found.inside(view.image)[WRISTS]  # it guesses them beyond the image
+    # Without a trunk there is no person, so one that a bench hides is reported anyway.
+    confidence[TRUNK] = confidence[TRUNK].clip(min=MIN_CONFIDENCE)
+    figure = Figure(
+        view.camera.transfer(found.pixels, view.small.camera).astype(np.float32),
+        confidence,
+        relative_depth=found.body[:, 2].astype(np.float32),
+        mask=None if found.mask is None else _uncropped(found.mask, found.to_image, view),
+    )
+    return PersonDetection(figure, found.score, found.roi, found.shows_head(view.image))
 
 
 def _has_swapped(detection: PersonDetection, before: PersonDetection) -> bool:
-    """With the head out of the image, left and right are only as good as the frames before."""
+    """Whether left and right have changed places while the head is out of the image."""
     now, then = (np.subtract(*one.figure.pixels[SHOULDERS]) for one in (detection, before))
     return not detection.has_head and now @ then < 0
 
 
 def _is_new(detection: PersonDetection, people: list[PersonDetection]) -> bool:
-    """False for a crop that has slid onto someone else, or shrunk to nothing."""
+    """Whether a detection is someone new, and not a crop that slid onto another or shrank."""
     gaps = (detection.figure.pixels[:3] - person.figure.pixels[:3] for person in people)
     span = np.ptp(detection.figure.pixels[:3], axis=0).max()
     return span > 3 and all(np.linalg.norm(gap, axis=1)[1:].mean() > 0.2 * span for gap in gaps)
 
 
-def _uncropped(
-    logits: NDArray[np.float32], to_image: NDArray[np.float64], view: View
-) -> NDArray[np.bool_]:
+def _uncropped(logits: NDArray[np.float32], to_image: Array, view: View) -> NDArray[np.bool_]:
     small = view.small.camera
     pixels = small.transfer(np.indices((small.width, small.height)).T, view.camera)
     places = np.rint((pixels - to_image[:, 2]) @ np.linalg.inv(to_image[:, :2]).T).astype(int)

@@ -94,7 +94,7 @@ BY_HAND = (
 
 
 def graph(name: str, folder: Path | None = None) -> Path:
-    """One of the GRAPHS, as an ONNX file in the cache.
+    """Returns the path of one of the GRAPHS, as an ONNX file in the cache.
 
     All that are missing are made at once, from the files in `folder` or from a download.
     """
@@ -128,7 +128,7 @@ def _why_missing(network: NetworkFile, folder: Path | None, failures: list[str])
 
 
 def _download(wanted: set[NetworkFile]) -> tuple[dict[NetworkFile, bytes], list[str]]:
-    """The networks that some source gave, and why the other sources failed."""
+    """Downloads the networks. Returns those that it got, and why any source failed."""
     from engines.disk.downloads import Downloader
     from engines.disk.package_indexes import PackageIndexes
 
@@ -148,7 +148,7 @@ def _download(wanted: set[NetworkFile]) -> tuple[dict[NetworkFile, bytes], list[
 
 
 def _read(folder: Path, wanted: set[NetworkFile]) -> tuple[dict[NetworkFile, bytes], list[str]]:
-    """The networks in a folder, or in one file, and what was wrong with the other files."""
+    """Returns the networks in a folder or a file, and what was wrong with the other files."""
     found, failures = dict[NetworkFile, bytes](), list[str]()
     names = {name for network in wanted for name in network.names}
     for path in [folder] if folder.is_file() else sorted(folder.glob("*")):
@@ -177,7 +177,7 @@ def _networks_in(
 
 
 def _members(name: str, file: IO[bytes], names: Collection[str]) -> Iterator[tuple[str, bytes]]:
-    """The files of those `names` in a wheel or an npm package, or else the file itself."""
+    """Yields the files with these `names` in a wheel or an npm package, or else the file itself."""
     if name.endswith(".whl"):
         with zipfile.ZipFile(file) as wheel:
             for path in map(PurePosixPath, wheel.namelist()):

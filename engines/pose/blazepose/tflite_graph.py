@@ -24,7 +24,7 @@ INDEX_VECTORS = {
 
 
 def convert(flatbuffer: bytes, names: Mapping[str, str]) -> onnx.ModelProto:
-    """`names` renames the input and the wanted outputs. What no such output needs is left out."""
+    """Returns the ONNX model of the outputs in `names`, which renames them and the input."""
     return _Converter(tflite.Model.GetRootAs(flatbuffer), names).build()
 
 
@@ -107,7 +107,7 @@ class _Converter:
         self.values[output] = y
 
     def window(self, op: tflite.Operator, options: Any, kernel: tuple[int, ...]) -> dict[str, Any]:
-        """The padding follows from the shapes. Where it is odd, more of it goes at the end."""
+        """Returns an operator's kernel, strides and padding. Odd padding has more at the end."""
         strides = np.array([options.StrideH(), options.StrideW()])
         before, after = (np.array(self.shape(index)[2:]) for index in (op.Inputs(0), op.Outputs(0)))
         total = ((after - 1) * strides + kernel - before).clip(min=0)
@@ -125,7 +125,7 @@ class _Converter:
         raise NotImplementedError(f"the TFLite activation {options.FusedActivationFunction()}")
 
     def read(self, index: int) -> NDArray[Any]:
-        """A constant tensor, as dense float32 or int64."""
+        """Returns a constant tensor, as dense float32 or int64."""
         tensor = self.graph.Tensors(self.stored.get(index, index))
         values = self.model.Buffers(tensor.Buffer()).DataAsNumpy()
         shape = tensor.ShapeAsNumpy()

@@ -1,1 +1,1 @@
-"""People from colour alone: noticed, followed in the image, and then placed in the room."""
+"""Finds, lifts and tracks the people of a camera that has only colour."""

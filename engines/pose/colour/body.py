@@ -1,4 +1,4 @@
-"""From one person's landmarks to their joints in the camera's frame.
+"""Lifts one person's landmarks to joints in the camera's frame.
 
 BlazePose gives a body of average size, as seen along the line of sight. How large it looks in the
 image then says how far away it is.
@@ -8,103 +8,100 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.camera import Intrinsics
-from calibration.kinematics import unit
-from calibration.poses import JOINT, MIRRORED
-from engines.pose.colour.sighting import Candidate
-from engines.pose.finder import TRUNK
-from engines.pose.lifting import HIPS, PELVIS, SHOULDERS, Joints
-from engines.pose.smoothing import FORGOTTEN, Smoother, gain
+from calibration.kinematics import Array, unit
+from calibration.poses import MIRRORED
+from calibration.skeleton import ARMS, HIPS, PELVIS, SHOULDERS, TRUNK, Joints
+from engines.pose.colour.candidate import Candidate
+from engines.tracking.smoothing import MAX_GAP_S, OneEuroFilter, low_pass_gain
 
-NEAREST = 0.3  # metres
-DISTANCE_CUTOFF = 0.8  # Hz: apparent size is the noisiest thing that the network gives
-ARM_DEPTH = 0.75  # the share that is believed: an arm's reach along the line of sight is overstated
-NARROWEST = 0.2  # metres between the shoulders, which close in while the network doubts the sides
-STEADFAST = 1.0  # seconds for which the sides are kept against the network, at most
-ARMS = [
-    [JOINT[f"{side}_{part}"] for part in ("shoulder", "elbow", "wrist")]
-    for side in ("left", "right")
-]
+MIN_DISTANCE_M = 0.3
+DISTANCE_CUTOFF_HZ = 0.8  # apparent size is the noisiest thing that the network gives
+ARM_DEPTH_SCALE = 0.75  # the network overstates an arm's reach along the line of sight
+MIN_SHOULDER_WIDTH_M = 0.2  # the shoulders close in while the network is unsure of the sides
+MAX_SIDE_HOLD_S = 1.0  # for which left and right are kept against the network's output
 
 
 class BodyFilter:
-    """One person's steadied joints, with left and right kept apart from frame to frame."""
+    """One person's smoothed joints, with left and right kept consistent from frame to frame."""
 
-    def __init__(self, t: float, sighting: Candidate, camera: Intrinsics) -> None:
-        self.t, self._belief = t, 0.0
-        landmarks = sighting.landmarks
+    def __init__(self, t: float, candidate: Candidate, camera: Intrinsics) -> None:
+        self.t, self._side_hold_s = t, 0.0
+        landmarks = candidate.landmarks
         self.pixels, self.confidence = landmarks.pixels, landmarks.confidence
-        self.seen, self._shape = sighting.seen, landmarks.body
+        self.seen, self._shape = candidate.seen, landmarks.body
         joints = _in_camera(self._shape, self.pixels, self._weights(), camera)
         self._distance = float(np.linalg.norm(joints[PELVIS]))
-        self._smoother = Smoother(joints)
+        self._filter = OneEuroFilter(joints)
 
     @property
-    def placed(self) -> NDArray[np.bool_]:
-        """Without a trunk there is no person, so a hidden one is taken on the network's word."""
-        placed = self.seen.copy()
-        placed[TRUNK] = True
-        return placed
+    def reported(self) -> NDArray[np.bool_]:
+        """(15,) the joints to report: those seen, and the trunk, which every person must have."""
+        reported = self.seen.copy()
+        reported[TRUNK] = True
+        return reported
 
     def joints(self, t: float) -> Joints:
-        """All of them, guessed or not. Between two sightings they keep their speed."""
-        return self._smoother.joints + self._smoother.speeds * (t - self.t)
+        """Returns all the joints, seen or not, extrapolated from the last detection to `t`."""
+        return self._filter.joints + self._filter.velocities * (t - self.t)
 
-    def see(self, t: float, sighting: Candidate, camera: Intrinsics) -> None:
+    def update(self, t: float, candidate: Candidate, camera: Intrinsics) -> float:
+        """Takes a detection, and returns the seconds since the one before."""
         elapsed, self.t = max(t - self.t, 1e-6), t
-        self._take_sides(elapsed, sighting)
+        self._resolve_sides(elapsed, candidate)
         joints = _in_camera(self._shape, self.pixels, self._weights(), camera)
         distance = float(np.linalg.norm(joints[PELVIS]))
-        self._distance *= (distance / self._distance) ** float(gain(elapsed, DISTANCE_CUTOFF))
-        self._smoother.see(elapsed, joints + joints[PELVIS] * (self._distance / distance - 1))
+        gain = float(low_pass_gain(elapsed, DISTANCE_CUTOFF_HZ))
+        self._distance *= (distance / self._distance) ** gain
+        self._filter.update(elapsed, joints + joints[PELVIS] * (self._distance / distance - 1))
+        return elapsed
 
-    def _take_sides(self, elapsed: float, sighting: Candidate) -> None:
-        """With no face to see, the network can turn a person round in one frame. Nobody does."""
-        landmarks, order = sighting.landmarks, list(range(len(MIRRORED)))
+    def _resolve_sides(self, elapsed: float, candidate: Candidate) -> None:
+        """Takes the landmarks, but undoes the sudden swap of sides that a hidden face causes."""
+        landmarks, order = candidate.landmarks, list(range(len(MIRRORED)))
         shape = landmarks.body
-        narrow = np.linalg.norm(np.subtract(*shape[SHOULDERS])) < NARROWEST
+        narrow = np.linalg.norm(np.subtract(*shape[SHOULDERS])) < MIN_SHOULDER_WIDTH_M
         turned = _leftwards(shape) @ _leftwards(self._shape) < 0
         if not (narrow or turned):
-            self._belief = min(self._belief + elapsed, STEADFAST)
-        elif elapsed > FORGOTTEN or self._belief < elapsed:
-            self._belief = 0.0
+            self._side_hold_s = min(self._side_hold_s + elapsed, MAX_SIDE_HOLD_S)
+        elif elapsed > MAX_GAP_S or self._side_hold_s < elapsed:
+            self._side_hold_s = 0.0
         else:
-            self._belief -= elapsed
+            self._side_hold_s -= elapsed
             if narrow:
                 self.pixels = self.pixels + (landmarks.pixels - self.pixels)[PELVIS]
                 return
             order = MIRRORED
             shape = np.c_[shape[order, :2], self._shape[:, 2]]
         self.pixels, self.confidence = landmarks.pixels[order], landmarks.confidence[order]
-        self.seen, self._shape = sighting.seen[order], shape
+        self.seen, self._shape = candidate.seen[order], shape
 
-    def _weights(self) -> NDArray[np.float64]:
+    def _weights(self) -> Array:
         return np.asarray(self.seen * self.confidence + 0.05, np.float64)
 
 
-def _leftwards(shape: Joints) -> NDArray[np.float64]:
+def _leftwards(shape: Joints) -> Array:
     left, right = shape[SHOULDERS] + shape[HIPS]
     return np.subtract(left, right)
 
 
-def _in_camera(
-    shape: Joints, pixels: NDArray[np.float64], weights: NDArray[np.float64], camera: Intrinsics
-) -> Joints:
+def _in_camera(shape: Joints, pixels: Array, weights: Array, camera: Intrinsics) -> Joints:
+    """Puts a body's `shape` at the distance where it is as large as its `pixels`."""
     shape = shape.copy()
     for shoulder, *arm in ARMS:
-        shape[arm, 2] = shape[shoulder, 2] + ARM_DEPTH * (shape[arm, 2] - shape[shoulder, 2])
+        shape[arm, 2] = shape[shoulder, 2] + ARM_DEPTH_SCALE * (shape[arm, 2] - shape[shoulder, 2])
     rays = camera.deproject(pixels, np.ones(len(pixels)))
     ahead = unit(rays[PELVIS])
     # The least rotation from the optical axis to the line of sight.
     halfway = np.add(ahead, (0, 0, 1))
-    turn = np.eye(3) - np.outer(halfway, halfway) / halfway[2] + 2 * np.outer(ahead, (0, 0, 1))
-    rays = rays @ turn
+    rotation = np.eye(3) - np.outer(halfway, halfway) / halfway[2] + 2 * np.outer(ahead, (0, 0, 1))
+    rays = rays @ rotation
     rays /= rays[:, 2:].clip(min=0.1)
 
-    def spread(points: NDArray[np.float64]) -> float:
+    def spread(points: Array) -> float:
         centred = points[:, :2] - np.average(points[:, :2], 0, weights)
         return float(np.sqrt(weights @ (centred**2).sum(axis=1))) + 1e-9
 
-    distance = max(spread(shape) / spread(rays), NEAREST)
-    # The network's metres and its pixels err apart, so their mean is nearer than either.
+    distance = max(spread(shape) / spread(rays), MIN_DISTANCE_M)
+    # The network's metres and its pixels err independently, so their mean is better than either.
     on_rays = rays * (distance + shape[:, 2:])
-    return (on_rays + shape + (0, 0, distance)) / 2 @ turn.T
+    return (on_rays + shape + (0, 0, distance)) / 2 @ rotation.T

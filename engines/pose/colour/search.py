@@ -1,7 +1,7 @@
-"""Looks for people whom nobody follows yet, within a budget of network runs.
+"""Searches for people who are not tracked yet, within a budget of network runs.
 
 BlazePose's detector needs a face, and a large one. So the search goes where something moves, and
-there asks the landmark network too, which knows a back. A slow sweep finds those who keep still.
+there runs the landmark network too, which finds a back. A slow sweep finds those who keep still.
 """
 
 import math
@@ -11,117 +11,122 @@ from itertools import chain, cycle
 import numpy as np
 
 from engines.pose.blazepose.networks import (
-    FOLLOWED,
-    FOUND,
-    SURE,
+    MIN_DETECTION_SCORE,
+    MIN_TRACKING_SCORE,
+    SURE_SCORE,
     Face,
     Image,
     Networks,
     SearchWindow,
 )
+from engines.pose.colour.candidate import Candidate
 from engines.pose.colour.motion import BoundingBox, MotionDetector
-from engines.pose.colour.sighting import Candidate
 from engines.pose.proposals import Roi
-from engines.pose.tracking import REMEMBERED
+from engines.tracking.tracks import MAX_UNSEEN_S
 
-EVERY, SWEEP_EVERY = 0.29, 0.55  # seconds
-RUNS_A_SECOND, RUNS_SAVED, RUNS_AT_FIRST = 6, 16, 40  # of either network
-NOTICED, CLEAR = -1.0, 0.5  # the detector's log odds that earn a look, and that are a clear face
-WITH_A_FACE = 0.7  # the score that then takes the place of FOUND: a bench lowers it
-AGREED = 0.1  # radii within which a second opinion must put the joints
-REFUSED_FOR = 5.0  # seconds before the sweep tries a place again at which nobody was
-STEPS = 4  # looks in which a crop must come to rest
-GUESS = -math.inf  # the log odds of a face, at a place that motion suggests
+SEARCH_INTERVAL_S, SWEEP_INTERVAL_S = 0.29, 0.55
+RUNS_PER_S, MAX_RUNS, FIRST_RUNS = 6, 16, 40  # the budget, for both networks together
+MIN_FACE_LOG_ODDS, CLEAR_FACE_LOG_ODDS = -1.0, 0.5  # of the detector
+NO_FACE = -math.inf  # the log odds of an ROI that motion proposes
+MIN_SCORE_WITH_FACE = 0.7  # in place of MIN_DETECTION_SCORE, since a bench lowers the score
+UPRIGHT_COSINE, HEAD_DOWN_COSINE = 0.7, -0.35  # between the spine and the image's up
+MAX_FLIP_ERROR = 0.1  # radii
+RETRY_AFTER_S = 5.0  # before the sweep tries an ROI again in which nobody was found
+MAX_REFINEMENTS = 4  # runs of the landmark network in which an ROI must converge
 
 
-class Search:
+class PersonSearch:
     """One camera's search for newcomers."""
 
     def __init__(self, networks: Networks, image: Image) -> None:
         self._networks, self._motion = networks, MotionDetector()
         self._wide = [SearchWindow.around(image), *_tiles(image, 2)]
-        self._sweep = chain.from_iterable(zip(cycle(_tiles(image, 4)), cycle(self._wide)))
-        self._searched = self._swept = -math.inf
-        self._runs = 0.0
-        self._refused: list[tuple[float, Roi]] = []
+        self._windows = chain.from_iterable(zip(cycle(_tiles(image, 4)), cycle(self._wide)))
+        self._last_search = self._last_sweep = -math.inf
+        self._budget = 0.0
+        self._rejected: list[tuple[float, Roi]] = []
 
     def find(self, t: float, image: Image, known: Sequence[Candidate]) -> list[Candidate]:
-        """Those who are not among the `known`. The first call searches the whole image."""
-        if t - self._searched < EVERY:
+        """Returns the people who are not among the `known`. The first call searches everywhere."""
+        if t - self._last_search < SEARCH_INTERVAL_S:
             return []
-        first = self._searched == -math.inf
-        earned = self._runs + RUNS_A_SECOND * (t - self._searched)
-        self._runs, self._searched = RUNS_AT_FIRST if first else min(earned, RUNS_SAVED), t
-        self._refused = [(then, roi) for then, roi in self._refused if t - then < REFUSED_FOR]
+        first = self._last_search == -math.inf
+        earned = self._budget + RUNS_PER_S * (t - self._last_search)
+        self._budget, self._last_search = FIRST_RUNS if first else min(earned, MAX_RUNS), t
+        self._rejected = [(then, roi) for then, roi in self._rejected if t - then < RETRY_AFTER_S]
         people, regions = list(known), self._motion.regions(t, image, [one.box for one in known])
-        if t - self._swept >= SWEEP_EVERY:
-            windows = self._wide if first else [next(self._sweep)]
-            if not first and t - self._swept > REMEMBERED:  # a time-lapse, or a stream that stalled
-                windows = [self._wide[0], *windows]
-            self._swept = t
-            faces = [face for window in windows for face in self._detect(image, window)]
-            for face in sorted(faces, key=lambda face: -face.log_odds):
-                refused = any(face.roi.meets(other) for _, other in self._refused)
-                if (face.log_odds > CLEAR or not refused) and not self._try(image, face, people):
-                    self._refused.append((t, face.roi))
+        if t - self._last_sweep >= SWEEP_INTERVAL_S:
+            self._sweep(t, image, people)
         for region in regions:
-            # A whole try is worth waiting for: the crop of someone real takes a few looks to rest.
-            if self._runs >= STEPS:
-                any(self._try(image, place, people) for place in self._places(image, region))
+            if self._budget >= MAX_REFINEMENTS:  # with fewer, a real person's ROI may not converge
+                any(self._detect_at(image, one, people) for one in self._proposals(image, region))
         return people[len(known) :]
 
-    def _places(self, image: Image, region: BoundingBox) -> Iterator[Face]:
-        """The likeliest first: upright and whole, with a face, or lying either way."""
+    def _sweep(self, t: float, image: Image, people: list[Candidate]) -> None:
+        """Runs the face detector on the next window, and adds whoever it leads to."""
+        first, waited = self._last_sweep == -math.inf, t - self._last_sweep
+        windows, self._last_sweep = self._wide if first else [next(self._windows)], t
+        if not first and waited > MAX_UNSEEN_S:  # a time-lapse, or a stream that stalled
+            windows = [self._wide[0], *windows]
+        faces = [face for window in windows for face in self._faces(image, window)]
+        for face in sorted(faces, key=lambda face: -face.log_odds):
+            is_new = not any(face.roi.overlaps(roi) for _, roi in self._rejected)
+            is_worth_a_try = is_new or face.log_odds > CLEAR_FACE_LOG_ODDS
+            if is_worth_a_try and not self._detect_at(image, face, people):
+                self._rejected.append((t, face.roi))
+
+    def _proposals(self, image: Image, region: BoundingBox) -> Iterator[Face]:
+        """Yields ROIs for a moving region, likeliest first: upright, with a face, or lying."""
         (width, height), centre = region.high - region.low, (region.low + region.high) / 2
         if height > 0.8 * width:
-            yield Face(Roi(centre, centre - (0, 0.55 * height)), GUESS)
+            yield Face(Roi(centre, centre - (0, 0.55 * height)), NO_FACE)
         side = max(2.0 * height, 1.3 * width, max(image.shape) / 4)
-        yield from self._detect(image, SearchWindow(centre[0], centre[1], side))
+        yield from self._faces(image, SearchWindow(centre[0], centre[1], side))
         if width > 1.3 * height:
-            yield from (Face(Roi(centre, centre - (x * width, 0)), GUESS) for x in (-0.55, 0.55))
+            yield from (Face(Roi(centre, centre - (x * width, 0)), NO_FACE) for x in (-0.55, 0.55))
 
-    def _detect(self, image: Image, window: SearchWindow) -> list[Face]:
-        self._runs -= 1
-        return list(self._networks.detect(image, window, NOTICED))
+    def _faces(self, image: Image, window: SearchWindow) -> list[Face]:
+        self._budget -= 1
+        return list(self._networks.detect(image, window, MIN_FACE_LOG_ODDS))
 
-    def _try(self, image: Image, face: Face, people: list[Candidate]) -> bool:
-        """Adds whoever is there. It looks until the crop rests: half a person gives a phantom."""
-        roi = face.roi
-        if self._runs < 1 or any(roi.meets(person.roi) for person in people):
+    def _detect_at(self, image: Image, face: Face, people: list[Candidate]) -> bool:
+        """Adds whoever is in the ROI to `people`, and returns whether there was someone.
+
+        The network runs until its ROI converges, since half a person gives a false detection.
+        """
+        if self._budget < 1 or any(face.roi.overlaps(person.roi) for person in people):
             return False
-        for _ in range(STEPS):
-            self._runs -= 1
-            [found] = self._networks.look([(image, roi)])
-            sighting = Candidate.of(found, image)
-            if found.score < FOLLOWED / 2 or (sighting and _is_followed(sighting, people)):
+        for roi, found in self._networks.refine(image, face.roi, MAX_REFINEMENTS):
+            self._budget -= 1
+            candidate = Candidate.of(found, image)
+            if found.score < MIN_TRACKING_SCORE / 2 or _is_tracked(candidate, people):
                 break
-            has_face = face.log_odds > CLEAR and found.roi.settles_on(face.roi, 0.3)
-            needed = _needed(found.roi, has_face)
-            rests = found.roi.settles_on(roi) and found.shows_head(image)
-            if sighting and rests and found.score > needed:
-                self._runs -= 1
-                score, gap = self._networks.second_opinion(image, found)
-                if agreed := score > needed and gap < AGREED:
-                    people.append(sighting)
-                return agreed
-            roi = found.roi
+            min_score = _min_score(found.roi, face)
+            converged = found.roi.is_close_to(roi) and found.shows_head(image)
+            if candidate and converged and found.score > min_score:
+                self._budget -= 1
+                score, error = self._networks.flip_test(image, found)
+                if passed := score > min_score and error < MAX_FLIP_ERROR:
+                    people.append(candidate)
+                return passed
         return False
 
 
-def _is_followed(sighting: Candidate, people: Sequence[Candidate]) -> bool:
-    return any(sighting.overlaps(one) and not sighting.is_whole_of(one) for one in people)
+def _is_tracked(found: Candidate | None, people: Sequence[Candidate]) -> bool:
+    return any(found and found.overlaps(one) and not found.is_whole_of(one) for one in people)
 
 
-def _needed(roi: Roi, has_face: bool) -> float:
-    """The least score. A hand that reaches into the picture looks like someone head down."""
+def _min_score(roi: Roi, face: Face) -> float:
+    """Returns the score that a newcomer needs. A hand can look like someone head down."""
+    has_face = face.log_odds > CLEAR_FACE_LOG_ODDS and roi.is_close_to(face.roi, radii=0.3)
     upwards = (roi.hips - roi.crown)[1] / max(roi.radius, 1)
-    if upwards > 0.7:
-        return WITH_A_FACE if has_face else FOUND
-    return SURE if has_face or upwards > -0.35 else math.inf
+    if upwards > UPRIGHT_COSINE:
+        return MIN_SCORE_WITH_FACE if has_face else MIN_DETECTION_SCORE
+    return SURE_SCORE if has_face or upwards > HEAD_DOWN_COSINE else math.inf
 
 
 def _tiles(image: Image, zoom: int) -> list[SearchWindow]:
-    """Overlapping squares, in which a face is `zoom` times as large as in the whole image."""
+    """Returns overlapping squares, in which a face is `zoom` times as large as in the image."""
     height, width, _ = image.shape
     side = max(width, height) / zoom
     columns, rows = (

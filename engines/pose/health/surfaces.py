@@ -12,41 +12,50 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from calibration.camera import Intrinsics
-from engines.pose.health.schedule import RENEW_EVERY, SearchSchedule
-from engines.pose.health.verdict import Boxes, MountVerdict, Picture, Saved, is_inside
+from calibration.kinematics import Array
+from engines.pose.health.verdict import (
+    UPDATE_INTERVAL_S,
+    Boxes,
+    MountVerdict,
+    SavedBackground,
+    SearchSchedule,
+    SmallImage,
+    is_inside,
+)
 
 STRIDE = 8  # pixels of the thumbnail between two points
-NOISE = 0.02  # the share of its depth by which a point may differ, and be unchanged
-FLAT = 0.03  # the share by which it may stand off from between its neighbours, on one surface
+MAX_NOISE = 0.02  # the share of its depth by which a point may differ, and be unchanged
+MAX_CURVATURE = 0.03  # the share by which a point on a plane may stand off from its neighbours
 MIN_POINTS = 150
 MIN_CHANGED = 0.15  # the share of the points under which no motion is looked for
 MIN_EXPLAINED = 0.6  # the share of those that changed
 EXPLAINED_PER_CONTRADICTED = 4
 MIN_RECOGNISED = 0.25  # the share of unchanged points, under which the view is another
-ROUNDS = 20
+ICP_ITERATIONS = 20
 DAMPING = 1e-4  # keeps still what the surfaces do not show, such as a slide along a wall
 
-Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 
-class Surfaces:
+class DepthBackground:
     """Keeps the depth of one camera's background, on a coarse grid."""
 
     def __init__(self, camera: Intrinsics) -> None:
         columns, rows = (np.arange(STRIDE // 2, n, STRIDE) for n in (camera.width, camera.height))
         self._camera, self._pixels = camera, np.stack(np.meshgrid(columns, rows), axis=-1)
         self._rays = camera.deproject(self._pixels, np.ones(self._pixels.shape[:2]))
-        self._renewed, self._searches = -math.inf, SearchSchedule()
-        self._keep(np.full(self._pixels.shape[:2], np.nan))
+        self._last_update, self._searches = -math.inf, SearchSchedule()
+        self._set_background(np.full(self._pixels.shape[:2], np.nan))
 
-    def see(self, t: float, depth: Picture, people: Boxes, *, learn: bool = True) -> MountVerdict:
-        """`depth` is the thumbnail's. With `learn`, things that stay become background."""
+    def update(
+        self, t: float, depth: SmallImage, people: Boxes, *, learn: bool = True
+    ) -> MountVerdict:
+        """Judges a thumbnail's depth. With `learn`, things that stay become background."""
         now = _sampled(depth)
         now[is_inside(self._pixels.reshape(-1, 2), people, depth).reshape(now.shape)] = np.nan
         change = np.abs(now / self._background - 1)
         usable = np.isfinite(change) & self._is_flat
-        changed = change[usable] > NOISE
+        changed = change[usable] > MAX_NOISE
         if len(changed) < MIN_POINTS:
             verdict = MountVerdict.UNDECIDED
         elif changed.mean() < MIN_CHANGED:
@@ -55,20 +64,20 @@ class Surfaces:
         else:
             verdict = self._searches.verdict(t, partial(self._search, depth, usable, changed))
         settled = verdict in (MountVerdict.STEADY, MountVerdict.UNDECIDED)
-        if learn and settled and not 0 <= t - self._renewed < RENEW_EVERY:
+        if learn and settled and not 0 <= t - self._last_update < UPDATE_INTERVAL_S:
             # A small change is left to add up, since it may be a slow sag.
-            is_new = np.isfinite(now) & ~(change < 3 * NOISE)
-            self._keep(np.where(is_new, now, self._background))
-            self._renewed = t
+            is_new = np.isfinite(now) & ~(change < 3 * MAX_NOISE)
+            self._set_background(np.where(is_new, now, self._background))
+            self._last_update = t
         return verdict
 
-    def save(self) -> Saved:
+    def save(self) -> SavedBackground:
         return {"surfaces": self._background.astype(np.float32)}
 
-    def restore(self, saved: Saved) -> None:
-        self._keep(saved["surfaces"].astype(np.float64))
+    def restore(self, saved: SavedBackground) -> None:
+        self._set_background(saved["surfaces"].astype(np.float64))
 
-    def _keep(self, background: Array) -> None:
+    def _set_background(self, background: Array) -> None:
         self._background, self._points = background, self._rays * background[..., None]
         normals = np.cross(*np.gradient(self._points, axis=(0, 1)))
         with np.errstate(divide="ignore", invalid="ignore"):  # each plane is normal · point = 1
@@ -77,13 +86,14 @@ class Surfaces:
         middle = inverse[1:-1, 1:-1]
         across = np.abs((inverse[1:-1, 2:] + inverse[1:-1, :-2]) / 2 - middle)
         down = np.abs((inverse[2:, 1:-1] + inverse[:-2, 1:-1]) / 2 - middle)
-        self._is_flat = np.maximum(across, down) < FLAT * middle
+        self._is_flat = np.maximum(across, down) < MAX_CURVATURE * middle
 
-    def _search(self, depth: Picture, usable: Mask, changed: Mask) -> MountVerdict:
-        misfits = np.abs(_align(self._points[usable], self._normals[usable], self._camera, depth))
-        explained = int(np.count_nonzero(changed & (misfits < NOISE)))
-        unexplained = int(np.count_nonzero(changed & (misfits >= NOISE)))
-        contradicted = int(np.count_nonzero(~changed & (misfits >= NOISE)))
+    def _search(self, depth: SmallImage, usable: Mask, changed: Mask) -> MountVerdict:
+        points, normals = self._points[usable], self._normals[usable]
+        residuals = np.abs(_icp_residuals(points, normals, self._camera, depth))
+        explained = int(np.count_nonzero(changed & (residuals < MAX_NOISE)))
+        unexplained = int(np.count_nonzero(changed & (residuals >= MAX_NOISE)))
+        contradicted = int(np.count_nonzero(~changed & (residuals >= MAX_NOISE)))
         enough = MIN_EXPLAINED * max(explained + unexplained, MIN_CHANGED * len(changed))
         if explained > max(enough, EXPLAINED_PER_CONTRADICTED * contradicted):
             return MountVerdict.MOVED
@@ -92,34 +102,35 @@ class Surfaces:
         return MountVerdict.STEADY if changed.mean() < 0.5 else MountVerdict.UNDECIDED
 
 
-def _sampled(depth: Picture) -> Array:
-    """The mean of four pixels around each point; NaN if any is unknown."""
+def _sampled(depth: SmallImage) -> Array:
+    """Returns the mean of four pixels around each point, or NaN if any of them is unknown."""
     near = (STRIDE // 2 - 1, STRIDE // 2 + 1)
     four = np.array([depth[y::STRIDE, x::STRIDE] for y in near for x in near], np.float64)
     return np.where(four.min(axis=0) > 0, four.mean(axis=0), np.nan)
 
 
-def _align(points: Array, normals: Array, camera: Intrinsics, depth: Picture) -> Array:
-    """Fits the camera's motion by least absolute deviations. Returns the share by which the depth
-    then misses the plane of each of the (n, 3) points, or NaN where that is out of sight.
+def _icp_residuals(points: Array, normals: Array, camera: Intrinsics, depth: SmallImage) -> Array:
+    """Fits the camera's motion by least absolute deviations, and returns the residuals.
+
+    Each is the share by which the depth misses a point's plane, or NaN where that is out of sight.
     """
-    slopes = np.concatenate([np.cross(points, normals), normals], axis=1)
-    turn, shift = np.eye(3), np.zeros(3)  # from the camera as it is now, to where it was
-    for _ in range(ROUNDS):
-        measured = _measured((points - shift) @ turn, camera, depth) @ turn.T + shift
-        misfits = (normals * measured).sum(axis=1) - 1
-        seen = np.isfinite(misfits)
-        weighted = slopes[seen].T / np.maximum(np.abs(misfits[seen]), NOISE / 4)
-        normal_matrix = weighted @ slopes[seen]
+    jacobian = np.concatenate([np.cross(points, normals), normals], axis=1)
+    rotation, shift = np.eye(3), np.zeros(3)  # from the camera as it is now, to where it was
+    for _ in range(ICP_ITERATIONS):
+        measured = _measured((points - shift) @ rotation, camera, depth) @ rotation.T + shift
+        residuals = (normals * measured).sum(axis=1) - 1
+        seen = np.isfinite(residuals)
+        weighted = jacobian[seen].T / np.maximum(np.abs(residuals[seen]), MAX_NOISE / 4)
+        normal_matrix = weighted @ jacobian[seen]
         normal_matrix += (DAMPING * normal_matrix.trace() / 6 + 1e-9) * np.eye(6)
-        step = np.linalg.solve(normal_matrix, -weighted @ misfits[seen])
+        step = np.linalg.solve(normal_matrix, -weighted @ residuals[seen])
         further = Rotation.from_rotvec(step[:3]).as_matrix()
-        turn, shift = further @ turn, further @ shift + step[3:]
-    return np.asarray(misfits)
+        rotation, shift = further @ rotation, further @ shift + step[3:]
+    return np.asarray(residuals)
 
 
-def _measured(points: Array, camera: Intrinsics, depth: Picture) -> Array:
-    """What the camera measures in the direction of each of (n, 3) points; NaN if nothing."""
+def _measured(points: Array, camera: Intrinsics, depth: SmallImage) -> Array:
+    """Returns what the camera measures in the direction of each of (n, 3) points, or NaN."""
     with np.errstate(divide="ignore", invalid="ignore"):
         pixels = np.rint(camera.project(points))
         inside = ((pixels >= 0) & (pixels < depth.shape[::-1])).all(axis=1) & (points[:, 2] > 0)

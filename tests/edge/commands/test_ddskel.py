@@ -77,7 +77,7 @@ def clips(tmp_path):
 
 @pytest.fixture
 def short_epochs(monkeypatch):
-    monkeypatch.setattr(runs, "EPOCH", 2)
+    monkeypatch.setattr(runs, "EPOCH_STEPS", 2)
 
 
 def test_the_paper_size_trains_on_images_and_is_scored_beside_the_baseline(site, tmp_path):

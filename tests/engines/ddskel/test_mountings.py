@@ -5,7 +5,7 @@ import pytest
 
 from calibration.camera import Mounting
 from calibration.poses import JOINT
-from edge.training.ddskel_data import poses_in, score_samples
+from edge.training.ddskel.data import poses_in, score_samples
 from engines.ddskel.datasets.postures import PoseSampler
 from engines.ddskel.evaluation import held_out
 from engines.pose.estimator import PoseEstimator

@@ -9,9 +9,9 @@ from calibration.poses import JOINT
 from engines.pose.blazepose import model_files
 from engines.pose.blazepose.finder import BlazePose
 from engines.pose.blazepose.networks import Networks
+from engines.pose.depth.lifting import lift
 from engines.pose.estimator import PoseEstimator
 from engines.pose.finders import FinderChoice
-from engines.pose.lifting import lift
 from engines.pose.preprocessing import Preprocessor
 from engines.runtimes.gpu.tensorrt_build import build_engine
 from engines.runtimes.graph import open_graph

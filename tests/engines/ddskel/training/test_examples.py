@@ -12,9 +12,9 @@ from engines.ddskel.edge_network import EdgeDDSkel
 from engines.ddskel.training import edge
 from engines.ddskel.training.examples import example, examples, mirrored, turned
 from engines.ddskel.training.scenes import SceneGenerator, SyntheticRoom
-from engines.ddskel.window import DepthCrop, centre_of, reframe
+from engines.ddskel.window import DepthCrop, chest_centre, reframe
 from engines.simulation.body import Build, body
-from engines.simulation.solids import turning
+from engines.simulation.solids import rotation_z
 from engines.simulation.worker import Worker
 
 CAMERA = Intrinsics(320, 240, 285.0, 285.0, 159.5, 119.5)
@@ -31,15 +31,15 @@ def alone(joints):
 
 
 def facing_us(postures, distance):
-    return postures.draw(np.random.default_rng(0), invent=False) * (-1, -1, 1) + (0, distance, 0)
+    return postures.draw(np.random.default_rng(0), augment=False) * (-1, -1, 1) + (0, distance, 0)
 
 
 def shoot(scene, lens):
-    return scene.shoot(lens, np.random.default_rng(3))
+    return scene.render(lens, np.random.default_rng(3))
 
 
 def close_up(scene):
-    window = DepthCrop.close_up(LEVEL.to_camera(centre_of(scene.joints[0])))
+    window = DepthCrop.close_up(LEVEL.to_camera(chest_centre(scene.joints[0])))
     return window, shoot(scene, window.camera)
 
 
@@ -83,7 +83,7 @@ def test_a_cutout_keeps_its_outline_and_has_no_gaps_when_it_is_turned(postures):
     scene = alone(facing_us(postures, 3))
     cutout = Cutout.of(shoot(scene, CAMERA))
     for turn in (0, 0.4):
-        placed = cutout.moved(turning(turn), np.array([0, 3.0, 0]))
+        placed = cutout.transformed(rotation_z(turn), np.array([0, 3.0, 0]))
         window, pasted = close_up(
             SyntheticRoom(CAMERA, LEVEL, joints=[placed.joints], bodies=[placed])
         )

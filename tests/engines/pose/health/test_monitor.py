@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from engines.pose.health import monitor as faults
-from engines.pose.health.mount import ACCEPTED_AFTER
+from engines.pose.health.mount import ACCEPT_AFTER_S
 from engines.simulation import render
 from tests.support.cameras.bumps import Camera, lit, patterned_wall, side_lit, turned, with_a_load
 from tests.support.cameras.filming import ON_A_WALL, film, photograph, standing
@@ -55,7 +55,7 @@ def test_another_view_altogether_is_a_fault_unless_it_passes():
 def test_only_a_camera_on_whose_place_nothing_depends_takes_a_new_one(anchored):
     camera, bumped = Camera(WALL, anchored=anchored), turned(WALL, pan=5)
     camera.show(bumped, 1)
-    camera.t += ACCEPTED_AFTER
+    camera.t += ACCEPT_AFTER_S
     assert camera.show(bumped, 1)[-1].misplaced == anchored == bool(camera.monitor.trouble)
 
 

@@ -3,17 +3,18 @@ import pytest
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import JOINT
+from calibration.skeleton import TRUNK
 from engines.ddskel.card import BUNDLED, GRAPH, INT8_GRAPH, DDSkelCard
-from engines.ddskel.finder import DDSkelFinder
 from engines.errors import InputError
-from engines.pose.finder import SIZE, TRUNK
+from engines.pose.depth.ddskel_finder import DDSkelFinder
+from engines.pose.depth.lifting import lift
+from engines.pose.finder import SIZE
 from engines.pose.frame import Frame
-from engines.pose.lifting import lift
 from engines.pose.preprocessing import Preprocessor
 from engines.runtimes.onnxruntime import OnnxGraph
 from engines.simulation import render
 from engines.simulation.sensor import DepthNoise
-from engines.simulation.solids import turning
+from engines.simulation.solids import rotation_z
 from engines.simulation.worker import Worker
 from tests.support.cameras.filming import ON_A_WALL, film, standing
 
@@ -39,7 +40,7 @@ def test_people_near_far_and_side_by_side_each_get_their_own_joints():
     (pose,), _ = Worker(0).perform(np.zeros(1))
     pose = pose - pose[JOINT["pelvis"]] * (1, 1, 0)
     places = [(-0.9, 2.0, 0), (0.3, 3.0, 0), (1.0, 3.1, 0), (-0.6, 4.6, 0)]
-    people = [pose @ turning(0.4 * i).T + place for i, place in enumerate(places)]
+    people = [pose @ rotation_z(0.4 * i).T + place for i, place in enumerate(places)]
     found, _ = people_in(filmed(people, render.room(back=6, clear=np.array(places)[:, :2])))
     assert len(found) == len(people)
     for truth in map(MOUNTING.to_camera, people):
@@ -62,7 +63,7 @@ def test_someone_who_walks_away_and_stops_is_seen_from_behind():
     times, figures = np.arange(20) / 10, []
     (pose,), _ = Worker(0).perform(np.zeros(1))
     x, y, _ = pose[JOINT["right_hip"]] - pose[JOINT["left_hip"]]
-    pose = (pose - pose[JOINT["pelvis"]] * (1, 1, 0)) @ turning(np.arctan2(y, x))
+    pose = (pose - pose[JOINT["pelvis"]] * (1, 1, 0)) @ rotation_z(np.arctan2(y, x))
     finder, preprocessor = DDSkelFinder(), Preprocessor(SIZE, ON_A_WALL)
     for t in times:
         view = preprocessor.view(film([np.add(pose, (0, 3 + min(t, 1), 0))], t=t, colour=False))
@@ -84,7 +85,7 @@ class Biased(OnnxGraph):
 def test_a_back_stays_a_back_while_they_stand_unless_the_network_is_sure():
     (pose,), _ = Worker(0).perform(np.zeros(1))
     x, y, _ = pose[JOINT["right_hip"]] - pose[JOINT["left_hip"]]
-    pose = (pose - pose[JOINT["pelvis"]] * (1, 1, 0)) @ turning(np.arctan2(y, x))
+    pose = (pose - pose[JOINT["pelvis"]] * (1, 1, 0)) @ rotation_z(np.arctan2(y, x))
     graph, preprocessor = Biased(BUNDLED / GRAPH), Preprocessor(SIZE, ON_A_WALL)
     finder = DDSkelFinder(opener=lambda *_: graph)
 

@@ -8,7 +8,7 @@ import pytest
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import JOINT
-from engines.ddskel.finder import DDSkelFinder
+from engines.pose.depth.ddskel_finder import DDSkelFinder
 from engines.pose.estimator import PoseEstimator
 from engines.pose.finder import SIZE
 from engines.pose.finders import FinderChoice

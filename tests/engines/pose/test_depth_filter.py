@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from calibration.camera import Intrinsics, Mounting
-from engines.pose.depth import align, clean
+from engines.pose.depth_filter import align, clean
 from engines.pose.frame import ColourLens
 from engines.pose.preprocessing import Preprocessor
 from nodes.capture.cameras import read_frames

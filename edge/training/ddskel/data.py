@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from calibration.camera import Mounting
 from calibration.poses import STANDARD
+from edge.training.ddskel.joint_scores import JointScores
+from edge.training.ddskel.pseudo_labels import pseudo_labelled
 from engines.ddskel.datasets.samples import DepthSample
-from engines.ddskel.evaluation.joint_scores import JointScores
-from engines.ddskel.training.pseudo_labels import pseudo_labelled
 from engines.errors import InputError
 from engines.pose.estimator import PoseEstimator
 from engines.pose.finders import FinderChoice
@@ -24,13 +24,13 @@ from nodes.capture.takes import Hints, find_takes, read_poses
 
 log = logging.getLogger(__name__)
 
-_FEWEST = 5  # frames with a person in them, to teach from
-_HELD_OUT = 0.15  # the last share of those, on which the tuned model is scored
-_APART = 0.095  # seconds between the frames that are labelled
+_MIN_FRAMES = 5  # with a person in them, to teach from
+_HELD_OUT_SHARE = 0.15  # the last share of those, on which the tuned model is scored
+_MIN_FRAME_GAP_S = 0.095  # between the frames that are labelled
 
 
 def poses_in(paths: Sequence[Path]) -> NDArray[np.float32]:
-    """(poses, 15, 3): those of every third row of the recordings that have all their joints."""
+    """Returns (poses, 15, 3) joints: every third row of the recordings, if it has all joints."""
     chunks = (chunk for take in find_takes(paths) for chunk in read_poses(take, Hints()))
     rows = [chunk.xyz[::3, : len(STANDARD)] for chunk in chunks]
     poses = np.concatenate([np.empty((0, len(STANDARD), 3), np.float32), *rows])
@@ -46,7 +46,7 @@ def frame_of(sample: DepthSample, t: float) -> Frame:
 
 
 def score_samples(samples: Iterable[DepthSample], estimator: PoseEstimator) -> JointScores:
-    """Each alone: they are a minute apart, so that none gets help from the one before."""
+    """Scores each sample alone: they are a minute apart, so none gets help from the one before."""
     scores = JointScores()
     for index, sample in enumerate(samples):
         view, found, *_ = estimator.estimate(frame_of(sample, 60.0 * index))
@@ -67,25 +67,21 @@ class PseudoLabelled:
     agreement: dict[str, float]  # of the model that is to be tuned
 
     @staticmethod
-    def pseudo_labelled(recording: Path, blazepose: Path | None, student: Path) -> PseudoLabelled:
+    def of(recording: Path, blazepose: Path | None, student: Path) -> PseudoLabelled:
         log.info("labelling %s with BlazePose", recording)
-        teacher = PoseEstimator(
-            FinderChoice("blazepose", student, blazepose, masks=True), Mounting()
-        )
+        finder = FinderChoice("blazepose", student, blazepose, masks=True)
+        teacher = PoseEstimator(finder, Mounting())
         samples = pseudo_labelled(map(teacher.estimate, _colour_frames(recording)))
-        peopled = [index for index, sample in enumerate(samples) if len(sample.joints)]
-        if len(peopled) < _FEWEST:
+        usable = [index for index, sample in enumerate(samples) if len(sample.joints)]
+        if len(usable) < _MIN_FRAMES:
             raise InputError(
-                f"{recording}: BlazePose found people in {len(peopled)} frames, and teaching takes "
-                f"{_FEWEST} at the very least: record a few minutes of work, with the head in view"
+                f"{recording}: BlazePose found people in {len(usable)} frames, and teaching takes "
+                f"at least {_MIN_FRAMES}: record a few minutes of work, with the head in view"
             )
-        cut = peopled[int(len(peopled) * (1 - _HELD_OUT))]
-        log.info("%d frames are labelled, and %d of them show people", len(samples), len(peopled))
-        return PseudoLabelled(
-            samples[:cut],
-            samples[cut:],
-            score_samples(samples[cut:], depth_estimator(student)).summary(),
-        )
+        cut = usable[int(len(usable) * (1 - _HELD_OUT_SHARE))]
+        log.info("%d frames are labelled, and %d of them show people", len(samples), len(usable))
+        agreement = score_samples(samples[cut:], depth_estimator(student)).summary()
+        return PseudoLabelled(samples[:cut], samples[cut:], agreement)
 
     def score(self, model: Path) -> dict[str, float]:
         return score_samples(self.held_out, depth_estimator(model)).summary()
@@ -94,7 +90,7 @@ class PseudoLabelled:
 def _colour_frames(recording: Path) -> Iterator[Frame]:
     last, coloured = -np.inf, False
     for frame in read_frames(recording, colour=True):
-        if frame.colour is not None and not 0 <= frame.t - last < _APART:
+        if frame.colour is not None and not 0 <= frame.t - last < _MIN_FRAME_GAP_S:
             last, coloured = frame.t, True
             yield frame
     if not coloured:

@@ -3,8 +3,8 @@ import pytest
 
 from calibration.camera import Mounting
 from calibration.poses import JOINT
-from engines.pose.colour.footing import Footing
-from engines.pose.colour.levelling import MountingEstimator
+from engines.pose.colour.ground_position import GroundPosition
+from engines.pose.colour.mounting import MountingEstimator
 from tests.support.cameras.filming import standing
 
 HIGH = Mounting(3.0, 35, 4)
@@ -15,8 +15,8 @@ LEGLESS = np.array([not name.endswith(("knee", "ankle")) for name in JOINT])
 def levelled(people, mounting=HIGH, given=None, seen=ALL):
     leveller = MountingEstimator(given or Mounting())
     for joints in people:
-        leveller.see(0.1, mounting.to_camera(joints), seen)
-    return leveller.mounting(0)
+        leveller.update(0.1, mounting.to_camera(joints), seen)
+    return leveller.estimate(0)
 
 
 def walk():
@@ -47,17 +47,17 @@ def test_a_given_tilt_is_kept_even_if_it_is_zero():
 
 
 def test_a_calibrated_floor_gives_a_tall_persons_true_distance():
-    person, footing = standing(1, 5), Footing(calibrated=True)
+    person, ground = standing(1, 5), GroundPosition(calibrated=True)
     as_if_average = HIGH.to_camera(person) / 1.15
-    footing.see(0.1, as_if_average, ALL, HIGH)
-    assert footing.to_room(as_if_average, HIGH) == pytest.approx(person, abs=0.06)
+    ground.update(0.1, as_if_average, ALL, HIGH)
+    assert ground.to_room(as_if_average, HIGH) == pytest.approx(person, abs=0.06)
 
 
 def test_someone_who_seems_to_stand_under_the_floor_lies_on_it():
-    low, footing = Mounting(1.2, 10), Footing(calibrated=False)
-    footing.see(0.1, low.to_camera(standing(0, 3)), ALL, low)
+    low, ground = Mounting(1.2, 10), GroundPosition(calibrated=False)
+    ground.update(0.1, low.to_camera(standing(0, 3)), ALL, low)
     x, _, up = standing().T
     rays = low.to_camera(np.c_[x, 2.5 + up, np.full(15, 0.12)])
     upright_and_far = rays * 5 / rays[:, 2:]
     assert low.to_room(upright_and_far)[JOINT["pelvis"], 2] < 0
-    assert footing.to_room(upright_and_far, low)[:, 2] == pytest.approx(0.12, abs=0.05)
+    assert ground.to_room(upright_and_far, low)[:, 2] == pytest.approx(0.12, abs=0.05)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from calibration.poses import JOINT
+from engines.pose.depth.lifting import lift
 from engines.pose.finder import Figure, Thumbnail
-from engines.pose.lifting import lift
 from engines.simulation import render
-from engines.simulation.solids import turning
+from engines.simulation.solids import rotation_z
 from tests.support.cameras.filming import CAMERA, ON_A_WALL, standing
 
 WRIST = JOINT["left_wrist"]
@@ -17,13 +17,17 @@ def seen(heading=0.0, scenery=()):
     """A person's true joints in the camera's frame, a figure with a rough relief, and the image."""
     joints = standing(0, 0)
     across = joints[JOINT["left_shoulder"]] - joints[JOINT["right_shoulder"]]
-    joints = joints @ turning(np.radians(heading) - np.arctan2(across[1], across[0])).T + (0, 3, 0)
+    joints = joints @ rotation_z(np.radians(heading) - np.arctan2(across[1], across[0])).T + (
+        0,
+        3,
+        0,
+    )
     picture = render.render(
         [joints], np.concatenate([render.room(0, 0), *scenery]), CAMERA, ON_A_WALL
     )
     truth = ON_A_WALL.to_camera(joints)
-    relief = 0.6 * (truth[:, 2] - truth[0, 2])
-    figure = Figure(CAMERA.project(truth), np.ones(15), relief=relief)
+    relative_depth = 0.6 * (truth[:, 2] - truth[0, 2])
+    figure = Figure(CAMERA.project(truth), np.ones(15), relative_depth=relative_depth)
     return truth, figure, Thumbnail(CAMERA, picture.depth)
 
 

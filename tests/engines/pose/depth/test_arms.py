@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from calibration.poses import JOINT
-from engines.pose.arms import follow_arms
+from engines.pose.depth.arms import refine_wrists
 from engines.pose.finder import Thumbnail
 from tests.support.cameras.filming import CAMERA
 
@@ -20,7 +20,7 @@ def followed(guess, axis_to):
     axis[row, first:last] = 0.9
     joints = np.full((len(JOINT), 3), np.nan)
     joints[[ELBOW, WRIST]] = (0, 0, 1.53), guess
-    follow_arms(joints, Thumbnail(CAMERA, depth), axis)
+    refine_wrists(joints, Thumbnail(CAMERA, depth), axis)
     return joints[WRIST]
 
 

@@ -15,11 +15,11 @@ from engines.pose.frame import ColourLens
 
 EDGE = np.float32(0.04)  # neighbours that differ by this share of their depth are two surfaces
 ZERO, HALF, ONE, TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
-NEAR, FAR = np.float32(0.01), np.float32(1e9)  # metres
+MIN_Z, MAX_Z = np.float32(0.01), np.float32(1e9)  # metres
 
 
 @njit(cache=True, fastmath=True, inline="always")
-def _floats(before: np.float32, z: np.float32, after: np.float32) -> np.bool_:
+def _is_flying(before: np.float32, z: np.float32, after: np.float32) -> np.bool_:
     gap = z * EDGE
     return (
         (min(before, after) > ZERO)
@@ -29,13 +29,13 @@ def _floats(before: np.float32, z: np.float32, after: np.float32) -> np.bool_:
 
 
 @njit(cache=True, fastmath=True, inline="always")
-def _bridge(before: np.float32, after: np.float32) -> np.float32:
+def _infill(before: np.float32, after: np.float32) -> np.float32:
     return (before + after) * HALF if abs(before - after) < min(before, after) * EDGE else ZERO
 
 
 @njit(cache=True, fastmath=True)
 def clean(raw: NDArray[np.uint16], scale: float, out: NDArray[np.float32]) -> None:
-    """Writes metres, less the pixels that float between two surfaces, with small holes filled.
+    """Writes the depth in metres, with flying pixels removed and small holes filled.
 
     A hole is filled only from two pixels on opposite sides that lie on one surface, so that
     neither a person nor the wall behind grows. A border of two pixels is left unknown.
@@ -52,13 +52,13 @@ def clean(raw: NDArray[np.uint16], scale: float, out: NDArray[np.float32]) -> No
             z, left, right = np.float32(row[x]), np.float32(row[i + 1]), np.float32(row[x + 1])
             above, below = np.float32(up[x]), np.float32(down[x])
             fill = max(
-                max(_bridge(left, right), _bridge(above, below)),
+                max(_infill(left, right), _infill(above, below)),
                 max(
-                    _bridge(np.float32(row[i]), np.float32(row[x + 2])),
-                    _bridge(np.float32(up2[x]), np.float32(down2[x])),
+                    _infill(np.float32(row[i]), np.float32(row[x + 2])),
+                    _infill(np.float32(up2[x]), np.float32(down2[x])),
                 ),
             )
-            kept = ZERO if _floats(left, z, right) | _floats(above, z, below) else z
+            kept = ZERO if _is_flying(left, z, right) | _is_flying(above, z, below) else z
             result[x] = (kept if z > ZERO else fill) * metres
         for x in range(width):
             out[y, x] = result[x]
@@ -91,14 +91,14 @@ def _scatter(
     (xx, xy, xz, x0), (yx, yy, yz, y0), (zx, zy, zz, z0) = move
     bottom, right = np.float32(out.shape[0]), np.float32(out.shape[1])
     nearest = out.reshape(-1)
-    nearest[:] = FAR
+    nearest[:] = MAX_Z
     slopes = (np.arange(depth.shape[1]).astype(np.float32) - source_cx) / source_fx
     cells, distances = np.empty(len(slopes), np.int32), np.empty(len(slopes), np.float32)
     for row in range(len(depth)):
         line, b = depth[row], (np.float32(row) - source_cy) / source_fy
         for i in range(len(line)):
             a, d = slopes[i], line[i]
-            z = max((zx * a + zy * b + zz) * d + z0, NEAR)
+            z = max((zx * a + zy * b + zz) * d + z0, MIN_Z)
             x = ((xx * a + xy * b + xz) * d + x0) * (ONE / z)
             y = ((yx * a + yy * b + yz) * d + y0) * (ONE / z)
             r2 = x * x + y * y
@@ -117,9 +117,9 @@ def _scatter(
 
 @njit(cache=True, fastmath=True)
 def _spread(image: NDArray[np.float32], side: int) -> None:
-    """Each pixel takes the nearest value in the square of which it is the top left corner."""
+    """Gives each pixel the nearest value in the square of which it is the top left corner."""
     height, width = image.shape
-    columns = np.full(width + side, FAR)
+    columns = np.full(width + side, MAX_Z)
     for y in range(height):
         row = image[y]
         for x in range(width):
@@ -129,7 +129,7 @@ def _spread(image: NDArray[np.float32], side: int) -> None:
         for across in range(side):
             _keep_nearest(row, columns[across:])
         for x in range(width):
-            row[x] = row[x] if row[x] < FAR else ZERO
+            row[x] = row[x] if row[x] < MAX_Z else ZERO
 
 
 @njit(cache=True, fastmath=True, inline="always")

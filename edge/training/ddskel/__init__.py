@@ -1,0 +1,1 @@
+"""Labels DDSkel's data and scores its models, by running the pose estimator."""

@@ -1,0 +1,1 @@
+"""Finds, lifts and tracks the people of a camera that measures depth."""
