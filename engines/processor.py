@@ -120,10 +120,13 @@ class PacketProcessor:
         assert self._sink, "the work monitor needs a model"
         return self._sink.interpreters[source].monitor
 
-    def saved(self) -> dict[str, dict[str, Saved]]:
-        """The work state by source and key, from which another processor can carry on."""
+    def saved(self, people: int = MAX_PEOPLE) -> dict[str, dict[str, Saved]]:
+        """The work state by source and key, from which another processor can carry on.
+
+        It is as of the last record or change, and as of now for so many of each source's `people`.
+        """
         for name in self._sink.interpreters if self._sink else ():
-            self._results.add(name, (), self.monitor(name).unsaved(MAX_PEOPLE))
+            self._results.add(name, (), self.monitor(name).unsaved(people))
         by_source = defaultdict[str, dict[str, Saved]](dict)
         for (source, key), state in self._results.saved.items():
             if state is not None:

@@ -52,6 +52,10 @@ class Cue:
     mark: str = ""
     why: str = ""
 
+    @property
+    def kind(self) -> str:  # TEMPORARY
+        return self.mark
+
 
 Reading = Poses | Frame | Quiet | Malformed | Degraded | Cue
 

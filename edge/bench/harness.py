@@ -63,9 +63,12 @@ def cpu_seconds(pids: Sequence[int]) -> float:
 
 
 def free_endpoint() -> str:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+    """A loopback endpoint, left in TIME_WAIT so that no other program is given it for a minute."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        host, port = server.getsockname()
+        with socket.create_connection((host, port)):
+            server.accept()[0].close()
+    return f"tcp://{host}:{port}"
 
 
 @contextmanager

@@ -113,7 +113,8 @@ def _nodes(config: Config, setups: SharedSetups, *, live: bool, publish: bool) -
     record_images, card = bool(config.record and config.record.images), setups.current.card
 
     def run_sink(node: Node) -> None:
-        journal, recorder = Journal(config.state_dir, config.journal, durable=publish), None
+        journal = Journal(config.state_dir, config.journal, durable=publish, migrate=False)
+        recorder = None
         if config.record:
             only_files = all(source.origin == "replay" for source in config.sources)
             recorder = Recorder(config.record, setups.current.header, only_files=only_files)

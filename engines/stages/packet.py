@@ -14,7 +14,7 @@ from calibration.poses import Poses
 from engines.dest.features.featurizer import Steps
 from engines.fusion.detections import Detections
 from engines.pose.finder import View
-from engines.pose.frame import Frame, Outlines
+from engines.pose.frame import Frame
 
 if TYPE_CHECKING:
     from engines.dest.decoding.segmenter import Update
@@ -50,12 +50,19 @@ class Packet:
     frame: Frame | None = None  # from a camera; it goes past preprocess only to be recorded
     view: View | None = None  # that frame from preprocess
     pictures: Mapping[str, Any] | None = None  # from inference: the message for each image topic
-    outlines: Outlines | None = None  # from inference, where the frame is to be recorded
     heads: NDArray[np.float32] | None = None  # (n, 3) column, row and radius in a kept frame
     # The rest stays in the process that made it.
     estimate: Estimate | None = None  # all that was found in a camera's frame
     detections: Detections | None = None  # what a station's sensor saw
     updates: Sequence[Update] = ()  # each moment's state and transitions, from the sink stage
+
+    @property
+    def kind(self) -> str:  # TEMPORARY
+        return self.mark
+
+    @property
+    def text(self) -> str:  # TEMPORARY
+        return self.why
 
     @property
     def rows(self) -> int:

@@ -93,11 +93,9 @@ class RecordedSource(Source):
                 yield Cue(header.started, RELOAD)
             previous = header
             for entry in read_inputs(path, quiet=self.name != next(iter(header.sources))):
-                if isinstance(entry, RecordedEntry) and (entry.source, entry.mark) == (
-                    self.name,
-                    GAP,
-                ):
-                    log.warning("%s lacks frames of %s: its disk was too slow", path, self.name)
+                match entry:
+                    case RecordedEntry(self.name, _, kind) if kind == GAP:
+                        log.warning("%s lacks frames of %s: its disk was too slow", path, self.name)
                 yield entry
 
     def _own(
@@ -114,8 +112,8 @@ class RecordedSource(Source):
             elif isinstance(entry, RecordedMark):
                 yield Cue(entry.unix, MARK, entry.text)
             elif isinstance(entry, RecordedEntry):
-                mark = RESTART if entry.mark == GAP else entry.mark
-                yield entry if entry.poses else Cue(entry.unix, mark)
+                _, unix, kind, poses = entry
+                yield entry if poses else Cue(unix, RESTART if kind == GAP else kind)
             elif entry.kind == RELOAD and (setup := json.loads(entry.text)) in started:
                 yield Cue(started[setup], RELOAD)
             elif entry.kind == WAIT or (entry.kind == RESUME and self.repeats_deaths):

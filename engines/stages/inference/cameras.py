@@ -7,7 +7,6 @@ from itertools import zip_longest
 
 from engines.fusion.detections import Detections
 from engines.pose.estimator import PoseEstimator
-from engines.pose.frame import Outlines
 from engines.pose.health.monitor import CameraMonitor
 from engines.pose.health.mount import Mount
 from engines.runtimes.graph import open_graph
@@ -65,7 +64,6 @@ class Cameras:
             image_size=(image.width, image.height),
         )
         self._anchors[name].save_if_due(estimate.view.t)
-        packet.outlines = Outlines(estimate.pixels, estimate.heads) if packet.frame else None
         packet.heads = estimate.heads if packet.frame else None
         packet.pictures = {kind: picture(kind, estimate) for kind in self._cameras[name].publish}
         packet.detections = Detections.filmed(estimate) if name in self._in_stations else None

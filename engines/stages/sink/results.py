@@ -1,11 +1,13 @@
 """The events and work records that the sink stage has made, until they are numbered."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from engines.records import EventMessage, Record
 from engines.work.findings import Saved
-from engines.work.monitor import WorkMonitor
+
+if TYPE_CHECKING:  # it loads Numba, which the journal's readers do without
+    from engines.work.monitor import WorkMonitor
 
 
 class Results:
@@ -25,7 +27,7 @@ class Results:
         self.records += records
         self.saved |= {(source, key): state for key, state in saved.items()}
 
-    def collect(self, source: str, monitor: WorkMonitor) -> bool:
+    def collect(self, source: str, monitor: "WorkMonitor") -> bool:
         """Takes the monitor's records with the state behind them. Returns whether it had any."""
         if records := monitor.drain():
             self.add(source, records, monitor.unsaved())
