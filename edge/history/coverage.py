@@ -19,11 +19,11 @@ from nodes.storage.recordings.format import (
     read_inputs,
 )
 
-ALIVE_WITHIN = 3.0  # seconds: a running pipeline writes to its journal once a second
+MAX_CHECKPOINT_AGE_S = 3.0  # a running pipeline writes to its journal once a second
 
 DIED = "the pipeline died or hangs, unless this is a copy of its journal"
 STOPPED = "the pipeline was not running"
-WHYS = {
+OUTAGE_REASONS = {
     SILENCE: "the source was silent",
     STOP: "the pipeline was not recording",
     RESTART: "a node restarted",
@@ -45,28 +45,31 @@ class Coverage:
         watches = journal.watches()
         newest = max((watch.until for watch in watches), default=0.0)
         # A run that died long ago is no news for a source that later runs did not have.
-        ended = [w._replace(stopped=w.stopped or newest - w.until > ALIVE_WITHIN) for w in watches]
-        self._add(journal.outages().values(), journal.heard(), ended)
+        ended = [
+            w._replace(stopped=w.stopped or newest - w.until > MAX_CHECKPOINT_AGE_S)
+            for w in watches
+        ]
+        self.add(journal.outages().values(), journal.heard(), ended)
         for span in journal.degradations():
-            self._add_degradation(span)
+            self.add_degradation(span)
 
     def add_recordings(self, files: Iterable[Path]) -> None:
-        """In their order, and after the journals, which know better why a source was silent."""
-        outages, heard, watches = _read_recordings(files, self._add_degradation)
-        self._add([o for o in outages if o.source not in self.heard], heard, watches)
+        """Adds recordings, oldest first. Add journals before, as they know why a source is out."""
+        outages, heard, watches = _read_recordings(files, self.add_degradation)
+        self.add([o for o in outages if o.source not in self.heard], heard, watches)
 
     def seen_until(self, source: str, began: float) -> float:
-        """When a source next fell silent after an action `began`, or else was last heard."""
+        """Returns when a source next fell silent after an action `began`, or was last heard."""
         later = (since for name, since in self.outages if name == source and since >= began)
         return min(later, default=self.heard.get(source, 0.0))
 
     def within(self, since: float, until: float, now: float) -> Coverage:
-        """That of a period. Time after the last run is a gap if it died, or if `until` asks."""
+        """Cuts it to a period. Time after the last run is a gap if that died, or up to `until`."""
         outages, watched = dict(self.outages), dict[str, Watch]()
         still_out = {outage.source for outage in outages.values() if outage.until is None}
         for name, watch in self.watched.items():
             end = min(until, now) if until < math.inf or not watch.stopped else watch.until
-            if end - watch.until > ALIVE_WITHIN:
+            if end - watch.until > MAX_CHECKPOINT_AGE_S:
                 if name not in still_out:
                     why = STOPPED if watch.stopped else DIED
                     outages[name, watch.until] = Outage(name, watch.until, None, why)
@@ -87,21 +90,21 @@ class Coverage:
             {name: min(at, until) for name, at in self.heard.items() if at >= since},
             watched,
             {
-                key: _part_of(span, since, until)
+                key: _clipped(span, since, until)
                 for key, span in self.degradations.items()
                 if span.since < until and span.until > since
             },
         )
 
-    def _add_degradation(self, span: Degradation) -> None:
-        """A recording notes a span again each time that it grows."""
+    def add_degradation(self, span: Degradation) -> None:
+        """Keeps the longest version of a span, which a recording notes each time that it grows."""
         key = span.source, span.since
         self.degradations[key] = max(span, self.degradations.get(key, span), key=lambda s: s.until)
 
-    def _add(
+    def add(
         self, outages: Iterable[Outage], heard: Mapping[str, float], watches: Iterable[Watch]
     ) -> None:
-        """An older copy of a journal may not know that an outage or a run has ended."""
+        """Merges these in. An older copy of a journal may lack the end of an outage or a run."""
         self.outages |= {o[:2]: o for o in outages if o.until or o[:2] not in self.outages}
         self.heard |= {name: max(at, self.heard.get(name, at)) for name, at in heard.items()}
         # A journal of format 1, and a replayed source, have no more than the last frame's time.
@@ -112,7 +115,7 @@ class Coverage:
             self.watched[watch.source] = later._replace(since=min(watch.since, known.since))
 
 
-def _part_of(span: Degradation, since: float, until: float) -> Degradation:
+def _clipped(span: Degradation, since: float, until: float) -> Degradation:
     since, until = max(span.since, since), min(span.until, until)
     return span._replace(since=since, until=until, lost=span.lost_share * (until - since))
 
@@ -120,7 +123,7 @@ def _part_of(span: Degradation, since: float, until: float) -> Degradation:
 def _read_recordings(
     files: Iterable[Path], on_degradation: Callable[[Degradation], None]
 ) -> tuple[list[Outage], dict[str, float], list[Watch]]:
-    """An outage is where a source gave no frame for longer than its `lost_after`."""
+    """Returns the outages (no frame for over `lost_after`), last frames and watches."""
     outages, heard, marks = list[Outage](), dict[str, float](), dict[str, str]()
     first, last = dict[str, float](), dict[str, float]()
     for file in files:
@@ -140,10 +143,10 @@ def _read_recordings(
                 if mark == SILENCE or source not in marks:
                     marks[source] = mark
                 continue
-            why = WHYS.get(marks.pop(source, ""), WHYS[""])
+            why = OUTAGE_REASONS.get(marks.pop(source, ""), OUTAGE_REASONS[""])
             if unix - heard.get(source, unix) > lost_after[source]:
                 outages.append(Outage(source, heard[source], unix, why))
             heard[source] = unix
     silent = (source for source, mark in marks.items() if mark == SILENCE)
-    outages += [Outage(source, heard[source], None, WHYS[SILENCE]) for source in silent]
+    outages += [Outage(source, heard[source], None, OUTAGE_REASONS[SILENCE]) for source in silent]
     return outages, heard, [Watch(name, first[name], last[name], True) for name in first]

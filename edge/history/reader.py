@@ -1,26 +1,32 @@
 """Reads what happened from journals and recordings."""
 
+import heapq
 import logging
 import math
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
+from itertools import takewhile
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 from edge.config import load_config
 from edge.history.coverage import Coverage
-from edge.history.repeats import Repeats
+from edge.history.pairing import MAX_START_MISMATCH_S
+from edge.history.repeats import RepeatFilter
 from engines.errors import InputError
-from engines.records import EventMessage
-from engines.work.records import Record
-from nodes.storage.journal import FILE, JournalReader, Replay
+from engines.records import EventMessage, Record
+from nodes.storage.journal import ACTIONS, FILE, LONG_S, WORK, JournalReader, Replay
 from nodes.storage.recordings.format import is_recording, read_recorded_events, read_recorded_work
 from nodes.storage.recordings.series import in_order, without_stubs
 
 log = logging.getLogger(__name__)
 
 SQLITE_MAGIC = b"SQLite format 3\0"
+ALL_TIME = -math.inf, math.inf
 
 
 class History:
@@ -34,15 +40,17 @@ class History:
         `events` and `work` give all that bears on the time from `since` to `until`, and may give
         more.
         """
-        files = list(dict.fromkeys(file.resolve() for path in paths for file in _files(path)))
-        self._files, self._period = without_stubs(files), (since, until)
+        files = (file.resolve() for path in paths for file in history_files(path))
+        self._files = without_stubs(list(dict.fromkeys(files)))
         self._journals = [file for file in self._files if not is_recording(file)]
         self._headers = in_order(list(filter(is_recording, self._files)))
         replays: list[Replay] = []
         for journal in self._journals:
             with _reading(journal) as reader:
                 replays += reader.replays()
-        self._repeats = Repeats(replays)
+        self._repeats = RepeatFilter(replays)
+        # Telling a replay from the live run that it repeats takes all of that run's records.
+        self._period = ALL_TIME if self._repeats.recorded_epochs else (since, until)
 
         configured = [load_config(path).by_station for path in paths if _is_config(path)]
         recorded = [header.config.get("by_station") for header in self._headers.values()]
@@ -59,26 +67,29 @@ class History:
         return coverage
 
     def events(self) -> Iterator[EventMessage]:
-        yield from self._repeats.once(partial(self._merged, _events))
+        yield from self._repeats.filter(partial(self._merged, _events))
         if self._repeats.left_out:
             log.info("%d replayed actions repeat others, and count once", self._repeats.left_out)
 
     def work(self) -> Iterator[Record]:
-        return self._repeats.once(partial(self._merged, _work))
+        return self._repeats.filter(partial(self._merged, _work))
 
     def seen_until(self, start: EventMessage) -> float:
-        """The end of an action that has none."""
+        """Returns the Unix time at which to end an action that has no end."""
         return self.coverage.seen_until(start["source"], start["time"])
 
-    def _merged(self, read: Callable[[Path], Iterator[Record]]) -> Iterator[Record]:
-        """Each of a stream once and in its journal's order, even where the files overlap."""
+    def _merged(self, read: Callable[[Path, float, float], Iterator[Any]]) -> Iterator[Any]:
+        """Yields each record of a stream once and in its journal's order, even if files overlap."""
 
         def first(file: Path) -> tuple[str, int]:
-            return next(((record["journal"], record["seq"]) for record in read(file)), ("", 0))
+            return next(((one["journal"], one["seq"]) for one in read(file, *ALL_TIME)), ("", 0))
 
+        firsts = {file: first(file) for file in self._files}
+        copies = Counter(journal for journal, _ in firsts.values())
         newest: dict[tuple[str, str], int] = {}  # by epoch too: a restored journal uses seqs again
-        for file in sorted(self._files, key=first):
-            for record in read(file):
+        for file in sorted(firsts, key=firsts.__getitem__):
+            # An action may start in one copy and end in another, so those are read whole.
+            for record in read(file, *(self._period if copies[firsts[file][0]] == 1 else ALL_TIME)):
                 writer = record["journal"], record.get("epoch", "")
                 if record["seq"] > newest.get(writer, 0):
                     newest[writer] = record["seq"]
@@ -102,7 +113,8 @@ def _is_config(path: Path) -> bool:
     return path.suffix.lower() in (".yaml", ".yml")
 
 
-def _files(path: Path) -> list[Path]:
+def history_files(path: Path) -> list[Path]:
+    """Returns the journal or the recordings that a path stands for."""
     try:
         if _is_config(path):
             journal = load_config(path).state_dir / FILE
@@ -124,25 +136,54 @@ def _files(path: Path) -> list[Path]:
     raise InputError(f"{path} holds neither {FILE} nor a recording: give a pipeline's state_dir")
 
 
-def _events(file: Path) -> Iterator[EventMessage]:
+def _events(file: Path, since: float, until: float) -> Iterator[Any]:
+    """Yields at least both events of each action in a period, in order, and some twice."""
     if is_recording(file):
         yield from read_recorded_events(file)
         return
     with _reading(file) as reader:
-        held, first, last = 0, 0, 0
-        for event in reader.events():
-            held, first, last = held + 1, first or event["seq"], event["seq"]
+        long = [] if (since, until) == ALL_TIME else _long_actions(reader, since, until)
+        near = _events_between(reader, file, since - LONG_S, until + LONG_S)
+        yield from heapq.merge(sorted(long, key=itemgetter("seq")), near, key=itemgetter("seq"))
+
+
+def _events_between(
+    reader: JournalReader, file: Path, since: float, until: float
+) -> Iterator[EventMessage]:
+    """Yields the events of a period, and warns if any among them have been lost."""
+    seqs, held, first = reader.seqs_between(ACTIONS, since, until), 0, 0
+    for event in takewhile(lambda one: one["seq"] in seqs, reader.events(seqs.start - 1)):
+        held, first = held + 1, first or event["seq"]
+        if since <= event["time"] < until:
             yield event
-        if reader.met_damage or (held and max(last, reader.last_seq) - first >= held):
-            log.warning("%s has lost events to damage, so counts are low; see `edge doctor`", file)
+    if reader.met_damage or (held and seqs.stop - first > held):
+        log.warning("%s has lost events to damage, so counts are low; see `edge doctor`", file)
 
 
-def _work(file: Path) -> Iterator[Record]:
+def _long_actions(reader: JournalReader, since: float, until: float) -> list[EventMessage]:
+    """Returns the events of the open actions, and of those over LONG_S that touch the period."""
+    events = reader.open_starts()
+    for end in reader.select(ACTIONS, since=since, long=True):
+        if (began := end["time"] - end["duration"]) < until:
+            first, last = began - MAX_START_MISMATCH_S, began + MAX_START_MISMATCH_S
+            starts = reader.select(
+                ACTIONS, since=first, until=last, source=end["source"], kind="start"
+            )
+            events += [end, *(start for start in starts if start["person"] == end["person"])]
+    return events
+
+
+def _work(file: Path, since: float, until: float) -> Iterator[Any]:
+    """Yields at least the records that touch a period, and all alerts, some of them twice."""
     if is_recording(file):
         yield from read_recorded_work(file)
         return
     with _reading(file) as reader:
-        yield from reader.work_records()
+        if (since, until) == ALL_TIME:
+            yield from reader.work_records()
+        else:
+            near = reader.select(WORK, since=since - LONG_S, until=until)
+            yield from heapq.merge(near, reader.select(WORK, kind="alert"), key=itemgetter("seq"))
         if reader.met_damage:
             log.warning("%s has lost work records to damage; see `edge doctor`", file)
 
@@ -154,7 +195,6 @@ def _reading(file: Path) -> Iterator[JournalReader]:
             yield reader
     except (sqlite3.Error, ValueError) as error:
         raise InputError(
-            f"{file} cannot be read as a journal ({error}). Give a config, a state folder that "
-            "this user may write or a copy of one, or an .mcap recording. Any other take gets a "
-            "journal from `edge replay --publish --config`, and `edge doctor --salvage` mends one"
+            f"{file} cannot be read as a journal ({error}). Give a config, or a state folder that "
+            "this user may write or a copy of one. `edge doctor --salvage` mends a damaged journal"
         ) from error

@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.report.spans import Lane, Spans
+from edge.report.spans import ActionTable, Lane
+from engines.records import PostureRecord
 
 # `share` is that of its time which counts: a trunk may be hidden for part of a minute.
 INTERVAL = np.dtype([(name, np.float64) for name in ("lane", "start", "end", "share")])
 
 
-class Bends:
+class BendIntervals:
     """Collects when each person's trunk was measured, and when it was bent."""
 
     def __init__(self) -> None:
         self.lanes: dict[Lane, int] = {}
         self.measured, self.bent = array("d"), array("d")  # of INTERVAL
 
-    def add(self, posture: Mapping[str, Any]) -> None:
+    def add(self, posture: PostureRecord) -> None:
         if posture["reba"]:
             lane, start = self.lanes.setdefault(Lane.of(posture), len(self.lanes)), posture["time"]
             scored = sum(posture["reba"].values()) / posture["duration"]
@@ -29,13 +30,13 @@ class Bends:
                 self.bent.extend((lane, start + after, start + after + length, 1))
 
 
-class Overlap:
-    """Shares out intervals among the spans that were under way in their lane.
+class Apportioning:
+    """Divides the time of some intervals among the spans that were under way in their lane.
 
     A station's lane has several people's spans at once, which then have equal shares.
     """
 
-    def __init__(self, spans: Spans, lanes: Mapping[Lane, int], intervals: array) -> None:
+    def __init__(self, spans: ActionTable, lanes: Mapping[Lane, int], intervals: array) -> None:
         rows, index = spans.rows, {lane: number for number, lane in enumerate(spans.tracks)}
         own = np.frombuffer(intervals, INTERVAL)
         tracks = [index.get(lane, index.get(lane.station, -1)) for lane in lanes]
@@ -57,7 +58,7 @@ class Overlap:
         self._total = np.append(0, shares.cumsum())
 
     def seconds(self, rows: NDArray[Any]) -> NDArray[np.float64]:
-        """For each of those spans, or of pieces of them."""
+        """Returns the seconds that fall to each of these spans, or pieces of spans."""
         start, end = (
             np.interp(self._place(rows["track"], rows[key]), self._edges, self._total)
             for key in ("start", "end")

@@ -7,8 +7,8 @@ import numpy as np
 from nodes.storage.journal import Degradation
 
 
-def merged(spans: Iterable[Degradation]) -> list[Degradation]:
-    """Oldest first. The journal cuts a long span into pieces, which are joined again here."""
+def merge_degradations(spans: Iterable[Degradation]) -> list[Degradation]:
+    """Joins the pieces into which the journal cuts a long span, and sorts the oldest first."""
     joined: list[Degradation] = []
     for span in sorted(spans, key=lambda span: (span.source, span.since)):
         last = joined[-1] if joined else None
@@ -22,7 +22,7 @@ def merged(spans: Iterable[Degradation]) -> list[Degradation]:
 def outside_gaps(
     spans: Sequence[Degradation], gaps: Sequence[tuple[float, float]]
 ) -> tuple[float, float]:
-    """One source's seconds of being degraded, and those lost to it, beyond its `gaps`."""
+    """Returns one source's degraded seconds outside its `gaps`, and how many of them were lost."""
     since, until, lost = np.array([(s.since, s.until, s.lost) for s in spans]).reshape(-1, 3).T
     overlap = np.zeros(len(spans))
     for first, last in gaps:

@@ -1,7 +1,8 @@
 """The report's tables. docs/report.md defines each figure."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -9,53 +10,65 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from edge.history.coverage import Coverage
-from edge.report.bending import Overlap
-from edge.report.degraded import merged, outside_gaps
-from edge.report.rows import Row, local, ratio
-from edge.report.spans import Spans
+from edge.report.bending import Apportioning
+from edge.report.degraded import merge_degradations, outside_gaps
+from edge.report.rows import Elapsed, Row, local, ratio
+from edge.report.spans import ActionTable
 from edge.report.work import WorkFigures
-from nodes.storage.journal import Degradation, Outage, Watch
+from nodes.storage.journal import Outage
 
 HOUR = 3600
-AT_ONCE = 10_000  # spans that are turned into objects
+ROUNDING_S = 1e-5  # by which an event's `time` may come before its file's first frame
+BATCH_SIZE = 10_000  # spans that are turned into objects at once
 
 
 class Figures:
     """Computes a report's tables from its spans, its coverage and its work."""
 
-    def __init__(self, spans: Spans, coverage: Coverage, work: WorkFigures, by_angle: bool) -> None:
-        """Unless `by_angle` is true, and angles were measured, certain actions count as bent."""
+    def __init__(
+        self,
+        spans: ActionTable,
+        coverage: Coverage,
+        work: WorkFigures,
+        by_angle: bool,
+        undated: Mapping[str, float],
+    ) -> None:
+        """Time is bent by the trunk's angle if `by_angle` and if that was measured, else by action.
+
+        `undated` has the sources that are files, each with the time given to its first frame.
+        """
         self.spans, self.work = spans.by_station() if work.by_station else spans, work
-        self._watched = coverage.watched
+        self.undated, self._watched = undated, coverage.watched
         self._outages = sorted(coverage.outages.values(), key=lambda outage: outage.since)
-        self._degraded = merged(coverage.degradations.values())
-        periods: list[Watch | Outage | Degradation] = [*self._watched.values(), *self._outages]
-        periods += self._degraded
-        known = [t for period in periods for t in (period.since, period.until) if t is not None]
-        instants = np.concatenate([known, spans.rows["start"], spans.rows["end"]])
-        self.since, self.until = float(instants.min()), float(instants.max())
+        self._degraded = merge_degradations(coverage.degradations.values())
+        every, dated = self._instants(leave_out=()), self._instants(leave_out=undated)
+        self.since, self.until = float(every.min()), float(every.max())  # of the timeline
+        self.dates = (float(dated.min()), float(dated.max())) if len(dated) else None
 
         bends = work.bends
         self.by_angle = by_angle and bool(bends.lanes) and len(spans.rows) > 0
         if self.by_angle:
-            self._measured = Overlap(self.spans, bends.lanes, bends.measured)
-            self._bent = Overlap(self.spans, bends.lanes, bends.bent)
+            self._measured = Apportioning(self.spans, bends.lanes, bends.measured)
+            self._bent = Apportioning(self.spans, bends.lanes, bends.bent)
 
     def sheets(self) -> dict[str, Iterable[Row]]:
-        """Every table, by the name of its CSV file. Some can be read only once."""
+        """Returns every table, by the name of its CSV file. Some can be read only once."""
         names = "actions", "people", "sources", "zones", "hours", "gaps", "degraded"
         tables = {name: getattr(self, name) for name in names}
-        return tables | {"spans": self.each_span()} | self.work.sheets(self.gaps)
+        tables |= {"spans": self.each_span()} | self.work.sheets(self.gaps)
+        if self.undated:
+            return {name: map(self._without_false_dates, rows) for name, rows in tables.items()}
+        return tables
 
     @cached_property
     def bent_share(self) -> float | None:
-        """Of the time in which it is known."""
+        """The share of time spent bent, out of the time in which that is known."""
         known = self._measured.seconds(self.spans.rows) if self.by_angle else self.spans.seconds
         return ratio(self.total["bent_seconds"] or 0, known.sum())
 
     @cached_property
     def total(self) -> Row:
-        return self._tally(self.spans, np.zeros(len(self.spans.rows), int), 1)[0]
+        return self._aggregate(self.spans, np.zeros(len(self.spans.rows), int), 1)[0]
 
     @cached_property
     def actions(self) -> list[Row]:
@@ -76,28 +89,28 @@ class Figures:
 
     @cached_property
     def people(self) -> list[Row]:
-        """In the order of the tracks."""
+        """A row for each of the spans' tracks, in their order."""
         rows, tracks = self.spans.rows, self.spans.tracks
         firsts = rows["track"].searchsorted(np.arange(len(tracks)))
         since = np.minimum.reduceat(rows["start"], firsts).tolist()
         until = np.maximum.reduceat(rows["end"], firsts).tolist()
-        tallies = self._tally(self.spans, rows["track"], len(tracks))
+        totals = self._aggregate(self.spans, rows["track"], len(tracks))
         return [
-            track._asdict() | {"first_seen": local(first), "last_seen": local(last)} | tally
-            for track, first, last, tally in zip(tracks, since, until, tallies, strict=True)
+            track._asdict() | {"first_seen": local(first), "last_seen": local(last)} | row
+            for track, first, last, row in zip(tracks, since, until, totals, strict=True)
         ]
 
     @cached_property
     def zones(self) -> list[Row]:
-        """A zone is its source's, as each source has its own floor."""
+        """A row for each zone of each source, since each source has its own floor."""
         spans, names = self.spans, self._source_names
         key = self._source_of_span * len(spans.zones) + spans.rows["zone"]
         used, group = np.unique(key, return_inverse=True)
         table = [
-            {"source": names[source], "zone": spans.zones[zone]} | tally
-            for source, zone, tally in zip(
+            {"source": names[source], "zone": spans.zones[zone]} | row
+            for source, zone, row in zip(
                 *np.divmod(used, len(spans.zones) or 1),
-                self._tally(spans, group, len(used)),
+                self._aggregate(spans, group, len(used)),
                 strict=True,
             )
         ]
@@ -106,20 +119,20 @@ class Figures:
     @cached_property
     def sources(self) -> list[Row]:
         rows, names, table = self.spans.rows, self._source_names, []
-        tallies = self._tally(self.spans, self._source_of_span, len(names))
+        totals = self._aggregate(self.spans, self._source_of_span, len(names))
         for index, name in enumerate(names):
             own = rows[self._source_of_span == index]
-            gaps = [self._ends(outage) for outage in self._outages if outage.source == name]
+            gaps = [self._bounds(outage) for outage in self._outages if outage.source == name]
             watched = self._watched[name][1:3] if name in self._watched else ()
-            faults = [span for span in self._degraded if span.source == name]
-            spans = np.ravel([*gaps, *((span.since, span.until) for span in faults)])
+            degradations = [span for span in self._degraded if span.source == name]
+            spans = np.ravel([*gaps, *((span.since, span.until) for span in degradations)])
             period = np.ptp(np.concatenate([own["start"], own["end"], spans, watched]))
             blind = sum(until - since for since, until in gaps)
-            degraded, lost = outside_gaps(faults, gaps)
+            degraded, lost = outside_gaps(degradations, gaps)
             origins = sorted({t.origin for t in self.spans.tracks if t.source == name})
             table.append(
                 {"source": name, "origin": " ".join(origins) or None}
-                | tallies[index]
+                | totals[index]
                 | {"gaps": len(gaps), "gap_seconds": float(blind)}
                 | {"coverage": ratio(max(period - blind - lost, 0), period)}
                 | {"bent_by": "angle" if self.by_angle else "action"}
@@ -129,16 +142,18 @@ class Figures:
 
     @cached_property
     def hours(self) -> list[Row]:
-        """For each source, each hour of the local clock in which it saw anyone."""
-        shift, names = time.localtime(self.since).tm_gmtoff % HOUR, self._source_names
-        pieces = self.spans.cut_every(HOUR, shift)
-        hour = ((pieces.rows["start"] + shift) // HOUR).astype(np.int64)
-        key = hour * len(names) + self._source_of_track[pieces.rows["track"]]
+        """A row for each source and hour in which it saw anyone. A file's count from its start."""
+        offset, names = time.localtime(self.since).tm_gmtoff, self._source_names
+        origins = [self.undated[n] - ROUNDING_S if n in self.undated else -offset for n in names]
+        shifts = -np.array(origins, float) % HOUR
+        pieces = self.spans.cut_every(HOUR, shifts[self._source_of_track])
+        source = self._source_of_track[pieces.rows["track"]]
+        key = ((pieces.rows["start"] + shifts[source]) // HOUR).astype(int) * len(names) + source
         used, group = np.unique(key, return_inverse=True)
         return [
-            {"hour": local(int(hour) * HOUR - shift), "source": names[source]} | tally
-            for hour, source, tally in zip(
-                *np.divmod(used, len(names)), self._tally(pieces, group, len(used)), strict=True
+            {"hour": local(hour * HOUR - shifts[source]), "source": names[source]} | row
+            for hour, source, row in zip(
+                *np.divmod(used, len(names)), self._aggregate(pieces, group, len(used)), strict=True
             )
         ]
 
@@ -149,7 +164,7 @@ class Figures:
                 "source": outage.source,
                 "since": local(outage.since),
                 "until": None if outage.until is None else local(outage.until),
-                "seconds": self._ends(outage)[1] - outage.since,
+                "seconds": self._bounds(outage)[1] - outage.since,
                 "why": outage.why,
             }
             for outage in self._outages
@@ -173,8 +188,8 @@ class Figures:
     def each_span(self) -> Iterator[Row]:
         spans = self.spans
         order = spans.rows["start"].argsort(kind="stable")
-        for first in range(0, len(order), AT_ONCE):
-            for row in spans.rows[order[first : first + AT_ONCE]].tolist():
+        for first in range(0, len(order), BATCH_SIZE):
+            for row in spans.rows[order[first : first + BATCH_SIZE]].tolist():
                 track, action, zone, start, end, counted, _, confidence, cycle = row
                 yield spans.tracks[track]._asdict() | {
                     "action": spans.actions[action],
@@ -200,11 +215,27 @@ class Figures:
     def _source_of_span(self) -> NDArray[np.int64]:
         return self._source_of_track[self.spans.rows["track"]]
 
-    def _ends(self, outage: Outage) -> tuple[float, float]:
-        return outage.since, self.until if outage.until is None else outage.until
+    def _instants(self, leave_out: Collection[str]) -> NDArray[np.float64]:
+        """Returns the starts and ends of all that is known, except of those sources."""
+        periods: list[Any] = [*self._watched.values(), *self._outages, *self._degraded]
+        ends = [t for one in periods if one.source not in leave_out for t in (one.since, one.until)]
+        is_kept = np.array([track.source not in leave_out for track in self.spans.tracks], bool)
+        rows = self.spans.rows[is_kept[self.spans.rows["track"]]]
+        return np.concatenate([[t for t in ends if t is not None], rows["start"], rows["end"]])
 
-    def _tally(self, spans: Spans, group: NDArray[Any], groups: int) -> list[Row]:
-        """The same figures for each group, where `group` gives each span's."""
+    def _without_false_dates(self, row: Row) -> Row:
+        """Turns each instant in a file's row into the time since the file's first frame."""
+        if (base := self.undated.get(row.get("source", ""))) is None:
+            return row
+        instants = {key: at.timestamp() for key, at in row.items() if isinstance(at, datetime)}
+        return row | {key: Elapsed(round(at - base, 3) + 0.0, base) for key, at in instants.items()}
+
+    def _bounds(self, outage: Outage) -> tuple[float, float]:
+        """Returns an outage's start and end. One that is not over lasts to the report's end."""
+        return outage.since, outage.until or (self.dates[1] if self.dates else self.until)
+
+    def _aggregate(self, spans: ActionTable, group: NDArray[Any], groups: int) -> list[Row]:
+        """Computes the same figures for each of some groups. `group` has each span's."""
 
         def total(weights: ArrayLike) -> NDArray[Any]:
             return np.bincount(group, weights, groups)

@@ -1,13 +1,16 @@
-"""The figures of any period, for `edge report` and the console."""
+"""Reads or analyses a report's inputs, and returns its figures for a period."""
 
 import logging
 import math
 import time
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 from edge.history.reader import History
+from edge.replay.plan import ReplayPlan
 from edge.report.figures import Figures
+from edge.report.files import FileAnalysis, analyze_files
 from edge.report.spans import Roles, pair
 from edge.report.work import WorkFigures
 from engines.errors import InputError
@@ -21,27 +24,32 @@ class NothingToReport(InputError):
 
 def read_figures(
     paths: Sequence[Path],
-    since: float = -math.inf,
-    until: float = math.inf,
+    since: float | None = None,
+    until: float | None = None,
     *,
     by_station: bool = False,
     roles: Mapping[str, tuple[str, ...]] | None = None,
+    plan: ReplayPlan | None = None,
+    runtime: str = "auto",
 ) -> Figures:
-    """From configs, state folders, journals and recordings, between two Unix times.
+    """Computes the figures of what History reads in `paths`, and of the files in `plan`.
 
-    `roles` has the patterns for those of Roles that are not the usual ones.
+    `since` and `until` are Unix times. `roles` has the patterns that differ from Roles' defaults.
     """
-    now, history, roles = time.time(), History(paths), roles or {}  # noqa: TID251
-    spans = pair(history.events(), history.seen_until, Roles(**roles))
+    since, until = -math.inf if since is None else since, math.inf if until is None else until
+    now, history, roles = time.time(), History(paths, since, until), roles or {}  # noqa: TID251
+    files = analyze_files(plan, runtime, history) if plan else FileAnalysis([], [], {})
+    by_station |= history.by_station or bool(plan and plan.site and plan.site.by_station)
+    spans = pair(chain(history.events(), files.events), history.seen_until, Roles(**roles))
     for role in roles:
-        if not spans.players(role):
+        if not spans.actions_in(role):
             log.warning("--%s matches none of %s", role, ", ".join(sorted(spans.actions)))
     spans, coverage = spans.within(since, until), history.coverage.within(since, until, now)
     if not (len(spans.rows) or coverage.outages or coverage.watched):
-        is_cut = math.isfinite(since) or math.isfinite(until)
+        is_cut = plan or math.isfinite(since) or math.isfinite(until)
         raise NothingToReport(
-            f"{paths[0]} holds nothing to report"
+            f"{plan.sources[0].name if plan else paths[0]} holds nothing to report"
             + (" in that period" if is_cut else ": let the pipeline run first")
         )
-    work = WorkFigures(history.work(), since, until, by_station or history.by_station)
-    return Figures(spans, coverage, work, by_angle="bent" not in roles)
+    work = WorkFigures(chain(history.work(), files.records), since, until, by_station)
+    return Figures(spans, coverage, work, "bent" not in roles, files.undated)

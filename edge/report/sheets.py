@@ -1,4 +1,4 @@
-"""The report's tables as CSV, in which a spreadsheet takes no name for a formula or a number."""
+"""Writes tables as CSV, so that a spreadsheet takes no name for a formula or a number."""
 
 import csv
 import re
@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
 from types import SimpleNamespace
-from typing import Any, TextIO
+from typing import Any
 
-from edge.report.rows import Row
+from edge.report.rows import Elapsed, Row
 
 ENCODING = "utf-8-sig"  # without the mark, Excel takes UTF-8 for its own code page
 
@@ -17,13 +17,8 @@ _NUMBER_OR_DATE = re.compile(r"[\s(.$]*\d[\d\s.,:/%)eE+\-]*")
 _PLAIN_NUMBER = re.compile(r"0|[1-9]\d{0,10}")  # which a spreadsheet shows as it is
 
 
-def write_sheet(file: TextIO, rows: Iterable[Row]) -> None:
-    """A table with no row is an empty file."""
-    file.writelines(sheet_lines(rows))
-
-
 def sheet_lines(rows: Iterable[Row]) -> Iterator[str]:
-    """The heading, and then the text of each row."""
+    """Yields the heading's line, and then each row's. A table with no row has neither."""
     line = csv.writer(SimpleNamespace(write=str)).writerow  # which returns what `write` does
     for number, row in enumerate(rows):
         if number == 0:
@@ -36,6 +31,7 @@ def _cell(value: Any) -> Any:
         return _text(value)
     if isinstance(value, datetime):
         return value.isoformat(timespec="milliseconds")
+    value = value.seconds if isinstance(value, Elapsed) else value
     return round(value, 4) if isinstance(value, float) else value
 
 

@@ -1,4 +1,4 @@
-"""Events paired into spans: one person doing one action, from its start to its end."""
+"""The table of a report's actions, held as one NumPy array so that months of them fit."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from edge.history.pairing import pair_events
 from engines.records import EventMessage
 
-SPAN = np.dtype(
+ACTION_ROW = np.dtype(
     [
         ("track", np.int32),
         ("action", np.int32),
@@ -49,7 +49,7 @@ class Lane(NamedTuple):
 
 
 class Roles(NamedTuple):
-    """For each role, the patterns of the actions that play it."""
+    """The patterns of the actions that count as picks, as places, as bent and as reaching high."""
 
     pick: tuple[str, ...] = ("pick", "pick_*")
     place: tuple[str, ...] = ("place", "place_*")
@@ -58,10 +58,10 @@ class Roles(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Spans:
+class ActionTable:
     """All the actions of a report, as one array."""
 
-    rows: NDArray[Any]  # SPAN, by track and then in the order of the events
+    rows: NDArray[Any]  # ACTION_ROW, by track and then in the order of the events
     tracks: list[Lane]
     actions: list[str]
     zones: list[str | None]
@@ -71,24 +71,27 @@ class Spans:
     def seconds(self) -> NDArray[np.float64]:
         return self.rows["end"] - self.rows["start"]
 
-    def players(self, role: str) -> list[str]:
+    def actions_in(self, role: str) -> list[str]:
         patterns = getattr(self.roles, role)
         return [name for name in self.actions if any(fnmatchcase(name, p) for p in patterns)]
 
     def playing(self, role: str) -> Mask:
-        return np.isin(self.rows["action"], list(map(self.actions.index, self.players(role))))
+        """Marks the spans whose action has one of the Roles."""
+        return np.isin(self.rows["action"], list(map(self.actions.index, self.actions_in(role))))
 
-    def within(self, since: float, until: float) -> Spans:
-        """An action is counted in the period in which it starts, so that periods add up."""
+    def within(self, since: float, until: float) -> ActionTable:
+        """Cuts the spans to a period. Each is counted only in the period in which it starts."""
         start, end = self.rows["start"], self.rows["end"]
         rows = self.rows[((end > since) | (start >= since)) & (start < until)]
         rows["counted"] &= rows["start"] >= since
         rows["cycle"][~rows["counted"]] = np.nan
-        rows["start"], rows["end"] = rows["start"].clip(min=since), rows["end"].clip(max=until)
-        return replace(self, rows=rows)._compact()._by_first_sight()
+        table = replace(self, rows=rows)._compact()._sorted_by_first_seen()
+        table.rows["start"] = table.rows["start"].clip(min=since)
+        table.rows["end"] = table.rows["end"].clip(max=until)
+        return table
 
-    def by_station(self) -> Spans:
-        """With all of a source's people in one lane, in which nothing tells them apart."""
+    def by_station(self) -> ActionTable:
+        """Puts all of a source's people in one lane, in which nothing tells them apart."""
         stations: dict[Lane, int] = {}
         lanes = [stations.setdefault(lane.station, len(stations)) for lane in self.tracks]
         rows = self.rows.copy()
@@ -96,19 +99,23 @@ class Spans:
         rows = rows[np.lexsort((rows["start"], rows["track"]))]
         return replace(self, rows=rows, tracks=list(stations))
 
-    def cut_every(self, width: float, shift: float) -> Spans:
-        """Cut wherever time plus `shift` is a multiple of `width`. The first piece is counted."""
+    def cut_every(self, width: float, shifts: NDArray[np.float64]) -> ActionTable:
+        """Cuts spans wherever time plus their track's shift is a multiple of `width`.
+
+        Only the first piece of each is counted.
+        """
+        shift = shifts[self.rows["track"]]
         first = (self.rows["start"] + shift) // width
         pieces = np.maximum(np.ceil((self.rows["end"] + shift) / width) - first, 1).astype(int)
         rows = self.rows.repeat(pieces)
         later = np.arange(len(rows)) - (pieces.cumsum() - pieces).repeat(pieces)
-        edge = (first.repeat(pieces) + later) * width - shift
+        edge = (first.repeat(pieces) + later) * width - shift.repeat(pieces)
         rows["start"] = np.maximum(rows["start"], edge)
         rows["end"] = np.minimum(rows["end"], edge + width)
         rows["counted"][later > 0], rows["cycle"][later > 0] = False, np.nan
         return replace(self, rows=rows)
 
-    def _by_first_sight(self) -> Spans:
+    def _sorted_by_first_seen(self) -> ActionTable:
         first = np.full(len(self.tracks), np.inf)
         np.minimum.at(first, self.rows["track"], self.rows["start"])
         order = first.argsort(kind="stable")
@@ -116,8 +123,8 @@ class Spans:
         rows = self.rows[self.rows["track"].argsort(kind="stable")]
         return replace(self, rows=rows, tracks=[self.tracks[index] for index in order])
 
-    def _compact(self) -> Spans:
-        """Without the names that no span has."""
+    def _compact(self) -> ActionTable:
+        """Drops the tracks, actions and zones that no span has."""
         names = {}
         for column in ("track", "action", "zone"):
             used, self.rows[column] = np.unique(self.rows[column], return_inverse=True)
@@ -127,7 +134,7 @@ class Spans:
 
 def pair(
     events: Iterable[EventMessage], seen_until: Callable[[EventMessage], float], roles: Roles
-) -> Spans:
+) -> ActionTable:
     """Builds the table of actions. `seen_until` gives the end for a start that has none."""
     tracks, actions, zones = dict[tuple[str, str, str], int](), dict[str, int](), dict[Any, int]()
     cells = array("d")  # months of events would not fit as objects
@@ -144,16 +151,16 @@ def pair(
             )
         )
 
-    columns = np.frombuffer(cells).reshape(-1, len(SPAN.descr)).T
-    rows = np.rec.fromarrays(list(columns), dtype=SPAN).view(np.ndarray)
+    columns = np.frombuffer(cells).reshape(-1, len(ACTION_ROW.descr)).T
+    rows = np.rec.fromarrays(list(columns), dtype=ACTION_ROW).view(np.ndarray)
     rows = rows[rows["track"].argsort(kind="stable")]
-    spans = Spans(rows, list(map(Lane._make, tracks)), list(actions), list(zones), roles)
+    spans = ActionTable(rows, list(map(Lane._make, tracks)), list(actions), list(zones), roles)
     _time_cycles(spans)
     return spans
 
 
-def _time_cycles(spans: Spans) -> None:
-    """From a pick's start to the end of the next place, with no pick or lost sight between."""
+def _time_cycles(spans: ActionTable) -> None:
+    """Times each pick to the end of the next place, if no pick or loss of sight lies between."""
     rows, picking = spans.rows, spans.playing("pick")
     visit = (~rows["counted"] | (np.diff(rows["track"], prepend=-1) != 0)).cumsum()
     handling = np.flatnonzero(picking | spans.playing("place"))

@@ -1,22 +1,30 @@
 """`edge report`."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
 from typer import Argument, Option
 
+from edge.api.arguments import as_number, as_unix_time
+from edge.commands.flags.common import Delay, Fuse, RuntimeName
+from edge.commands.flags.hints import with_hints
 from edge.display import printable
+from edge.replay.plan import plan_replay
+from edge.report.files import sort_inputs
 from edge.report.page import render
 from edge.report.period import NothingToReport, read_figures
-from edge.report.sheets import ENCODING, write_sheet
+from edge.report.sheets import ENCODING, sheet_lines
 from edge.report.spans import Roles
 from engines.disk.atomic import replacing
 from engines.errors import InputError
+from nodes.files.hints import Hints
+from nodes.storage.recordings.format import is_recording
 
+FROM_HELP = "A date, as 2026-03-02T06:00. For a file, which has none, its t in seconds."
+CONFIG_HELP = "Its zones, bins, procedures and rules, for the files and recordings."
+MODEL_HELP = "For the files and recordings. Default: the recording's, or warehouse."
 BENT_HELP = "Those that count as bent, in place of the trunk's angle or where none was measured."
 
 
@@ -26,32 +34,52 @@ def _role(name: str, text: str) -> Any:
     return Option(metavar="PATTERN", help=f"{text} Default: {usual}.", rich_help_panel=panel)
 
 
+@with_hints
 def report(
     paths: Annotated[
         list[Path],
-        Argument(metavar="PATH…", help="A config, a state folder, a journal, or recordings."),
+        Argument(metavar="PATH…", help="Configs, state folders, journals, or any recordings."),
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The page.")] = Path("report.html"),
     csv: Annotated[Path | None, Option(metavar="FOLDER", help="Write CSV files too.")] = None,
-    start: Annotated[str | None, Option("--from", metavar="DATE", help="2026-03-02T06:00")] = None,
-    end: Annotated[str | None, Option("--to", metavar="DATE", help="Stop before this.")] = None,
+    start: Annotated[str | None, Option("--from", metavar="DATE|T", help=FROM_HELP)] = None,
+    end: Annotated[str | None, Option("--to", metavar="DATE|T", help="Stop before this.")] = None,
     by_station: Annotated[bool, Option("--by-station", help="Give no figure by person.")] = False,
+    config: Annotated[Path | None, Option(metavar="FILE", help=CONFIG_HELP)] = None,
+    model: Annotated[str | None, Option(metavar="NAME|FOLDER", help=MODEL_HELP)] = None,
+    fuse: Fuse = False,
+    runtime: RuntimeName = "auto",
+    delay: Delay = None,
     pick: Annotated[list[str] | None, _role("pick", "The actions that are picks.")] = None,
     place: Annotated[list[str] | None, _role("place", "Those that are places.")] = None,
     bent: Annotated[list[str] | None, _role("bent", BENT_HELP)] = None,
     high: Annotated[list[str] | None, _role("high", "Those done reaching high.")] = None,
+    *,
+    hints: Hints,
 ) -> None:
-    """Turn a journal or a recording into one HTML page for an analyst."""
-    since, until = _instant("--from", start, -math.inf), _instant("--to", end, math.inf)
-    if since >= until:
-        raise InputError(f"--from {start} --to {end} spans nothing: --to must be the later")
+    """Turn journals, recordings, joints or videos into one HTML page for an analyst."""
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out}: the page's name ends in .html; --csv FOLDER gives CSV")
     patterns = {"pick": pick, "place": place, "bent": bent, "high": high}
-    given = {role: tuple(names) for role, names in patterns.items() if names}
+    roles = {role: tuple(names) for role, names in patterns.items() if names}
+    flags: dict[str, Any] = {"config": config, "model": model, "delay": delay, "fuse": fuse}
+    reanalyze = bool(config or model or fuse or delay is not None)
+    histories, takes = sort_inputs(paths, reanalyze)
+    if not takes and (reanalyze or hints != Hints()):
+        raise InputError(f"{paths[0]} is analysed already: leave out the flags that are for files")
 
+    undated = [take for take in takes if fuse or not is_recording(take)]
+    if undated and (start or end) and (histories or undated != takes):
+        raise InputError(f"{undated[0]} has no date: report it apart, or leave out --from and --to")
+    limits = _limit("--from", start, bool(undated)), _limit("--to", end, bool(undated))
+    if limits[0] is not None and limits[1] is not None and limits[0] >= limits[1]:
+        raise InputError(f"--from {start} --to {end} spans nothing: --to must be the later")
+    (since, until), (first, last) = ((None, None), limits) if undated else (limits, (None, None))
+    plan = plan_replay(takes, hints, start=first, end=last, **flags) if takes else None
     try:
-        figures = read_figures(paths, since, until, by_station=by_station, roles=given)
+        figures = read_figures(
+            histories, since, until, by_station=by_station, roles=roles, plan=plan, runtime=runtime
+        )
     except NothingToReport as error:
         raise InputError(f"{error}: widen --from and --to") if start or end else error from None
 
@@ -62,18 +90,17 @@ def report(
     if csv:
         for name, rows in figures.sheets().items():
             with _writing(csv / f"{name}.csv", ENCODING) as file:
-                write_sheet(file, rows)
+                file.writelines(sheet_lines(rows))
 
 
-def _instant(flag: str, text: str | None, otherwise: float) -> float:
+def _limit(flag: str, text: str | None, is_of_file: bool) -> float | None:
+    """Parses --from or --to, as a file's `t` or as a date."""
+    if not (text and is_of_file):
+        return as_unix_time(text or None, flag)
     try:
-        return (
-            datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp() if text else otherwise
-        )
-    except (ValueError, OverflowError) as error:
-        raise InputError(
-            f"{flag} {text}: write a date as 2026-03-02 or 2026-03-02T06:00"
-        ) from error
+        return as_number(float(text), flag)
+    except ValueError as error:
+        raise InputError(f"{flag} {text}: a file has no date, so give its t in seconds") from error
 
 
 @contextmanager

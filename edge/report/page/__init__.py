@@ -20,12 +20,14 @@ from edge.view.palette import colours
 
 HERE = Path(__file__).parent
 SCRIPTS = ("tables.js", "timeline.js")  # which become one module
-CYCLE_BARS = 30  # at most
+MAX_HISTOGRAM_BARS = 30
 
 
 def render(figures: Figures, title: str) -> str:
     pages = Environment(loader=FileSystemLoader(HERE), autoescape=True, undefined=StrictUndefined)
-    pages.filters |= {name: getattr(text, name) for name in ("lasting", "number", "share", "clock")}
+    pages.filters |= {
+        name: getattr(text, name) for name in ("duration", "number", "share", "clock")
+    }
     script = "".join((HERE / name).read_text("utf-8") for name in SCRIPTS)
     palette, sheets = colours(figures.spans.actions), figures.sheets()
     tables = {
@@ -37,8 +39,7 @@ def render(figures: Figures, title: str) -> str:
     return pages.get_template("page.html").render(
         title=title,
         figures=figures,
-        since=local(figures.since),
-        until=local(figures.until),
+        dates=[local(unix) for unix in figures.dates or ()],
         colours=palette,
         cycles=_histogram(figures),
         tables=tables,
@@ -49,13 +50,13 @@ def render(figures: Figures, title: str) -> str:
 
 
 def _histogram(figures: Figures) -> list[dict[str, Any]]:
-    """The last bar holds all that is longer, so that one stray cycle cannot flatten the rest."""
+    """Bins the pick-to-place times. The last bar holds the outliers, which would flatten it."""
     cycles = figures.spans.rows["cycle"][figures.spans.rows["cycle"] >= 0]
     if not len(cycles):
         return []
     usual = max(np.percentile(cycles, 98, method="higher"), 1)
     widths = (step * 10.0**power for power in range(-1, 10) for step in (1, 2, 5))
-    width = next(width for width in widths if usual / width < CYCLE_BARS - 1)
+    width = next(width for width in widths if usual / width < MAX_HISTOGRAM_BARS - 1)
     counts = np.bincount(np.minimum(cycles / width + 1e-6, usual // width + 1).astype(int))
     return [
         {

@@ -1,4 +1,4 @@
-"""Which of its CSV file's columns each of the page's tables shows, and how."""
+"""Chooses and formats the columns that the page shows of each table."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -7,9 +7,9 @@ from markupsafe import Markup
 
 from edge.report.figures import Figures
 from edge.report.page.tables import Column, TableLayout
-from edge.report.page.text import clock, decimal, lasting, number, share, words
+from edge.report.page.text import clock, decimal, duration, number, share, words
 from edge.report.rows import Row
-from engines.work.records import RAN_ITS_COURSE
+from engines.records import NORMAL_ENDINGS
 
 _LINK = Markup(
     '<a href="#timeline" data-start="{}" data-seconds="{}" data-source="{}" data-person="{}">{}</a>'
@@ -34,14 +34,14 @@ def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, T
     def bar(row: Row) -> str:
         return _BAR.format(share(row["seconds"], longest or 1), palette[row["action"]])
 
-    tally = [
-        _figure("seconds", "In view", lasting),
+    totals = [
+        _figure("seconds", "In view", duration),
         _figure("picks", "Picks"),
         _figure("picks_per_hour", "Picks an hour"),
         _figure("places", "Places"),
-        _figure("cycle_median", "Pick to place", lasting),
-        _figure("bent_seconds", "Bent" if figures.by_angle else "Low actions", lasting),
-        _figure("high_seconds", "Reaching high", lasting),
+        _figure("cycle_median", "Pick to place", duration),
+        _figure("bent_seconds", "Bent" if figures.by_angle else "Low actions", duration),
+        _figure("high_seconds", "Reaching high", duration),
     ]
     stations = figures.work.by_station
     people = [
@@ -49,13 +49,13 @@ def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, T
         Column(
             "first_seen", "First seen", lambda _: Markup('<canvas height="20"></canvas>'), "lane"
         ),
-        *(column for column in tally if column.key != "places"),
+        *(column for column in totals if column.key != "places"),
     ]
     actions = [
         _name("action"),
         _figure("count", "Count"),
-        _figure("median_seconds", "Median", lasting),
-        _figure("seconds", "Time", lasting),
+        _figure("median_seconds", "Median", duration),
+        _figure("seconds", "Time", duration),
         _figure("share", "Share", share),
         Column("", "", bar, "bar"),
     ]
@@ -65,13 +65,13 @@ def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, T
     )
     coverage = [
         _figure("gaps", "Gaps"),
-        _figure("degraded_seconds", "Degraded", lasting),
+        _figure("degraded_seconds", "Degraded", duration),
         _figure("coverage", "Coverage", share),
     ]
     span = [_name("source"), _name("why", style="text"), _when("since", "From")]
     degraded = [
         *span,
-        _figure("seconds", "Length", lasting),
+        _figure("seconds", "Length", duration),
         _figure("lost_share", "Counted as lost", share),
     ]
     gaps = [
@@ -80,15 +80,15 @@ def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, T
             "until", "To", lambda row: clock(row["until"]) if row["until"] else "not ended", "when"
         ),
         Column(
-            "seconds", "Length", lambda r: "at least " * (not r["until"]) + lasting(r["seconds"])
+            "seconds", "Length", lambda r: "at least " * (not r["until"]) + duration(r["seconds"])
         ),
     ]
     return {
         "people": TableLayout("Stations" if stations else "People", people, whole=True),
         "actions": TableLayout("Actions", actions),
-        "zones": TableLayout("Zones", [zone, _name("source"), *tally]),
-        "sources": TableLayout("Sources", [_name("source"), _name("origin"), *tally, *coverage]),
-        "hours": TableLayout("Hours", [hour, _name("source"), *tally]),
+        "zones": TableLayout("Zones", [zone, _name("source"), *totals]),
+        "sources": TableLayout("Sources", [_name("source"), _name("origin"), *totals, *coverage]),
+        "hours": TableLayout("Hours", [hour, _name("source"), *totals]),
         "gaps": TableLayout("Gaps", gaps),
         "degraded": TableLayout("Degraded", degraded),
     }
@@ -103,22 +103,22 @@ def _study_layouts(figures: Figures) -> dict[str, TableLayout]:
         return _SPREAD.format(*(share(part, longest or 1) for part in parts)) if parts else ""
 
     def outcome(row: Row) -> str:
-        broken = [] if row["reason"] in RAN_ITS_COURSE else [f"broken off ({row['reason']})"]
-        told = [f"{key} {row[key]}" for key in ("skipped", "repeated", "unseen") if row[key]]
+        broken = [] if row["reason"] in NORMAL_ENDINGS else [f"broken off ({row['reason']})"]
+        remarks = [f"{key} {row[key]}" for key in ("skipped", "repeated", "unseen") if row[key]]
         if row["partly_seen"] and not row["unseen"]:
-            told.append("partly seen")
-        return ", ".join((["complete"] if row["complete"] else broken) + told)
+            remarks.append("partly seen")
+        return ", ".join((["complete"] if row["complete"] else broken) + remarks)
 
     def between(row: Row) -> str:
         return f"{row['after']} and {row['before']}" if row["within_cycle"] else "two cycles"
 
-    def stood(row: Row) -> str:
-        return lasting(row["seconds"]) if row["cleared"] else "not cleared"
+    def open_for(row: Row) -> str:
+        return duration(row["seconds"]) if row["cleared"] else "not cleared"
 
     where, who = [_name("source"), _name("procedure")], [_name("person"), _name("worker")]
-    length = _figure("seconds", "Length", lasting)
+    length = _figure("seconds", "Length", duration)
     spreads = {"min": "Least", "p10": "10%", "median": "Median", "p90": "90%", "max": "Most"}
-    times = [_figure(f"{key}_seconds", heading, lasting) for key, heading in spreads.items()]
+    times = [_figure(f"{key}_seconds", heading, duration) for key, heading in spreads.items()]
     counts = {"cycles": "Cycles", "complete": "Complete", "with_skips": "With skips"}
     counts |= {"partly_seen": "Partly seen", "broken_off": "Broken off"}
     passes = [_figure(*count) for count in counts.items()]
@@ -136,10 +136,10 @@ def _study_layouts(figures: Figures) -> dict[str, TableLayout]:
     rules = [
         _figure("alerts", "Alerts"),
         _figure("standing", "Not cleared"),
-        _figure("seconds", "Stood for", lasting),
+        _figure("seconds", "Stood for", duration),
         _when("last_raised", "Last", None),
     ]
-    alert = [_name("rule"), _name("text", "What", "text"), Column("seconds", "Stood for", stood)]
+    alert = [_name("rule"), _name("text", "What", "text"), Column("seconds", "Stood for", open_for)]
     pause = Column("after", "Between", between, "text")
     return {
         "procedures": TableLayout("Procedures", [*where, *passes, *times[1:4]]),
@@ -158,7 +158,7 @@ def _study_layouts(figures: Figures) -> dict[str, TableLayout]:
 
 def _strain_layouts() -> dict[str, TableLayout]:
     scores = [
-        _figure("scored_seconds", "Scored", lasting),
+        _figure("scored_seconds", "Scored", duration),
         _figure("bent_share", "Bent", share),
         _range("reba_median", "Median REBA", number),
         _range("reba_max", "Highest REBA", number),
@@ -204,7 +204,7 @@ def _longest_step(row: Row) -> str:
     if row["longest_step"] is None:
         return words(None)
     return Markup("{} <small>{}</small>").format(
-        words(row["longest_step"]), lasting(row["longest_step_seconds"])
+        words(row["longest_step"]), duration(row["longest_step_seconds"])
     )
 
 
@@ -212,15 +212,15 @@ def _name(key: str, heading: str = "", style: str = "name") -> Column:
     return Column(key, heading or key.capitalize(), lambda row: words(row[key]), style)
 
 
-def _figure(key: str, heading: str, word: Callable[[Any], str] = number) -> Column:
-    return Column(key, heading, lambda row: word(row[key]))
+def _figure(key: str, heading: str, formatter: Callable[[Any], str] = number) -> Column:
+    return Column(key, heading, lambda row: formatter(row[key]))
 
 
-def _range(key: str, heading: str, word: Callable[[Any], str]) -> Column:
-    """From the figure were every hidden part at its best, to that with each at its worst."""
+def _range(key: str, heading: str, formatter: Callable[[Any], str]) -> Column:
+    """A column of ranges, from a figure with hidden limbs at their best to that at their worst."""
 
     def show(row: Row) -> str:
-        least, most = word(row[f"{key}_least"]), word(row[key])
+        least, most = formatter(row[f"{key}_least"]), formatter(row[key])
         return most if least == most else f"{least.removesuffix('%')}–{most}"
 
     return Column(key, heading, show)
@@ -234,6 +234,6 @@ def _when(key: str, heading: str, length: str | None = "seconds") -> Column:
 
 
 def _link(row: Row, key: str, seconds: Any, text: str) -> str:
-    """Into the timeline."""
+    """Returns a link that shows the row's instant `key` in the timeline."""
     who = row["source"], row.get("person") or ""
     return _LINK.format(row[key].timestamp(), round(seconds or 0, 2), *who, text)

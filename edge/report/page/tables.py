@@ -1,22 +1,23 @@
-"""A table of the page. Each row is worded once, here, and tables.js only orders and finds rows."""
+"""Renders the rows of the page's tables. tables.js only sorts, filters and saves them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from edge.report.rows import Row
+from edge.report.rows import Elapsed, Row
 from edge.report.sheets import sheet_lines
 
-PAGE = 25  # rows on the screen at once
-MOST_ROWS = 5000  # of a table that the page holds
+PAGE_SIZE, RANKED_PAGE_SIZE = 25, 10  # rows on the screen at once
+MAX_ROWS = 5000  # of a table that the page holds
 
 _CELL = Markup('<td class="{}">{}')
 
 
 class Column(NamedTuple):
-    """It sorts by the row's `key`, and shows what `show` makes of the row."""
+    """A column that sorts by the row's `key`, and shows what `show` makes of the row."""
 
     key: str
     heading: str
@@ -29,18 +30,18 @@ class TableLayout(NamedTuple):
 
     noun: str
     columns: Sequence[Column]
-    ranked: bool = False  # the gravest come first, and only one page of it is printed
+    ranked: bool = False  # the worst come first, and only one page of it is printed
     whole: bool = False  # the page holds it however long it is
 
 
 class PageTable:
-    """Some rows under a layout."""
+    """One table as the page holds it: its first rows, and the columns that they fill."""
 
     def __init__(self, layout: TableLayout, rows: Iterable[Row]) -> None:
         rows = iter(rows)
-        self.rows = list(islice(rows, None if layout.whole else MOST_ROWS))
+        self.rows = list(islice(rows, None if layout.whole else MAX_ROWS))
         self.left_out = sum(1 for _ in rows)
-        self.layout, self.page = layout, 10 if layout.ranked else PAGE
+        self.layout, self.page = layout, RANKED_PAGE_SIZE if layout.ranked else PAGE_SIZE
         # Few sites have badges or marks, and a report by station has no people.
         sometimes = {"person", "worker", "marks"}
         self.columns = [
@@ -64,19 +65,22 @@ class PageTable:
             "heading": heading,
             "csv": lines,
             "html": list(map(self.html, self.rows)),
-            "words": [_words(row, searched) for row in self.rows],
-            "keys": [_keys([row.get(column.key) for row in self.rows]) for column in self.columns],
+            "words": [_search_text(row, searched) for row in self.rows],
+            "keys": [
+                _sort_keys([row.get(column.key) for row in self.rows]) for column in self.columns
+            ],
         }
 
 
-def _words(row: Row, columns: Sequence[Column]) -> str:
+def _search_text(row: Row, columns: Sequence[Column]) -> str:
     lane = "/".join(filter(None, (row.get("source"), row.get("person"))))
     return "\n".join([lane, *(str(row.get(column.key) or "") for column in columns)]).lower()
 
 
-def _keys(values: Sequence[Any]) -> list[Any]:
-    """Names as they are. For the rest, each one's rank less the one before, which packs well."""
+def _sort_keys(values: Sequence[Any]) -> list[Any]:
+    """Returns names as they are, and other values as differences of rank, which compress well."""
     if any(isinstance(value, str) for value in values):
         return list(values)
+    values = [v.timestamp() if isinstance(v, datetime | Elapsed) else v for v in values]
     ranks = {value: rank for rank, value in enumerate(sorted(set(values) - {None}), 1)}
     return [b - a for a, b in pairwise([0, *(ranks.get(value, 0) for value in values)])]

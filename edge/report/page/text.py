@@ -1,13 +1,14 @@
-"""Figures as the page words them. What has no value is a dash."""
+"""Formats figures for the page. What has no value is a dash."""
 
 from datetime import datetime
 
 from markupsafe import Markup
 
 from edge.report.figures import HOUR
+from edge.report.rows import Elapsed
 
 
-def lasting(seconds: float | None) -> str:
+def duration(seconds: float | None) -> str:
     if seconds is None:
         return "–"
     if seconds < 59.95:
@@ -29,10 +30,13 @@ def share(part: float | None, whole: float = 1) -> str:
     return "–" if part is None or not whole else f"{part / whole:.1%}"
 
 
-def clock(instant: datetime | None) -> str:
+def clock(instant: datetime | Elapsed | None) -> str:
+    if isinstance(instant, Elapsed):
+        minutes, seconds = divmod(int(instant.seconds), 60)
+        return f"+{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     return "–" if instant is None else f"{instant:%Y-%m-%d %H:%M:%S}"
 
 
 def words(text: str | None) -> str:
-    """With leave to break a line after an underscore."""
+    """Escapes a name, and lets the browser break its line after an underscore."""
     return Markup("_<wbr>").join((text or "–").split("_"))

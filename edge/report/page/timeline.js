@@ -29,9 +29,15 @@ const view = { from: 0, to: 0, marked: null }; // `marked` is what a link pointe
 // Time, as the clock of the machine that made the report had it.
 
 const offset = (unix) => data.offsets.findLast(([since], n) => since <= unix || n === 0)[1];
-const clock = (unix) =>
-  new Date((unix + offset(unix)) * 1000).toISOString().slice(0, 19).replace("T", " ");
 const two = (value) => String(value).padStart(2, "0");
+const bases = new Map(data.undated); // a file has no date, so its times count from its first frame
+
+function clock(unix, lane) {
+  const base = lane ? bases.get(lane.source) : data.dated ? undefined : data.since;
+  if (base === undefined) return new Date((unix + offset(unix)) * 1000).toISOString().slice(0, 19).replace("T", " ");
+  const whole = Math.max(Math.floor(unix - base + 0.001), 0);
+  return `+${Math.floor(whole / HOUR)}:${two(Math.floor(whole / MINUTE) % 60)}:${two(whole % MINUTE)}`;
+}
 
 function lasting(seconds) {
   if (seconds < 59.95) return `${seconds.toFixed(1)} s`;
@@ -83,10 +89,10 @@ function tellOf(lane, unix, slack) {
   const at = near.filter((span) => starts[span] <= unix && unix < ends[span]);
   const told = (at.length ? at.slice(0, 5) : near.slice(0, 1)).map((span) => {
     const zone = data.zones[data.zone[span]], { name } = data.actions[data.action[span]];
-    const when = `${clock(starts[span])}, ${lasting(ends[span] - starts[span])}`;
+    const when = `${clock(starts[span], lane)}, ${lasting(ends[span] - starts[span])}`;
     return `${name}${zone === null ? "" : ` in ${zone}`}\n${when}`;
   });
-  return told.join("\n") || `Not in view\n${clock(unix)}`;
+  return told.join("\n") || `Not in view\n${clock(unix, lane)}`;
 }
 
 // Each pixel has its actions stacked by their share of it, so that no zoom hides a short one.
@@ -94,7 +100,7 @@ function drawLane(canvas, width, lane, stretched) {
   const range = stretched ? { from: lane.first, to: Math.max(lane.last, lane.first + 0.1) } : view;
   const { pen, height, x, fill } = strip(canvas, width, (...at) => tellOf(lane, ...at), range);
   fill(FAINT, 0, width);
-  if (stretched) canvas.parentNode.dataset.date = clock(lane.first);
+  if (stretched) canvas.parentNode.dataset.date = clock(lane.first, lane);
   const shares = data.actions.map(() => new Float64Array(width)), seen = new Float64Array(width);
   for (const span of spansIn(range, lane)) {
     const left = Math.max(x(starts[span]), 0), right = Math.min(x(ends[span]), width);
@@ -156,7 +162,7 @@ function drawAxis(width) {
   $("axis").replaceChildren();
   for (const edge of marks.edges) {
     const [date, time] = clock(edge).split(" "), share = (edge - view.from) / (view.to - view.from);
-    const text = time === "00:00:00" ? date : time.slice(0, marks.width < MINUTE ? 8 : 5);
+    const text = !time || time === "00:00:00" ? date : time.slice(0, marks.width < MINUTE ? 8 : 5);
     if (share < 0 || share * width + text.length * 6.5 + 4 > width) continue;
     const label = Object.assign(document.createElement("span"), { textContent: text });
     label.style.left = `${100 * share}%`;

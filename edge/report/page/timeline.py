@@ -1,4 +1,4 @@
-"""What timeline.js draws."""
+"""The data that timeline.js draws."""
 
 import math
 import time
@@ -9,22 +9,25 @@ from typing import Any
 import numpy as np
 
 from edge.report.figures import HOUR, Figures
-from edge.report.page.tables import MOST_ROWS
-from edge.report.rows import local
+from edge.report.page.tables import MAX_ROWS
 
-TICKS = 100  # a second
+TICKS_PER_S = 100
 
 
 def timeline(figures: Figures, palette: Mapping[str, str]) -> dict[str, Any]:
-    """Spans are columns of small differences, which pack into about two bytes a span."""
+    """Returns the data, with spans as columns of differences that compress to two bytes each."""
     spans, rows = figures.spans, figures.spans.rows
-    start, end = (np.rint((rows[k] - figures.since) * TICKS).astype(int) for k in ("start", "end"))
+    start, end = (
+        np.rint((rows[k] - figures.since) * TICKS_PER_S).astype(int) for k in ("start", "end")
+    )
     lengths = np.bincount(rows["track"], minlength=len(spans.tracks)).tolist()
     return {
         "since": figures.since,
         "until": figures.until,
-        "ticks": TICKS,
-        "offsets": _offsets(figures),
+        "ticks": TICKS_PER_S,
+        "offsets": _offsets(figures) if figures.dates else [(0.0, -figures.since)],
+        "dated": bool(figures.dates),
+        "undated": list(figures.undated.items()),
         "actions": [{"name": action, "colour": palette[action]} for action in spans.actions],
         "order": list(map(spans.actions.index, palette)),
         "zones": spans.zones,
@@ -45,20 +48,20 @@ def timeline(figures: Figures, palette: Mapping[str, str]) -> dict[str, Any]:
         "degraded": [
             {"source": span["source"], "why": f"degraded, {span['why']}", "start": at}
             | {"end": at + span["seconds"]}
-            for span in islice(figures.degraded, MOST_ROWS)
+            for span in islice(figures.degraded, MAX_ROWS)
             for at in [span["since"].timestamp()]
         ],
         "alerts": [
             {"source": alert["source"], "why": f"{alert['rule']}, {alert['text']}", "start": at}
-            | {"end": (alert["cleared"] or local(figures.until)).timestamp()}
-            for alert in islice(figures.work.alerts.each(), MOST_ROWS)
+            | {"end": alert["cleared"].timestamp() if alert["cleared"] else figures.until}
+            for alert in islice(figures.work.alerts.each(), MAX_ROWS)
             for at in [alert["raised"].timestamp()]
         ],
     }
 
 
 def _offsets(figures: Figures) -> list[tuple[float, int]]:
-    """When the local clock changes its offset, so that every reader sees the same times."""
+    """Lists the local clock's offsets from UTC, so that every reader sees the same times."""
     changes = [(0.0, time.localtime(figures.since).tm_gmtoff)]
     for unix in range(math.ceil(figures.since / HOUR) * HOUR, int(figures.until) + 1, HOUR):
         if (offset := time.localtime(unix).tm_gmtoff) != changes[-1][1]:

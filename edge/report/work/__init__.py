@@ -1,41 +1,40 @@
 """The report's tables of the work stream. docs/report.md defines each figure."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
-from edge.report.bending import Bends
+from edge.report.bending import BendIntervals
 from edge.report.rows import Row
 from edge.report.work.alerts import Alerts
 from edge.report.work.strain import Strain
 from edge.report.work.time_study import TimeStudy
+from engines.records import Record
 
 
 class WorkFigures:
-    """Reads the records once. Each counts in the period in which it began."""
+    """Computes the tables from the work records. Each counts in the period in which it began."""
 
     def __init__(
-        self, records: Iterable[Mapping[str, Any]], since: float, until: float, by_station: bool
+        self, records: Iterable[Record], since: float, until: float, by_station: bool
     ) -> None:
         self.study, self.alerts, self.strain = TimeStudy(), Alerts(since, until), Strain()
-        self.bends, self.by_station = Bends(), by_station
-        counted = {
-            "cycle": self.study.add,
-            "posture": self.strain.add_posture,
-            "lift": self.strain.add_lift,
-        }
+        self.bends, self.by_station = BendIntervals(), by_station
         for record in records:
-            kind, time = record["type"], record["time"]
-            if kind == "posture" and time < until and time + record["duration"] > since:
-                self.bends.add(record)
-            if kind == "alert":
+            is_within = since <= record["time"] < until
+            if record["type"] == "alert":
                 self.alerts.add(record)
-            elif kind in counted and since <= time < until:
-                counted[kind](record)
-            if kind != "mark" and since <= time < until:
-                self.by_station |= record["person"] is None
+            elif record["type"] == "cycle" and is_within:
+                self.study.add(record)
+            elif record["type"] == "lift" and is_within:
+                self.strain.add_lift(record)
+            elif record["type"] == "posture":
+                if since - record["duration"] < record["time"] < until:
+                    self.bends.add(record)
+                if is_within:
+                    self.strain.add_posture(record)
+            self.by_station |= is_within and record["type"] != "mark" and record["person"] is None
 
     def sheets(self, gaps: Sequence[Row]) -> dict[str, Iterable[Row]]:
-        """Some can be read only once, since months of their rows would not fit in memory."""
+        """Returns the tables. Some can be read only once, since months of rows would not fit."""
         sheets: dict[str, Iterable[Row]] = {
             "procedures": self.study.procedures(),
             "steps": self.study.steps(),
@@ -50,9 +49,9 @@ class WorkFigures:
             "lifts": self.strain.lifts(),
         }
         return (
-            {name: _nameless(rows) for name, rows in sheets.items()} if self.by_station else sheets
+            {name: _anonymous(rows) for name, rows in sheets.items()} if self.by_station else sheets
         )
 
 
-def _nameless(rows: Iterable[Row]) -> Iterator[Row]:
+def _anonymous(rows: Iterable[Row]) -> Iterator[Row]:
     return (row | dict.fromkeys(row.keys() & {"person", "worker"}) for row in rows)

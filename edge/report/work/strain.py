@@ -3,13 +3,14 @@
 import math
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from edge.report.rows import Row, local, ratio
+from engines.records import LiftRecord, PostureRecord, PostureSummary
 
-HIGH = {"reba": 8, "rula": 5}  # the scores from which each method asks for a change soon
+HIGH_SCORES = {"reba": 8, "rula": 5}  # the scores from which each method asks for a change soon
 _FIGURES = (
     "time", "duration", "rwl", "load_kg", "index", "rwl_at_most", "lifts_per_minute", "hours",
 )  # fmt: skip
@@ -44,32 +45,32 @@ class Lift(NamedTuple):
 
     @property
     def is_unmeasured(self) -> bool:
-        """It has no limit, and what was seen does not show that it is over one."""
+        """Whether it has no limit, and what was seen does not show that it is over one."""
         return self.rwl is None and not self.is_over_its_limit
 
 
 class Exposure:
-    """The seconds at each score, summed over `posture` records or their steps."""
+    """The seconds at each score, with hidden parts at their worst (upper) and best (lower)."""
 
     def __init__(self) -> None:
         self._seconds = self._bent = 0.0
-        self._most, self._least = (
-            {method: defaultdict[int, float](float) for method in HIGH} for _ in range(2)
+        self._upper, self._lower = (
+            {method: defaultdict[int, float](float) for method in HIGH_SCORES} for _ in range(2)
         )
 
-    def add(self, scores: Mapping[str, Any]) -> None:
+    def add(self, scores: PostureSummary) -> None:
         self._seconds, self._bent = self._seconds + scores["duration"], self._bent + scores["bent"]
-        for sums, given in ((self._most, scores), (self._least, scores.get("least", scores))):
-            for method in HIGH:
-                for score, seconds in given[method].items():
+        for sums, given in ((self._upper, scores), (self._lower, scores.get("least", scores))):
+            for method, seconds_at in (("reba", given["reba"]), ("rula", given["rula"])):
+                for score, seconds in seconds_at.items():
                     sums[method][int(score)] += seconds
 
     def row(self) -> Row:
-        scored = math.fsum(self._most["reba"].values())
+        scored = math.fsum(self._upper["reba"].values())
         row: Row = {"seconds": self._seconds, "scored_seconds": scored}
         row["bent_share"] = ratio(self._bent, scored)
-        for method, high in HIGH.items():
-            for suffix, at in (("", self._most[method]), ("_least", self._least[method])):
+        for method, high in HIGH_SCORES.items():
+            for suffix, at in (("", self._upper[method]), ("_least", self._lower[method])):
                 ranked = zip(sorted(at), accumulate(at[s] for s in sorted(at)), strict=True)
                 median = next((score for score, below in ranked if below >= scored / 2), None)
                 time_high = math.fsum(seconds for score, seconds in at.items() if score >= high)
@@ -89,18 +90,19 @@ class Strain:
         self._assumed = defaultdict[str, set[str]](set)
         self._lifts: list[Lift] = []
 
-    def add_posture(self, record: Mapping[str, Any]) -> None:
+    def add_posture(self, record: PostureRecord) -> None:
         source = record["source"]
         self._stations[source].add(record)
         self._assumed[source].update(record["assumed"])
         for step in record["steps"]:
             self._steps[source, step["procedure"], step["step"]].add(step)
         highest = max(map(int, record["reba"]), default=0)
-        if highest > self._worst.get(source, (0, 0))[0]:
+        if record["worst"] is not None and highest > self._worst.get(source, (0, 0))[0]:
             self._worst[source] = highest, record["worst"] + record["time"] - record["t"]
 
-    def add_lift(self, record: Mapping[str, Any]) -> None:
-        hands = tuple((record[f"{end}_hands"] or {}).get(measure) for end, measure in _HANDS)
+    def add_lift(self, record: LiftRecord) -> None:
+        ends: Any = {"origin": record["origin_hands"], "destination": record["destination_hands"]}
+        hands = tuple((ends[end] or {}).get(measure) for end, measure in _HANDS)
         who = sys.intern(record["source"]), record["person"], record.get("worker")
         figures = map(record.get, _FIGURES)
         assumed = sys.intern(" ".join(record["assumed"]))
@@ -123,7 +125,7 @@ class Strain:
             }
 
     def steps(self) -> list[Row]:
-        """The hardest first."""
+        """Returns a row for each step, the hardest first."""
         table = [
             {"source": source, "procedure": procedure, "step": step} | exposure.row()
             for (source, procedure, step), exposure in sorted(self._steps.items())
@@ -131,14 +133,14 @@ class Strain:
         return sorted(table, key=lambda r: (-(r["reba_high_share"] or 0), -(r["reba_max"] or 0)))
 
     def lifts(self) -> Iterator[Row]:
-        """Those farthest over their limit first, then the unmeasured, then by the lowest limit."""
+        """Yields those farthest over their limit first, then the unmeasured, then the rest."""
 
-        def ease(lift: Lift) -> tuple[float, ...]:
+        def rank(lift: Lift) -> tuple[float, ...]:
             group = 0 if lift.is_over_its_limit else 1 if lift.is_unmeasured else 2
             limit = (lift.rwl_at_most or math.inf) if lift.rwl is None else lift.rwl
             return group, -(lift.load_kg or 0) / limit if limit else -math.inf, limit
 
-        for lift in sorted(self._lifts, key=ease):
+        for lift in sorted(self._lifts, key=rank):
             yield {
                 "source": lift.source,
                 "person": lift.person,

@@ -3,17 +3,17 @@
 import math
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from edge.report.rows import Row, local, ratio
+from engines.records import NORMAL_ENDINGS, CycleRecord, is_partly_seen
 from engines.work.marks.keys import names_a_worker
-from engines.work.records import RAN_ITS_COURSE, is_partly_seen
 
-SHORTEST_PAUSE = 1.0  # seconds
+MIN_PAUSE_S = 1.0
 OUTCOMES = ("complete", "with_skips", "partly_seen", "broken_off")
 
 
@@ -51,7 +51,7 @@ class Cycle(NamedTuple):
         return OUTCOMES[truths.index(True)]
 
     def step_times(self) -> dict[str, float]:
-        """A step that was gone back to has the time of all its visits."""
+        """Returns each step's time, summed over its visits."""
         times = defaultdict[str, float](float)
         for visit in self.visits:
             times[visit.step] += visit.seconds
@@ -64,7 +64,7 @@ class TimeStudy:
     def __init__(self) -> None:
         self._cycles = defaultdict[tuple[str, str], list[Cycle]](list)  # by source and procedure
 
-    def add(self, record: Mapping[str, Any]) -> None:
+    def add(self, record: CycleRecord) -> None:
         who = record["source"], record["procedure"], record["person"], record.get("worker")
         offset = record["time"] - record["t"]
         visits = (
@@ -91,14 +91,14 @@ class TimeStudy:
                 "procedure": procedure,
                 "cycles": len(cycles),
                 **{outcome: outcomes[outcome] for outcome in OUTCOMES},
-            } | _spread(times)
+            } | _statistics(times)
 
     def steps(self) -> Iterator[Row]:
-        """In the order in which they are usually done."""
+        """Yields a row for each step, in the order in which they are usually done."""
         for (source, procedure), cycles in sorted(self._cycles.items()):
             times, places = defaultdict[str, list[float]](list), defaultdict[str, list[int]](list)
             for cycle in cycles:
-                whole = cycle.complete or cycle.reason in RAN_ITS_COURSE
+                whole = cycle.complete or cycle.reason in NORMAL_ENDINGS
                 cut_short = None if whole else cycle.visits[-1].step
                 for place, (step, seconds) in enumerate(cycle.step_times().items()):
                     places[step].append(place)
@@ -107,10 +107,10 @@ class TimeStudy:
             for step in sorted(places, key=lambda step: float(np.mean(places[step]))):
                 counts = {"count": len(places[step]), "repeated": repeats[step]}
                 named = {"source": source, "procedure": procedure, "step": step}
-                yield named | counts | _spread(times[step])
+                yield named | counts | _statistics(times[step])
 
     def slowest(self) -> Iterator[Row]:
-        """Those that were partly seen come last, and have no times."""
+        """Yields the cycles, the slowest first. Those partly seen come last, with no times."""
         for cycle in sorted(self._all(), key=lambda cycle: (cycle.partly_seen, -cycle.seconds)):
             times = {} if cycle.partly_seen else cycle.step_times()
             longest = max(times, key=times.__getitem__, default=None)
@@ -152,7 +152,7 @@ class TimeStudy:
         return sorted(table, key=lambda row: -row["skipped"])
 
     def pauses(self, gaps: Sequence[Row]) -> Iterator[Row]:
-        """The longest first. Time in which a source was blind is no pause."""
+        """Yields the pauses, the longest first. Time in which a source was blind is no pause."""
         pauses = []
         for (source, _), cycles in self._cycles.items():
             own = [gap for gap in gaps if gap["source"] == source]
@@ -161,7 +161,7 @@ class TimeStudy:
             for cycle, before, after, start, within in _pauses(cycles):
                 earlier = starts.searchsorted(after.start)
                 blind = earlier and ends[earlier - 1] > start
-                if after.start - start >= SHORTEST_PAUSE and not blind:
+                if after.start - start >= MIN_PAUSE_S and not blind:
                     pauses.append((after.start - start, start, before, after, within, cycle))
         for seconds, start, before, after, within, cycle in sorted(pauses, key=lambda p: -p[0]):
             yield cycle.named | {
@@ -177,7 +177,7 @@ class TimeStudy:
 
 
 def _pauses(cycles: Sequence[Cycle]) -> Iterator[tuple[Cycle, StepVisit, StepVisit, float, bool]]:
-    """Between a cycle's steps, and wherever the station had no such cycle under way.
+    """Yields the time between a cycle's steps, and that in which no such cycle was under way.
 
     Unseen work may lie in or beside a cycle that was partly seen, so there is no pause there.
     """
@@ -191,7 +191,7 @@ def _pauses(cycles: Sequence[Cycle]) -> Iterator[tuple[Cycle, StepVisit, StepVis
             latest, busy_until = cycle, cycle.start + cycle.seconds
 
 
-def _spread(times: Sequence[float]) -> Row:
+def _statistics(times: Sequence[float]) -> Row:
     quantiles = {"min": 0, "p10": 0.1, "median": 0.5, "p90": 0.9, "max": 1}
     values = np.quantile(times, list(quantiles.values())).tolist() if times else [None] * 5
     return {f"{name}_seconds": value for name, value in zip(quantiles, values, strict=True)} | {

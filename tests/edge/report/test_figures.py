@@ -119,13 +119,15 @@ def test_names_stay_text_in_a_spreadsheet(tmp_path, reported):
 
 def test_bad_input_names_its_cure_and_writes_nothing(tmp_path, shift):
     (tmp_path / "take.csv").write_text("t,pelvis_x\n" * 100)
+    (tmp_path / "take.sqlite3").write_text("t,pelvis_x\n" * 100)
     (tmp_path / "cut.mcap").write_bytes(b"\x89MCAP0\r\n")
     (tmp_path / "new.yaml").write_text("state_dir: nowhere")
     (tmp_path / "empty").mkdir()
     for path, flags, cure in [
         ("missing", {}, "No such file"),
         ("empty", {}, "give a pipeline's state_dir"),
-        ("take.csv", {}, "cannot be read as a journal"),
+        ("take.csv", {}, "take.csv"),
+        ("take.sqlite3", {}, "cannot be read as a journal"),
         ("cut.mcap", {}, "no recording"),
         ("new.yaml", {}, "run it first"),
         (write_journal(tmp_path / "unused", []), {}, "let the pipeline run"),

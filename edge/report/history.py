@@ -1,1 +1,0 @@
-from edge.history.reader import History  # noqa: F401  # TEMPORARY
