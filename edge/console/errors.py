@@ -1,10 +1,10 @@
-"""Refusals that have an HTTP status of their own. Any other InputError is a 400."""
+"""The error that gives a response an HTTP status of its own. Any other InputError is a 400."""
 
 from engines.errors import InputError
 
 
-class Refusal(InputError):
-    """A request that is turned down, with a message for the user."""
+class HttpError(InputError):
+    """A request that is refused, with a message for the user."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""The console's small JSON files, and telling when any file has changed."""
+"""Reads and writes the console's small JSON files, and detects changes to any file."""
 
 import json
 from pathlib import Path
@@ -8,20 +8,21 @@ from engines.disk.atomic import replacing
 from engines.errors import InputError
 
 
-def stamp(path: Path) -> str:
-    """Differs whenever the file has been written or replaced. Empty if there is none."""
+def file_stamp(path: Path) -> str:
+    """Returns text that changes whenever the file is written or replaced, or "" if it is absent."""
     try:
-        found = path.stat()
+        status = path.stat()
     except OSError:
         return ""
-    return f"{found.st_ino}-{found.st_size}-{found.st_mtime_ns}"
+    return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}"
 
 
-def read_json(path: Path, otherwise: Any = None) -> Any:
+def read_json(path: Path, default: Any = None) -> Any:
+    """Returns the file's content, or `default` if there is no such file."""
     try:
         return json.loads(path.read_bytes())
     except FileNotFoundError:
-        return otherwise
+        return default
     except ValueError as error:
         raise InputError(f"{path} is damaged ({error}): restore it, or delete it") from error
 

@@ -1,4 +1,4 @@
-"""Slow work, each piece in a process of its own, so that the page stays quick and can cancel it."""
+"""Runs slow jobs in processes of their own, so that the page stays quick and can cancel them."""
 
 import json
 import logging
@@ -19,12 +19,13 @@ from typing import Any
 log = logging.getLogger(__name__)
 
 QUEUES = {"review": 2, "background": 1, "setup": 2, "report": 1, "teach": 1}  # jobs at once
-KEPT = 200  # jobs that are over
-GRACE = 5.0  # seconds between SIGTERM and SIGKILL
+MAX_FINISHED_JOBS = 200  # that are remembered
+MAX_NOTES = 20
+KILL_AFTER_S = 5.0  # between SIGTERM and SIGKILL
 
 
 class Job:
-    """One call of a function, as edge/console/task.py makes it."""
+    """One call of a function in a child process, whose side of it is edge/console/task.py."""
 
     def __init__(self, function: Callable[..., Any], arguments: dict[str, Any]) -> None:
         self._call = {"function": f"{function.__module__}:{function.__name__}", **arguments}
@@ -33,16 +34,17 @@ class Job:
         self.error: str | None = None
         self.result: Any = None
         self.notes: list[str] = []
-        self.over, self.ended = threading.Event(), math.inf  # the latter on the monotonic clock
+        self.finished, self.finished_at = threading.Event(), math.inf  # monotonic
         self._lock = threading.Lock()
         self._process: subprocess.Popen[str] | None = None
 
     def describe(self) -> dict[str, Any]:
+        """Returns the job's state as the page shows it."""
         names = ("state", "text", "progress", "error", "result", "notes")
         with self._lock:
-            told = {name: getattr(self, name) for name in names}
-            stopping = self.state == "cancelled" and not self.over.is_set()
-        return told | {"state": "running", "text": "Stopping"} if stopping else told
+            fields = {name: getattr(self, name) for name in names}
+            stopping = self.state == "cancelled" and not self.finished.is_set()
+        return fields | {"state": "running", "text": "Stopping"} if stopping else fields
 
     def run(self, scratch: Path) -> None:
         with self._lock:
@@ -52,7 +54,7 @@ class Job:
         status = None
         try:
             with TemporaryDirectory(prefix="edge-", dir=scratch) as own:
-                status = self._follow(own)
+                status = self._run_process(own)
         except OSError as error:
             self.error = str(error)
         with self._lock:
@@ -62,24 +64,25 @@ class Job:
                 self.error = self.error or f"it ended with status {status}; see the console's log"
                 self.state = "failed"
                 log.warning("%s", self.error)
-            self.ended = time.monotonic()
-            self.over.set()
+            self.finished_at = time.monotonic()
+            self.finished.set()
 
     def cancel(self) -> None:
+        """Stops the job's whole process group, and waits for that."""
         with self._lock:
             if self.state == "waiting":
-                self.over.set()
+                self.finished.set()
             if self.state in ("waiting", "running"):
                 self.state = "cancelled"
         for number in (signal.SIGTERM, signal.SIGKILL):
-            if self._process and not self.over.is_set():
+            if self._process and not self.finished.is_set():
                 try:
                     os.killpg(self._process.pid, number)
                 except ProcessLookupError:  # it has yet to make its group
                     self._process.send_signal(number)
-            self.over.wait(GRACE)
+            self.finished.wait(KILL_AFTER_S)
 
-    def _follow(self, scratch: str) -> int:
+    def _run_process(self, scratch: str) -> int:
         command, pipe = [sys.executable, "-m", "edge.console.task"], subprocess.PIPE
         with self._lock:
             if self.state != "running":
@@ -89,16 +92,16 @@ class Job:
             assert process.stdin and process.stdout
             print(json.dumps(self._call | {"scratch": scratch}), file=process.stdin, flush=True)
             for line in process.stdout:
-                told = json.loads(line)
-                if (note := told.pop("note", None)) and note not in self.notes:
-                    self.notes = [*self.notes, note][:20]
-                vars(self).update(told)
+                fields = json.loads(line)
+                if (note := fields.pop("note", None)) and note not in self.notes:
+                    self.notes = [*self.notes, note][:MAX_NOTES]
+                vars(self).update(fields)
             process.wait()
         return process.wait()
 
 
 class Jobs:
-    """The jobs by key. A key has one job under way at a time."""
+    """Queues jobs, and finds them by key. A key has one job under way at a time."""
 
     def __init__(self, scratch: Path) -> None:
         self._scratch, self._lock = scratch, threading.Lock()
@@ -106,12 +109,13 @@ class Jobs:
         self._queues = {name: ThreadPoolExecutor(size, name) for name, size in QUEUES.items()}
 
     def start(self, queue: str, key: str, function: Callable[..., Any], **arguments: Any) -> Job:
-        """One that waits already takes its place in this queue too, and runs in the quicker."""
+        """Queues a job. One that waits under this key joins this queue too, and runs only once."""
         with self._lock:
             job = self._jobs.pop(key, None)
-            if not job or job.over.is_set():
+            if not job or job.finished.is_set():
                 job = Job(function, arguments)
-            for old in [k for k, one in self._jobs.items() if one.over.is_set()][:-KEPT]:
+            finished = [name for name, one in self._jobs.items() if one.finished.is_set()]
+            for old in finished[:-MAX_FINISHED_JOBS]:
                 del self._jobs[old]
             self._jobs[key] = job
         self._queues[queue].submit(job.run, self._scratch)
@@ -128,7 +132,7 @@ class Jobs:
             job.cancel()
 
     def forget(self, job: Job) -> None:
-        """For one whose result is large."""
+        """Drops a job at once, to free the memory of a large result."""
         with self._lock:
             self._jobs = {key: one for key, one in self._jobs.items() if one is not job}
 

@@ -8,14 +8,14 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
-from edge.console.errors import Refusal
+from edge.console.errors import HttpError
 from edge.console.workspace import Workspace
 from edge.pipeline.state_dir import is_locked
 
 log = logging.getLogger(__name__)
 
-STOPS_WITHIN = 20.0  # seconds
-SHOWN = 6  # lines of its log
+STOP_TIMEOUT_S = 20.0
+MAX_LOG_LINES = 6  # that the page shows of a pipeline that has failed
 
 
 class Runner:
@@ -47,8 +47,8 @@ class Runner:
             if self.is_running:
                 return
             if is_locked(self._workspace.config.state_dir):
-                raise Refusal(409, "this config's pipeline is running already, started elsewhere")
-            self._log, self._stopped = deque(maxlen=SHOWN), False
+                raise HttpError(409, "this config's pipeline is running already, started elsewhere")
+            self._log, self._stopped = deque(maxlen=MAX_LOG_LINES), False
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "edge", "run", "--config", self._workspace.path, "--json"],
                 stdin=subprocess.DEVNULL,
@@ -56,7 +56,9 @@ class Runner:
                 stderr=subprocess.PIPE,
                 errors="replace",
             )
-            threading.Thread(target=_pass_on, args=(self._process, self._log), daemon=True).start()
+            threading.Thread(
+                target=_relay_log, args=(self._process, self._log), daemon=True
+            ).start()
 
     def stop(self) -> None:
         self._check_allowed()
@@ -65,7 +67,7 @@ class Runner:
                 self._stopped = True
                 self._process.terminate()
                 with suppress(subprocess.TimeoutExpired):
-                    self._process.wait(STOPS_WITHIN)
+                    self._process.wait(STOP_TIMEOUT_S)
                 self._process.kill()
                 self._process.wait()
 
@@ -76,11 +78,11 @@ class Runner:
 
     def _check_allowed(self) -> None:
         if not self.allowed:
-            raise Refusal(409, "this console does not run the pipeline: start it with --run")
+            raise HttpError(409, "this console does not run the pipeline: start it with --run")
 
 
-def _pass_on(process: subprocess.Popen[str], kept: deque[str]) -> None:
+def _relay_log(process: subprocess.Popen[str], tail: deque[str]) -> None:
     for line in process.stderr or ():
-        kept.append(line.rstrip())
+        tail.append(line.rstrip())
         with suppress(OSError):
             sys.stderr.write(line)

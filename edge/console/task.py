@@ -1,4 +1,4 @@
-"""A job's process. It reads one call from standard input, and tells of it in lines of JSON.
+"""A job's process. It reads one call from standard input, and reports on it in lines of JSON.
 
 It runs at the lowest priority, so that the pipeline always goes first, and ends with the console.
 """
@@ -18,31 +18,36 @@ from edge.signals import exit_when_stopped
 from engines.disk.private import UMASK
 from engines.errors import InputError, PipelineError
 
+PROGRESS_INTERVAL_S = 0.2
+
 
 class Task(logging.Handler):
-    """What a job's function is given first. Warnings that it logs become notes for the user."""
+    """A job function's first argument. It sends progress and logged warnings to the page."""
 
     def __init__(self, out: TextIO, scratch: Path) -> None:
         super().__init__(logging.WARNING)
         self.scratch = scratch  # on the console's disk, and deleted however the job ends
-        self._out, self._told = out, ("", 0.0)
+        self._out, self._last_progress = out, ("", 0.0)
 
     def progress(self, text: str, share: float | None = None) -> None:
-        if text != self._told[0] or time.monotonic() - self._told[1] > 0.2:
-            self._told = text, time.monotonic()
-            self.tell(text=text, progress=share and min(max(share, 0), 1))
+        """Shows what the job is doing, and the share of it that is done if that is known."""
+        last_text, sent_at = self._last_progress
+        if text != last_text or time.monotonic() - sent_at > PROGRESS_INTERVAL_S:
+            self._last_progress = text, time.monotonic()
+            self.send(text=text, progress=share and min(max(share, 0), 1))
 
-    def tell(self, **fields: Any) -> None:
+    def send(self, **fields: Any) -> None:
+        """Sets these attributes of the console's Job."""
         print(json.dumps(fields), file=self._out, flush=True)
 
     def emit(self, record: logging.LogRecord) -> None:
         from edge.logs import without_passwords
 
         if record.name != "py.warnings":
-            self.tell(note=without_passwords(record.getMessage()))
+            self.send(note=without_passwords(record.getMessage()))
 
 
-def _end_with_the_console() -> None:
+def _exit_with_console() -> None:
     os.read(0, 1)
     os.killpg(0, signal.SIGTERM)
 
@@ -58,15 +63,15 @@ def main() -> None:
     if not (line := sys.stdin.readline()):
         return
     call = json.loads(line)
-    threading.Thread(target=_end_with_the_console, daemon=True).start()
+    threading.Thread(target=_exit_with_console, daemon=True).start()
     from edge.logs import log_to, without_passwords
 
     log_to(task := Task(out, Path(call.pop("scratch"))))
     module, function = call.pop("function").split(":")
     try:
-        task.tell(result=getattr(import_module(module), function)(task, **call))
+        task.send(result=getattr(import_module(module), function)(task, **call))
     except (InputError, PipelineError, OSError) as error:
-        task.tell(error=without_passwords(str(error)))
+        task.send(error=without_passwords(str(error)))
         sys.exit(1)
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.config import Config, load_with_model
-from edge.console.files import stamp
+from edge.console.files import file_stamp
 from engines.dest.model import Model
 from engines.disk.private import make_private_folder, make_private_if_public, private_opener
 from engines.errors import InputError
 from engines.model_folder import CARD
 
 
-class Loaded(NamedTuple):
+class LoadedConfig(NamedTuple):
     """A config with its model."""
 
     config: Config
@@ -27,7 +27,7 @@ def default_folder(config: Path) -> Path:
 
 
 class Workspace:
-    """Follows the config file as it changes. While that is broken, its last good form stands."""
+    """Reloads the config when its file changes, and keeps the last good one while it is broken."""
 
     def __init__(self, path: Path, folder: Path) -> None:
         self.path, self.folder = path.absolute(), folder.absolute()
@@ -35,20 +35,20 @@ class Workspace:
             self.folder / name for name in ("uploads", "models", "cache", "scratch")
         )
         self.workers = self.folder / "workers.json"  # the names that were typed under Teach
-        self.fault: str | None = None
+        self.error: str | None = None  # why the file cannot be loaded as it is now
         self._lock, self._loaded = threading.Lock(), self._load()
-        self._seen = self._stamps()
-        self._claim()
+        self._last_stamps = self._stamps()
+        self._lock_folder()
 
     @property
-    def loaded(self) -> Loaded:
+    def loaded(self) -> LoadedConfig:
         with self._lock:
-            if self._seen != (seen := self._stamps()):
-                self._seen = seen
+            if self._last_stamps != (stamps := self._stamps()):
+                self._last_stamps = stamps
                 try:
-                    self._loaded, self.fault = self._load(), None
+                    self._loaded, self.error = self._load(), None
                 except InputError as error:
-                    self.fault = str(error)
+                    self.error = str(error)
             return self._loaded
 
     @property
@@ -56,28 +56,28 @@ class Workspace:
         return self.loaded.config
 
     def as_in_config(self, path: Path) -> str:
-        """Relative where it can be, so that the config and the folder can be moved together."""
+        """Makes a path relative to the config if it can, so that both can be moved together."""
         inside = path.is_relative_to(self.path.parent)
         return str(path.relative_to(self.path.parent) if inside else path)
 
-    def _load(self) -> Loaded:
+    def _load(self) -> LoadedConfig:
         config, model = load_with_model(self.path)
-        return Loaded(config, model, model.sha256)
+        return LoadedConfig(config, model, model.sha256)
 
     def _stamps(self) -> tuple[str, str]:
-        return stamp(self.path), stamp(self._loaded.model.folder / CARD)
+        return file_stamp(self.path), file_stamp(self._loaded.model.folder / CARD)
 
-    def _claim(self) -> None:
-        """Edits are put in order within one process, so a folder has one console."""
+    def _lock_folder(self) -> None:
+        """Makes the folder and locks it, since edits are serialised only within one process."""
         try:
             make_private_folder(self.folder)
-            self._held = open(self.folder / "lock", "ab", opener=private_opener)  # noqa: SIM115
-            fcntl.flock(self._held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._lock_file = open(self.folder / "lock", "ab", opener=private_opener)  # noqa: SIM115
+            fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             for left in self.scratch.glob("edge-*"):
                 shutil.rmtree(left, ignore_errors=True)
             for folder in (self.uploads, self.models, self.cache, self.scratch):
                 make_private_folder(folder)
-            self._close_to_others()
+            self._make_private()
         except BlockingIOError as error:
             raise InputError(
                 f"another console is using {self.folder}: open its page, or stop it"
@@ -87,8 +87,8 @@ class Workspace:
                 f"{self.folder}: {error.strerror}; give a --folder that can be written"
             ) from error
 
-    def _close_to_others(self) -> None:
-        """An earlier release left its files open to every user.
+    def _make_private(self) -> None:
+        """Takes other users' access away from the files that an earlier release left open to all.
 
         A `--folder` may hold other things too, so there only the console's own are closed.
         """

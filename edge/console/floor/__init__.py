@@ -1,1 +1,1 @@
-"""What is happening now, and what the journal says has happened."""
+"""The Floor page: what is happening now, and the journal's history and report."""

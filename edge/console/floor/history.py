@@ -1,4 +1,4 @@
-"""A page of the journal's events, alerts or cycles, the newest first."""
+"""Reads a page of the journal's events, alerts or cycles, the newest first."""
 
 import sqlite3
 from bisect import bisect_left
@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 from engines.errors import InputError
+from engines.records import EventMessage
 from nodes.storage.journal import ACTIONS, FILE, WORK, JournalReader
 
 Kind = Literal["alerts", "cycles", "events"]
 
-PAGE = 50
-AT_ONCE = 500
-MOST_READ = 10_000  # for one page, which may then be short
-SLACK = 200  # records: one is numbered when it is sent, which may be well after it began
+PAGE_SIZE = 50
+BATCH_SIZE = 500
+MAX_SCANNED = 10_000  # for one page, which may then be short
+SEQ_MARGIN = 200  # records: one is numbered when it is sent, which may be well after it began
 
-WANTED: dict[Kind, Callable[[dict[str, Any]], bool]] = {
+FILTERS: dict[Kind, Callable[[Any], bool]] = {
     "alerts": lambda record: record["type"] == "alert" and record["state"] == "raised",
     "cycles": lambda record: record["type"] == "cycle",
     "events": lambda event: event["kind"] == "end",  # which knows how long it took
@@ -27,29 +28,29 @@ WANTED: dict[Kind, Callable[[dict[str, Any]], bool]] = {
 def read_history(
     state_dir: Path, kind: Kind, source: str | None, before: int | None, until: float | None
 ) -> dict[str, Any]:
-    """What lies `before` a seq and `until` a Unix time. `next` is the next page's `before`."""
+    """Returns the `items` before a seq and up to a Unix time, and the `next` page's `before`."""
     if not (state_dir / FILE).exists():
         return {"items": [], "next": None}
-    stream, items = ACTIONS if kind == "events" else WORK, list[dict[str, Any]]()
+    stream, items = ACTIONS if kind == "events" else WORK, list[Any]()
     try:
         with closing(JournalReader(state_dir)) as journal:
             first, end = journal.first(stream), journal.newest(stream) + 1
             if before is None and until is not None:
-                before = _first_after(journal, stream, range(first, end), until) + SLACK
+                before = _first_after(journal, stream, range(first, end), until) + SEQ_MARGIN
             end = min(end, before or end)
-            last_resort = max(end - MOST_READ, first)
-            while end > last_resort and len(items) < PAGE:
-                start = max(end - AT_ONCE, first)
+            lowest = max(end - MAX_SCANNED, first)
+            while end > lowest and len(items) < PAGE_SIZE:
+                start = max(end - BATCH_SIZE, first)
                 for record in reversed(journal.after(start - 1, end - start, stream)):
-                    item = _from_its_start(record) if kind == "events" else record
+                    item = _dated_by_start(record) if kind == "events" else record
                     in_time = record["seq"] < end and (until is None or item["time"] <= until)
-                    if in_time and source in (None, record["source"]) and WANTED[kind](record):
+                    if in_time and source in (None, record["source"]) and FILTERS[kind](record):
                         items.append(item)
                 end = start
     except sqlite3.Error as error:
         raise InputError(f"the journal cannot be read ({error}): run `edge doctor`") from error
-    end = items[PAGE - 1]["seq"] if len(items) > PAGE else end
-    return {"items": items[:PAGE], "next": end if end > first else None}
+    end = items[PAGE_SIZE - 1]["seq"] if len(items) > PAGE_SIZE else end
+    return {"items": items[:PAGE_SIZE], "next": end if end > first else None}
 
 
 def _first_after(journal: JournalReader, stream: str, seqs: range, time: float) -> int:
@@ -59,6 +60,6 @@ def _first_after(journal: JournalReader, stream: str, seqs: range, time: float) 
     return seqs.start + bisect_left(seqs, True, key=is_after)
 
 
-def _from_its_start(event: dict[str, Any]) -> dict[str, Any]:
-    lasted = event.get("duration", 0)
-    return event | {"t": event["t"] - lasted, "time": event["time"] - lasted}
+def _dated_by_start(event: EventMessage) -> EventMessage:
+    duration = event.get("duration", 0)
+    return event | {"t": event["t"] - duration, "time": event["time"] - duration}

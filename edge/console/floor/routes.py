@@ -1,13 +1,14 @@
 """The Floor page's requests."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 from starlette.responses import JSONResponse, Response
 
-from edge.console.errors import Refusal
+from edge.console.errors import HttpError
 from edge.console.floor.history import Kind, read_history
-from edge.console.floor.live import Live
+from edge.console.floor.live import LiveFeed
 from edge.console.floor.work_log import WorkLog
 from edge.console.runner import Runner
 from edge.console.workspace import Workspace
@@ -16,74 +17,43 @@ from edge.view.palette import colours
 from engines.settings import Settings
 from engines.work.marks.keys import ACK
 
-MOST_PEOPLE, MOST_ALERTS = 12, 6  # that are sent for one station
+MAX_PEOPLE, MAX_ALERTS = 12, 6  # that are sent for one station
 
 UnixTime = Annotated[float | None, Query(ge=0, le=1e11)]
 
 
 class Acknowledgement(Settings):
-    """Of a source's alerts from one seq to another."""
+    """A request to acknowledge a source's alerts from one seq to another."""
 
     source: str
     first: int
     last: int
 
 
-def floor_routes(workspace: Workspace, live: Live, work_log: WorkLog, runner: Runner) -> APIRouter:
+def floor_routes(
+    workspace: Workspace, live: LiveFeed, work_log: WorkLog, runner: Runner
+) -> APIRouter:
     router = APIRouter()
-
-    def station(name: str, health: dict[str, Any], drawn: bool) -> dict[str, Any]:
-        people, alerts = live.people(name, MOST_PEOPLE) if drawn else [], work_log.alerts(name)
-        can_see = health.get("state") in ("ok", "degraded")
-        return {
-            "name": name,
-            "state": health.get("state", "offline"),
-            "why": health.get("why"),
-            "origin": health.get("origin"),
-            "count": health.get("people", 0),
-            "people": people if can_see else [],
-            "alerts": alerts[:MOST_ALERTS],
-            "alert_count": len(alerts),
-            "unacknowledged": sum(not alert["acknowledged"] for alert in alerts),
-            "cycles": work_log.cycles(name),
-        }
 
     @router.get("/api/floor")
     def floor(people: bool = True) -> Response:
-        (config, model, _), status = workspace.loaded, live.status
-        sources = status["sources"] if status else config.emitters
-        health = status["sources"] if status and status["ready"] else {}
-        sensors = {name for one in config.stations for name in one.sources}
-        running = status["model"] if status else {"name": model.card.name, "actions": []}
-        faults = [workspace.fault, status and status.get("journal_error")]
-        faults.append(status and (status.get("recording") or {}).get("why"))
-        return JSONResponse(
-            {
-                "state": ("live" if status["ready"] else "starting") if status else "down",
-                "runner": runner.describe(),
-                "model": running["name"],
-                "colours": colours([*model.card.outcomes, *running["actions"]]),
-                "faults": [fault for fault in faults if fault],
-                "stations": [
-                    station(name, health.get(name, {}), people)
-                    for name in sources
-                    if name not in sensors
-                ],
-            }
-        )
+        state = _describe_floor(workspace, live, work_log, people)
+        return JSONResponse(state | {"runner": runner.describe()})
 
     @router.post("/api/acknowledge")
-    def acknowledge(given: Acknowledgement) -> None:
-        waiting = (one["seq"] for one in work_log.alerts(given.source) if not one["acknowledged"])
+    def acknowledge(body: Acknowledgement) -> None:
+        waiting = (one["seq"] for one in work_log.alerts(body.source) if not one["acknowledged"])
         try:
-            for seq in sorted(seq for seq in waiting if given.first <= seq <= given.last):
-                send_mark(workspace.config, given.source, ACK, seq)
+            for seq in sorted(seq for seq in waiting if body.first <= seq <= body.last):
+                send_mark(workspace.config, body.source, ACK, seq)
         except NotRunning as error:
-            raise Refusal(409, "the pipeline keeps acknowledgements, so start it first") from error
+            raise HttpError(
+                409, "the pipeline keeps acknowledgements, so start it first"
+            ) from error
 
-    @router.post("/api/pipeline/{order}")
-    def pipeline(order: Literal["start", "stop"]) -> None:
-        (runner.start if order == "start" else runner.stop)()
+    @router.post("/api/pipeline/{command}")
+    def pipeline(command: Literal["start", "stop"]) -> None:
+        (runner.start if command == "start" else runner.stop)()
 
     @router.get("/api/history/{kind}")
     def history(
@@ -95,3 +65,38 @@ def floor_routes(workspace: Workspace, live: Live, work_log: WorkLog, runner: Ru
         return JSONResponse(read_history(workspace.config.state_dir, kind, source, before, until))
 
     return router
+
+
+def _describe_floor(
+    workspace: Workspace, live: LiveFeed, work_log: WorkLog, with_people: bool
+) -> dict[str, Any]:
+    """Returns the pipeline's state and a tile for each station."""
+
+    def station(name: str, health: Mapping[str, Any]) -> dict[str, Any]:
+        people, alerts = live.people(name, MAX_PEOPLE) if with_people else [], work_log.alerts(name)
+        return {
+            "name": name,
+            "state": health.get("state", "offline"),
+            "why": health.get("why"),
+            "origin": health.get("origin"),
+            "count": health.get("people", 0),
+            "people": people if health.get("state") in ("ok", "degraded") else [],
+            "alerts": alerts[:MAX_ALERTS],
+            "alert_count": len(alerts),
+            "unacknowledged": sum(not alert["acknowledged"] for alert in alerts),
+            "cycles": work_log.cycles(name),
+        }
+
+    (config, model, _), status = workspace.loaded, live.status
+    sources = status["sources"] if status else config.emitters
+    health = status["sources"] if status and status["ready"] else {}
+    sensors = {name for one in config.stations for name in one.sources}
+    reccommand = status["recording"] if status else None
+    faults = workspace.error, status and status["journal_error"], reccommand and reccommand["why"]
+    return {
+        "state": ("live" if status["ready"] else "starting") if status else "down",
+        "model": status["model"]["name"] if status else model.card.name,
+        "colours": colours([*model.card.outcomes, *(status["model"]["actions"] if status else ())]),
+        "faults": list(filter(None, faults)),
+        "stations": [station(s, health.get(s, {})) for s in sources if s not in sensors],
+    }

@@ -69,7 +69,7 @@ class WorkLog:
             if journal.id != self._journal or newest < self._last_seq:
                 with self._lock:
                     self._reset(journal.id, newest)
-            records = journal.after(self._last_seq, BATCH_SIZE, WORK)
+            records: list[Any] = journal.after(self._last_seq, BATCH_SIZE, WORK)
         with self._lock:
             for record in records:
                 self._add(record)

@@ -6,19 +6,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from edge.console.errors import Refusal
+from edge.console.errors import HttpError
 from edge.console.files import read_json
 from edge.console.jobs import Job, Jobs
-from edge.console.review.labels import LabelStore, labels_path
+from edge.console.review.labels import ORIGINAL, LabelStore, Lanes, labels_path
 from edge.console.review.prepare import prepare
-from edge.console.review.take import ABOUT, OUTLINES, VIDEO, Take
+from edge.console.review.take import INFO, INPUTS, OUTLINES, VIDEO, Guesses, Take
 from edge.console.workspace import Workspace
+from edge.view.palette import OTHERS, colours
 from engines.errors import InputError
 from nodes.files.labels.timeline import SUFFIXES, labels_paths
 from nodes.storage.recordings.format import is_recording, read_header
 
-ORIGINAL = ".original"
+IDENTITY = ("source", "prefix", "kind", "started")  # the fields of a Take that INFO also holds
 
 
 class Library:
@@ -30,11 +32,11 @@ class Library:
         self.labels = LabelStore()
 
     def takes(self) -> list[Take]:
-        """The newest first."""
+        """Lists the takes as they are on the disk now, the newest first."""
         with self._lock:
             files = {path.absolute(): kind for path, kind in self._files()}
             found = {t.id: t for path, kind in files.items() for t in self._takes_in(path, kind)}
-            self._known = found | {take.id: take for take in self._left_over(found)}
+            self._known = found | {take.id: take for take in self._prune_cache(found)}
         return sorted(self._known.values(), key=lambda take: -take.started)
 
     def get(self, name: str) -> Take:
@@ -42,10 +44,10 @@ class Library:
             self.takes()
         if take := self._known.get(name):
             return take
-        raise Refusal(404, "there is no such recording; it may have been deleted")
+        raise HttpError(404, "there is no such recording; it may have been deleted")
 
     def at(self, source: str, time: float) -> Take:
-        """The take that shows a source at a Unix time."""
+        """Finds the take that shows a source at a Unix time."""
         takes = self.takes()
         played = getattr(self._workspace.config.emitters.get(source), "path", None)
         for take in (take for take in takes if played and take.path == played.absolute()):
@@ -55,35 +57,65 @@ class Library:
             if begun and (not take.path.exists() or take.path.stat().st_mtime >= time - 1):
                 return take
         if not self._workspace.config.record:
-            raise Refusal(404, "the pipeline does not record. Turn recording on under Set-up")
-        raise Refusal(404, "no recording holds that moment: it was deleted, or never made")
+            raise HttpError(404, "the pipeline does not record. Turn recording on under Set-up")
+        raise HttpError(404, "no recording holds that moment: it was deleted, or never made")
 
     def prepare(self, take: Take, queue: str = "review", anew: bool = False) -> Job:
-        """A recording that is still being written is read `anew` only when that is asked for."""
-        about = take.about
-        stale = not about or (take.is_behind(about) and (anew or take.kind != "shift"))
-        return self._jobs.start(
-            queue,
-            take.id,
-            prepare,
-            config=str(self._workspace.path),
-            folder=str(take.folder),
-            read={"path": str(take.path), "source": take.source, "prefix": take.prefix}
-            | {"kind": take.kind, "started": take.started}
-            if stale
-            else None,
-        )
+        """Starts the job that makes a take ready. Only `anew` rereads a recording that grows."""
+        read = {key: getattr(take, key) for key in IDENTITY} | {"path": str(take.path)}
+        paths = {"config": str(self._workspace.path), "folder": str(take.folder)}
+        stale = self._needs_reading(take, anew)
+        return self._jobs.start(queue, take.id, prepare, **paths, read=read if stale else None)
 
     def is_ready(self, take: Take) -> bool:
-        about = take.about
-        current = about and (take.kind == "shift" or not take.is_behind(about))
-        return bool(current and take.guesses(self._workspace.loaded.sha256))
+        return not self._needs_reading(take) and bool(take.guesses(self._workspace.loaded.sha256))
+
+    def guesses(self, take: Take) -> Guesses:
+        if guesses := take.guesses(self._workspace.loaded.sha256):
+            return guesses
+        raise HttpError(409, "the model has changed since this recording was opened")
+
+    def checked(self) -> Iterator[tuple[Take, Lanes]]:
+        """Yields each take that has been read, with its checked spans."""
+        for take in (take for take in self.takes() if take.info):
+            with suppress(InputError):  # opening it says what is wrong with its labels
+                yield take, self.labels.checked(take)
+
+    def summary(self, take: Take) -> dict[str, Any]:
+        """Returns a take's entry in the page's list."""
+        info, lanes = take.info, Lanes()
+        with suppress(InputError):  # as in `checked`
+            lanes = self.labels.checked(take) if info else lanes
+        return {key: getattr(take, key) for key in ("id", "title", "kind", "source", "started")} | {
+            "ready": self.is_ready(take),
+            "job": self._jobs.describe(take.id),
+            "seconds": info and info["end"] - info["start"],
+            "checked": sum(span.end - span.start for lane in lanes.values() for span in lane),
+        }
+
+    def details(self, take: Take) -> dict[str, Any]:
+        """Returns all that the editor needs to open a take."""
+        guesses, info = self.guesses(take), take.info or {}
+        lanes = (lane for _, checked in self.checked() for lane in checked.values())
+        return self.summary(take) | {
+            **{key: info[key] for key in ("start", "end", "offset", "notes")},
+            "people": [person | {"labels": None} for person in info["people"]],
+            "video": info["video"] if (take.folder / VIDEO).exists() else None,
+            "behind": take.is_behind(info),
+            "model": self._workspace.loaded.model.card.name,
+            "actions": guesses.actions,
+            # Those of every take, so that a new action is offered in all and spelt one way.
+            "added": sorted({span.action for lane in lanes for span in lane}),
+            "colours": colours(guesses.actions),
+            "spare_colours": OTHERS,
+            "guesses": guesses.as_lists(),
+        }
 
     def delete(self, take: Take) -> None:
         if take.kind != "upload":
-            raise Refusal(409, "only what was uploaded can be deleted here")
+            raise HttpError(409, "only what was uploaded can be deleted here")
         if any(getattr(one, "path", None) == take.path for one in self._workspace.config.sources):
-            raise Refusal(409, "a source plays this file: remove that under Set-up first")
+            raise HttpError(409, "a source plays this file: remove that under Set-up first")
         for one in self.takes():
             if one.path == take.path:
                 self._jobs.cancel(one.id)
@@ -93,6 +125,18 @@ class Library:
             path.with_name(path.name + ORIGINAL).unlink(missing_ok=True)
         take.path.unlink(missing_ok=True)
         self.takes()
+
+    def _needs_reading(self, take: Take, anew: bool = False) -> bool:
+        """Whether the cache lacks something that a replay of the take's file would use."""
+        if not (info := take.info) or (take.is_behind(info) and (anew or take.kind != "shift")):
+            return True
+        # An earlier release cached no INPUTS. A video's frames are thinned to the model's rate.
+        lacks_inputs = (take.source or info["notes"]) and not (take.folder / INPUTS).exists()
+        has_other_rate = info.get("model_rate") not in (
+            None,
+            self._workspace.loaded.model.card.rate,
+        )
+        return take.path.exists() and bool(lacks_inputs or has_other_rate)
 
     def _files(self) -> Iterator[tuple[Path, str]]:
         config = self._workspace.config
@@ -117,16 +161,16 @@ class Library:
             for name in sources:
                 yield Take(path, name, f"{name}/" * (len(sources) > 1), kind, started, cache)
 
-    def _left_over(self, listed: dict[str, Take]) -> Iterator[Take]:
-        """What the cache holds of a file that is gone is deleted, but for joints with labels."""
+    def _prune_cache(self, listed: dict[str, Take]) -> Iterator[Take]:
+        """Deletes the cache of files that are gone. It keeps and yields labelled joints."""
         for folder in self._workspace.cache.iterdir():
-            if folder.name not in listed and (about := read_json(folder / ABOUT)):
-                told = {key: about[key] for key in ("source", "prefix", "kind", "started")}
-                take = Take(Path(about["path"]), cache=self._workspace.cache, **told)
+            if folder.name not in listed and (info := read_json(folder / INFO)):
+                fields = {key: info[key] for key in IDENTITY}
+                take = Take(Path(info["path"]), cache=self._workspace.cache, **fields)
                 if take.id != folder.name or not labels_path(take.path).exists():
                     shutil.rmtree(folder, ignore_errors=True)
                     continue
-                for name in (VIDEO, OUTLINES) if not take.path.exists() else ():
+                for name in (INPUTS, VIDEO, OUTLINES) if not take.path.exists() else ():
                     (folder / name).unlink(missing_ok=True)
                 yield take
 

@@ -1,53 +1,90 @@
-"""One source in one recording, and what the cache holds of it."""
+"""A take is one source in one recording. This reads and writes what the cache holds of it."""
 
 import hashlib
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from calibration.poses import STANDARD
-from edge.console.files import read_json, stamp
+from edge.console.files import file_stamp, read_json, write_json
+from engines.spans import Span
 
-# The files in a take's folder. ABOUT is written last, so its presence says that all are whole.
-ABOUT, JOINTS, BODIES, OUTLINES, VIDEO = (
-    "about.json", "joints.mcap", "bodies.npy", "outlines.npy", "video.mp4"
-)  # fmt: skip
-MOST_COLUMNS = 1200  # of scores in one answer
+# The files in a take's folder. INFO is written last, so its presence says that all are whole.
+INFO = "about.json"
+INPUTS = "inputs.mcap"  # all that a replay uses: joints, their times, silences, restarts and marks
+JOINTS = "joints.mcap"  # the joints that can be labelled: those before the clock is first set back
+BODIES, OUTLINES, VIDEO = "bodies.npy", "outlines.npy", "video.mp4"  # what the page draws
+GUESSES, SCORES = "guesses-{:.12}.json", "scores-{:.12}.npy"  # by the model's SHA-256
+MAX_SCORE_COLUMNS = 1200  # in one response
 
 
-def rows_of(*shape: int) -> np.dtype[Any]:
-    """A table in order of time. `person` is an index into the people that ABOUT lists."""
+class PersonInfo(TypedDict):
+    """One person in a take."""
+
+    name: str
+    index: int
+    start: float
+    end: float
+    labels: list[list[Any]]  # start, end and action, from a joints file's own `action` column
+
+
+class Guesses(NamedTuple):
+    """What one model made of a take."""
+
+    stamp: str  # of the take's file, when it was read
+    model: str  # the start of its SHA-256
+    actions: list[str]
+    people: dict[str, list[Span]]
+
+    @staticmethod
+    def read(path: Path) -> "Guesses | None":
+        if not (stored := read_json(path)):
+            return None
+        for spans in stored["people"].values():
+            spans[:] = (
+                Span(a, b, action, checked=False, confidence=c) for a, b, action, c in spans
+            )
+        return Guesses(**stored)
+
+    def write(self, path: Path) -> None:
+        write_json(path, self._asdict() | {"people": self.as_lists()})
+
+    def as_lists(self) -> dict[str, list[list[Any]]]:
+        """Returns each person's spans as they are stored and sent to the page."""
+        return {name: [[*s[:3], s.confidence] for s in own] for name, own in self.people.items()}
+
+
+def row_dtype(*shape: int) -> np.dtype[Any]:
+    """The type of a table that is in order of time. `person` is a PersonInfo's `index`."""
     return np.dtype([("t", "<f8"), ("person", "<i4"), ("values", "<f4", shape)])
 
 
-BODY_ROWS = rows_of(len(STANDARD), 3)  # metres
-OUTLINE_ROWS = rows_of(len(STANDARD), 2)  # shares of the picture's width and height
-
-
-def take_id(path: Path, source: str) -> str:
-    """Requests name a take by this, and never by a path."""
-    return hashlib.sha256(os.fsencode(path.absolute()) + b"\0" + source.encode()).hexdigest()[:16]
+BODY_ROWS = row_dtype(len(STANDARD), 3)  # metres
+OUTLINE_ROWS = row_dtype(len(STANDARD), 2)  # shares of the picture's width and height
 
 
 @dataclass(frozen=True)
 class Take:
-    """What is reviewed at one time."""
+    """One source in one recording, which is what Review opens."""
 
     path: Path
     source: str  # empty unless the file is a recording of edge's own
     prefix: str  # before a person's name in its labels file, where several sources share that
     kind: str  # "upload", "source" (a file that the config plays) or "shift"
     started: float  # Unix time
-    cache: Path  # that of all takes
+    cache: Path  # the folder that holds every take's folder
 
     @property
     def id(self) -> str:
-        return take_id(self.path, self.source)
+        """Requests name a take by this, and never by a path."""
+        key = os.fsencode(self.path.absolute()) + b"\0" + self.source.encode()
+        return hashlib.sha256(key).hexdigest()[:16]
 
     @property
     def folder(self) -> Path:
@@ -58,49 +95,48 @@ class Take:
         return f"{self.path.name}, {self.source}" if self.prefix else self.path.name
 
     @property
-    def about(self) -> dict[str, Any] | None:
-        """None until it has been read, or if another recording has taken its file's name."""
-        about = _cached(self.folder / ABOUT, stamp(self.folder / ABOUT))
-        return None if about and self.source and about["started"] != self.started else about
+    def info(self) -> dict[str, Any] | None:
+        """What INFO holds. None until the take is read, or if another file has taken its name."""
+        info = _cached(read_json, self.folder / INFO, file_stamp(self.folder / INFO))
+        return None if info and self.source and info["started"] != self.started else info
 
-    def is_behind(self, about: dict[str, Any]) -> bool:
+    def is_behind(self, info: dict[str, Any]) -> bool:
         """Whether the file has grown or changed since it was read."""
-        return stamp(self.path) not in ("", about["stamp"])
+        return file_stamp(self.path) not in ("", info["stamp"])
 
-    def guesses(self, sha256: str) -> dict[str, Any] | None:
-        """Those of one model: its `actions`, and for each of the `people` a list of spans."""
-        path, about = self.folder / f"guesses-{sha256[:12]}.json", self.about
-        found = _cached(path, stamp(path))
-        return found if found and about and found["stamp"] == about["stamp"] else None
+    def guesses(self, sha256: str) -> Guesses | None:
+        """Returns that model's guesses, if they were made of the take as it was last read."""
+        path, info = self.folder / GUESSES.format(sha256), self.info
+        guesses = _cached(Guesses.read, path, file_stamp(path))
+        return guesses if guesses and info and guesses.stamp == info["stamp"] else None
 
     def frames(self, name: str, start: float, end: float) -> list[list[Any]]:
-        """Rows of BODIES or OUTLINES, as time, person and thousandths. Unseen joints are None."""
+        """Returns rows of BODIES or OUTLINES: time, person, and joints in thousandths or None."""
         rows = _between(self.folder / name, start, end)
         seen = np.isfinite(rows["values"]).all(axis=2)
-        whole = np.rint(np.nan_to_num(rows["values"]).clip(-1e6, 1e6) * 1000).astype(int).tolist()
+        milli = np.rint(np.nan_to_num(rows["values"]).clip(-1e6, 1e6) * 1000).astype(int).tolist()
         return [
             [t, person, [joint if there else None for joint, there in zip(body, own, strict=True)]]
             for t, person, body, own in zip(
-                rows["t"].tolist(), rows["person"].tolist(), whole, seen.tolist(), strict=True
+                rows["t"].tolist(), rows["person"].tolist(), milli, seen.tolist(), strict=True
             )
         ]
 
     def scores(self, sha256: str, person: int, start: float, end: float) -> dict[str, Any]:
-        """Each action's chance in percent, averaged where there are more steps than columns."""
-        rows = _between(self.folder / f"scores-{sha256[:12]}.npy", start, end)
+        """Returns each action's chance in percent, averaged where steps outnumber columns."""
+        rows = _between(self.folder / SCORES.format(sha256), start, end)
         rows = rows[rows["person"] == person]
         if not len(rows):
             return {"t": [], "chances": []}
-        firsts = np.arange(0, len(rows), -(-len(rows) // MOST_COLUMNS))
+        firsts = np.arange(0, len(rows), -(-len(rows) // MAX_SCORE_COLUMNS))
         sums = np.add.reduceat(rows["values"], firsts)
         chances = np.rint(100 * sums / sums.sum(axis=1, keepdims=True)).astype(int)
         return {"t": rows["t"][firsts].tolist(), "chances": chances.tolist()}
 
 
 @lru_cache(512)
-def _cached(path: Path, _stamp: str) -> dict[str, Any] | None:
-    found: dict[str, Any] | None = read_json(path)
-    return found
+def _cached(read: Callable[[Path], Any], path: Path, _stamp: str) -> Any:
+    return read(path)
 
 
 def _between(path: Path, start: float, end: float) -> NDArray[Any]:
@@ -111,12 +147,12 @@ def _between(path: Path, start: float, end: float) -> NDArray[Any]:
     return np.array(rows[first:last])
 
 
-def save_rows(path: Path, parts: list[NDArray[Any]], kind: np.dtype[Any]) -> None:
-    rows = np.concatenate([np.zeros(0, kind), *parts])
+def save_rows(path: Path, parts: list[NDArray[Any]], dtype: np.dtype[Any]) -> None:
+    rows = np.concatenate([np.zeros(0, dtype), *parts])
     np.save(path, rows[rows["t"].argsort(kind="stable")])
 
 
-def make_rows(kind: np.dtype[Any], t: Any, people: Any, values: Any) -> NDArray[Any]:
-    rows = np.zeros(len(values), kind)
+def make_rows(dtype: np.dtype[Any], t: Any, people: Any, values: Any) -> NDArray[Any]:
+    rows = np.zeros(len(values), dtype)
     rows["t"], rows["person"], rows["values"] = t, people, values
     return rows

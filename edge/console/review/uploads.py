@@ -1,4 +1,4 @@
-"""Files that are brought from the user's own machine."""
+"""Receives and checks the files that users upload."""
 
 import os
 import re
@@ -10,36 +10,39 @@ from tempfile import TemporaryDirectory
 
 from starlette.concurrency import run_in_threadpool
 
-from edge.console.errors import Refusal
+from edge.console.errors import HttpError
 from edge.console.workspace import Workspace
 from engines.disk.private import private_opener
 from engines.errors import InputError
 from nodes.capture.cameras import video
 from nodes.files.labels.timeline import labels_paths
 
-JOINTS = (".mcap", ".csv", ".tsv", ".c3d", ".bvh", ".trc", ".mvnx")
-SUFFIXES = (*video.SUFFIXES, *JOINTS)
+JOINT_SUFFIXES = (".mcap", ".csv", ".tsv", ".c3d", ".bvh", ".trc", ".mvnx")
+SUFFIXES = (*video.SUFFIXES, *JOINT_SUFFIXES)
 # FFmpeg goes by content, and a playlist called clip.mp4 would have it open other files.
 CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dhav,yuv4mpegpipe,h264,hevc,mjpeg"
 CONTAINERS += ",jpeg_pipe,mpjpeg"
-SPARE = 500 * 10**6  # bytes that are left free, for the journal
+MIN_FREE_BYTES = 500 * 10**6  # that are left for the journal
+MAX_STEM_LENGTH = 50
 
 
 async def receive(
-    workspace: Workspace, name: str, length: int, largest: int, body: AsyncIterable[bytes]
+    workspace: Workspace, name: str, length: int, max_bytes: int, body: AsyncIterable[bytes]
 ) -> Path:
-    """Stores it among the uploads, whole or not at all, and never in another's place."""
+    """Stores an upload whole or not at all, under a name that is free, and returns its path."""
     stem, suffix = _safe_name(name)
-    if length > largest:
-        raise Refusal(
-            413, f"the limit is {largest / 1e6:g} MB: cut the video, or raise --max-upload-mb"
+    if length > max_bytes:
+        raise HttpError(
+            413, f"the limit is {max_bytes / 1e6:g} MB: cut the video, or raise --max-upload-mb"
         )
     with TemporaryDirectory(prefix="edge-", dir=workspace.scratch) as folder:
         draft, left = Path(folder, stem + suffix), length
         with open(draft, "wb", opener=private_opener) as file:
             async for chunk in body:
-                if shutil.disk_usage(folder).free < left + SPARE:
-                    raise Refusal(507, "the console's disk has no room for it: delete some uploads")
+                if shutil.disk_usage(folder).free < left + MIN_FREE_BYTES:
+                    raise HttpError(
+                        507, "the console's disk has no room for it: delete some uploads"
+                    )
                 left -= await run_in_threadpool(file.write, chunk)
         try:
             await run_in_threadpool(_check, draft)
@@ -55,20 +58,22 @@ async def receive(
 def _safe_name(name: str) -> tuple[str, str]:
     stem, dot, ending = re.split(r"[/\\]", name)[-1].rpartition(".")
     if (suffix := dot + ending.lower()) not in SUFFIXES:
-        raise Refusal(415, f"bring a video, or joints as {', '.join(JOINTS)}")
+        raise HttpError(415, f"bring a video, or joints as {', '.join(JOINT_SUFFIXES)}")
     if stem.lower().endswith(".labels"):
-        raise Refusal(415, "this is a labels file: bring the recording that it describes")
-    return re.sub(r"[^\w ()+-]+", "_", stem).strip(" _-")[:50] or "recording", suffix
+        raise HttpError(415, "this is a labels file: bring the recording that it describes")
+    stem = re.sub(r"[^\w ()+-]+", "_", stem).strip(" _-")
+    return stem[:MAX_STEM_LENGTH] or "recording", suffix
 
 
 def _check(path: Path) -> None:
+    """Raises InputError unless the file is readable joints or a plain video."""
     import av
 
     from nodes.capture.cameras.video.file import open_video
     from nodes.capture.cameras.video.opening import open_container
     from nodes.capture.takes import Hints, read_poses
 
-    if path.suffix in JOINTS:
+    if path.suffix in JOINT_SUFFIXES:
         read_poses(path, Hints(), labels=False)
         return
     try:

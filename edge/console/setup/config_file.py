@@ -1,4 +1,4 @@
-"""Saves the config: checked first, with its last version kept, and taken up by the pipeline."""
+"""Saves the config: checks it, keeps its last version, and has the pipeline reload it."""
 
 import hashlib
 import os
@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from edge.config import Config, load_with_model
-from edge.console.errors import Refusal
+from edge.console.errors import HttpError
 from edge.console.runner import Runner
 from edge.console.setup.yaml_text import YamlText
 from edge.console.workspace import Workspace
@@ -29,25 +29,26 @@ def revision_of(text: str) -> str:
 
 
 class ConfigFile:
-    """One change at a time, and only to the version that its editor saw."""
+    """Makes one change to the config at a time, and only to the revision that its editor saw."""
 
     def __init__(self, workspace: Workspace, runner: Runner) -> None:
         self._workspace, self._runner, self._lock = workspace, runner, threading.Lock()
         self.previous = workspace.path.with_name(f"{workspace.path.name}.previous")
 
     def read(self, revision: str | None = None) -> tuple[Config, str]:
+        """Returns the config and its text, and refuses if they are no longer that `revision`."""
         text, config = _text(self._workspace.path), self._workspace.config
         if revision not in (None, revision_of(text)):
-            raise Refusal(409, "someone else has changed the config since you opened it")
-        if self._workspace.fault:
-            raise Refusal(422, self._workspace.fault)
+            raise HttpError(409, "someone else has changed the config since you opened it")
+        if self._workspace.error:
+            raise HttpError(422, self._workspace.error)
         return config, text
 
     def check(self, text: str) -> Config:
-        """The draft lies beside the config, since its paths count from there."""
+        """Loads `text` from a file beside the config, since its paths are relative to that."""
         path = self._workspace.path
         if not os.access(path.parent, os.W_OK):
-            raise Refusal(
+            raise HttpError(
                 409, f"the console may not write in {path.parent}, so edit the file itself"
             )
         with NamedTemporaryFile(prefix=".edge-draft-", suffix=".yaml", dir=path.parent) as draft:
@@ -77,11 +78,11 @@ class ConfigFile:
         return self.change(None, edit)
 
     def restore(self, revision: str | None) -> dict[str, Any]:
-        """With no `revision`, only a config that is broken is replaced."""
+        """Puts the previous version back. With no `revision`, it replaces only a broken config."""
         with self._lock:
             if not self.previous.exists():
-                raise Refusal(404, "no earlier version has been kept")
-            if self._workspace.loaded and not self._workspace.fault:
+                raise HttpError(404, "no earlier version has been kept")
+            if self._workspace.loaded and not self._workspace.error:
                 self.read(revision or "")
             return self._save(_text(self.previous))
 
@@ -94,7 +95,7 @@ class ConfigFile:
         self._write(self.previous, before.encode())
         self._write(path, text.encode())
         try:
-            return self._take_up()
+            return self._reload_pipeline()
         except InputError:  # the pipeline has refused it, and runs on as it was
             self._write(path, before.encode())
             self._write(self.previous, older or before.encode())
@@ -112,7 +113,7 @@ class ConfigFile:
             draft.write_bytes(content)
             shutil.copymode(self._workspace.path, draft)  # an address in it may hold a password
 
-    def _take_up(self) -> dict[str, Any]:
+    def _reload_pipeline(self) -> dict[str, Any]:
         runner = self._runner
         try:
             if not (waiting := request_reload(self._workspace.path)):
@@ -134,7 +135,7 @@ def _text(path: Path) -> str:
 
 
 def _with_names(why: str, text: str) -> str:
-    """The page shows names, where the file's own errors count entries."""
+    """Rewrites an error to give an entry's name, as the page does, in place of its index."""
     if place := re.match(r"(source|zone|bin|procedure|rule)s\[(\d+)\][^:]*", why):
         entries = yaml.load(text, yaml.BaseLoader).get(f"{place[1]}s", [])
         for entry in entries[int(place[2]) :][:1]:

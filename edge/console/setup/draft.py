@@ -17,7 +17,7 @@ SECTIONS = ("zones", "bins", "procedures", "rules")
 
 
 class NewSource(Settings):
-    """Only these can be added, so that a page never names a file or a device of its choice."""
+    """A source to add. Its kinds are few, so that a page can never name a file of its choice."""
 
     name: Name
     kind: Literal["camera", "webcam", "realsense", "upload", "simulated"]
@@ -40,28 +40,29 @@ class Draft(Settings):
     rules: list[Rule]
 
 
-def written(text: str) -> dict[str, Any]:
-    """The file's own words, with every value as text."""
+def raw_config(text: str) -> dict[str, Any]:
+    """Parses the file with no validation or default, and with every value as text."""
     return dict(yaml.load(text, yaml.BaseLoader))
 
 
 def entries(config: Config, text: str) -> dict[str, list[Entry]]:
-    found = {name: [_plain(entry) for entry in getattr(config, name)] for name in SECTIONS}
-    for zone, own in zip(found["zones"], written(text).get("zones") or (), strict=True):
+    """Returns the SECTIONS as the page edits them."""
+    found = {name: [_as_entry(entry) for entry in getattr(config, name)] for name in SECTIONS}
+    for zone, own in zip(found["zones"], raw_config(text).get("zones") or (), strict=True):
         if "source" not in own and "<<" not in own:  # loading has filled in the only one
             del zone["source"]
     return found
 
 
-def recording(config: Config) -> str:
+def recording_mode(config: Config) -> str:
     return "off" if not config.record else "pictures" if config.record.images else "joints"
 
 
-def apply(draft: Draft, config: Config, text: str, added: list[Entry], shifts: str) -> str:
-    """`added` are the draft's new sources, and `shifts` is where a first recording goes."""
-    edited, before, words = YamlText(text), entries(config, text), written(text)
+def apply_draft(draft: Draft, config: Config, text: str, added: list[Entry], shifts: str) -> str:
+    """Returns the edited text. `added` are the new sources, and `shifts` is where to record."""
+    edited, before, raw = YamlText(text), entries(config, text), raw_config(text)
     kept = [place for place in draft.sources if isinstance(place, int)]
-    listed = range(len(words.get("sources") or ()))
+    listed = range(len(raw.get("sources") or ()))
     if not set(kept) <= set(listed):
         raise InputError("the sources have changed meanwhile: load this page again")
     if added or kept != list(listed):
@@ -71,35 +72,35 @@ def apply(draft: Draft, config: Config, text: str, added: list[Entry], shifts: s
             "sources", [*map(EntryEdit, kept), *(EntryEdit(None, one) for one in added)]
         )
     for name in SECTIONS:
-        wanted = [_plain(entry) for entry in getattr(draft, name)]
+        wanted = [_as_entry(entry) for entry in getattr(draft, name)]
         if name == "zones" and added and kept:  # with several sources, a zone must name its own
             wanted = [
                 zone | {"source": zone.get("source", min(config.emitters))} for zone in wanted
             ]
         if wanted != before[name]:
-            edited.set_list(name, _changes(before[name], wanted))
-    if draft.record != recording(config):
-        edited.set("record", _record(draft.record, config, words.get("record"), shifts))
+            edited.set_list(name, _list_edits(before[name], wanted))
+    if draft.record != recording_mode(config):
+        edited.set("record", _record_section(draft.record, config, raw.get("record"), shifts))
     return str(edited)
 
 
-def _record(wanted: str, config: Config, words: Any, shifts: str) -> Entry | None:
+def _record_section(wanted: str, config: Config, raw: Any, shifts: str) -> Entry | None:
     if wanted == "off":
         return None
     own = config.record.model_dump(mode="json", exclude_defaults=True) if config.record else {}
     own |= (
-        {"path": words.get("path", own["path"])}
+        {"path": raw.get("path", own["path"])}
         if own
         else {"path": shifts, "rotate_minutes": ROTATE_MINUTES}
     )
     own.pop("images", None)
-    return dict(_terse(own)) | (
+    return dict(_shorthand(own)) | (
         {"images": True, "blur_heads": True} if wanted == "pictures" else {}
     )
 
 
-def _changes(before: list[Entry], wanted: list[Entry]) -> list[EntryEdit]:
-    """An entry takes the place of one that is the same, or else of the one of its name."""
+def _list_edits(before: list[Entry], wanted: list[Entry]) -> list[EntryEdit]:
+    """Matches each entry to an old one that is equal, or else to the one of the same name."""
     free = dict[tuple[str, str | None], list[int]]()
     for place, entry in enumerate(before):
         free.setdefault((entry["name"], entry.get("source")), []).append(place)
@@ -112,21 +113,21 @@ def _changes(before: list[Entry], wanted: list[Entry]) -> list[EntryEdit]:
         if was is not None:
             places.remove(was)
         changes.append(
-            EntryEdit(was, None if was is not None and before[was] == entry else _terse(entry))
+            EntryEdit(was, None if was is not None and before[was] == entry else _shorthand(entry))
         )
     return changes
 
 
-def _plain(entry: Settings) -> Entry:
+def _as_entry(entry: Settings) -> Entry:
     return entry.model_dump(mode="json", exclude_defaults=True)
 
 
-def _terse(value: Any, is_step: bool = False) -> Any:
-    """As a person would write it: whole numbers with no point, and a plain step as one word."""
+def _shorthand(value: Any, is_step: bool = False) -> Any:
+    """Writes whole numbers with no point and a plain step as one word, as a person would."""
     if isinstance(value, dict):
         if is_step and [*value] == ["action"]:
             return value["action"]
-        return {key: _terse(own, key in ("steps", "any_order")) for key, own in value.items()}
+        return {key: _shorthand(own, key in ("steps", "any_order")) for key, own in value.items()}
     if isinstance(value, list):
-        return [_terse(own, is_step) for own in value]
+        return [_shorthand(own, is_step) for own in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -29,7 +29,7 @@ def shifts_path(folder: Path) -> Path:
 
 
 def write_first_config(path: Path, folder: Path, endpoint: str | None = None) -> None:
-    """The events get their usual endpoint, unless another program holds it."""
+    """Writes a config with a simulated worker, and the usual endpoint if that is free."""
     record = json.dumps(os.path.relpath(shifts_path(folder), path.parent), ensure_ascii=False)
     text = YamlText(
         TEXT.format(endpoint=endpoint or _endpoint(), record=record, minutes=ROTATE_MINUTES)

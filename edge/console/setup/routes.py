@@ -1,21 +1,22 @@
 """The Set-up page's requests."""
 
 import secrets
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter
 
 from calibration.angles import ANGLES
 from edge.config import Config
-from edge.console.errors import Refusal
+from edge.console.errors import HttpError
 from edge.console.jobs import Jobs
 from edge.console.review.library import Library
 from edge.console.setup.config_file import ConfigFile, revision_of
-from edge.console.setup.draft import Draft, NewSource, apply, entries, recording
+from edge.console.setup.draft import Draft, NewSource, apply_draft, entries, recording_mode
 from edge.console.setup.first_config import shifts_path
 from edge.console.setup.snapshot import snapshot
 from edge.console.setup.sources import describe_sources, source_entry
-from edge.console.setup.trial import try_out
+from edge.console.setup.trial import run_trial
 from edge.console.workspace import Workspace
 from edge.view.palette import colours
 from engines.settings import Settings
@@ -31,23 +32,9 @@ class Trial(Settings):
     source: str
 
 
-def setup_routes(
-    workspace: Workspace, config_file: ConfigFile, library: Library, jobs: Jobs
-) -> APIRouter:
+def config_routes(workspace: Workspace, config_file: ConfigFile, library: Library) -> APIRouter:
+    """Reading, saving and restoring the config."""
     router = APIRouter(prefix="/api/setup")
-
-    def edited(draft: Draft, config: Config, text: str) -> str:
-        added = [
-            source_entry(s, workspace, library) for s in draft.sources if isinstance(s, NewSource)
-        ]
-        return apply(
-            draft, config, text, added, workspace.as_in_config(shifts_path(workspace.folder))
-        )
-
-    def start(function: Any, **arguments: Any) -> Any:
-        """Only whoever started such a job knows its key."""
-        jobs.start("setup", key := f"setup-{secrets.token_hex(16)}", function, **arguments)
-        return {"job": key}
 
     @router.get("")
     def setup() -> Any:
@@ -58,7 +45,7 @@ def setup_routes(
             "sources": describe_sources(text),
             "stations": list(emitters),
             "cameras": [name for name, one in emitters.items() if isinstance(one, CameraSource)],
-            "record": recording(config),
+            "record": recording_mode(config),
             "actions": card.actions,
             "colours": colours(card.outcomes),
             "angles": ANGLES,
@@ -67,42 +54,62 @@ def setup_routes(
 
     @router.put("")
     def save(draft: Draft) -> Any:
-        return config_file.change(draft.revision, lambda *now: edited(draft, *now))
+        return config_file.change(draft.revision, partial(_edited, workspace, library, draft))
 
     @router.post("/restore")
     def restore(revision: str | None = None) -> Any:
         return config_file.restore(revision)
 
+    return router
+
+
+def setup_job_routes(
+    workspace: Workspace, config_file: ConfigFile, library: Library, jobs: Jobs
+) -> APIRouter:
+    """Trying a draft on a recording, and taking a camera's picture."""
+    router = APIRouter(prefix="/api/setup")
+
+    def start(function: Any, **arguments: Any) -> Any:
+        """Starts a job under a random key, which only the page that asked for it learns."""
+        key = f"setup-{secrets.token_hex(16)}"
+        jobs.start("setup", key, function, config=str(workspace.path), **arguments)
+        return {"job": key}
+
     @router.post("/trial")
-    def trial(given: Trial) -> Any:
-        take, (config, text) = library.get(given.take), config_file.read(given.draft.revision)
-        if not take.about:
-            raise Refusal(409, "this recording has not been read yet")
-        quiet = [
+    def trial(body: Trial) -> Any:
+        take, (config, text) = library.get(body.take), config_file.read(body.draft.revision)
+        if not take.info:
+            raise HttpError(409, "this recording has not been read yet")
+        sources = [  # a trial stores no password
             one.model_copy(update={"password": ""}) if isinstance(one, NewSource) else one
-            for one in given.draft.sources
+            for one in body.draft.sources
         ]
-        draft = config_file.check(
-            edited(given.draft.model_copy(update={"sources": quiet}), config, text)
-        )
-        setups = {
+        draft = body.draft.model_copy(update={"sources": sources})
+        tried = config_file.check(_edited(workspace, library, draft, config, text))
+        sites = {
             name: one.model_dump(mode="json", include={*Site.model_fields}, exclude_defaults=True)
-            for name, one in (("saved", config), ("draft", draft))
+            for name, one in (("saved", config), ("draft", tried))
         }
-        places = {"config": str(workspace.path), "folder": str(take.folder)}
-        return start(try_out, **places, source=given.source, setups=setups)
+        return start(run_trial, folder=str(take.folder), source=body.source, sites=sites)
 
     @router.post("/picture")
     def picture(source: str) -> Any:
-        return start(snapshot, config=str(workspace.path), source=source)
+        return start(snapshot, source=source)
 
     @router.get("/jobs/{key}")
     def job(key: str) -> Any:
         if not key.startswith("setup-") or not (found := jobs.get(key)):
-            raise Refusal(404, "the console has restarted since this began: try again")
-        told = found.describe()
-        if told["state"] not in ("waiting", "running"):
+            raise HttpError(404, "the console has restarted since this began: try again")
+        state = found.describe()
+        if state["state"] not in ("waiting", "running"):
             jobs.forget(found)
-        return told
+        return state
 
     return router
+
+
+def _edited(workspace: Workspace, library: Library, draft: Draft, config: Config, text: str) -> str:
+    """Returns the config's text with the draft applied."""
+    added = [source_entry(s, workspace, library) for s in draft.sources if isinstance(s, NewSource)]
+    shifts = workspace.as_in_config(shifts_path(workspace.folder))
+    return apply_draft(draft, config, text, added, shifts)

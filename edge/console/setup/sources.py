@@ -5,7 +5,7 @@ from typing import Any
 
 from edge.console.review.library import Library
 from edge.console.setup.config_file import PASSWORDS
-from edge.console.setup.draft import NewSource, written
+from edge.console.setup.draft import NewSource, raw_config
 from edge.console.setup.yaml_text import Entry
 from edge.console.web.access import write_private
 from edge.console.workspace import Workspace
@@ -15,17 +15,18 @@ from nodes.storage.recordings.format import is_recording
 
 
 def describe_sources(text: str) -> list[dict[str, Any]]:
-    """Of an address only the host, since any other part may hold a password."""
+    """Lists the sources. An address shows only its host, since the rest may hold a password."""
     found = []
-    for place, source in enumerate(written(text).get("sources") or ()):
+    for place, source in enumerate(raw_config(text).get("sources") or ()):
         url = source.get("url", "")
         where = str(Address(url)) if "://" in url else source.get("path") or source.get("device")
-        told = {"name": source.get("name"), "kind": source.get("kind")}
-        found.append(told | {"place": place, "where": where or source.get("endpoint")})
+        named = {"name": source.get("name"), "kind": source.get("kind")}
+        found.append(named | {"place": place, "where": where or source.get("endpoint")})
     return found
 
 
 def source_entry(source: NewSource, workspace: Workspace, library: Library) -> Entry:
+    """Returns the config's entry for a new source, and stores its password in a file."""
     entry: Entry = {"name": source.name, "kind": source.kind}
     if source.kind == "webcam":
         return entry | {"kind": "video", "device": f"/dev/video{source.number}"}

@@ -7,42 +7,32 @@ from typing import Any
 
 import numpy as np
 
-from calibration.poses import JOINT
+from calibration.skeleton import PELVIS, WRISTS
 from edge.config import load_with_model
 from edge.console.files import read_json
-from edge.console.review.take import ABOUT, BODIES
+from edge.console.review.take import BODIES, INFO
 from edge.console.task import Task
-from engines.work.records import Record
+from engines.records import Record
 from engines.work.site import Site
 
-LISTED = 200  # cycles and alerts
-TRAIL = 1500  # points
+MAX_LISTED_RECORDS = 200  # cycles and alerts
+MAX_TRAIL_POINTS = 1500
 
 
-def try_out(
-    task: Task, config: str, folder: str, source: str, setups: dict[str, dict[str, Any]]
+def run_trial(
+    task: Task, config: str, folder: str, source: str, sites: dict[str, dict[str, Any]]
 ) -> dict[str, Any]:
-    """Each of the `setups` is a Site. The take stands for `source`."""
-    from edge.console.review.guess import recognise
-    from engines.work.monitor import WorkMonitor
+    """Replays the cached take as `source` with each of some Sites, and summarises each result."""
+    from edge.console.review.guess import replay_take
 
-    chosen, monitors, areas = load_with_model(Path(config))[1], {}, {}
-    for name, setup in setups.items():
-        areas[name] = (site := Site.of(setup)).zones_of(source)
-        monitors[name] = WorkMonitor(source, "replay", chosen.card, site, areas[name])
-    places = []
-    for poses, steps, updates in recognise(task, chosen, Path(folder), "Trying it"):
-        places += [c.position for *_, changes in updates for c in changes if c.kind == "start"]
-        for monitor in monitors.values():
-            monitor.take(poses, steps, updates)
-
-    found = {"trail": _trail(Path(folder)), "start": read_json(Path(folder, ABOUT))["start"]}
-    for name, monitor in monitors.items():
-        monitor.close()
-        where = (
-            next((z.name for z in areas[name] if at and z.holds(*at[:2])), "") for at in places
-        )
-        found[name] = _summary(monitor.drain(), Counter(filter(None, where)))
+    model, cache = load_with_model(Path(config))[1], Path(folder)
+    found = {"trail": _trail(cache), "start": read_json(cache / INFO)["start"]}
+    for name, site in sites.items():
+        text, zones, records = f"Trying the {name} config", Counter[str](), list[Any]()
+        for output in replay_take(task, text, model, cache, source, Site.of(site)):
+            zones.update(e.zone for e in output.events if e.kind == "start" and e.zone)
+            records += output.records
+        found[name] = _summary(records, zones)
     return found
 
 
@@ -64,16 +54,13 @@ def _summary(records: list[Record], zones: Counter[str]) -> dict[str, Any]:
         "partly_seen": Counter(cycle["procedure"] for cycle in cycles if cycle["partly_seen"]),
         "usual": {name: round(median(own), 1) for name, own in times.items()},
         "alerts": Counter(alert["rule"] for alert in alerts),
-        "records": sorted([*cycles, *alerts], key=lambda record: record["t"])[:LISTED],
+        "records": sorted([*cycles, *alerts], key=lambda record: record["t"])[:MAX_LISTED_RECORDS],
     }
 
 
 def _trail(folder: Path) -> dict[str, list[list[float]]]:
-    """Where people stood and where their hands were, to draw zones and bins around."""
+    """Returns where people stood and where their hands were, to draw zones and bins around."""
     bodies = np.load(folder / BODIES, mmap_mode="r")["values"]
-    bodies = np.array(bodies[:: len(bodies) // TRAIL + 1], float)
-    parts = {"pelvis": ["pelvis"], "wrists": ["left_wrist", "right_wrist"]}
-    points = {
-        name: bodies[:, [JOINT[j] for j in own]].reshape(-1, 3) for name, own in parts.items()
-    }
+    bodies = np.array(bodies[:: len(bodies) // MAX_TRAIL_POINTS + 1], float)
+    points = {"pelvis": bodies[:, PELVIS], "wrists": bodies[:, WRISTS].reshape(-1, 3)}
     return {name: p[np.isfinite(p).all(axis=1)].round(2).tolist() for name, p in points.items()}

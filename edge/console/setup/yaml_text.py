@@ -16,7 +16,7 @@ Entry = dict[str, Any]
 
 
 class EntryEdit(NamedTuple):
-    """An entry of a list as it is to be."""
+    """One entry of an edited list: an old one that is kept or changed, or a new one."""
 
     was: int | None  # its place in the old list, whose comments it keeps
     value: Entry | None = None  # None leaves its text as it is
@@ -28,11 +28,11 @@ class _Line(NamedTuple):
 
 
 class YamlText:
-    """A document whose root is a mapping."""
+    """The text of a YAML document whose root is a mapping, which can be edited by key."""
 
     def __init__(self, text: str) -> None:
         self._ending = "\r\n" if "\r\n" in text else "\n"
-        self._mark = "\ufeff" * text.startswith("\ufeff")
+        self._bom = "\ufeff" * text.startswith("\ufeff")
         self._parse(text.removeprefix("\ufeff").replace("\r\n", "\n"))
         if (root := _root(self._text)).flow_style:
             root.flow_style = False
@@ -40,10 +40,10 @@ class YamlText:
             self._parse(comments + yaml.serialize(root, allow_unicode=True, width=math.inf))
 
     def __str__(self) -> str:
-        return self._mark + self._text.replace("\n", self._ending)
+        return self._bom + self._text.replace("\n", self._ending)
 
     def set(self, key: str, value: Any) -> None:
-        """To a value of one line. None removes the key."""
+        """Sets a key to a value that is written on one line. None removes the key."""
         old = self._section(key)
         new = [] if value is None else [f"{self._margin}{key}: {_inline(value)}"]
         self._replace(old, self._with_comments(new, old))
@@ -81,7 +81,7 @@ class YamlText:
         self._margin = " " * self._pairs[0][0].start_mark.column if self._pairs else ""
 
     def _section(self, key: str) -> range:
-        """Its lines, up to the last that holds code. For a new key, none, at the end."""
+        """Returns a key's lines up to its last of code, or an empty range at the end if new."""
         end = self._marks(yaml.DocumentEndToken, yaml.StreamEndToken)[0]
         marks = *(name.start_mark for name, _ in self._pairs), end
         starts = [self._line_at[mark.index] for mark in marks]
@@ -91,7 +91,7 @@ class YamlText:
         return range(starts[-1], starts[-1])
 
     def _marks(self, *kinds: type) -> list[Any]:
-        """Where each token of those kinds starts."""
+        """Returns where each token of those kinds starts."""
         return [token.start_mark for token in self._tokens if type(token) in kinds]
 
     def _trimmed(self, start: int, end: int) -> range:
@@ -100,7 +100,7 @@ class YamlText:
         return range(start, end)
 
     def _entries(self, key: str, section: range) -> tuple[range, list[tuple[range, str]], str]:
-        """The lines before a list's entries, each one's lines or else text, and their indent."""
+        """Returns a list's heading lines, each entry's lines (or text if inline), and indent."""
         node = next((value for name, value in self._pairs if name.value == key), None)
         marks = self._marks(yaml.BlockEntryToken)
         dashes = [mark for mark in marks if self._line_at[mark.index] in section]
@@ -120,7 +120,7 @@ class YamlText:
         ]
 
     def _with_comments(self, new: list[str], old: range) -> list[str]:
-        """A comment stays with a line that reads the same, or else goes with the first."""
+        """Moves each `old` comment to the `new` line of the same code, or else to the first."""
         if not new:
             return self._comments(old)
         above, after = [list[str]() for _ in new], [""] * len(new)
@@ -166,7 +166,7 @@ def _inline(value: Any) -> str:
 
 
 def _entry(value: Entry) -> list[str]:
-    """On one line, but for a procedure, whose steps have a line each."""
+    """Writes an entry on one line, except a procedure, whose steps have a line each."""
     if "steps" not in value:
         return [f"- {_inline(value)}"]
     keys = [f"{key}: {_inline(own)}" for key, own in value.items() if key != "steps"]

@@ -6,20 +6,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from edge.console.errors import Refusal
+from edge.console.errors import HttpError
 from edge.console.files import read_json, write_json
 from edge.console.setup.config_file import ConfigFile
 from edge.console.workspace import Workspace
 from engines.dest.model import Model
 from engines.errors import InputError
 
-LESSON = "lesson.json"  # in a model's folder: what it learned from, and how it compares
+TRAINING_SUMMARY = "lesson.json"  # in a model's folder: what it learned from, and its scores
 BUNDLED = "warehouse"
 
 
 def learned_from(model: Model) -> list[str]:
-    """The takes that it, or a model that it grew from, was trained on here."""
-    return list(read_json(model.folder / LESSON, {}).get("learned", []))
+    """Lists the ids of the takes that this model, or one that it grew from, learned from here."""
+    return list(read_json(model.folder / TRAINING_SUMMARY, {}).get("learned", []))
 
 
 class Models:
@@ -30,7 +30,7 @@ class Models:
         self._history = workspace.folder / "earlier-models.json"
 
     def next_folder(self) -> Path:
-        """No name is used twice, since recordings name the model that made them."""
+        """Returns a folder whose name was never used, since recordings name their model."""
         counter = self._workspace.folder / "models-taught.json"
         names = (
             re.fullmatch(r"site-(\d+)", path.name) for path in self._workspace.models.iterdir()
@@ -40,18 +40,21 @@ class Models:
         return self._workspace.models / f"site-{number}"
 
     def taught(self) -> list[dict[str, Any]]:
-        """The newest first."""
+        """Lists the taught models with their summaries, the newest first."""
         found, in_use = [], self._workspace.loaded.model.folder.resolve()
         for folder in self._workspace.models.iterdir():
             with suppress(InputError, OSError):
-                if lesson := read_json(folder / LESSON):
-                    told = {"name": folder.name, "made": (folder / LESSON).stat().st_mtime}
-                    found.append(lesson | told | {"in_use": folder.resolve() == in_use})
+                if summary := read_json(folder / TRAINING_SUMMARY):
+                    shown = {
+                        "name": folder.name,
+                        "made": (folder / TRAINING_SUMMARY).stat().st_mtime,
+                    }
+                    found.append(summary | shown | {"in_use": folder.resolve() == in_use})
         return sorted(found, key=lambda model: -model["made"])
 
     @property
     def earlier(self) -> list[str]:
-        """As the config named them, the latest last."""
+        """The models that were in use before, as the config named them, the latest last."""
         return [
             name for name in read_json(self._history, []) if name != self._workspace.config.model
         ]
@@ -62,20 +65,20 @@ class Models:
 
     def go_back(self) -> dict[str, Any]:
         if not (earlier := self.earlier):
-            raise Refusal(409, "no other model has been in use")
+            raise HttpError(409, "no other model has been in use")
         return self._switch(earlier[-1], earlier[:-1])
 
     def delete(self, name: str) -> None:
         folder = self._folder(name)
         if folder.resolve() == self._workspace.loaded.model.folder.resolve():
-            raise Refusal(409, "this model is in use: put another to use first")
+            raise HttpError(409, "this model is in use: put another to use first")
         shutil.rmtree(folder)
         gone = self._workspace.as_in_config(folder)
         write_json(self._history, [one for one in self.earlier if one != gone])
 
     def _folder(self, name: str) -> Path:
         if name not in (model["name"] for model in self.taught()):
-            raise Refusal(404, "there is no such model")
+            raise HttpError(404, "there is no such model")
         return self._workspace.models / name
 
     def _switch(self, model: str, history: list[str]) -> dict[str, Any]:

@@ -1,8 +1,6 @@
 """The Teach page's requests."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,13 +8,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import Field
 
-from edge.console.errors import Refusal
+from edge.console.errors import HttpError
 from edge.console.files import read_json, write_json
 from edge.console.jobs import Jobs
 from edge.console.review.library import Library
-from edge.console.setup.config_file import ConfigFile
-from edge.console.teach.lesson import Checked, teach
 from edge.console.teach.models import Models, learned_from
+from edge.console.teach.training_job import CheckedTake, train_and_compare
 from edge.console.workspace import Workspace
 from edge.view.palette import colours
 from engines.errors import InputError
@@ -24,41 +21,43 @@ from engines.settings import Settings
 from engines.work.settings import Name
 
 JOB = "teach"
-ENOUGH = 4  # examples of a new action
+MIN_EXAMPLES = 4  # of a new action, below which the page warns
 
 
-class Lesson(Settings):
+class TrainingRequest(Settings):
     """The takes to learn from and those to hold out, each with who is in it."""
 
     learn: Annotated[dict[str, Name], Field(min_length=1)]
     held: dict[str, Name] = Field(default_factory=dict)
     steps: int | None = Field(default=None, ge=1, le=100_000)
 
+    def check(self, takes: dict[str, CheckedTake]) -> None:
+        """Refuses takes that are not among these, and a worker who is on both sides."""
+        if not {*self.learn, *self.held} <= takes.keys() or self.learn.keys() & self.held.keys():
+            raise HttpError(409, "the checked recordings have changed: load this page again")
+        learners = {name.casefold() for name in self.learn.values()}
+        for name in (name for name in self.held.values() if name.casefold() in learners):
+            raise InputError(
+                f"{name} is both learned from and held out, which would flatter the new model: "
+                "choose one for all their recordings"
+            )
 
-def teach_routes(
-    workspace: Workspace, config_file: ConfigFile, library: Library, jobs: Jobs
+
+def training_routes(
+    workspace: Workspace, models: Models, library: Library, jobs: Jobs
 ) -> APIRouter:
-    router, models = APIRouter(prefix="/api"), Models(workspace, config_file)
-
-    def checked_takes() -> Iterator[Checked]:
-        workers = read_json(workspace.workers, {})
-        for take in (take for take in library.takes() if take.about):
-            with suppress(InputError):  # Review says what is wrong with its labels
-                if lanes := library.labels.checked(take):
-                    told = {"id": take.id, "title": take.title, "folder": str(take.folder)}
-                    yield told | {"worker": workers.get(take.id), "lanes": lanes}
+    """Showing what was checked, and starting, following and cancelling a training."""
+    router = APIRouter(prefix="/api")
 
     @router.get("/teach")
     def overview() -> Any:
-        model, takes = workspace.loaded.model, list[dict[str, Any]]()
-        for take in checked_takes():
-            labels = [label for lane in take["lanes"].values() for label in lane]
-            takes.append(
-                {key: take[key] for key in ("id", "title", "worker")}
-                | {"seconds": sum(label.end - label.start for label in labels)}
-                | {"examples": Counter(label.action for label in labels)}
-            )
-        earlier = models.earlier
+        model, earlier = workspace.loaded.model, models.earlier
+        takes: list[dict[str, Any]] = [
+            {"id": take["id"], "title": take["title"], "worker": take["worker"]}
+            | {"seconds": sum(span.end - span.start for span in take["spans"])}
+            | {"examples": Counter(span.action for span in take["spans"])}
+            for take in _checked_takes(workspace, library).values()
+        ]
         return {
             "model": model.card.name,
             "bundled": model.bundled,
@@ -67,7 +66,7 @@ def teach_routes(
             "learned": learned_from(model),
             "earlier": Path(earlier[-1]).name if earlier else None,
             "takes": takes,
-            "enough": ENOUGH,
+            "enough": MIN_EXAMPLES,
             "can_train": bool(find_spec("torch")),
             "job": jobs.describe(JOB),
             "models": models.taught(),
@@ -78,34 +77,29 @@ def teach_routes(
         return jobs.describe(JOB)
 
     @router.post("/teach")
-    def start(given: Lesson) -> Any:
-        if (job := jobs.get(JOB)) and not job.over.is_set():
-            raise Refusal(409, "a training is under way already")
-        takes = {take["id"]: take for take in checked_takes()}
-        if (
-            not {*given.learn, *given.held} <= takes.keys()
-            or given.learn.keys() & given.held.keys()
-        ):
-            raise Refusal(409, "the checked recordings have changed: load this page again")
-        learners = {name.casefold() for name in given.learn.values()}
-        for name in given.held.values():
-            if name.casefold() in learners:
-                raise InputError(
-                    f"{name} is both learned from and held out, which would flatter the new model: "
-                    "choose one for all their recordings"
-                )
-        write_json(workspace.workers, read_json(workspace.workers, {}) | given.learn | given.held)
-        learn, held = (
-            [takes[name] | {"worker": worker} for name, worker in chosen.items()]
-            for chosen in (given.learn, given.held)
-        )
-        places = {"base": str(workspace.loaded.model.folder), "out": str(models.next_folder())}
-        job = jobs.start(JOB, JOB, teach, **places, learn=learn, held=held, steps=given.steps)
-        return job.describe()
+    def start(body: TrainingRequest) -> Any:
+        if (job := jobs.get(JOB)) and not job.finished.is_set():
+            raise HttpError(409, "a training is under way already")
+        body.check(takes := _checked_takes(workspace, library))
+        write_json(workspace.workers, read_json(workspace.workers, {}) | body.learn | body.held)
+        arguments = {
+            "base": str(workspace.loaded.model.folder),
+            "out": str(models.next_folder()),
+            "learn": [takes[name] for name in body.learn],
+            "held": [takes[name] | {"worker": worker} for name, worker in body.held.items()],
+        }
+        return jobs.start(JOB, JOB, train_and_compare, **arguments, steps=body.steps).describe()
 
     @router.delete("/teach/job")
     def cancel() -> None:
         jobs.cancel(JOB)
+
+    return router
+
+
+def model_routes(models: Models) -> APIRouter:
+    """Choosing the model that runs, and deleting one."""
+    router = APIRouter(prefix="/api")
 
     @router.post("/models/{name}/use")
     def use(name: str) -> Any:
@@ -120,3 +114,19 @@ def teach_routes(
         models.delete(name)
 
     return router
+
+
+def _checked_takes(workspace: Workspace, library: Library) -> dict[str, CheckedTake]:
+    """Returns the takes that have checked spans, by their ids."""
+    workers = read_json(workspace.workers, {})
+    return {
+        take.id: CheckedTake(
+            id=take.id,
+            title=take.title,
+            worker=workers.get(take.id),
+            folder=str(take.folder),
+            spans=[span._replace(person=name) for name, lane in lanes.items() for span in lane],
+        )
+        for take, lanes in library.checked()
+        if lanes
+    }

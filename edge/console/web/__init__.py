@@ -1,1 +1,1 @@
-"""The HTTP server, and who may ask it what."""
+"""The HTTP server, with its authentication and its checks of requests."""

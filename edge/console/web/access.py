@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import os
 import secrets
 import time
 from collections import deque
@@ -11,21 +10,23 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from edge.console.errors import Refusal
+from edge.console.errors import HttpError
+from engines.disk.private import private_opener
 from engines.errors import InputError
 from nodes.transport.security import is_loopback
 
 Role = Literal["watch", "edit"]
 
-SHORTEST_PASSWORD = 8
-LASTS: dict[Role, int] = {"watch": 30 * 86400, "edit": 12 * 3600}  # seconds signed in
-TRIES, TRIES_WITHIN = 5, 60.0  # wrong passwords from one address, in so many seconds
-MOST_REMEMBERED = 1000  # wrong passwords from all addresses, past which everyone waits
+MIN_PASSWORD_LENGTH = 8
+SECRET_BYTES = 32
+SESSION_LIFETIME_S: dict[Role, int] = {"watch": 30 * 86400, "edit": 12 * 3600}
+MAX_FAILURES, FAILURE_WINDOW_S = 5, 60.0  # wrong passwords from one address
+MAX_TOTAL_FAILURES = 1000  # wrong passwords from all addresses, past which everyone waits
 
 
 @dataclass(frozen=True)
 class Access:
-    """The command's flags for reaching the console. It refuses those that would leave it open."""
+    """How the console is reached. It refuses flags that would leave the console unprotected."""
 
     host: str = "127.0.0.1"
     certificate: Path | None = None
@@ -60,8 +61,8 @@ class Access:
     def is_encrypted(self) -> bool:
         return bool(self.certificate or self.proxy)
 
-    def answers_to(self, host: str) -> bool:
-        """Another site can point its own name at this machine, and would then count as this page.
+    def allows_host(self, host: str) -> bool:
+        """Whether to serve a request with this Host header, which guards against DNS rebinding.
 
         With the console's own certificate, the browser has checked the name already.
         """
@@ -74,7 +75,7 @@ class Access:
         return bool(self.certificate and self.edit_file) or (is_loopback(name) and name != "lo")
 
     def origin(self, host: str) -> str:
-        """What a browser calls the console's own page."""
+        """Returns the Origin header that a browser sends from the console's own page."""
         if self.proxy:
             return f"https://{urlsplit(self.proxy).netloc.lower().removesuffix(':443')}"
         return f"{'https' if self.certificate else 'http'}://{host.lower()}"
@@ -89,24 +90,24 @@ class Sessions:
         if len(set(self._passwords.values())) == 1:
             raise InputError("the two passwords are the same, so whoever watches could edit")
         self._secret = _secret(folder / "session.key") if self._passwords else b""
-        self._wrong: deque[tuple[float, str]] = deque()
+        self._failures: deque[tuple[float, str]] = deque()
 
     @property
-    def are_needed(self) -> bool:
+    def requires_password(self) -> bool:
         return bool(self._passwords)
 
     def sign_in(self, password: str, client: str) -> tuple[Role, str]:
-        """For one thread alone, or tries could be made side by side."""
-        while self._wrong and time.monotonic() - self._wrong[0][0] > TRIES_WITHIN:
-            self._wrong.popleft()
-        tries = sum(who == client for _, who in self._wrong)
-        if tries >= TRIES or len(self._wrong) >= MOST_REMEMBERED:
-            raise Refusal(429, "too many wrong passwords: wait a minute, and try again")
+        """Returns a role and its cookie. Call it from one thread, or the rate limit could race."""
+        while self._failures and time.monotonic() - self._failures[0][0] > FAILURE_WINDOW_S:
+            self._failures.popleft()
+        tries = sum(who == client for _, who in self._failures)
+        if tries >= MAX_FAILURES or len(self._failures) >= MAX_TOTAL_FAILURES:
+            raise HttpError(429, "too many wrong passwords: wait a minute, and try again")
         for role, right in self._passwords.items():
             if hmac.compare_digest(_digest(password.strip()), _digest(right)):
-                return role, self._cookie(role, str(_now() + LASTS[role]))
-        self._wrong.append((time.monotonic(), client))
-        raise Refusal(401, "that is not the password")
+                return role, self._cookie(role, str(_now() + SESSION_LIFETIME_S[role]))
+        self._failures.append((time.monotonic(), client))
+        raise HttpError(401, "that is not the password")
 
     def role(self, cookie: str) -> Role | None:
         if not self._passwords:
@@ -136,17 +137,19 @@ def _read_password(path: Path) -> str:
             password = file.readline(1024).strip()
     except (OSError, UnicodeError) as error:
         raise InputError(f"{path} cannot be read as a password ({error})") from error
-    if len(password) < SHORTEST_PASSWORD:
-        raise InputError(f"{path}: put a password of {SHORTEST_PASSWORD} characters or more in it")
+    if len(password) < MIN_PASSWORD_LENGTH:
+        raise InputError(
+            f"{path}: put a password of {MIN_PASSWORD_LENGTH} characters or more in it"
+        )
     return password
 
 
 def _secret(path: Path) -> bytes:
-    if not path.exists() or path.stat().st_size < 32:
-        write_private(path, secrets.token_bytes(32))
+    if not path.exists() or path.stat().st_size < SECRET_BYTES:
+        write_private(path, secrets.token_bytes(SECRET_BYTES))
     return path.read_bytes()
 
 
 def write_private(path: Path, content: bytes) -> None:
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+    with open(path, "wb", opener=private_opener) as file:
         file.write(content)

@@ -7,16 +7,17 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from edge.console.errors import Refusal
+from edge.console.errors import HttpError
 from edge.console.web.access import Access, Sessions
 
 COOKIE = "edge-session"
 OWN_HEADER = "x-edge-console"  # no other site's page can send it without a preflight, which fails
-LARGEST_BODY = 2 * 2**20  # bytes; an upload has a limit of its own
+MAX_BODY_BYTES = 2 * 2**20  # an upload has a limit of its own
+MAX_PUBLIC_BODY_BYTES = 4096
 UPLOADS = "/api/uploads"
 
 PUBLIC = re.compile(r"/|/static/.*|/api/session")  # the page itself, which holds no data
-WATCHERS_POST = re.compile(r"/api/takes/\w+/prepare")  # it only fills the cache
+WATCHERS_MAY_POST = re.compile(r"/api/takes/\w+/prepare")  # it only fills the cache
 HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data:; object-src 'none'; "
     "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; "
@@ -29,8 +30,8 @@ HEADERS = {
 }
 
 
-class Guard:
-    """Middleware. Whatever is not PUBLIC needs a session, and whatever is no GET an editor's."""
+class RequestGuard:
+    """Middleware that asks a session of all but PUBLIC paths, and an editor's of any change."""
 
     def __init__(self, app: ASGIApp, access: Access, sessions: Sessions) -> None:
         self._app, self._access, self._sessions = app, access, sessions
@@ -47,33 +48,35 @@ class Guard:
 
         app, request = self._app, Request(scope)
         try:
-            self._check_route_here(request)
-            self._check_sender(request)
+            self._check_host(request)
+            self._check_origin(request)
             self._check_role(request)
             _check_size(request)
-        except Refusal as refusal:
-            app = JSONResponse({"error": str(refusal)}, refusal.status, {"connection": "close"})
+        except HttpError as error:
+            app = JSONResponse({"error": str(error)}, error.status, {"connection": "close"})
         await app(scope, receive, send_with_headers)
 
-    def _check_route_here(self, request: Request) -> None:
+    def _check_host(self, request: Request) -> None:
         headers = request.headers
-        if not self._access.answers_to(headers.get("host", "")):
-            raise Refusal(421, "the console does not answer to this name; behind a proxy, --proxy")
+        if not self._access.allows_host(headers.get("host", "")):
+            raise HttpError(
+                421, "the console does not answer to this name; behind a proxy, --proxy"
+            )
         if self._access.proxy:
             if headers.get("x-forwarded-proto") != "https":
-                raise Refusal(403, f"open {self._access.proxy}, which must set X-Forwarded-Proto")
+                raise HttpError(403, f"open {self._access.proxy}, which must set X-Forwarded-Proto")
         elif any(name.startswith(("forwarded", "x-forwarded-", "x-real-ip")) for name in headers):
-            raise Refusal(403, "behind a proxy, the console needs --proxy and its two passwords")
+            raise HttpError(403, "behind a proxy, the console needs --proxy and its two passwords")
 
-    def _check_sender(self, request: Request) -> None:
-        """Another site may link to the page, and do nothing more."""
+    def _check_origin(self, request: Request) -> None:
+        """Refuses cross-site requests, except for a link to the page itself."""
         headers = request.headers
         own = self._access.origin(headers["host"])
         foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if headers.get("origin", own) != own or (foreign and request.scope["path"] != "/"):
-            raise Refusal(403, "the console answers only its own page")
+            raise HttpError(403, "the console answers only its own page")
         if request.method not in ("GET", "HEAD") and OWN_HEADER not in headers:
-            raise Refusal(403, f"a request that changes something needs the header {OWN_HEADER}")
+            raise HttpError(403, f"a request that changes something needs the header {OWN_HEADER}")
 
     def _check_role(self, request: Request) -> None:
         path = request.scope["path"]
@@ -81,15 +84,15 @@ class Guard:
         if PUBLIC.fullmatch(path):
             return
         if not role:
-            raise Refusal(401, "sign in first")
+            raise HttpError(401, "sign in first")
         reads = request.method in ("GET", "HEAD")
-        if role != "edit" and not reads and not WATCHERS_POST.fullmatch(path):
-            raise Refusal(403, "this needs the password for editing")
+        if role != "edit" and not reads and not WATCHERS_MAY_POST.fullmatch(path):
+            raise HttpError(403, "this needs the password for editing")
 
 
 def _check_size(request: Request) -> None:
     if "transfer-encoding" in request.headers:
-        raise Refusal(411, "a request must state its length")
-    largest = 4096 if PUBLIC.fullmatch(request.scope["path"]) else LARGEST_BODY
-    if request.scope["path"] != UPLOADS and int(request.headers.get("content-length", 0)) > largest:
-        raise Refusal(413, f"this request may hold at most {largest} bytes")
+        raise HttpError(411, "a request must state its length")
+    limit = MAX_PUBLIC_BODY_BYTES if PUBLIC.fullmatch(request.scope["path"]) else MAX_BODY_BYTES
+    if request.scope["path"] != UPLOADS and int(request.headers.get("content-length", 0)) > limit:
+        raise HttpError(413, f"this request may hold at most {limit} bytes")

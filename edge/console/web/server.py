@@ -12,7 +12,7 @@ from engines.errors import InputError
 
 
 class WebServer:
-    """Takes its port at once, so that nothing else is started if that fails."""
+    """An HTTP server that binds its port at once, so that nothing else starts if that fails."""
 
     def __init__(self, access: Access, port: int) -> None:
         self._access, host = access, access.host.strip("[]")

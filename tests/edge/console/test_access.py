@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from edge.console.web.access import TRIES, Access
+from edge.console.web.access import MAX_FAILURES, Access
 from engines.errors import InputError
 from tests.support.browser import browse
 from tests.support.console import serving, write_config
@@ -185,9 +185,9 @@ def test_behind_a_proxy_it_takes_only_what_came_over_tls_and_slows_guessing(tmp_
         assert console.ask("GET", "/api/floor", headers=editor).status == 200
         plain = editor | {"X-Forwarded-Proto": "http"}
         assert console.ask("GET", "/api/floor", headers=plain).status == 403
-        tries = [*["wrong"] * TRIES, PASSWORDS["edit"]]
+        tries = [*["wrong"] * MAX_FAILURES, PASSWORDS["edit"]]
         answers = [console.ask("POST", "/api/session", {"password": p}, proxied) for p in tries]
-        assert [answer.status for answer in answers] == [*[401] * TRIES, 429]
+        assert [answer.status for answer in answers] == [*[401] * MAX_FAILURES, 429]
         watcher = sign_in(console, "watch", proxied | {"X-Forwarded-For": "192.0.2.2"})
     (tmp_path / "edit").write_text("a new password")
     with serving(console.config, *flags) as console:

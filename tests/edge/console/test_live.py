@@ -26,8 +26,9 @@ def floor(tmp_path_factory):
     work = {key: [one | {"source": BENCH} for one in ready[key]] for key in ("bins", "procedures")}
     tracker, frames = Tracker(BENCH), zip(TIMES, Packer(0).perform(TIMES)[0], strict=True)
     with closing(Pipeline(tmp_path_factory.mktemp("floor"))) as pipeline:
+        bench = tracker.source | {"lost_after": 5}  # since the browser's calls hold up `feed`
         other = {"name": "other", "kind": "simulated"}
-        config = pipeline.configure(tracker.source, other, record={"path": "shift.mcap"}, **work)
+        config = pipeline.configure(bench, other, record={"path": "shift.mcap"}, **work)
         config.write_text(f"# Line 4\n{config.read_text()}# The end\n")
         with serving(config) as console, browse(viewport={"width": 1280, "height": 800}) as page:
 

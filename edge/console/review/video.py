@@ -1,4 +1,4 @@
-"""A recording's compressed pictures as an MP4 that a browser plays, without compressing again."""
+"""Puts a recording's H.264 pictures into an MP4 that a browser plays, with no re-encoding."""
 
 import math
 from collections.abc import Mapping
@@ -11,43 +11,48 @@ import msgpack
 from av.container import OutputContainer
 from numpy.typing import NDArray
 
-from edge.console.review.take import OUTLINE_ROWS, OUTLINES, VIDEO, make_rows, save_rows
+from edge.console.review.take import OUTLINE_ROWS, OUTLINES, VIDEO, PersonInfo, make_rows, save_rows
 from nodes.storage.recordings.footage import FootageDecoder
 from nodes.transport.packing import unpack_array
 
-TICK = Fraction(1, 90_000)
-PARAMETER_SET = 7  # the kind of H.264 unit with which a key frame begins
+TIME_BASE = Fraction(1, 90_000)
+NAL_SPS, NAL_TYPE_MASK = 7, 31  # a key frame begins with a sequence parameter set
+LAST_PICTURE_S = 0.05  # any other lasts until the next
 
 
-class Film:
-    """Takes the messages of recordings/footage.py, up to any in which time runs back."""
+class VideoMuxer:
+    """Writes VIDEO and OUTLINES from recordings/footage.py's messages, until time runs back."""
 
-    def __init__(self, folder: Path, people: Mapping[str, Mapping[str, Any]]) -> None:
+    def __init__(self, folder: Path, people: Mapping[str, PersonInfo]) -> None:
         self._folder, self._people = folder, people
         self._file: OutputContainer | None = None
         self._outlines: list[NDArray[Any]] = []
         self._newest, self._size = -1.0, (1, 1)
-        self.about: dict[str, Any] | None = None  # the take's time at its start, and its size
+        self.info: dict[str, Any] | None = None  # the take's time at its start, and its size
 
     def add(self, message: bytes, shift: float | None = None) -> None:
-        """With a `shift`, it is from one of a station's cameras, and shows none of its joints."""
+        """Adds a picture. A station's camera has a `shift` to the take's time, and no joints."""
         t, coded, people, joints = msgpack.unpackb(message)
         if shift is not None:
             t, people = t + shift, ()
-        is_key = coded[4] & 31 == PARAMETER_SET
+        is_key = coded[4] & NAL_TYPE_MASK == NAL_SPS
         for picture in FootageDecoder().decode(message) if is_key else ():
             self._size = picture.colour.shape[1::-1]
             if not self._file:
                 self._open(t)
-        if not self._file or not self.about:
+        if not self._file or not self.info:
             return
-        if (tick := round((t - self.about["start"]) / TICK)) <= self._newest:
+        if (tick := round((t - self.info["start"]) / TIME_BASE)) <= self._newest:
             self._newest = math.inf if tick < self._newest else self._newest
             return
         packet = av.Packet(coded)
-        packet.stream, packet.time_base, packet.is_keyframe = self._file.streams[0], TICK, is_key
+        packet.stream, packet.time_base, packet.is_keyframe = (
+            self._file.streams[0],
+            TIME_BASE,
+            is_key,
+        )
         packet.pts = packet.dts = self._newest = tick
-        packet.duration = round(0.05 / TICK)  # which counts for the last picture alone
+        packet.duration = round(LAST_PICTURE_S / TIME_BASE)
         self._file.mux(packet)
         rows = [row for row, name in enumerate(people) if name in self._people]
         indices = [self._people[people[row]]["index"] for row in rows]
@@ -62,5 +67,5 @@ class Film:
     def _open(self, t: float) -> None:
         width, height = self._size
         self._file = av.open(str(self._folder / VIDEO), "w", "mp4", {"movflags": "faststart"})
-        self._file.add_mux_stream("h264", width=width, height=height, time_base=TICK)
-        self.about = {"start": t, "width": width, "height": height}
+        self._file.add_mux_stream("h264", width=width, height=height, time_base=TIME_BASE)
+        self.info = {"start": t, "width": width, "height": height}
