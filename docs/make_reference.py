@@ -64,7 +64,7 @@ def rows(fields: tuple[records.DeclaredField, ...], path: str, shown: set[Any]) 
 def table(name: str) -> list[str]:
     if name == "types":
         kinds = records.RECORD_TYPES.items()
-        lines = [f"| `{kind}` | {record.__doc__.rstrip('.')} |" for kind, record in kinds]
+        lines = [f"| `{kind}` | {str(record.__doc__).rstrip('.')} |" for kind, record in kinds]
         return ["| `type` | Is |", "|---|---|", *lines]
     fields = records.fields_of(declared := getattr(records, name))
     if declared is records.RecordHeader:
@@ -86,7 +86,8 @@ def page_with_tables(page: Path) -> str:
 def event_stub() -> str:
     lines = []
     for field in dataclasses.fields(records.Event):
-        hint = field.type | None if field.default is None else field.type
+        hint: Any = field.type
+        hint = hint | None if field.default is None else hint
         name = hint.__name__ if hint in SCALARS else str(hint).removeprefix("typing.")
         default = "" if field.default is dataclasses.MISSING else f" = {field.default!r}"
         lines.append(f"    {field.name}: {name}{default}\n".replace("'", '"'))

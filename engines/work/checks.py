@@ -33,8 +33,8 @@ def faults(
             yield from _action_faults(key, step.action, actions)
             if step.bin and step.bin not in bins:
                 yield (*key, "bin"), unknown("bin", step.bin, bins)
-        candidates = {procedure.source, *(entry.source for entry in work.bins)}
-        if procedure.bins <= {*bins} and not any(work.has(procedure, at) for at in candidates):
+        owners = {procedure.source, *(entry.source for entry in work.bins)}
+        if procedure.bins <= {*bins} and not any(work.can_follow(procedure, s) for s in owners):
             yield ("procedures", index), "its bins belong to several sources; use those of one"
 
     for index, rule in enumerate(work.rules):
@@ -55,8 +55,8 @@ def _action_faults(key: Key, action: str | None, actions: Sequence[str] | None) 
         yield key, unknown("action", action, actions)
 
 
-def _names_for(entry: WorkEntry, places: Sequence[WorkEntry] | Sequence[Zone]) -> list[str]:
-    return [at.name for at in places if entry.source is None or at.source in (None, entry.source)]
+def _names_for(entry: WorkEntry, places: Sequence[WorkEntry]) -> list[str]:
+    return [at.name for at in places if entry.source is None or at.applies_to(entry.source)]
 
 
 def _steps(procedure: Procedure, key: Key) -> Iterator[tuple[Key, Step]]:

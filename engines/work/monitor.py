@@ -25,7 +25,8 @@ from engines.work.outbox import POSTURE_PREFIX, Outbox
 from engines.work.person import PersonMonitor
 from engines.work.plan import TRACKED_JOINTS, Plan, StepObservation
 from engines.work.procedures.gaps import MAX_FRAME_GAP_S
-from engines.work.reaches.hands import Point, bin_during
+from engines.work.reaches.boxes import Point
+from engines.work.reaches.hands import bin_during
 from engines.work.roster import Roster
 from engines.work.settings import Work
 from engines.work.zones import Zone
@@ -260,7 +261,7 @@ class WorkMonitor:
                 lasted = None
             if lasted and (name := bin_during(person.hands, change.t - lasted, change.t)):
                 bins[person.name, change.t] = name
-            if lifts := self._assessor.apply_transition(person.name, change, person.offset):
+            if lifts := self._assessor.lifts.apply_transition(person.name, change, person.offset):
                 self._report(person, lifts)
             if self._plan.conditions:
                 self._report(person, person.apply_transition(change))

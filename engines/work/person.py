@@ -15,7 +15,8 @@ from engines.work.procedures.gaps import MAX_FRAME_GAP_S
 from engines.work.procedures.open_pass import Pass
 from engines.work.procedures.passes import PassTracker
 from engines.work.procedures.sharing import FindParticipants
-from engines.work.reaches.hands import HANDS, HandTracker, Point
+from engines.work.reaches.boxes import Point
+from engines.work.reaches.hands import HANDS, HandTracker
 from engines.work.rules import RuleChecker, RuleState
 
 MIN_WORKER_PRESENCE_S = 8.0  # in view, which tells a worker from a passer-by where no procedure can
@@ -132,7 +133,7 @@ class PersonMonitor:
                 holds = self._action in condition.actions if self._action else None
                 found += checker.update(t - plan.delay, holds)
             else:
-                found += checker.update(t, condition.holds(observed))
+                found += checker.update(t, condition.is_met(observed))
         if self.trackers:
             self.position = observed.points[-1]
             visibility = Visibility.of(t, seen, observed, self.hands, plan)

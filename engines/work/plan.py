@@ -16,7 +16,7 @@ from engines.settings import Settings
 from engines.work.checks import matching_actions
 from engines.work.ergonomics.settings import for_source
 from engines.work.procedures.order import StepOrder
-from engines.work.reaches.hands import BinBox, Point
+from engines.work.reaches.boxes import BinBox, Point
 from engines.work.settings import Rule, Work
 from engines.work.zones import Zone
 
@@ -43,7 +43,7 @@ class RuleCondition:
         self._above = -np.inf if rule.above is None else rule.above
         self._below = np.inf if rule.below is None else rule.below
 
-    def holds(self, seen: StepObservation) -> bool | None:
+    def is_met(self, seen: StepObservation) -> bool | None:
         """Whether the person is in the zone or the angle's range, or None if that is not seen."""
         if self.zones:
             x, y, _ = seen.points[-1]
@@ -63,9 +63,9 @@ class Plan:
         self.orders = {
             _settings_hash(procedure): StepOrder(procedure, card.outcomes, short)
             for procedure in work.procedures
-            if work.has(procedure, source)
+            if work.can_follow(procedure, source)
         }
-        zones = [zone for zone in zones if zone.source in (None, source)]
+        zones = [zone for zone in zones if zone.applies_to(source)]
         rules = (RuleCondition(r, card.outcomes, zones) for r in work.rules if r.applies_to(source))
         self.conditions = {_settings_hash(c.rule): c for c in rules if c.zones or not c.rule.zone}
         self.ergonomics, self.rate = for_source(work.ergonomics, source), card.rate

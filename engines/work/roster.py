@@ -8,7 +8,7 @@ from engines.work.findings import Finding, Saved
 from engines.work.person import PersonMonitor
 from engines.work.plan import Plan
 from engines.work.procedures.passes import PassTracker
-from engines.work.reaches.hands import Point
+from engines.work.reaches.boxes import Point
 
 MAX_REIDENTIFY_DISTANCE_M = 1.0  # from a newcomer to where someone went out of sight
 MAX_REIDENTIFY_S = 1.5  # for which that is tried, as the other may not yet count as lost

@@ -28,7 +28,7 @@ Point = tuple[float, float, float]  # metres, in the frame of an event's `positi
 
 
 class WorkEntry(Settings):
-    """A bin, a procedure or a rule. One that names no source applies to all."""
+    """A zone, bin, procedure or rule. One that names no source applies to all."""
 
     name: Name
     source: str | None = None
@@ -151,7 +151,7 @@ class Work(Settings):
         """A key that an entry leaves out is inherited, so it must stay left out."""
         return [entry.model_dump(exclude_unset=True) for entry in entries]
 
-    def has(self, procedure: Procedure, source: str | None) -> bool:
+    def can_follow(self, procedure: Procedure, source: str | None) -> bool:
         """Whether a procedure applies to a source, which must also have all of its bins."""
         bins = (entry.name for entry in self.bins if entry.applies_to(source))
         return procedure.applies_to(source) and procedure.bins.issubset(bins)

@@ -22,7 +22,7 @@ class Site(Work):
         return Site.model_validate({key: fields[key] for key in Site.model_fields if key in fields})
 
     def zones_of(self, source: str) -> tuple[Zone, ...]:
-        return tuple(zone for zone in self.zones if zone.source in (None, source))
+        return tuple(zone for zone in self.zones if zone.applies_to(source))
 
     def over(self, recorded: Site, source: str) -> Site:
         """This site for `source`, with the recorded site's settings wherever it has none."""

@@ -4,30 +4,20 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from calibration.poses import MAX_NAME, is_name
-from engines.settings import Settings
+from engines.work.settings import WorkEntry
 
 MAX_CORNERS = 256
 
 Point = tuple[float, float]  # x and y in metres, as in an event's `position`
 
 
-class Zone(Settings):
+class Zone(WorkEntry):
     """A named rectangle or polygon on the floor."""
 
-    name: str = Field(min_length=1, max_length=MAX_NAME)
-    source: str | None = None  # needed only where the config has several
     rectangle: tuple[Point, Point] | None = None  # two opposite corners
     polygon: tuple[Point, ...] | None = Field(default=None, max_length=MAX_CORNERS)
-
-    @field_validator("name")
-    @classmethod
-    def _check_name(cls, name: str) -> str:
-        if not is_name(name):
-            raise ValueError("a zone's name holds no control characters")
-        return name
 
     @model_validator(mode="after")
     def _check_shape(self) -> Zone:

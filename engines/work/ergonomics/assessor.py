@@ -1,31 +1,23 @@
 """Makes the `posture` and `lift` records of one source from its joints and actions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from calibration.angles import measure
 from calibration.poses import STANDARD, Poses
-from engines.dest.decoding.segmenter import Transition
-from engines.records import LiftFields, PostureFields
+from engines.records import PostureFields
 from engines.work.ergonomics.lifts.finder import LiftFinder
 from engines.work.ergonomics.lifts.pace import Pace
 from engines.work.ergonomics.lifts.record import BodySample
 from engines.work.ergonomics.parts import task_factors
 from engines.work.ergonomics.postures import PostureWindow, Task
-from engines.work.ergonomics.scores import Score, score
+from engines.work.ergonomics.scores import score
 from engines.work.ergonomics.settings import GRIPS, ErgonomicsSettings
 
 POSTURE_WINDOW_S = 60  # the most that one `posture` record covers
 Postures = Sequence[PostureFields]
-
-
-@dataclass(slots=True)
-class _AssessedPerson:
-    window: PostureWindow | None = None
-    score: tuple[int, ...] = ()  # the newest
 
 
 class Assessor:
@@ -33,8 +25,9 @@ class Assessor:
 
     def __init__(self, settings: ErgonomicsSettings, rate: float, pace: Pace | None = None) -> None:
         self._rate, self._window_steps = rate, max(round(POSTURE_WINDOW_S * rate), 1)
-        self._lifts = LiftFinder(rate, pace or Pace())
-        self._people: dict[str, _AssessedPerson] = {}
+        self.lifts = LiftFinder(rate, pace or Pace())
+        self._windows: dict[str, PostureWindow] = {}  # by person
+        self._latest: dict[str, tuple[int, ...]] = {}  # each person's newest Score
         self._configured, self._levelled, self.is_enabled = settings, False, settings.enabled
         self._apply_settings(settings)
         self.look(Poses(np.zeros(0), [], np.zeros((0, len(STANDARD), 3), np.float32)))  # compiles
@@ -53,50 +46,31 @@ class Assessor:
         """Adds a scored row to a person's postures. Returns the record of a minute that is full."""
         if not self.is_enabled:
             return ()
-        if not (one := self._people.get(person)):
-            one = self._people[person] = _AssessedPerson()
         sample = BodySample(t, max(t, self._times[row]), self._xyz[row], self._settings)
-        self._lifts.add_sample(person, sample)
-        if not (window := one.window):
-            window = one.window = PostureWindow(t, self._rate)
-            window.assumed = self._assumed
-        one.score = tuple(self._scores[row].tolist())
-        window.add(t, one.score, task)
-        if window.steps < self._window_steps:
-            return ()
-        one.window = None
-        return [window.record()]
-
-    def apply_transition(
-        self, person: str, change: Transition, offset: float = 0.0
-    ) -> Sequence[LiftFields]:
-        """Returns the lift that an action's end completes. `offset` is Unix time minus `t`."""
-        return self._lifts.apply_transition(person, change, offset)
+        self.lifts.add_sample(person, sample)
+        if not (window := self._windows.get(person)):
+            window = self._windows[person] = PostureWindow(t, self._rate, self._assumed)
+        scored = self._latest[person] = tuple(self._scores[row].tolist())
+        window.add(t, scored, task)
+        return () if window.steps < self._window_steps else self.end_window(person)
 
     def latest_scores(self, person: str) -> tuple[int | None, int | None]:
         """Their REBA and RULA at the newest step, where those could be scored."""
-        if not (one := self._people.get(person)):
-            return None, None
-        scored = Score(*one.score)
-        return scored.reba or None, scored.rula or None
+        reba, rula, *_ = self._latest.get(person, (0, 0))
+        return reba or None, rula or None
 
     def pending(self, person: str) -> Postures:
         """Their postures since the last record, as `leave` would send them now."""
-        one = self._people.get(person)
-        return [one.window.record()] if one and one.window else ()
+        return [self._windows[person].record()] if person in self._windows else ()
 
     def end_window(self, person: str) -> Postures:
-        """Sends their postures so far, and starts a new minute. A lift in progress goes on."""
-        pending = self.pending(person)
-        if one := self._people.get(person):
-            one.window = None
-        return pending
+        """Returns their postures so far, and starts a new minute. A lift in progress goes on."""
+        return [self._windows.pop(person).record()] if person in self._windows else ()
 
     def leave(self, person: str) -> Postures:
-        pending = self.pending(person)
-        self._people.pop(person, None)
-        self._lifts.leave(person)
-        return pending
+        self._latest.pop(person, None)
+        self.lifts.leave(person)
+        return self.end_window(person)
 
     def mark(self, key: str, value: Any) -> None:
         """Sets the load or the grip until the next mark. None brings back the config's."""
@@ -106,15 +80,14 @@ class Assessor:
 
     def _apply_settings(self, settings: ErgonomicsSettings) -> None:
         self._settings, self._factors = settings, task_factors(settings)
+        has_activity = settings.static is not None or settings.repetitive is not None
         unknown = {
             "load": settings.load_kg is None and "none",
             "grip": settings.grip is None and "good",
             "wrist": settings.wrist is None and "straight",
-            "activity": settings.static is settings.repetitive is None
-            and "not static or repetitive",
+            "activity": not has_activity and "not static or repetitive",
             "vertical": not self._levelled and "found from upright people, as no tilt is given",
         }
         self._assumed = {key: text for key, text in unknown.items() if text}
-        for one in self._people.values():
-            if one.window:
-                one.window.assumed = {**one.window.assumed, **self._assumed}
+        for window in self._windows.values():
+            window.assumed = window.assumed | self._assumed

@@ -1,7 +1,6 @@
 """One person's scores through a minute, which become a `posture` record."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 
 from engines.records import PostureFields, PostureSummary, ScoreSeconds
 from engines.work.ergonomics.scores import PARTS, Score
@@ -14,9 +13,8 @@ _IF_HIDDEN = dict.fromkeys(PARTS, "scored as at worst") | {"trunk": "not scored"
 class PostureWindow:
     """Counts model steps by their scores, so that no sum depends on how frames were batched."""
 
-    def __init__(self, t: float, rate: float) -> None:
-        self.steps = 0
-        self.assumed: Mapping[str, str] = {}
+    def __init__(self, t: float, rate: float, assumed: dict[str, str]) -> None:
+        self.steps, self.assumed = 0, assumed
         self._t, self._rate = t, rate
         self._counts = defaultdict[tuple[Task, tuple[int, ...]], int](int)
         self._highest_reba, self._worst_t = 0, t

@@ -2,11 +2,13 @@
 
 Someone who returns to an earlier step has either gone back within their pass or begun a new one.
 It is a new pass unless that would skip more required steps than they would go back by.
+
     Procedure  They do   A new pass skips  They go back by  So it is
     a b c d    a b a     c, d              1                the same pass
     a b c d    a b c a   d                 2                a new pass
     a b c d    a b c b   d, a              1                the same pass
     a b c      a b a     c                 1                a new pass
+
 A set of steps is a mask: an integer in which bit n stands for step n.
 """
 

@@ -2,16 +2,16 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from operator import attrgetter
 from typing import Literal, get_args
 
 from engines.work.findings import Finding, seconds
-from engines.work.reaches.quick import QuickReachDetector, Stay, box_at
-from engines.work.settings import Bin
+from engines.work.reaches.boxes import MARGIN_M, BinBox, Point, box_at
+from engines.work.reaches.quick import QuickReachDetector, Stay
 
-MARGIN_M = 0.02  # by which a wrist must be inside to have entered, and outside to have left
 MIN_REST_S = 0.2  # for which it must rest there, unless it is a quick reach
 MAX_REST_SPEED = 0.35  # metres a second, from one end of that time to the other
 MIN_OUTSIDE_S = 0.25  # after which it has left
@@ -20,32 +20,8 @@ MAX_FOREARM_M = 0.45  # a wrist further from its elbow is the tracker's guess
 REACH_DELAY_S = 0.8  # after which it is known whether a hand in a bin was reaching into it
 MAX_RECENT_REACHES = 16  # of each hand, which are kept, to be matched with actions
 
-Point = Sequence[float]
 Side = Literal["left", "right"]
 HANDS: tuple[Side, ...] = get_args(Side)
-
-
-class BinBox:
-    """A bin's axis-aligned box."""
-
-    def __init__(self, entry: Bin) -> None:
-        self.name, self.entry = entry.name, entry
-        self.low, self.high = (tuple(map(pick, *entry.box)) for pick in (min, max))
-        self.margin = min(MARGIN_M, *(abs(a - b) / 4 for a, b in zip(*entry.box, strict=True)))
-
-    def contains(self, point: Point, inset: float = 0.0) -> bool:
-        (x, y, z), low, high = point, self.low, self.high
-        return (
-            low[0] + inset <= x <= high[0] - inset
-            and low[1] + inset <= y <= high[1] - inset
-            and low[2] + inset <= z <= high[2] - inset
-        )
-
-    def depth(self, point: Point) -> float:
-        """The signed distance to the nearest wall in metres, which is positive inside."""
-        sides = zip(self.low, point, self.high, strict=True)
-        depths = [min(at - low, high - at) for low, at, high in sides]
-        return min(depths) if min(depths) >= 0 else -math.hypot(*(d for d in depths if d < 0))
 
 
 @dataclass(slots=True)
@@ -106,14 +82,6 @@ class HandTracker:
             if reach.start <= t:
                 return reach.box.name if t < reach.end else None
         return None
-
-    def during(self, start: float, end: float) -> Iterator[tuple[str, float]]:
-        """Each bin that it was in between these times, and for how long."""
-        for reach in reversed(self.reaches):
-            if reach.end <= start:
-                return
-            if reach.start < end:
-                yield reach.box.name, min(reach.end, end) - max(reach.start, start)
 
     def _track_resting(
         self, t: float, wrist: Point, elbow: Point, boxes: Sequence[BinBox]
@@ -183,6 +151,9 @@ def _is_seen(wrist: Point, elbow: Point) -> bool:
 def bin_during(hands: Sequence[HandTracker], start: float, end: float) -> str | None:
     """The bin in which the hands spent most of this time."""
     spent: Counter[str] = Counter()
-    for name, overlap in (visit for hand in hands for visit in hand.during(start, end)):
-        spent[name] += round(1000 * overlap)
+    for hand in hands:
+        for reach in takewhile(lambda reach: reach.end > start, reversed(hand.reaches)):
+            if reach.start < end:
+                overlap = min(reach.end, end) - max(reach.start, start)
+                spent[reach.box.name] += round(1000 * overlap)  # in ms, so that ties are exact
     return max(spent, key=spent.__getitem__, default=None)

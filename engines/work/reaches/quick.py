@@ -4,18 +4,15 @@ A brief stay in a bin is a reach if the wrist came from clear of the bin, stoppe
 inside it, and went clear again. A sweep does not stop or turn, and jitter does not go clear.
 """
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from engines.work.reaches.hands import BinBox, Point
+from engines.work.reaches.boxes import BinBox, Point, box_at
 
 MIN_FRAME_INTERVAL_S = 0.024  # frames that come faster are thinned out
 MIN_STAY_S = 0.15  # in the bin, by the count of its frames: a real 0.2 s, less their error
@@ -117,9 +114,7 @@ class QuickReachDetector:
         approach = self._between(stay.first - APPROACH_S, stay.before)
         inside = self._between(stay.first, stay.last)
         departure = self._between(stay.after, stay.last + DEPARTURE_S)
-        if not (
-            approach and departure and _is_long_enough(stay, approach[-1], inside, departure[0])
-        ):
+        if not (approach and departure and _has_lasted(stay, approach[-1], inside, departure[0])):
             return False
         jitter = _jitter(self._history)
         if not _goes_deep(stay.box, approach, inside, departure, jitter):
@@ -132,17 +127,7 @@ class QuickReachDetector:
         return [frame for frame in self._history if start - TOLERANCE <= frame.t <= end + TOLERANCE]
 
 
-def box_at(point: Point, boxes: Sequence[BinBox]) -> BinBox | None:
-    """The first box that contains the point."""
-    x, y, z = point
-    for box in boxes:
-        low, high = box.low, box.high  # as `contains`, without a call for each hand, bin and frame
-        if low[0] <= x <= high[0] and low[1] <= y <= high[1] and low[2] <= z <= high[2]:
-            return box
-    return None
-
-
-def _is_long_enough(
+def _has_lasted(
     stay: Stay, before: WristSample, inside: Sequence[WristSample], after: WristSample
 ) -> bool:
     """Whether the stay may have lasted 0.2 s. A tracker's spike of one frame does not."""

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from engines.work.reaches.hands import BinBox, HandTracker
+from engines.work.reaches.boxes import BinBox
+from engines.work.reaches.hands import HandTracker
 from engines.work.settings import Bin
 
 BOXES = [

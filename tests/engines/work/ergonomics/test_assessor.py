@@ -30,7 +30,7 @@ def assess(script, chunk=1, marks=(), **given):
         for n in range(first, first + len(part)):
             task = ("pack", "fill") if n < 50 else None
             records += assessor.step("a", n / 10, n - first, task)
-            records += assessor.apply_transition("a", ends[n]) if n in ends else ()
+            records += assessor.lifts.apply_transition("a", ends[n], 0) if n in ends else ()
     pending, last, again = assessor.pending("a"), assessor.leave("a"), assessor.leave("a")
     assert (pending, again) == (last, ())
     records += last
@@ -187,7 +187,7 @@ def test_a_load_stays_in_hand_through_a_short_gap_or_a_new_number(name, unseen, 
                 assessor.step(person, t, 0)
                 t += 0.1
             end = Transition("end", "boundary", action, t, t, 1, None, len(bodies) / 10)
-            records += assessor.apply_transition(person, end)
+            records += assessor.lifts.apply_transition(person, end, 0)
         assessor.leave(person)
         t += unseen
     assert [lift["origin_hands"]["vertical"] for lift in records] == [0.3] * found
