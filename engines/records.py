@@ -402,7 +402,11 @@ else:
 
 @dataclass(frozen=True)
 class Event(EventFields):
-    """A person's action starts or ends. Its attributes are the keys of `EventMessage`."""
+    """A person's action starts or ends. Its attributes are the keys of `EventMessage`.
+
+    >>> edge.analyze(edge.sample_joints(seconds=5)).events[0].kind
+    'start'
+    """
 
     @property
     def is_counted(self) -> bool:
@@ -425,7 +429,11 @@ class Event(EventFields):
 
 
 class WorkRecord(dict[str, Any]):
-    """A work record as a subscriber gets it. Its keys can also be read as attributes."""
+    """A work record as a subscriber gets it. Its keys can also be read as attributes.
+
+    >>> edge.WorkRecord(type="mark", key="order").key
+    'order'
+    """
 
     def __getattr__(self, key: str) -> Any:
         try:
