@@ -9,6 +9,7 @@ import stat
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import cast
 
 from calibration.poses import CONTROL
 from engines.errors import PipelineError
@@ -22,30 +23,30 @@ def printable(text: str) -> str:
     return CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def describe(event: EventMessage | Record) -> str:
+def describe(message: EventMessage | Record) -> str:
     """Format an event or a work record as one line for a terminal."""
-    if "type" in event:
-        return _describe_work(event)
-    notes = [f"{event['duration']:.1f} s"] if event["kind"] == "end" else []
-    notes += [f"in {event['zone']}"] if event.get("zone") else []
-    notes += [f"at {event['bin']}"] if event.get("bin") else []
-    notes += [event["reason"]] * (event["reason"] != "boundary")
-    notes += ["simulated"] * (event["origin"] == "simulated")
+    who = "/".join(filter(None, (message["source"], message["person"])))
+    if "type" in message:
+        record = cast(Record, message)
+        what, notes = f"{record['type']:7}", [*_work_notes(record), record.get("worker")]
+    else:
+        event = cast(EventMessage, message)
+        what = f"{event['kind']:5}  {event['action']:12} {event['confidence']:4.0%}"
+        notes = [*_event_notes(event)]
+    notes += ["simulated"] * (message["origin"] == "simulated")
     return printable(
-        f"{event['t']:9.2f}  {event['source']}/{event['person']}  {event['kind']:5}  "
-        f"{event['action']:12} {event['confidence']:4.0%}  {', '.join(notes)}".rstrip()
+        f"{message['t']:9.2f}  {who}  {what}  {', '.join(filter(None, notes))}".rstrip()
     )
 
 
-def _describe_work(record: Record) -> str:
-    who = "/".join(filter(None, (record["source"], record["person"])))
-    notes = [*_notes(record), record.get("worker"), record["origin"] == "simulated" and "simulated"]
-    return printable(
-        f"{record['t']:9.2f}  {who}  {record['type']:7}  {', '.join(filter(None, notes))}"
-    )
+def _event_notes(event: EventMessage) -> Iterator[str]:
+    yield f"{event['duration']:.1f} s" if event["kind"] == "end" else ""
+    yield f"in {event['zone']}" if event.get("zone") else ""
+    yield f"at {event['bin']}" if event.get("bin") else ""
+    yield "" if event["reason"] == "boundary" else event["reason"]
 
 
-def _notes(record: Record) -> Iterator[str]:
+def _work_notes(record: Record) -> Iterator[str]:
     duration = f"{record.get('duration', 0):.1f} s"
     match record["type"]:
         case "reach":

@@ -2,7 +2,14 @@
 
 
 class InputError(Exception):
-    """Bad input or config. The message names the place and the cure; commands exit with 2."""
+    """Bad input or config. The message names the place and the cure; commands exit with 2.
+
+    >>> try:
+    ...     edge.analyze("missing.csv")
+    ... except edge.InputError as error:
+    ...     print(error)
+    missing.csv: No such file or directory; give the path of a recording
+    """
 
 
 class PipelineError(Exception):

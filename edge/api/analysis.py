@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from edge.api.arguments import (
     as_runtime,
     as_string,
 )
-from edge.api.memory import MemorySource, is_data_frame, read_joints
+from edge.api.memory import MemorySource, as_array, read_joints
 from edge.api.result import Result
 from edge.options import option_errors
 from edge.replay.plan import plan_replay
@@ -98,8 +98,10 @@ def analyze(
 
 
 def _takes(data: Any, name: str | None, hints: Hints, fuse: bool) -> Sequence[Path | Source]:
-    if isinstance(data, Iterable) and not isinstance(data, str) and not hasattr(data, "__array__"):
-        data = list(data)  # it may be a generator, such as Path.glob's
+    if hasattr(data, "__array__") and not isinstance(data, Collection):
+        data = as_array(data, "the array")
+    elif isinstance(data, Iterable) and not isinstance(data, Collection):
+        data = list(data)  # a generator, such as Path.glob's
     if _holds_paths(data):
         if name is not None:
             raise InputError("`name` is for an array or a DataFrame: a file is named by its stem")
@@ -114,8 +116,8 @@ def _takes(data: Any, name: str | None, hints: Hints, fuse: bool) -> Sequence[Pa
 
 def _holds_paths(data: Any) -> bool:
     """Tell paths from joints. What is neither is taken for a path, and refused as one."""
-    if isinstance(data, str) or not (isinstance(data, list) or hasattr(data, "__array__")):
+    if isinstance(data, str | bytes | Mapping) or not isinstance(data, Collection):
         return True
-    if is_data_frame(data) or getattr(data, "ndim", 1) != 1:
+    if getattr(data, "ndim", 1) != 1:
         return False
     return len(data) == 0 or any(isinstance(each, str | os.PathLike) for each in data)

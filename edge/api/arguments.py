@@ -52,7 +52,7 @@ def as_path(value: object, name: str) -> Path:
 
 def as_paths(value: object, name: str) -> list[Path]:
     """Return one path, or several, as a list that is not empty."""
-    if isinstance(value, str | bytes | os.PathLike) or not isinstance(value, Iterable):
+    if isinstance(value, str | bytes | os.PathLike | Mapping) or not isinstance(value, Iterable):
         return [as_path(value, name)]
     if not (paths := [as_path(each, name) for each in value]):
         raise InputError(f"{name} is empty: give at least one path")
@@ -81,7 +81,7 @@ def as_number(value: object, name: str) -> float | None:
     """Return a finite number as a float, and None as it is."""
     if value is None:
         return None
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < math.inf:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise InputError(f"{name}: give a finite number, and not {value!r:.80}")
     return float(value)
 

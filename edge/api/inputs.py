@@ -91,7 +91,7 @@ class ImageInput:
             size = scaled_size(colour.shape[1], colour.shape[0])
         except ValueError as error:
             raise InputError(f"rgb: {error}") from error
-        camera = self._camera and _intrinsics(self._camera, colour).fitted(*size)
+        camera = _intrinsics(self._camera, colour).fitted(*size) if self._camera else None
         return (
             frame_of(seconds, _scaled(colour, *size), camera)
             if self._sampler.picks(seconds)

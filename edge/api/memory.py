@@ -38,14 +38,10 @@ class MemorySource(Source):
         yield from self.read()
 
 
-def is_data_frame(data: object) -> bool:
-    """Tell without importing pandas: a caller who has a DataFrame has imported it."""
-    return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
-
-
 def read_joints(data: Any, hints: Hints) -> Iterator[Poses]:
     """Return the joints in an array or a DataFrame as standard Poses."""
-    if is_data_frame(data):
+    pandas = sys.modules.get("pandas")  # a caller who has a DataFrame has imported it
+    if pandas and isinstance(data, pandas.DataFrame):
         return to_poses(_export_data_frame(data, hints), hints, "the DataFrame")
     array = as_array(data, "the array")
     return to_poses(arrays.export(lambda: array, hints, "the array"), hints, "the array")
@@ -55,7 +51,7 @@ def as_array(data: object, name: str) -> NDArray[Any]:
     """Return anything like an array of numbers as one. Masked values and None become NaN."""
     try:
         if isinstance(data, np.ma.MaskedArray):
-            return data.astype(float).filled(np.nan)
+            return np.ma.filled(data.astype(float), np.nan)
         array = np.asarray(data)
         array = array.astype(float) if array.dtype == object else array
     except (TypeError, ValueError, RuntimeError) as error:  # the last is a PyTorch tensor's

@@ -94,7 +94,7 @@ class Result:
     def __repr__(self) -> str:
         actions, period = self._paired, self._period
         counted = (one for one in actions if one.is_counted and period.holds(one.time))
-        lines = {
+        lines: dict[str, Counter[str]] = {
             "sources": Counter(one.event["source"] for one in actions),
             "counted": Counter(one.event["action"] for one in counted),
             "work": Counter(record["type"] for record in self.records),

@@ -29,7 +29,7 @@ ACTION_DTYPES: dict[str, Any] = {
     "x": float,
     "y": float,
     "z": float,
-    "start_reason": str,
+    "reason": str,
     "end_reason": str,
     "origin": str,
 }
@@ -83,7 +83,7 @@ def _action_row(action: PairedAction, period: Period) -> dict[str, object]:
         "whole": action.is_counted and action.is_whole,
         "duration_in_period": period.seconds_of(action.time, action.duration),
         "bin": end and end.get("bin"),
-        "start_reason": start and start["reason"],
+        "reason": start and start["reason"],
         "end_reason": end and end["reason"],
     }
 

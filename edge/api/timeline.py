@@ -79,8 +79,10 @@ def _label(ax: Axes, lanes: Sequence[Lane], legend: dict[str, Artist]) -> None:
     ax.set_ylim(max(len(lanes), 1) - 0.5, -0.5)
     if legend:
         columns = math.ceil(len(legend) / (6 + min(len(lanes), MAX_LANE_NAMES)))
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": columns}
-        for text in ax.legend(legend.values(), legend, frameon=False, **place).get_texts():
+        box = ax.legend(
+            legend.values(), legend, loc="upper left", bbox_to_anchor=(1, 1), ncols=columns
+        )
+        for text in box.get_texts():
             text.set_parse_math(False)
 
 

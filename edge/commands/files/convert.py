@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from math import isnan
 from pathlib import Path
@@ -13,13 +14,13 @@ from typing import IO, Annotated
 from typer import Argument, Option
 
 from calibration.poses import STANDARD, Poses
-from edge.commands.flags.angles import Angles, Grip, Load, Wrist, ergonomics_settings
 from edge.commands.flags.common import Fuse
 from edge.commands.flags.hints import with_hints
+from edge.options import option_errors
 from engines.disk.atomic import replacing
 from engines.errors import InputError
 from engines.work.ergonomics.columns import ANGLE_COLUMNS, AngleColumns
-from engines.work.ergonomics.settings import ErgonomicsSettings
+from engines.work.ergonomics.settings import GRIPS, ErgonomicsSettings
 from nodes.capture.cameras.recordings import filmed
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.capture.takes import Hints, is_filmed, read_poses
@@ -28,6 +29,14 @@ from nodes.storage.recordings.format import filmed_sources, is_recording
 from nodes.storage.recordings.series import in_order, without_stubs
 
 COLUMNS = ["t", "person", *(f"{joint}_{axis}" for joint in STANDARD for axis in "xyz"), "action"]
+
+_option = partial(Option, rich_help_panel="Angles and posture scores")
+Angles = Annotated[bool, _option("--angles", help="Add joint angles, REBA and RULA.")]
+Load = Annotated[float | None, _option(metavar="KG", help="What is held. Default: nothing.")]
+Grip = Annotated[str | None, _option(metavar="QUALITY", help=f"{', '.join(GRIPS)}. Default: good.")]
+Wrist = Annotated[
+    float | None, _option(metavar="DEGREES", help="How far the wrists are bent. Default: 0.")
+]
 
 
 @with_hints
@@ -55,18 +64,25 @@ def convert(
     """
     if out.suffix.lower() not in (".csv", ".mp4", ""):
         raise InputError(f"{out}: end its name in .csv for joints, or in .mp4 for a video")
-    scoring = ergonomics_settings(out, angles, load, grip, wrist)
+    video, scoring = out.suffix.lower() == ".mp4", None
+    if angles and video:
+        raise InputError(f"--angles adds columns, which {out} cannot hold: end its name in .csv")
+    if angles:
+        with option_errors("--{name} {value}"):
+            scoring = ErgonomicsSettings.model_validate(
+                {"load_kg": load, "grip": grip, "wrist": wrist}
+            )
+    elif (load, grip, wrist) != (None, None, None):
+        raise InputError("--load, --grip and --wrist change only the scores: add --angles")
     try:
         _check_not_an_input(out, inputs)
         if all(map(is_recording, inputs := without_stubs(inputs))) and not fuse:
             inputs = list(in_order(inputs))
         with replacing(out) as draft:
-            if fuse:
-                _write_fused(inputs, hints, out.suffix.lower() == ".mp4", draft, scoring)
-            elif out.suffix.lower() == ".mp4":
-                _write_video(inputs, hints, model, source, draft)
+            if video:
+                _write_video(inputs, hints, fuse, model, source, draft)
             else:
-                _write_joints(_read(inputs, hints, labels=True), draft, scoring)
+                _write_joints(_read(inputs, hints, fuse, labels=True), draft, scoring)
     except OSError as error:
         raise InputError(f"{out}: {error.strerror}; choose another place") from error
 
@@ -85,8 +101,12 @@ def _check_not_an_input(out: Path, inputs: Sequence[Path]) -> None:
                 )
 
 
-def _read(inputs: Sequence[Path], hints: Hints, labels: bool) -> Iterator[Poses]:
+def _read(inputs: Sequence[Path], hints: Hints, fuse: bool, labels: bool) -> Iterator[Poses]:
     """Read the files in turn. Among several that are no .mcap series, a person is STEM/PERSON."""
+    if fuse:
+        from nodes.capture.sources.fused import FusedFiles  # SciPy is slow to load
+
+        return FusedFiles.of(inputs, hints).poses()
     takes = [read_poses(path, hints, labels=labels) for path in inputs]
     if len(inputs) == 1 or all(map(is_recording, inputs)):
         return chain.from_iterable(takes)
@@ -101,42 +121,26 @@ def _read(inputs: Sequence[Path], hints: Hints, labels: bool) -> Iterator[Poses]
     )
 
 
-def _write_fused(
-    views: Sequence[Path], hints: Hints, video: bool, out: Path, scoring: ErgonomicsSettings | None
-) -> None:
-    from nodes.capture.sources.fused import FusedFiles  # SciPy is slow to load
-
-    station = FusedFiles.of(views, hints)
-    station.check()
-    if video:
-        from edge.view.video.stick_video import write_video
-
-        write_video(station.poses(), views[0], out)
-    else:
-        _write_joints(station.poses(), out, scoring)
-
-
 def _write_video(
-    inputs: Sequence[Path], hints: Hints, model: str, camera: str | None, out: Path
+    inputs: Sequence[Path], hints: Hints, fuse: bool, model: str, camera: str | None, out: Path
 ) -> None:
     from edge.view.video.footage import annotate_recording, annotate_video, write_footage
     from edge.view.video.stick_video import write_video
     from engines.dest.model import Model
 
-    sources = [filmed("camera", path, hints, None) for path in inputs if is_filmed(path)]
-    cameras = filmed_sources(inputs) if all(map(is_recording, inputs)) else []
+    sources = [filmed("camera", p, hints, None) for p in inputs if not fuse and is_filmed(p)]
+    cameras = filmed_sources(inputs) if not fuse and all(map(is_recording, inputs)) else []
     if (camera or len(cameras) > 1) and camera not in cameras:
         cure = f"give one of {', '.join(cameras)}" if cameras else "there are no recorded pictures"
         raise InputError(f"--source: {cure}")
     if video := next((each for each in sources if isinstance(each, VideoSource)), None):
         if len(inputs) > 1:
             raise InputError("an .mp4 shows one video: convert each by itself")
-        video.check()
         write_footage(annotate_video(video, Model.open(model)), out)
     elif cameras:
         write_footage(annotate_recording(inputs, camera or cameras[0]), out)
     else:
-        write_video(_read(inputs, hints, labels=False), inputs[0], out)
+        write_video(_read(inputs, hints, fuse, labels=False), inputs[0], out)
 
 
 def _write_joints(chunks: Iterable[Poses], out: Path, scoring: ErgonomicsSettings | None) -> None:
