@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 import numpy as np
 
 from calibration.poses import HAND_POINTS, Hand, Poses
+from tests.support.pipeline import work
 
 
 def hand(side, track, has_person=True):
@@ -24,6 +25,15 @@ def with_pixels_and_hands(poses):
         for row in range(rows)
     ]
     return replace(poses, pixels=pixels, confidence=confidence, hands=hands, image_size=(640, 480))
+
+
+def someone(rows):
+    times, xyz, _ = work(0, rows / 10)
+    return Poses(times, ["a"] * rows, xyz.astype(np.float32))
+
+
+def someone_with_hands(rows=30):
+    return with_pixels_and_hands(someone(rows))
 
 
 def assert_same(got, expected):

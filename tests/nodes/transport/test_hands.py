@@ -10,17 +10,10 @@ from calibration.poses import Poses
 from engines.stages.packet import Packet
 from nodes.storage.recordings.format import pack_entry
 from nodes.transport import wire
-from tests.nodes.transport.hands import assert_same, with_pixels_and_hands
-from tests.support.pipeline import work
-
-
-def plain(rows):
-    times, xyz, _ = work(0, rows / 10)
-    return Poses(times, ["a"] * rows, xyz.astype(np.float32))
-
+from tests.nodes.transport.hands import assert_same, someone, someone_with_hands
 
 FULL = replace(
-    with_pixels_and_hands(plain(6)),
+    someone_with_hands(6),
     action=list("abcdef"),
     levelled=True,
     misplaced=np.arange(6) > 3,
@@ -37,11 +30,11 @@ def test_selected_rows_keep_all_their_columns():
     expected = Poses.join([FULL[1:2], FULL[4:5]])
     assert_same(FULL.select(np.array([1, 4])), expected)
     assert_same(FULL.select(np.arange(6) % 3 == 1), expected)
-    assert_same(plain(6).select(np.array([2])), plain(6)[2:3])
+    assert_same(someone(6).select(np.array([2])), someone(6)[2:3])
 
 
 def test_rows_without_them_are_joined_as_unseen():
-    joined = Poses.join([plain(2), FULL])
+    joined = Poses.join([someone(2), FULL])
     assert np.isnan(joined.pixels[:2]).all() and np.isnan(joined.confidence[:2]).all()
     assert [len(hands) for hands in joined.hands] == [0, 0, 2, 1, 0, 2, 1, 0]
     np.testing.assert_array_equal(joined.pixels[2:], FULL.pixels)
@@ -56,12 +49,12 @@ def test_pixels_of_two_image_sizes_cannot_be_joined():
 @pytest.mark.parametrize("rows", [1, 300])  # in the header, and as frames of their own
 @pytest.mark.parametrize("lacking", [(), ("hands", "image_size"), ("pixels", "confidence")])
 def test_they_cross_the_wire(rows, lacking):
-    poses = replace(with_pixels_and_hands(plain(rows)), **dict.fromkeys(lacking))
+    poses = replace(someone_with_hands(rows), **dict.fromkeys(lacking))
     frames = wire.encode(Packet("bay", 1, 0.0, poses=poses))
     assert_same(wire.decode([bytearray(memoryview(frame)) for frame in frames]).poses, poses)
 
 
 def test_joints_without_them_are_recorded_in_the_four_values_of_format_1():
-    poses = plain(1)
+    poses = someone(1)
     stored = [[0.0], ["a"], ["<f4", [1, 15, 3], poses.xyz.tobytes()], []]
     assert pack_entry(Packet("bay", 1, 5.0, poses=poses)) == msgpack.packb([5.0, "", stored])
