@@ -100,7 +100,7 @@ class Poses:
     def select(self, rows: NDArray[Any]) -> Poses:
         """The rows that a mask or an array of indices chooses."""
         chosen = np.arange(len(self))[rows]
-        columns = {
+        columns: dict[str, Any] = {
             name: column[chosen] if isinstance(column, np.ndarray) else [column[i] for i in chosen]
             for name in ("t", "person", "xyz", *_OPTIONAL_COLUMNS)
             if (column := getattr(self, name)) is not None

@@ -10,7 +10,7 @@ from engines.disk.atomic import replacing
 from engines.disk.private import make_private_folder, make_private_if_public
 from engines.errors import InputError, PipelineError
 from nodes.storage.journal import FILE, WORK, JournalReader
-from nodes.storage.journal.files import INDEX, LOG
+from nodes.storage.journal.files import SHM_FILE, WAL_FILE, connect_read_only
 from nodes.storage.journal.rows import is_damage
 from nodes.storage.journal.schema import checked_version
 
@@ -30,7 +30,7 @@ def back_up(state_dir: Path, out: Path) -> Backup:
     journal = state_dir / FILE
     _check_journal(journal)
     try:
-        _check_place(out, state_dir)
+        _check_destination(out, state_dir)
         make_private_folder(out.parent)
         with replacing(out) as draft:
             _copy(journal, draft)
@@ -65,9 +65,9 @@ def _check_journal(journal: Path) -> None:
         )
 
 
-def _check_place(out: Path, state_dir: Path) -> None:
+def _check_destination(out: Path, state_dir: Path) -> None:
     target = Path(os.path.realpath(out))
-    if target in [(state_dir / name).resolve() for name in (FILE, LOG, INDEX)]:
+    if target in [(state_dir / name).resolve() for name in (FILE, WAL_FILE, SHM_FILE)]:
         raise InputError(f"{out} is a file of the journal itself: name another")
     if out.exists() and not out.is_file():
         raise InputError(f"{out} is not a regular file: name one")
@@ -79,17 +79,18 @@ def _check_place(out: Path, state_dir: Path) -> None:
 
 
 def _copy(journal: Path, draft: Path) -> None:
-    """One read transaction, which never holds the sink up.
+    """Copies the journal in one read transaction, which never holds the sink up.
 
     The copy includes what is still in the write-ahead log, and needs no such log itself. Unlike a
     copy of the pages, it has no trace of the records that retention has removed.
     """
-    with closing(sqlite3.connect(f"{journal.resolve().as_uri()}?mode=ro", uri=True)) as db:
+    with closing(connect_read_only(journal)) as db:
         checked_version(db, journal)
         db.execute("VACUUM INTO CAST(? AS TEXT)", (os.fsencode(draft),))
 
 
 def _read_back(draft: Path) -> Backup:
+    """Counts the copy's records. Raises sqlite3.DatabaseError if any is damaged."""
     with closing(JournalReader(draft)) as copy:
         events = sum(1 for _ in copy.events())
         work_records = sum(1 for _ in copy.work_records())

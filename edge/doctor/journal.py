@@ -1,4 +1,4 @@
-"""The check of a journal's every page and event, and its salvage."""
+"""Checks every page and record of a journal, and salvages a damaged one."""
 
 import os
 import sqlite3
@@ -16,7 +16,7 @@ SALVAGE = "Stop the pipeline and run this again with --salvage, which saves all 
 
 
 def check_journal(state_dir: Path, *, mend: bool = False) -> Iterator[Finding]:
-    """With `mend`, a damaged one is salvaged first. A sound one is never touched."""
+    """Yields what the check finds. With `mend`, a damaged journal is salvaged first."""
     if not os.access(state_dir / FILE, os.R_OK) or not (state_dir / FILE).stat().st_size:
         return  # there is none yet, or the check of permissions has told
     finding = _examine(state_dir)

@@ -1,4 +1,4 @@
-"""The answer to a catch-up request."""
+"""Answers catch-up requests from the journal."""
 
 import sqlite3
 from typing import Any
@@ -7,17 +7,24 @@ import msgpack
 
 from nodes.storage.journal import ACTIONS, WORK, Journal
 
-MOST_EVENTS = 1000  # in one reply
+MAX_REPLY_EVENTS = 1000
 OLDEST = -1  # as `since`: from the oldest event that is kept
+USAGE = (
+    'a request is the msgpack map {"since": N, "limit": M}, of whole numbers: N from -1, M from 0'
+)
 
 Reply = dict[str, Any]
 
 
 def reply_to(request: bytes, journal: Journal) -> Reply:
-    """No request, and no state of the journal, raises."""
+    """The reply to one request. A bad request or a failing journal gives an `error` reply."""
     try:
         asked = msgpack.unpackb(request)
-        since, limit, epoch = asked["since"], asked.get("limit", MOST_EVENTS), asked.get("epoch")
+        since, limit, epoch = (
+            asked["since"],
+            asked.get("limit", MAX_REPLY_EVENTS),
+            asked.get("epoch"),
+        )
         stream = ACTIONS if asked.get("stream") is None else asked["stream"]
     except (ValueError, TypeError, KeyError):
         since = limit = epoch = None
@@ -28,16 +35,13 @@ def reply_to(request: bytes, journal: Journal) -> Reply:
     try:
         reply["first_seq"] = first = journal.first(stream)
         if type(since) is not int or type(limit) is not int or since < OLDEST or limit < 0:
-            usage = (
-                'the msgpack map {"since": N, "limit": M}, of whole numbers: N from -1, M from 0'
-            )
-            return reply | {"error": f"a request is {usage}"}
+            return reply | {"error": USAGE}
         if not isinstance(epoch, str | None):
             return reply | {"error": "`epoch` is text: that of the event whose seq is `since`"}
         if since == OLDEST:
             since, epoch = first - 1, None
         refusal = _refusal(journal, stream, first, since, epoch)
-        return reply | (refusal or _events(journal, stream, since, min(limit, MOST_EVENTS)))
+        return reply | (refusal or _events(journal, stream, since, min(limit, MAX_REPLY_EVENTS)))
     except sqlite3.Error as error:
         return reply | {"error": f"the journal cannot be read now ({error})", "retry": True}
 
@@ -45,6 +49,7 @@ def reply_to(request: bytes, journal: Journal) -> Reply:
 def _refusal(
     journal: Journal, stream: str, first: int, since: int, epoch: str | None
 ) -> Reply | None:
+    """The error for a reader whose last event this journal cannot go on from, if it is one."""
     epochs, last = journal.epochs(stream), journal.last[stream]
     if since < first - 1:
         cause = "damage or retention" if journal.damage else "retention"
@@ -66,7 +71,7 @@ def _refusal(
 
 
 def _events(journal: Journal, stream: str, since: int, limit: int) -> Reply:
-    """Up to the first that is lost. A request that starts at one gets the error."""
+    """The events up to the first that is lost, or an error if that is the very next one."""
     events = journal.after(since, limit, stream)
     reached = events[0]["seq"] - 1 if events else journal.last[stream]
     if limit and reached > since:

@@ -10,14 +10,12 @@ import zmq
 from pydantic import Field
 from zmq.backend import Socket
 
-from engines.errors import InputError
 from nodes.sink.catch_up import reply_to
 from nodes.storage.journal import Journal
 from nodes.transport.node import MORE, NOW, Node
 from nodes.transport.security import Secured, close_context, unlink_socket
 
-LONGEST_REQUEST = 64 * 1024  # bytes; a peer that sends more is disconnected
-QUEUED = 20_000  # messages held for a slow subscriber, past which it must catch up
+MAX_QUEUED_MESSAGES = 20_000  # held for a slow subscriber, past which it must catch up
 ON_REQUEST = ("joints", "timing")  # topics sent only while someone subscribes to them by name
 
 
@@ -39,7 +37,7 @@ class Events(Secured):
 
 
 def inner_endpoint(node: Node) -> str:
-    """Where the pipeline's own processes subscribe."""
+    """The endpoint at which the pipeline's own processes subscribe."""
     return f"ipc://{node.folder / 'topics'}"
 
 
@@ -53,25 +51,13 @@ class Publisher:
         self._context, self._pack = zmq.Context(), msgpack.Packer().pack
         # To a subscriber XPUB is PUB, but it tells us who has come, who then need not wait.
         self._topics = self._context.socket(zmq.XPUB)
-        self._topics.xpub_verbose, self._topics.sndhwm = 1, QUEUED
+        self._topics.xpub_verbose, self._topics.sndhwm = 1, MAX_QUEUED_MESSAGES
         self._topics.bind(inner_endpoint(node))  # first, so that it asks for no key
         self._catch_up = self._context.socket(zmq.ROUTER)
         self._catch_up.sndhwm = 8
-        for socket, endpoint in (
-            (self._topics, settings.endpoint),
-            (self._catch_up, settings.catch_up_endpoint),
-        ):
-            socket.maxmsgsize, socket.tcp_keepalive, socket.tcp_keepalive_idle = (
-                LONGEST_REQUEST,
-                1,
-                60,
-            )
-            try:
-                settings.bind(socket, endpoint)
-            except zmq.ZMQError as error:
-                raise InputError(
-                    f"events: cannot bind {endpoint} ({error.strerror}); choose another"
-                ) from error
+        settings.serve(self._topics, settings.endpoint, "events")
+        settings.serve(self._catch_up, settings.catch_up_endpoint, "events")
+        for socket in (self._topics, self._catch_up):
             node.poller.register(socket, zmq.POLLIN)
         self.catch_up_port = int(self._catch_up.getsockopt_string(zmq.LAST_ENDPOINT).split(":")[-1])
 
@@ -81,7 +67,7 @@ class Publisher:
 
     def serve(self, readable: Mapping[zmq.Socket, int]) -> bool:
         """Answers a request if one waits. Returns whether someone has just asked for `status`."""
-        greet = False
+        wants_status = False
         if self._catch_up in readable:
             with suppress(zmq.Again):
                 *route, request = self._catch_up.recv_multipart(NOW)
@@ -89,15 +75,15 @@ class Publisher:
                 self._catch_up.send_multipart([*route, reply], NOW)
         if self._topics in readable:
             with suppress(zmq.Again):
-                greet = self._note(self._topics.recv(NOW))
-        return greet
+                wants_status = self._note_subscription(self._topics.recv(NOW))
+        return wants_status
 
     def close(self) -> None:
         close_context(self._context, linger=500)
         unlink_socket(self._endpoint)
 
-    def _note(self, change: bytes) -> bool:
-        """A first byte of 1 subscribes to the rest; 0 says that its last subscriber has left."""
+    def _note_subscription(self, change: bytes) -> bool:
+        """Notes a subscription (first byte 1) or its end. Returns whether `status` was asked."""
         prefix = change[1:].decode(errors="replace")
         if prefix.startswith(ON_REQUEST):
             (self._requests.add if change[0] == 1 else self._requests.discard)(prefix)

@@ -7,21 +7,21 @@ the next sink notes how far the journal got. If the two agree, that commit never
 import json
 import math
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
-from engines.records import EventMessage
-from engines.stages.packet import RESUME, Packet
-from engines.work.records import Saved
+from engines.records import EventMessage, Record
+from engines.stages.packet import RESUME, Packet, unix_now
+from engines.stages.sink.resumption import Resumption
+from engines.work.findings import Saved
 from nodes.sink.work.backlog import Backlog
 from nodes.storage.journal import ACTIONS, WORK, Journal
 from nodes.storage.recordings.format import COMMIT
 from nodes.storage.recordings.recorder import Recorder
-from nodes.storage.recordings.resumption import Resumption
 
-WAIT_FOR_DISK = 0.25  # seconds that a commit waits for its frames to be recorded, at most
-WAIT_AFTER_RESTART = 2.0  # the same for the ends after a restart: one death often brings another
-SLOW_DISK_PAUSE = 10.0  # seconds in which no commit waits, once one has waited in vain
-LONGEST_UNCOMMITTED = 5.0  # seconds of a source's frames, which a kill would cost its events
+MAX_DISK_WAIT_S = 0.25  # that a commit waits for its frames to be recorded
+MAX_RESTART_WAIT_S = 2.0  # the same for the ends after a restart: one crash often brings another
+SLOW_DISK_PAUSE_S = 10.0  # in which no commit waits, once one has timed out
+MAX_UNCOMMITTED_S = 5.0  # of a source's frames, whose events a kill would lose
 
 
 class RecordingWriter:
@@ -35,7 +35,7 @@ class RecordingWriter:
         self.is_commit_due = False  # even in the middle of a batch, as when a backlog is worked off
 
     def record(self, packet: Packet) -> None:
-        """Call it once all that comes of the packet is pending."""
+        """Records a packet. Call it only once the packet's events and records are pending."""
         if not self._recorder:
             return
         if self._pending and (position := self._position()) != self._announced:
@@ -44,16 +44,16 @@ class RecordingWriter:
         self._recorder.record(packet)
         if self._pending and (poses := packet.poses):
             since = self._uncommitted_since.setdefault(packet.source, poses.t[0])
-            self.is_commit_due |= bool(poses.t[-1] - since > LONGEST_UNCOMMITTED)
+            self.is_commit_due |= bool(poses.t[-1] - since > MAX_UNCOMMITTED_S)
 
     def note(self, source: str, kind: str, content: object = None, unix: float = 0.0) -> None:
-        """`unix` is now unless it is given."""
-        self.record(Packet(source, 0, unix or time.time(), kind, json.dumps(content)))  # noqa: TID251
+        """Records a note of what the sink did, at the time `unix` or else now."""
+        self.record(Packet(source, 0, unix or unix_now(), kind, json.dumps(content)))
 
     def note_resumption(
         self, sources: Collection[str], saved: Mapping[str, Mapping[str, Saved]], by_station: bool
     ) -> None:
-        """The first thing in a sink's recording. It has the `saved` work of each source."""
+        """Records the open actions and `saved` work that a new sink takes over."""
         if not self._recorder:
             return
         starts = self._journal.open_actions()
@@ -68,13 +68,13 @@ class RecordingWriter:
         if not (self._recorder and self._pending):
             return
         if any(event["reason"] == "restart" for event in self._pending.events):
-            self._recorder.flush(WAIT_AFTER_RESTART, pictures=False)
+            self._recorder.flush(MAX_RESTART_WAIT_S, pictures=False)
         elif time.monotonic() < self._slow_until:
             self._recorder.flush()
-        elif not self._recorder.flush(WAIT_FOR_DISK, pictures=False):
-            self._slow_until = time.monotonic() + SLOW_DISK_PAUSE
+        elif not self._recorder.flush(MAX_DISK_WAIT_S, pictures=False):
+            self._slow_until = time.monotonic() + SLOW_DISK_PAUSE_S
 
-    def record_committed(self, streams: Mapping[str, list[EventMessage]]) -> None:
+    def record_committed(self, streams: Mapping[str, Sequence[EventMessage | Record]]) -> None:
         self._uncommitted_since, self.is_commit_due = {}, False
         if self._recorder and any(streams.values()):
             for stream, messages in streams.items():

@@ -1,16 +1,17 @@
-"""The parts of the `status` message. docs/events.md describes each key."""
+"""Makes the parts of the `status` message."""
 
 from collections.abc import Mapping
+from typing import cast
 
 from engines.dest.card import Card
+from engines.records import JournalStatus, ModelStatus, MqttStatus, NodeStatus, SourceStatus
+from engines.stages.sink.interpreter import Interpreter
 from nodes.sink.health.log import HealthLog
-from nodes.sink.source_events import Message
-from nodes.sink.work.interpreter import Interpreter
 from nodes.storage.journal import ACTIONS, WORK, Journal
 from nodes.transport.board import FORWARDED, Board
 
 
-def of_journal(journal: Journal, fault: str | None) -> Message:
+def of_journal(journal: Journal, fault: str | None) -> JournalStatus:
     return {
         "journal": journal.id,
         "last_seq": journal.last_seq,
@@ -23,7 +24,7 @@ def of_journal(journal: Journal, fault: str | None) -> Message:
     }
 
 
-def of_model(card: Card, board: Board) -> Message:
+def of_model(card: Card, board: Board) -> ModelStatus:
     return {
         "name": card.name,
         "actions": card.actions,
@@ -35,35 +36,34 @@ def of_model(card: Card, board: Board) -> Message:
     }
 
 
-def of_sources(interpreters: Mapping[str, Interpreter], health: HealthLog) -> Message:
-    sources = {
-        name: {
-            "state": health.sources[name].state(),
-            "why": health.sources[name].why or None,
-            "people": len(one.events.people),
-            "origin": one.source.origin,
-            "malformed": health.sources[name].malformed,
-            "clock_jumps": one.events.clock.jumps,
-            "alerts": one.monitor.alerts,
-        }
-        for name, one in interpreters.items()
-    }
-    return sources | {name: sensor.status() for name, sensor in health.sensors.items()}
+def of_sources(
+    interpreters: Mapping[str, Interpreter], health: HealthLog
+) -> dict[str, SourceStatus]:
+    sources = {}
+    for name, one in interpreters.items():
+        sources[name] = health.sources[name].status(len(one.events.people), one.events.clock.jumps)
+        sources[name]["alerts"] = one.monitor.alerts
+    return sources | {name: sensor.sensor_status() for name, sensor in health.sensors.items()}
 
 
-def of_nodes(board: Board, latency: Mapping[str, float]) -> Message:
+def of_nodes(board: Board, latency: Mapping[str, float]) -> dict[str, NodeStatus]:
     return {
-        name: {key: getattr(node, key) for key in ("pid", "restarts", "frames", "dropped")}
-        | {"latency": latency.get(name, 0.0)}
+        name: {
+            "pid": node.pid,
+            "restarts": node.restarts,
+            "frames": node.frames,
+            "dropped": node.dropped,
+            "latency": latency.get(name, 0.0),
+        }
         for name, node in board.chain.items()
     }
 
 
-def of_forwarding(board: Board) -> Message | None:
+def of_forwarding(board: Board) -> MqttStatus | None:
     if "mqtt" not in board.nodes:
         return None
     shown, up = board.forwarding, board.nodes["mqtt"].up
     why = shown.why.decode(errors="replace") if up else "its process is starting"
     state = "disconnected" if why else "connected"
     counts = {key: getattr(shown, key) for key in FORWARDED}
-    return {"state": state, "why": why or None, **counts}
+    return cast(MqttStatus, {"state": state, "why": why or None, **counts})

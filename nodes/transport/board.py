@@ -1,4 +1,4 @@
-"""What the processes know of each other, in memory that they share. Each field has one writer."""
+"""The board: shared memory where the processes post their state. Each field has one writer."""
 
 from collections.abc import Sequence
 from ctypes import Structure, c_bool, c_char, c_double, c_int64
@@ -18,8 +18,8 @@ class Vitals(Structure):
         ("abandoned", c_bool),  # the source cannot go on without a hole, so its node only ends it
         # The node's own, which the supervisor sets right when the node dies
         ("up", c_bool),
-        ("beat", c_double),  # monotonic
-        ("allowance", c_double),  # seconds that the job in hand may take, if more than usual
+        ("beat", c_double),  # the last heartbeat, on the monotonic clock
+        ("allowance", c_double),  # seconds until the next heartbeat is due, if more than usual
         ("frames", c_int64),
         ("dropped", c_int64),
         ("malformed", c_int64),
@@ -43,7 +43,7 @@ class StreamPosition(Structure):
 
 
 class Notices(Structure):
-    """What concerns every node."""
+    """The state of the whole pipeline, which every node reads."""
 
     _fields_ = (
         ("generation", c_int64),  # rises when a node that all sources share dies
@@ -78,7 +78,7 @@ class Board:
     def __init__(
         self, sources: Sequence[str], services: Sequence[str] = (), core: Sequence[str] = CORE
     ) -> None:
-        """Frames pass through the `chain` alone, so `ready` does not need the `services`."""
+        """Allocates it. `chain` has the nodes that frames pass, and `nodes` the `services` too."""
         self.notices, self.forwarding = RawValue(Notices), RawValue(Forwarding)
         self.captures = {source: RawValue(Vitals) for source in sources}
         self.chain = {f"capture/{source}": vitals for source, vitals in self.captures.items()}

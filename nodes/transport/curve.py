@@ -1,4 +1,4 @@
-"""CURVE keys, and the one way in which a client's socket is made."""
+"""Reads CURVE keys, and connects a client's socket with them."""
 
 from collections.abc import Callable
 from os import PathLike
@@ -12,7 +12,7 @@ ClientKeys = tuple[bytes, bytes, bytes]  # a client's public and secret keys, an
 
 
 def read_keys(path: Path, *, secret: bool = False) -> tuple[bytes, bytes]:
-    """The public key in a file from `edge keys`, and the secret one or nothing."""
+    """The public key in a file from `edge keys`, and the secret one, which may be empty."""
     from zmq.auth import load_certificate
 
     try:
@@ -34,13 +34,13 @@ def connect(
     kind: int,
     endpoint: str,
     keys: ClientKeys | None,
-    tune: Callable[[zmq.Socket], None] | None = None,
+    configure: Callable[[zmq.Socket], None] | None = None,
 ) -> zmq.Socket:
-    """`tune` comes before the connection. Raises ValueError for what is no endpoint."""
+    """Connects a new socket, after `configure` has set it up. A bad endpoint is a ValueError."""
     socket: zmq.Socket = zmq.Context.instance().socket(kind)
     socket.linger, socket.ipv6 = 0, "[" in endpoint
-    if tune:
-        tune(socket)
+    if configure:
+        configure(socket)
     if keys:
         socket.curve_publickey, socket.curve_secretkey, socket.curve_serverkey = keys
     try:

@@ -17,8 +17,8 @@ from nodes.transport.board import Board
 
 log = logging.getLogger(__name__)
 
-TICK = 0.1  # seconds: the longest that a node waits before it looks up
-BATCH = 64  # packets taken from the inbox at once
+TICK = 0.1  # the longest that a node waits for input before its next heartbeat
+MAX_BATCH_PACKETS = 64  # taken from the inbox at once
 
 # Plain numbers: pyzmq's enums cost more than a small send does.
 NOW, MORE, READABLE = int(zmq.DONTWAIT), int(zmq.SNDMORE), int(zmq.POLLIN)
@@ -33,7 +33,7 @@ class Node:
         self.vitals = board.nodes[name]
         self.poller = zmq.Poller()  # a node may add sockets that should wake it
         self.woken_by: dict[zmq.Socket, int] = {}
-        self._context, self._greeted = zmq.Context(), dict[str, int]()
+        self._context, self._restart_numbers = zmq.Context(), dict[str, int]()
 
     def beat(self) -> None:
         self.vitals.beat = time.monotonic()
@@ -44,7 +44,7 @@ class Node:
 
     @contextmanager
     def taking_up_to(self, seconds: float) -> Iterator[None]:
-        """For a job that may rightly outlast a heartbeat."""
+        """Lets the block take this long without the node counting as hung."""
         usual, self.vitals.allowance = self.vitals.allowance, seconds
         try:
             yield
@@ -69,7 +69,7 @@ class Node:
             pass  # a RESTART follows when that node is back
 
     def batches(self) -> Iterator[Iterator[Packet]]:
-        """What has come, at least every TICK, until the pipeline is finished.
+        """Yields the packets that have come, at least every TICK, until the pipeline is finished.
 
         A batch looks for its next packet only once the last has been dealt with.
         """
@@ -86,9 +86,9 @@ class Node:
             self.beat()
 
     def _packets(self, inbox: zmq.Socket) -> Iterator[Packet]:
-        """A source's packets count from its newest RESTART on: a dead node's may come after it."""
-        vitals = self.vitals
-        for _ in range(BATCH):
+        """One batch, less packets from before their source's newest RESTART: a dead node's."""
+        vitals, restarts = self.vitals, self._restart_numbers
+        for _ in range(MAX_BATCH_PACKETS):
             try:
                 frames: list[Any] = [inbox.recv()]
             except zmq.Again:
@@ -98,11 +98,9 @@ class Node:
                 frames.append(inbox.recv(copy=False))
             packet = wire.decode(frames)
             packet.stamps += (came,)
-            if packet.mark == RESTART:
-                self._greeted[packet.source] = max(
-                    packet.number, self._greeted.get(packet.source, 0)
-                )
-            if packet.number >= self._greeted.get(packet.source, math.inf):
+            if packet.kind == RESTART:
+                restarts[packet.source] = max(packet.number, restarts.get(packet.source, 0))
+            if packet.number >= restarts.get(packet.source, math.inf):
                 rows = packet.rows
                 yield packet
                 vitals.frames += rows

@@ -48,7 +48,7 @@ def pack_poses(poses: Poses, frames: Frames = None) -> Packed:
     """All of the fields but `action`: labels never travel."""
     in_image = None
     if poses.pixels is not None or poses.confidence is not None or poses.hands or poses.image_size:
-        hands = poses.hands and [list(map(_pack_hand, row)) for row in poses.hands]
+        hands = [list(map(_pack_hand, row)) for row in poses.hands] if poses.hands else None
         pixels, confidence = pack_array(poses.pixels, frames), pack_array(poses.confidence, frames)
         in_image = pixels, confidence, hands, poses.image_size
     return (

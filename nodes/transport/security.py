@@ -1,4 +1,4 @@
-"""Who may connect to a socket that a config names."""
+"""Binds the sockets that a config names, and decides who may connect to them."""
 
 import ipaddress
 import re
@@ -12,9 +12,12 @@ from engines.errors import InputError
 from nodes.settings import ConfigPath, Settings
 from nodes.transport.curve import read_keys
 
+MAX_REQUEST_BYTES = 64 * 1024  # a peer that sends more is disconnected
+KEEPALIVE_IDLE_S = 60
+
 _ENDPOINT = re.compile(r"tcp://(?P<host>[^/]+):(?P<port>\d{1,5})|ipc://(?P<path>.+)")
 
-_guards: dict[zmq.Context, Any] = {}  # a context has room for one authenticator
+_authenticators: dict[zmq.Context, Any] = {}  # a context has room for one authenticator
 
 
 class Secured(Settings):
@@ -41,31 +44,42 @@ class Secured(Settings):
                 "and `clients` (see `edge keys`), or set `insecure: true`"
             )
 
-        taken = f"{place}: {endpoint} is in use. Stop what holds it, or choose another"
-        if parts["path"] and _is_served(Path(parts["path"])):
-            raise InputError(taken)
+        taken = InputError(f"{place}: {endpoint} is in use. Stop what holds it, or choose another")
+        if parts["path"] and _is_path_taken(Path(parts["path"])):
+            raise taken
         # It speaks no ZeroMQ: a peer that meets a socket of the wrong type never connects again.
         with zmq.Context() as context, context.socket(zmq.STREAM) as probe:
             try:
                 _bind(probe, endpoint)
             except zmq.ZMQError as error:
-                unusable = f"{place}: cannot bind {endpoint} ({error.strerror}); choose another"
-                raise InputError(taken if error.errno == zmq.EADDRINUSE else unusable) from error
+                is_taken = error.errno == zmq.EADDRINUSE
+                raise (taken if is_taken else _cannot_bind(endpoint, place, error)) from error
         unlink_socket(endpoint)
 
     def bind(self, socket: zmq.Socket, endpoint: str) -> None:
-        """With keys this starts a thread on the socket's context, which `close_context` ends."""
+        """Binds the socket. With keys, it starts a thread that `close_context` ends."""
         if self.key:
             from zmq.auth.thread import ThreadAuthenticator
 
-            if socket.context not in _guards:
-                _guards[socket.context] = ThreadAuthenticator(socket.context)
-                _guards[socket.context].start()
-            _guards[socket.context].configure_curve_callback(endpoint, _AllowList(self.clients))
+            if socket.context not in _authenticators:
+                _authenticators[socket.context] = ThreadAuthenticator(socket.context)
+                _authenticators[socket.context].start()
+            _authenticators[socket.context].configure_curve_callback(
+                endpoint, _AllowList(self.clients)
+            )
             socket.zap_domain = endpoint.encode()
             socket.curve_publickey, socket.curve_secretkey = read_keys(self.key, secret=True)
             socket.curve_server = True
         _bind(socket, endpoint)
+
+    def serve(self, socket: zmq.Socket, endpoint: str, place: str) -> None:
+        """Binds a socket that other programs send requests to. `place` is its config section."""
+        socket.maxmsgsize, socket.tcp_keepalive = MAX_REQUEST_BYTES, 1
+        socket.tcp_keepalive_idle = KEEPALIVE_IDLE_S
+        try:
+            self.bind(socket, endpoint)
+        except zmq.ZMQError as error:
+            raise _cannot_bind(endpoint, place, error) from error
 
 
 class _AllowList:
@@ -78,13 +92,13 @@ class _AllowList:
 
 def close_context(context: zmq.Context, linger: int = 0) -> None:
     """Closes its sockets, and waits up to `linger` ms for what they have yet to send."""
-    if guard := _guards.pop(context, None):
-        guard.stop()
+    if authenticator := _authenticators.pop(context, None):
+        authenticator.stop()
     context.destroy(linger)
 
 
 def unlink_socket(endpoint: str) -> None:
-    """ZeroMQ leaves an ipc endpoint's file behind."""
+    """Deletes an ipc endpoint's file, which ZeroMQ leaves behind."""
     if endpoint.startswith("ipc://") and (path := Path(endpoint[6:])).is_socket():
         path.unlink()
 
@@ -101,8 +115,12 @@ def _bind(socket: zmq.Socket, endpoint: str) -> None:
     socket.bind(endpoint.replace("tcp://localhost:", "tcp://127.0.0.1:"))
 
 
-def _is_served(path: Path) -> bool:
-    """ZeroMQ would take over the path without a word, even from an ordinary file."""
+def _cannot_bind(endpoint: str, place: str, error: zmq.ZMQError) -> InputError:
+    return InputError(f"{place}: cannot bind {endpoint} ({error.strerror}); choose another")
+
+
+def _is_path_taken(path: Path) -> bool:
+    """Whether a live socket or another file has this path. ZeroMQ would silently replace it."""
     if not path.is_socket():
         return path.exists()
     with sockets.socket(sockets.AF_UNIX) as probe:

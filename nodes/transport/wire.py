@@ -30,7 +30,7 @@ def encode(packet: Packet) -> list[Any]:
     has_images = packet.frame or packet.view or packet.pictures or packet.heads is not None
     header = _pack(
         (
-            packet.source, packet.number, packet.unix, packet.mark, packet.why, packet.stamps,
+            packet.source, packet.number, packet.unix, packet.kind, packet.text, packet.stamps,
             None if poses is None else pack_poses(poses, frames),
             steps and _pack_steps(steps, packet.model, frames),
             _pack_images(packet, frames) if has_images else None,
@@ -44,8 +44,8 @@ def decode(frames: Sequence[Any]) -> Packet:
     """The packet that `encode` was given. Raises ValueError for anything else."""
     try:
         fields = msgpack.unpackb(frames[0][1:], use_list=False)
-        source, number, unix, mark, why, stamps, poses, steps, images = fields
-        packet = Packet(source, number, unix, mark, why, stamps)
+        source, number, unix, kind, text, stamps, poses, steps, images = fields
+        packet = Packet(source, number, unix, kind, text, stamps)
         if poses is not None:
             packet.poses = unpack_poses(poses, frames)
         if steps is not None:

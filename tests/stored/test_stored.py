@@ -13,8 +13,8 @@ import pytest
 import torch
 
 from calibration.camera import Mounting
+from engines.ddskel.card import graph_of
 from engines.ddskel.edge_network import EdgeDDSkel
-from engines.ddskel.finder import graph_of
 from engines.ddskel.training.export import restored
 from engines.ddskel.window import CHANNELS, SIDE
 from engines.runtimes.graph import open_graph

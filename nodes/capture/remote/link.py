@@ -98,18 +98,18 @@ def _validated(packet: Packet) -> Packet:
     """A copy with only the fields that a capture node may set, once they have been checked."""
     poses, frame, stamps = packet.poses, packet.frame, packet.stamps
     _check(is_name(packet.source) and _is_int(packet.number, 0, 2**62), "it is no packet")
-    _check(packet.mark in ("", RESTART, SILENCE, STOP), "its mark is unknown")
-    parts = bool(packet.mark) + (poses is not None) + (frame is not None)
-    _check(parts == 1, "it must hold one of a mark, joints and an image")
-    _check(type(packet.why) is str, "its reason is no text")
-    if not packet.mark:
+    _check(packet.kind in ("", RESTART, SILENCE, STOP), "its kind is unknown")
+    parts = bool(packet.kind) + (poses is not None) + (frame is not None)
+    _check(parts == 1, "it must hold one of a state, joints and an image")
+    _check(type(packet.text) is str, "its reason is no text")
+    if not packet.kind:
         _check(0 <= float(stamps[-1] - stamps[0]) < MAX_PACKET_AGE_S, "its age is impossible")
     if poses is not None:
         _check_poses(poses)
     if frame is not None:
         _check_frame(frame)
-    why = packet.why[:MAX_REASON_CHARS]
-    return Packet(packet.source, packet.number, 0, packet.mark, why, stamps, poses, frame=frame)
+    why = packet.text[:MAX_REASON_CHARS]
+    return Packet(packet.source, packet.number, 0, packet.kind, why, stamps, poses, frame=frame)
 
 
 def _check_poses(poses: Poses) -> None:

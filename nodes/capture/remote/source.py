@@ -111,7 +111,7 @@ class Receiver:
             yield from self._readings(packet)
         if report.trouble:
             yield Degraded(report.trouble)
-        if not packet or packet.mark or report.dropped or report.malformed:
+        if not packet or packet.kind or report.dropped or report.malformed:
             yield from self.idle(link.Losses(self._why, report.dropped, report.malformed))
 
     def idle(self, reading: Reading | None = None) -> Iterator[Reading]:
@@ -127,7 +127,7 @@ class Receiver:
             # Its age, not its date: the two hosts' clocks need not agree.
             yield Cue(max(now - (packet.stamps[-1] - packet.stamps[0]), 1.0))
             yield content
-        elif packet.mark == RESTART:
+        elif packet.kind == RESTART:
             if self._has_frames and not live:
                 raise InputError(
                     f"source {self._source.name}: its link broke, so the result would have a "
@@ -136,7 +136,7 @@ class Receiver:
             if self._has_frames:
                 yield Cue(now, RESTART)
             self._why, self._has_frames = "", False
-        elif packet.mark == SILENCE:
+        elif packet.kind == SILENCE:
             self._why = packet.why
         else:
             self._why, self.ended = STOPPED, not live
@@ -150,7 +150,7 @@ class Receiver:
 
     def _refusal(self, packet: Packet | None) -> str:
         """Why a new connection may not take the source with this packet, or "" if it may."""
-        if not packet or packet.mark != RESTART:
+        if not packet or packet.kind != RESTART:
             return "it has yet to greet the pipeline"
         return "another capture node is feeding this source" if self._connected() else ""
 

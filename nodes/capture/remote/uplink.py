@@ -47,7 +47,7 @@ class Uplink(Node):
         packet.stamps += (time.monotonic(),)
         self._in_flight[packet.number] = packet.rows
         self._send(wire.encode(packet))
-        if packet.mark == RESTART:
+        if packet.kind == RESTART:
             del self._in_flight[packet.number]
 
     def beat(self) -> None:

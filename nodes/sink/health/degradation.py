@@ -9,11 +9,11 @@ from nodes.storage.journal import Degradation
 
 log = logging.getLogger(__name__)
 
-LONGEST_SPAN = 600.0  # seconds, so that a report on part of a long fault has that part's losses
-MOST_REASONS = 4  # that one span names
-LOG_EVERY = 60.0  # seconds in which a source logs at most MOST_LOGGED reasons, and each only once
-MOST_LOGGED = 3
-CLOCK_STEP = 1.0  # seconds by which the date must be changed to split a span
+MAX_SPAN_S = 600.0  # so that a report on part of a long fault has that part's losses
+MAX_REASONS = 4  # that one span names
+LOG_WINDOW_S = 60.0  # in which a source logs at most MAX_LOGGED_REASONS, and each only once
+MAX_LOGGED_REASONS = 3
+MIN_CLOCK_STEP_S = 1.0  # by which the date must be changed to split a span
 
 
 class DegradationTracker:
@@ -29,31 +29,31 @@ class DegradationTracker:
     def review(self, unix: float) -> Degradation | None:
         """Returns the span that has grown since the last call, if one has."""
         state, why, now = self._health.state(), self._health.why or "", time.monotonic()
-        doubt, self._health.recent_doubt = self._health.recent_doubt, ""
-        if doubt and state != "degraded" and not self._span:  # it came and went since then
-            state, why = "degraded", doubt
+        warning, self._health.recent_warning = self._health.recent_warning, ""
+        if warning and state != "degraded" and not self._span:  # it came and went since then
+            state, why = "degraded", warning
         elapsed, self._reviewed = now - self._reviewed, now
         dropped_share = self._dropped_share()
         self._log.update(state, why, now)
 
         span, self._span = self._span, None
-        if span and abs(unix - elapsed - span.until) > CLOCK_STEP:
+        if span and abs(unix - elapsed - span.until) > MIN_CLOCK_STEP_S:
             span = None
         if state == "no_signal" and span and (heard := self._health.heard or 0) > span.until:
             return span.extended(heard, span.lost_share)  # it lasted up to the last frame
         if state != "degraded" or not self._health.is_live:
             return None
-        if not span or span.until - span.since >= LONGEST_SPAN:
+        if not span or span.until - span.since >= MAX_SPAN_S:
             since, self._reasons = span.until if span else unix - elapsed, []
             span = Degradation(self._name, since, since, "", 0.0, self._station)
-        if len(self._reasons) < MOST_REASONS and not any(why in known for known in self._reasons):
+        if len(self._reasons) < MAX_REASONS and not any(why in known for known in self._reasons):
             self._reasons = [*(known for known in self._reasons if known not in why), why]
-        lost_share = dropped_share if self._health.only_drops_frames and not doubt else 1.0
+        lost_share = dropped_share if self._health.only_drops_frames and not warning else 1.0
         self._span = span.extended(unix, lost_share)._replace(why="; ".join(self._reasons))
         return self._span
 
     def _dropped_share(self) -> float:
-        """Of the frames that have come since the last call."""
+        """The share of the frames since the last call that were dropped."""
         before, self._counts = self._counts, self._health.frame_counts
         frames, dropped = (new - old for new, old in zip(self._counts, before, strict=True))
         return dropped / max(frames, dropped, 1)
@@ -66,8 +66,8 @@ class _StateLog:
         self._name, self._logs_ends = name, logs_ends
         self._logged_at: dict[str, float] = {}  # by reason; all times are monotonic
         self._why = ""  # the reason at the last update, if it was degraded then
-        self._began, self._was_logged = math.nan, False  # of the present spell
-        self._unlogged = 0  # spells that began and ended with no line
+        self._began, self._was_logged = math.nan, False  # of the present degradation
+        self._unlogged = 0  # degradations that began and ended with no line
 
     def update(self, state: str, why: str, now: float) -> None:
         if state != "degraded":
@@ -84,9 +84,11 @@ class _StateLog:
         self._why = why
 
     def _warn(self, why: str, now: float) -> bool:
-        """Returns False if too much has been logged of late."""
-        self._logged_at = {old: at for old, at in self._logged_at.items() if now - at < LOG_EVERY}
-        if why in self._logged_at or len(self._logged_at) >= MOST_LOGGED:
+        """Logs the reason, unless too much has been logged of late. Returns whether it did."""
+        self._logged_at = {
+            old: at for old, at in self._logged_at.items() if now - at < LOG_WINDOW_S
+        }
+        if why in self._logged_at or len(self._logged_at) >= MAX_LOGGED_REASONS:
             return False
         more = f" (and {self._unlogged} times since the last line)" if self._unlogged else ""
         log.warning("%s: degraded: %s%s", self._name, why, more)

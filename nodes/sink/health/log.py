@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 
 from nodes.sink.health.degradation import DegradationTracker
-from nodes.sink.health.station import health_of, sensors_in
+from nodes.sink.health.station import StationHealth, health_of
 from nodes.source import Source
 from nodes.storage.journal import Degradation, Journal, Watch
 from nodes.transport.board import Vitals
 
 
 class HealthLog:
-    """Review it about once a second. What it finds waits until it has been saved."""
+    """Holds every source's Health. Call `review` and `save` about once a second."""
 
     def __init__(
         self,
@@ -21,10 +21,12 @@ class HealthLog:
     ) -> None:
         """`heard` is what the journal knows from an earlier run, and this one begins at `unix`."""
         self.sources = {n: health_of(s, captures, *heard.get(n, ())) for n, s in sources.items()}
-        self.sensors = sensors_in(self.sources)  # the stations', which are not among `sources`
+        stations = [one for one in self.sources.values() if isinstance(one, StationHealth)]
+        # They are not among `sources`, since they give no events of their own.
+        self.sensors = {name: one for station in stations for name, one in station.sensors.items()}
         self._trackers = [DegradationTracker(name, one) for name, one in self.sources.items()]
         self._trackers += [
-            DegradationTracker(name, one.health, one.station) for name, one in self.sensors.items()
+            DegradationTracker(name, one, one.station) for name, one in self.sensors.items()
         ]
         self.degradations: dict[tuple[str, float], Degradation] = {}  # by source and start
         self._began = self._reviewed = unix
@@ -41,7 +43,7 @@ class HealthLog:
     def save(
         self, journal: Journal, last_seen: Iterable[tuple[float, str, str]], *, stopped: bool
     ) -> None:
-        """As a checkpoint, with when each person was `last_seen`. If it raises, all still waits."""
+        """Writes a checkpoint, with when each person was `last_seen`. It can be tried again."""
         healths = self.sources.items()
         heard = [(name, health.heard) for name, health in healths if health.heard]
         outages = [outage for _, health in healths for outage in health.outages.values()]

@@ -1,4 +1,4 @@
-"""The pages /metrics and /health."""
+"""Serves the pages /metrics and /health."""
 
 import json
 import socket
@@ -15,16 +15,15 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from engines.records import Event
-from engines.work.records import is_partly_seen
+from engines.records import Event, Record, StatusMessage, is_partly_seen
 from nodes.storage.journal import Tail
 
-STALE_AFTER = 3.0  # seconds without a status, after which the pipeline is not ready
+STALE_AFTER_S = 3.0  # without a status, after which the pipeline is not ready
 PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 STATES = ("ok", "degraded", "no_signal")
 
 # For each section of `status`: its key, the metric's name, and its help. Counters end in _total.
-EACH = {
+STATUS_METRICS = {
     "source": (
         ("people", "people", "People in view."),
         ("alerts", "alerts", "Alerts that are raised."),
@@ -39,7 +38,7 @@ EACH = {
     ),
 }
 # What is counted of the work stream: each metric's help, and its labels beside `source`.
-WORK = {
+WORK_METRICS = {
     "work_records_total": ("Work records.", ("type",)),
     "reaches_total": ("Reaches into a bin.", ("bin",)),
     "cycles_total": (
@@ -54,21 +53,22 @@ WORK = {
 }
 
 
-class Tally:
-    """What the server's threads read. Each value is replaced whole, so they need no lock."""
+class MetricValues:
+    """The newest status and counts. Each is replaced whole, so that threads need no lock."""
 
     def __init__(self, tail: Tail, work_tail: Tail) -> None:
-        self._tail, self._work_tail, self._heard = tail, work_tail, -STALE_AFTER
-        self.status: dict[str, Any] = {}
+        self._tail, self._work_tail, self._status_at = tail, work_tail, -STALE_AFTER_S
+        self.status: StatusMessage | None = None
         self.actions = Counter[tuple[str, str, str]]()  # by source, action and zone
         self.work: dict[tuple[str, ...], float] = {}  # by a metric's name and its labels
 
     @property
     def ready(self) -> bool:
-        return time.monotonic() - self._heard < STALE_AFTER and bool(self.status.get("ready"))
+        is_fresh = time.monotonic() - self._status_at < STALE_AFTER_S
+        return bool(is_fresh and self.status and self.status["ready"])
 
-    def note(self, status: dict[str, Any]) -> None:
-        """Counts from the journal, which misses nothing when the sink restarts."""
+    def note(self, status: StatusMessage) -> None:
+        """Takes a status, and counts the journal's new records, so that a restart loses none."""
         with suppress(sqlite3.Error):
             while page := self._tail.read():
                 self.actions = self.actions + Counter(
@@ -81,26 +81,26 @@ class Tally:
                 for key, amount in (count for record in page for count in _counts(record)):
                     work[key] = work.get(key, 0) + amount
                 self.work = work
-        self.status, self._heard = status, time.monotonic()
+        self.status, self._status_at = status, time.monotonic()
 
 
 class Exposition(Collector):
     """Gives Prometheus the metrics of the newest status."""
 
-    def __init__(self, tally: Tally) -> None:
-        self._tally = tally
+    def __init__(self, metrics: MetricValues) -> None:
+        self._values = metrics
 
     def collect(self) -> Iterator[Metric]:
-        status = self._tally.status
-        yield _single("ready", "Every node is up and events can be committed.", self._tally.ready)
+        status = self._values.status
+        yield _single("ready", "Every node is up and events can be committed.", self._values.ready)
         if not status:
             return
         yield _single("events_total", "Events in the journal's life.", status["last_seq"])
         yield _single("journal_damaged", "It needs a salvage.", bool(status["journal_damage"]))
-        actions = self._tally.actions.items()
+        actions = self._values.actions.items()
         yield _family("actions_total", "Actions begun.", ("source", "action", "zone"), actions)
-        work = self._tally.work
-        for name, (text, labels) in WORK.items():
+        work = self._values.work
+        for name, (text, labels) in WORK_METRICS.items():
             counts = ((key[1:], amount) for key, amount in work.items() if key[0] == name)
             yield _family(name, text, ("source", *labels), counts)
         states = (
@@ -109,11 +109,10 @@ class Exposition(Collector):
             for state in STATES
         )
         yield _family("source_state", "1 for its present state.", ("source", "state"), states)
-        for label, metrics in EACH.items():
-            for key, name, text in metrics:
-                values = (
-                    ((who,), fields.get(key, 0)) for who, fields in status[f"{label}s"].items()
-                )
+        sections: dict[str, Any] = {"source": status["sources"], "node": status["nodes"]}
+        for label, rows in STATUS_METRICS.items():
+            for key, name, text in rows:
+                values = (((who,), fields.get(key, 0)) for who, fields in sections[label].items())
                 yield _family(f"{label}_{name}", text, (label,), values)
         if recording := status["recording"]:
             yield _single("recording", "It is recording.", recording["state"] == "recording")
@@ -121,16 +120,15 @@ class Exposition(Collector):
         if mqtt := status["mqtt"]:
             waiting = max(status["last_seq"] - mqtt["seq"], 0)
             waiting += max(status["work_last_seq"] - mqtt["work_seq"], 0)
-            yield _single(
-                "mqtt_connected", "The broker takes events.", mqtt["state"] == "connected"
-            )
+            is_connected = mqtt["state"] == "connected"
+            yield _single("mqtt_connected", "The broker takes events.", is_connected)
             yield _single("mqtt_backlog", "Events that wait for the broker.", waiting)
             missed = mqtt["missed"] + mqtt["work_missed"]
             yield _single("mqtt_missed_total", "Events and records gone before their turn.", missed)
 
 
-def serve(listener: socket.socket, tally: Tally) -> None:
-    """On threads that end with the process."""
+def serve(listener: socket.socket, metrics: MetricValues) -> None:
+    """Starts the HTTP server, on threads that end with the process."""
 
     class Pages(BaseHTTPRequestHandler):
         timeout = 5  # seconds, so that idle connections do not pile up
@@ -142,9 +140,9 @@ def serve(listener: socket.socket, tally: Tally) -> None:
         def do_GET(self) -> None:
             page = self.path.partition("?")[0]
             if page == "/metrics":
-                self._reply(200, PROMETHEUS_TEXT, generate_latest(Exposition(tally)))
+                self._reply(200, PROMETHEUS_TEXT, generate_latest(Exposition(metrics)))
             elif page == "/health":
-                ready, sources = tally.ready, tally.status.get("sources", {})
+                ready, sources = metrics.ready, metrics.status["sources"] if metrics.status else {}
                 body = {"ready": ready, "sources": {n: s["state"] for n, s in sources.items()}}
                 self._reply(200 if ready else 503, "application/json", json.dumps(body).encode())
             else:
@@ -166,19 +164,20 @@ def serve(listener: socket.socket, tally: Tally) -> None:
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
 
-def _counts(record: dict[str, Any]) -> Iterator[tuple[tuple[str, ...], float]]:
-    source, kind = record["source"], record["type"]
-    yield ("work_records_total", source, kind), 1
-    if kind == "reach":
+def _counts(record: Record) -> Iterator[tuple[tuple[str, ...], float]]:
+    """Each counter that a work record adds to, as its name and labels, with the amount."""
+    source = record["source"]
+    yield ("work_records_total", source, record["type"]), 1
+    if record["type"] == "reach":
         yield ("reaches_total", source, record["bin"]), 1
-    elif kind == "cycle":
+    elif record["type"] == "cycle":
         is_unseen = is_partly_seen(record) and not record["skipped"]
         outcome = "unseen" if is_unseen else json.dumps(record["complete"])
         labels = source, record["procedure"], outcome
         yield ("cycles_total", *labels), 1
         if not is_partly_seen(record):
             yield ("cycle_seconds_total", *labels), record["duration"]
-    elif kind == "alert" and record["state"] == "raised":
+    elif record["type"] == "alert" and record["state"] == "raised":
         yield ("alerts_total", source, record["rule"]), 1
 
 

@@ -17,7 +17,7 @@ from nodes.transport.security import is_loopback
 
 log = logging.getLogger(__name__)
 
-READS_WITHIN = 30.0  # seconds, for a page of the journal
+READ_TIMEOUT_S = 30.0  # for a batch of the journal
 
 
 class Metrics(Settings):
@@ -46,10 +46,12 @@ class Metrics(Settings):
 
 
 def run_metrics(node: Node, settings: Metrics, state_dir: Path) -> None:
-    from nodes.sink.metrics.exposition import Tally, serve
+    from nodes.sink.metrics.exposition import MetricValues, serve
 
-    tally = Tally(Tail(state_dir, node.board.notices), Tail(state_dir, node.board.notices, WORK))
-    serve(settings.listen(), tally)
+    metrics = MetricValues(
+        Tail(state_dir, node.board.notices), Tail(state_dir, node.board.notices, WORK)
+    )
+    serve(settings.listen(), metrics)
     log.info("serving /metrics and /health on %s:%d", settings.host, settings.port)
     with zmq.Context() as context, context.socket(zmq.SUB) as topics:
         topics.linger, topics.reconnect_ivl = 0, 10
@@ -57,6 +59,6 @@ def run_metrics(node: Node, settings: Metrics, state_dir: Path) -> None:
         topics.subscribe("status")
         node.come_up()
         while not node.board.notices.finished:
-            with node.taking_up_to(READS_WITHIN):
+            with node.taking_up_to(READ_TIMEOUT_S):
                 if topics.poll(int(TICK * 1000)):
-                    tally.note(msgpack.unpackb(topics.recv_multipart()[1]))
+                    metrics.note(msgpack.unpackb(topics.recv_multipart()[1]))

@@ -1,15 +1,12 @@
-"""How far forwarding has got, which must hold even if the journal goes back in time."""
+"""The forwarder's position in the journal, which stays right if that goes back in time."""
 
 from pydantic import BaseModel
 
 from nodes.storage.journal import ACTIONS, OUTAGES, WORK, JournalReader
 
-EPOCHS_KEPT = 100  # of each stream; a backup from before them all is forwarded from its beginning
-NUMBERS = {
-    ACTIONS: "seq",
-    WORK: "work_seq",
-    OUTAGES: "revision",
-}  # the field that counts each stream
+MAX_EPOCHS = 100  # of each stream; a backup from before them all is forwarded from its beginning
+# The Bookmark's fields for each stream
+NUMBERS = {ACTIONS: "seq", WORK: "work_seq", OUTAGES: "revision"}
 MISSED = {ACTIONS: "missed", WORK: "work_missed"}
 
 
@@ -32,11 +29,8 @@ class Bookmark(BaseModel):
             self.seq = self.work_seq = self.revision = 0
         before = self.seq, self.work_seq, self.revision
         for stream, field in NUMBERS.items():
-            number, epochs, newest = (
-                getattr(self, field),
-                journal.epochs(stream),
-                journal.newest(stream),
-            )
+            number, epochs = getattr(self, field), journal.epochs(stream)
+            newest = journal.newest(stream)
             reached = self.epochs.get(stream) or {"": number}
             if number > newest or epochs.of(number) != list(reached)[-1]:
                 if stream != OUTAGES and number < journal.first(stream) - 1:
@@ -49,5 +43,5 @@ class Bookmark(BaseModel):
     def move(self, stream: str, number: int, journal: JournalReader) -> None:
         setattr(self, NUMBERS[stream], number)
         reached, epoch = self.epochs.get(stream, {}), journal.epochs(stream).of(number)
-        earlier = [entry for entry in reached.items() if entry[0] != epoch][-EPOCHS_KEPT:]
+        earlier = [entry for entry in reached.items() if entry[0] != epoch][-MAX_EPOCHS:]
         self.epochs[stream] = dict([*earlier, (epoch, number)])

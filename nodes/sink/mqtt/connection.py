@@ -11,14 +11,14 @@ from nodes.sink.mqtt.settings import Mqtt
 
 log = logging.getLogger(__name__)
 
-MOST_IN_FLIGHT = 16  # messages, or fewer if the broker announces so
-LOOK_EVERY = 0.02  # seconds
-KEEP_ALIVE = 10  # seconds; a cut that gives no sign is noticed within twice this
-SESSION = 300  # seconds for which the broker keeps marks while this end is away
-MOST_RECEIVED = 1000  # marks that wait for the sink; the broker holds back any of QoS 1 past this
+MAX_IN_FLIGHT = 16  # messages, or fewer if the broker announces so
+POLL_TIMEOUT_S = 0.02
+KEEP_ALIVE_S = 10  # a cut that gives no sign is noticed within twice this
+SESSION_EXPIRY_S = 300  # for which the broker keeps marks while this end is away
+MAX_RECEIVED_MARKS = 1000  # waiting for the sink; the broker holds back any more of QoS 1
 
 
-class Received(NamedTuple):
+class ReceivedMark(NamedTuple):
     """A message on the topic for marks."""
 
     payload: bytes
@@ -29,7 +29,7 @@ class Received(NamedTuple):
 
 
 class BrokerConnection:
-    """Raises OSError once it is of no more use.
+    """Publishes messages and receives marks. It raises OSError once the connection is lost.
 
     It speaks MQTT 5, as in earlier versions a broker acknowledges even what it refuses.
     """
@@ -44,7 +44,7 @@ class BrokerConnection:
         self._in_flight: set[int] = set()  # their ids
         self._allowed = 0  # in flight, until the broker has said how many
         self._refusal = ""
-        self.received: deque[Received] = deque()
+        self.received: deque[ReceivedMark] = deque()
         self._client = client = Client(
             CallbackAPIVersion.VERSION2, f"edge{journal[:19]}", protocol=MQTTv5, manual_ack=True
         )
@@ -57,40 +57,44 @@ class BrokerConnection:
         if context := settings.tls():
             client.tls_set_context(context)
         host, port, _ = settings.address()
-        wishes: Any = Properties(PacketTypes.CONNECT)
-        wishes.SessionExpiryInterval, wishes.ReceiveMaximum = SESSION, MOST_RECEIVED
-        client.connect(host, port, KEEP_ALIVE, clean_start=False, properties=wishes)
+        properties: Any = Properties(PacketTypes.CONNECT)
+        properties.SessionExpiryInterval, properties.ReceiveMaximum = (
+            SESSION_EXPIRY_S,
+            MAX_RECEIVED_MARKS,
+        )
+        client.connect(host, port, KEEP_ALIVE_S, clean_start=False, properties=properties)
 
     @property
-    def settled(self) -> bool:
+    def is_idle(self) -> bool:
         return bool(self._allowed) and not (self._in_flight or self._waiting)
 
     def publish(self, topic: str, message: Any, *, retain: bool = False) -> None:
         self._waiting.append((f"{self._topic}/{topic}", json.dumps(message), retain))
 
-    def answer(self, mark: Received, reply: Any) -> None:
-        """With QoS 0, so that a broker which forbids the reply's topic holds nothing up."""
+    def answer(self, mark: ReceivedMark, reply: Any) -> None:
+        """Acknowledges a mark, and replies with QoS 0 in case the broker forbids that topic."""
         self._client.ack(mark.mid, mark.qos)
         self._client.publish(f"{self._topic}/mark/reply", json.dumps(reply))
 
-    def turn(self) -> None:
+    def poll(self) -> None:
+        """Sends what there is room for, and handles what the broker has sent."""
         while self._waiting and len(self._in_flight) < self._allowed:
             topic, text, retain = self._waiting.popleft()
             self._in_flight.add(self._client.publish(topic, text, qos=1, retain=retain).mid)
-        failed = self._client.loop(LOOK_EVERY)
+        failed = self._client.loop(POLL_TIMEOUT_S)
         if self._refusal:
             raise ConnectionError(f"the broker refuses {self._refusal}")
         if failed:
             raise ConnectionError("the connection was lost")
 
     def close(self) -> None:
-        """With no farewell, so that the broker publishes the will."""
+        """Closes the socket with no DISCONNECT, so that the broker publishes the will."""
         if open_socket := self._client.socket():
             open_socket.close()
 
     def _connected(self, *callback: Any) -> None:
         *_, reason, properties = callback
-        self._allowed = min(getattr(properties, "ReceiveMaximum", MOST_IN_FLIGHT), MOST_IN_FLIGHT)
+        self._allowed = min(getattr(properties, "ReceiveMaximum", MAX_IN_FLIGHT), MAX_IN_FLIGHT)
         if reason.is_failure:
             self._refusal = f"the connection: {reason}"
         else:
@@ -109,12 +113,12 @@ class BrokerConnection:
         *_, message = callback
         if message.topic != f"{self._topic}/mark":  # the session outlasts a change of topic
             self._client.ack(message.mid, message.qos)
-        elif message.qos or len(self.received) < MOST_RECEIVED:
+        elif message.qos or len(self.received) < MAX_RECEIVED_MARKS:
             payload, mid, qos = message.payload, message.mid, message.qos
             name = f"mqtt-{mid}-{zlib.crc32(payload):08x}" if qos else uuid.uuid4().hex
-            self.received.append(Received(payload, mid, qos, name, message.dup))
+            self.received.append(ReceivedMark(payload, mid, qos, name, message.dup))
         else:
-            log.warning("a mark of QoS 0 is dropped, since %d are waiting", MOST_RECEIVED)
+            log.warning("a mark of QoS 0 is dropped, since %d are waiting", MAX_RECEIVED_MARKS)
 
     def _acknowledged(self, *callback: Any) -> None:
         *_, mid, reason, _properties = callback

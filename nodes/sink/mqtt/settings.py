@@ -14,7 +14,7 @@ _BROKER = re.compile(r"mqtt(?P<tls>s?)://(?P<host>[\w.-]+|\[[\da-fA-F:]+\])(:(?P
 
 
 class Mqtt(Settings):
-    """Secrets stay in their files, so no copy of the config holds one."""
+    """The broker and its credentials. Secrets stay in files, so no config holds one."""
 
     broker: str
     topic: str = Field(default_factory=lambda: f"edge/{socket.gethostname()}", max_length=1024)
@@ -44,6 +44,7 @@ class Mqtt(Settings):
         self.tls()
 
     def address(self) -> tuple[str, int, bool]:
+        """The broker's host and port, and whether it speaks TLS."""
         parts = _BROKER.fullmatch(self.broker)
         if not parts or not 0 < int(parts["port"] or 1) < 65536:
             # The value is not repeated, since it may hold a password.

@@ -14,13 +14,13 @@ from functools import cached_property
 from pathlib import Path
 
 from engines.disk.atomic import replacing
-from engines.work.records import Saved
+from engines.work.findings import Saved
 
 log = logging.getLogger(__name__)
 
 KEY_FILE = "marks.key"
 KEY_BYTES = 32
-REMEMBERED = 4096  # ids
+MAX_IDS = 4096
 
 
 class MarkIds:
@@ -44,7 +44,7 @@ class MarkIds:
         digest = self._digest(name)
         self._seqs.pop(digest, None)
         self._seqs[digest], self._unsaved[digest] = seq, {"seq": seq}
-        if len(self._seqs) > REMEMBERED:
+        if len(self._seqs) > MAX_IDS:
             oldest = next(iter(self._seqs))
             del self._seqs[oldest]
             self._unsaved[oldest] = None

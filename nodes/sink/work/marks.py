@@ -11,18 +11,19 @@ import zmq
 from calibration.poses import MAX_NAME, is_name
 from engines.errors import InputError
 from engines.settings import unknown
-from engines.work.records import Record, Saved
+from engines.work.findings import Saved
 from nodes.sink.work.mark_ids import MarkIds
 from nodes.transport.node import NOW, Node
-from nodes.transport.security import Secured, close_context, unlink_socket
+from nodes.transport.security import MAX_REQUEST_BYTES, Secured, close_context, unlink_socket
 
-LONGEST_REQUEST = 64 * 1024  # bytes; a peer that sends more is disconnected
-AT_ONCE = 64  # requests between two batches of frames
-MOST_WAITING = 1000  # requests, while the journal cannot be written
-IDS = ""  # where the journal keeps them among the sources' state, since no source has this name
+MAX_REQUESTS_PER_TURN = 64  # between two batches of frames
+MAX_WAITING_REQUESTS = 1000  # while the journal cannot be written
+IDS = ""  # the source under which the journal saves marks' ids; no real one has this name
 USAGE = 'a mark is the map {"source": NAME, "key": TEXT, "value": TEXT or NUMBER}'
 
 Route = Sequence[bytes]
+TakeMark = Callable[[str, Any, Any], int]
+Request = dict[str, Any]
 Reply = dict[str, Any]
 
 
@@ -32,7 +33,7 @@ class Marks(Secured):
     endpoint: str = "tcp://127.0.0.1:5556"
 
     def under(self, events: Secured) -> "Marks":
-        """With the keys of the `events` section, unless it has its own."""
+        """These settings with the keys of the `events` section, unless they have their own."""
         if self.key or self.clients:
             return self
         return self.model_copy(update={"key": events.key, "clients": events.clients})
@@ -42,7 +43,7 @@ class Marks(Secured):
 
 
 def inner_endpoint(folder: Path) -> str:
-    """Where the pipeline's own processes, and its user's, send marks."""
+    """The endpoint at which the pipeline's own processes, and its user's, send marks."""
     return f"ipc://{folder / 'marks'}"
 
 
@@ -56,31 +57,20 @@ class MarkPort:
         self._ids = MarkIds(state_dir, saved)
         self._waiting: list[tuple[Route, Reply]] = []
         self.socket = socket = self._context.socket(zmq.ROUTER)
-        socket.maxmsgsize, socket.tcp_keepalive, socket.tcp_keepalive_idle = LONGEST_REQUEST, 1, 60
+        socket.maxmsgsize = MAX_REQUEST_BYTES
         socket.bind(inner_endpoint(node.folder))  # first, so that it asks for no key
         if settings:
-            try:
-                settings.bind(socket, settings.endpoint)
-            except zmq.ZMQError as error:
-                raise InputError(
-                    f"marks: cannot bind {settings.endpoint} ({error.strerror}); choose another"
-                ) from error
+            settings.serve(socket, settings.endpoint, "marks")
         node.poller.register(socket, zmq.POLLIN)
 
-    def serve(
-        self,
-        sources: Sequence[str],
-        take: Callable[[str, Any, Any], int],
-        *,
-        by_station: bool,
-    ) -> None:
-        """`take` is given a source, a key and a value, and returns the mark's seq to be.
+    def serve(self, sources: Sequence[str], take: TakeMark, *, by_station: bool) -> None:
+        """Reads the waiting requests. `take(source, key, value)` returns a mark's future seq.
 
         A request's `echo` comes back as its reply's `id`, for the relay to publish. It is withheld
         under `by_station`, since a site may build its ids from badge numbers.
         """
         with suppress(zmq.Again):
-            for _ in range(AT_ONCE):
+            for _ in range(MAX_REQUESTS_PER_TURN):
                 *route, request = self.socket.recv_multipart(NOW)
                 reply: Reply = {}
                 try:
@@ -99,6 +89,7 @@ class MarkPort:
         return {(IDS, digest): state for digest, state in self._ids.unsaved().items()}
 
     def acknowledge(self, committed: int) -> None:
+        """Answers the marks whose seq is at most `committed`."""
         waiting, self._waiting = self._waiting, []
         for route, reply in waiting:
             if reply["seq"] <= committed:
@@ -111,8 +102,8 @@ class MarkPort:
         if self._settings:
             unlink_socket(self._settings.endpoint)
 
-    def _take(self, mark: Record, take: Callable[[str, Any, Any], int]) -> int:
-        if len(self._waiting) >= MOST_WAITING:
+    def _take(self, mark: Request, take: TakeMark) -> int:
+        if len(self._waiting) >= MAX_WAITING_REQUESTS:
             raise BlockingIOError("the journal cannot be written now; send it again later")
         name = None if mark.get("id") is None else f"{mark['source']}/{mark['id']}"
         if name and mark.get("first") is not True and (known := self._ids.seq_of(name)):
@@ -127,7 +118,7 @@ class MarkPort:
             self.socket.send_multipart([*route, msgpack.packb(reply)], NOW)
 
 
-def _parse(request: bytes) -> Record:
+def _parse(request: bytes) -> Request:
     try:
         mark = msgpack.unpackb(request)
     except (ValueError, TypeError):
@@ -137,7 +128,7 @@ def _parse(request: bytes) -> Record:
     return mark
 
 
-def _check(mark: Record, sources: Sequence[str]) -> None:
+def _check(mark: Request, sources: Sequence[str]) -> None:
     if missing := [key for key in ("source", "key", "value") if key not in mark]:
         raise InputError(f"`{missing[0]}` is missing: {USAGE}")
     if mark["source"] not in sources:

@@ -21,9 +21,9 @@ class Replays:
     def begin(
         self, source: str, take: str, recorded_epoch: str | None, next_seqs: tuple[int, int]
     ) -> None:
-        """`next_seqs` are those that the next event and the next work record will get."""
-        nothing = math.inf, -math.inf
-        self._update(Replay(self._epoch, source, take, recorded_epoch, *next_seqs, *nothing))
+        """Notes a new file. `next_seqs` are those of the next event and the next work record."""
+        no_frames = math.inf, -math.inf
+        self._update(Replay(self._epoch, source, take, recorded_epoch, *next_seqs, *no_frames))
 
     def note(self, source: str, poses: Poses) -> None:
         if (replay := self._playing.get(source)) and len(poses):

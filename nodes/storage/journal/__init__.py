@@ -1,4 +1,4 @@
-"""The journal: every event and work record, committed to SQLite before anyone hears of it."""
+"""The journal: every event and work record, committed to SQLite before it is published."""
 
 from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK
 from nodes.storage.journal.files import FILE, RESERVE, free_bytes

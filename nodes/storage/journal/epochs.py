@@ -1,4 +1,4 @@
-"""Which start of the sink wrote each record.
+"""Epochs, which tell what start of the sink wrote each record.
 
 A journal that goes back in time, as a restored backup does, keeps its id and uses its numbers
 again. Each start has a random epoch, so a number with its epoch still names just one record, and
@@ -24,11 +24,12 @@ class Epochs:
         return self._span_at(2**63 - 1)[1]
 
     def of(self, number: int) -> str:
+        """The epoch that wrote this number, or "" if none is known."""
         _, last, epoch = self._span_at(number)
         return epoch if number <= last else ""
 
     def shared(self, reached: Mapping[str, int], newest: int) -> int:
-        """Up to where this stream, which ends at `newest`, is the one that a reader has read.
+        """The last number that this stream, which ends at `newest`, shares with a reader's copy.
 
         `reached` has that reader's last number in some epochs. Gives 0 if none of them is known.
         """

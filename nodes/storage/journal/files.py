@@ -1,4 +1,4 @@
-"""The journal's files, which can be deleted or replaced under it with no write failing."""
+"""Notices when the journal's files are deleted or replaced, and keeps room on their disk."""
 
 import os
 import sqlite3
@@ -14,79 +14,89 @@ from engines.disk.private import (
 )
 
 FILE = "journal.sqlite3"
-LOG, INDEX = f"{FILE}-wal", f"{FILE}-shm"  # SQLite's, which belong to one database alone
+WAL_FILE, SHM_FILE = f"{FILE}-wal", f"{FILE}-shm"  # SQLite's, which belong to one database alone
 DAMAGED = "damaged-{}.sqlite3"  # what a salvage sets aside, by number
-RESERVE = 32 * 2**20  # bytes held back on the disk, for the day that something else fills it
+RESERVE = 32 * 2**20  # held back on the disk, in case something else fills it
+FULL_DISK_BYTES = 2**20  # a disk with less room counts as full
 
 
 class OpenFiles:
-    """The files that a connection has just opened, as against those that have their names now."""
+    """Compares the files that a connection opened with those that have their names now."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._paths = {name: folder / name for name in (FILE, LOG, INDEX)}
-        self._opened = self._present()
+        self._paths = {name: folder / name for name in (FILE, WAL_FILE, SHM_FILE)}
+        self._opened = self._identities()
 
     @property
     def in_place(self) -> bool:
-        return self._present() == self._opened
+        return self._identities() == self._opened
 
     @property
     def replaced(self) -> bool:
         return _identity(self._paths[FILE]) not in (None, self._opened[FILE])
 
-    def put_back(self, db: sqlite3.Connection) -> None:
+    def restore(self, db: sqlite3.Connection) -> None:
         """Writes all that `db` holds to the journal's place again, and closes it."""
         make_private_folder(self._folder)
-        (size,) = db.execute(
-            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        )
-        require_room(self._folder, *size)
+        require_room(self._folder, database_bytes(db))
         with replacing(self._folder / FILE) as draft:
             with closing(sqlite3.connect(draft)) as copy:
                 db.backup(copy)
             db.close()
-            for name in (LOG, INDEX):
+            for name in (WAL_FILE, SHM_FILE):
                 (self._folder / name).unlink(missing_ok=True)
 
-    def withdraw_log(self) -> None:
-        """SQLite would apply it to the file that has taken the journal's place, and ruin that."""
-        for name, identity in self._present().items():
+    def delete_old_log(self) -> None:
+        """Deletes the old write-ahead log, which SQLite would apply to the new file."""
+        for name, identity in self._identities().items():
             if name != FILE and identity == self._opened[name]:
                 (self._folder / name).unlink(missing_ok=True)
 
-    def _present(self) -> dict[str, tuple[int, int] | None]:
+    def _identities(self) -> dict[str, tuple[int, int] | None]:
         return {name: _identity(path) for name, path in self._paths.items()}
 
 
 class Reserve:
-    """Room on the disk that is given up to the journal when all the rest is taken."""
+    """A file that holds room on the disk, and is deleted when the journal needs that room."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._file = folder, folder / "reserve"
 
-    def hold(self, at_least: int) -> None:
+    def hold(self, at_least: int = FULL_DISK_BYTES) -> None:
         """Takes the reserve, or a quarter of what is free if that is less."""
         with suppress(OSError):
-            if not self._file.exists():  # noqa: SIM102
-                if (size := min(RESERVE, free_bytes(self._folder) // 4)) >= at_least:
-                    with open(self._file, "wb", opener=private_opener) as file:
-                        os.posix_fallocate(file.fileno(), 0, size)
+            size = min(RESERVE, free_bytes(self._folder) // 4)
+            if size >= at_least and not self._file.exists():
+                with open(self._file, "wb", opener=private_opener) as file:
+                    os.posix_fallocate(file.fileno(), 0, size)
 
     def release_if_full(self) -> bool:
         with suppress(OSError):
-            if free_bytes(self._folder) < 2**20:
+            if free_bytes(self._folder) < FULL_DISK_BYTES:
                 self._file.unlink(missing_ok=True)
                 return True
         return False
 
 
 def make_journal_private(folder: Path) -> None:
-    """Call it before SQLite opens the journal: its log and index take the journal's permissions."""
+    """Closes the files to other users. Call it first: SQLite's own take on their permissions."""
     make_private_folder(folder)
     make_private_file(folder / FILE)
     for path in (*folder.glob(f"{FILE}*"), *folder.glob(f"{DAMAGED.format('*')}*")):
         make_private_if_public(path)
+
+
+def connect_read_only(path: Path, timeout: float = 5.0) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", timeout, uri=True)
+
+
+def database_bytes(db: sqlite3.Connection, *, with_free_pages: bool = True) -> int:
+    pages, free, size = (
+        db.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    return (pages if with_free_pages else pages - free) * size
 
 
 def free_bytes(folder: Path) -> int:

@@ -1,4 +1,4 @@
-"""Reading a journal from outside the sink. Reads raise sqlite3.Error."""
+"""Reads a journal from outside the sink. Any read may raise sqlite3.Error."""
 
 import json
 import math
@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from engines.records import EventMessage, Record
 from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
-from nodes.storage.journal.files import FILE
-from nodes.storage.journal.rows import ROWS_PER_READ, is_damage, parse_row, stored_events
+from nodes.storage.journal.files import FILE, connect_read_only
+from nodes.storage.journal.rows import ROWS_PER_READ, is_damage, parse_row, read_records
 from nodes.storage.journal.schema import LONG_S, TABLES, checked_version, has_table
 from nodes.storage.journal.spans import Degradation, Outage, Replay, Watch
 
@@ -22,7 +22,7 @@ TIME_MARGIN_S = 0.001  # SQLite may round a time's last digit otherwise than Pyt
 class StreamBatch(NamedTuple):
     """The next part of a stream, for a process that follows it."""
 
-    events: list[EventMessage]
+    events: list[Any]  # or work records
     reached: int  # the seq to go on from
     missed: int  # how many before that were removed by retention or damage
 
@@ -31,9 +31,9 @@ class JournalReader:
     """Reads a journal, even one in use, and never holds it up. It skips what is damaged."""
 
     def __init__(self, path: Path, *, timeout: float = 5.0) -> None:
-        """`path` is a state_dir, or the file in one."""
+        """Opens it read-only. `path` is a state_dir, or the file in one."""
         path = path / FILE if path.is_dir() else path
-        self._db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", timeout, uri=True)
+        self._db = connect_read_only(path, timeout)
         self.met_damage = False
         try:
             checked_version(self._db, path)
@@ -42,28 +42,26 @@ class JournalReader:
             self.close()
             raise
 
-    @property
-    def first_seq(self) -> int:
-        return self.first(ACTIONS)
-
     def first(self, stream: str) -> int:
+        """The seq of the stream's oldest readable record, or the next seq if it has none."""
         return next((one["seq"] for one in self._stored(stream, 0)), self.newest(stream) + 1)
 
-    def after(self, seq: int, limit: int = 1000, stream: str = ACTIONS) -> list[EventMessage]:
+    def after(self, seq: int, limit: int = 1000, stream: str = ACTIONS) -> list[Any]:
+        """Up to `limit` records that follow `seq`."""
         return list(islice(self._stored(stream, seq), limit))
 
     def batch(self, seq: int, newest: int, stream: str, limit: int = 1000) -> StreamBatch:
-        """What follows `seq`. `newest` was committed before this call, and may be gone since."""
+        """The records after `seq`. `newest` was committed before this call, and may be gone."""
         events = self.after(seq, limit, stream)
         reached = events[-1]["seq"] if events else newest
         return StreamBatch(events, reached, reached - seq - len(events))
 
     def events(self, after: int = 0) -> Iterator[EventMessage]:
-        """All that retention has left, oldest first."""
+        """The events after a seq, oldest first."""
         return self._stored(ACTIONS, after)
 
     def work_records(self, after: int = 0) -> Iterator[Record]:
-        """The same for the work stream. A journal from a release without it has none."""
+        """The work records after a seq, oldest first."""
         return self._stored(WORK, after)
 
     def select(
@@ -117,6 +115,7 @@ class JournalReader:
         return Epochs(self._db, stream)
 
     def newest(self, stream: str) -> int:
+        """The last number that the stream has used, even if that record has been pruned."""
         if stream == OUTAGES:
             return dict(self._db.execute("SELECT * FROM sqlite_sequence")).get("outages", 0)
         if stream == WORK:
@@ -125,14 +124,11 @@ class JournalReader:
 
     def watches(self) -> list[Watch]:
         rows = self._rows("watches", Watch._fields, "since")
-        return [
-            Watch(source, since, until, bool(stopped)) for source, since, until, stopped in rows
-        ]
+        return [Watch(name, since, until, bool(stopped)) for name, since, until, stopped in rows]
 
     def degradations(self) -> list[Degradation]:
-        return list(
-            map(Degradation._make, self._rows("degradations", Degradation._fields, "since"))
-        )
+        rows = self._rows("degradations", Degradation._fields, "since")
+        return list(map(Degradation._make, rows))
 
     def replays(self) -> list[Replay]:
         return list(map(Replay._make, self._rows("replays", Replay._fields, "age")))
@@ -142,7 +138,7 @@ class JournalReader:
         return dict(self._db.execute("SELECT source, heard FROM sources"))
 
     def outages(self, after: int = 0, limit: int = -1) -> dict[int, Outage]:
-        """Each by its revision, from the one `after` on, in the order in which they changed."""
+        """The outages that have changed since the revision `after`, by their revision."""
         rows = self._db.execute(
             "SELECT revision, source, since, until, why FROM outages WHERE revision > ? "
             "ORDER BY revision LIMIT ?",
@@ -151,7 +147,7 @@ class JournalReader:
         return {revision: Outage(*fields) for revision, *fields in rows}
 
     def first_fault(self) -> str | None:
-        """What SQLite's own check of every page finds."""
+        """The first fault that SQLite's integrity check finds, if any."""
         (found,) = self._db.execute("PRAGMA integrity_check(1)").fetchone()
         return None if found == "ok" else found.splitlines()[-1]
 
@@ -159,13 +155,13 @@ class JournalReader:
         self._db.close()
 
     def _rows(self, table: str, columns: Sequence[str], by: str) -> Iterable[Any]:
-        """Oldest first. A journal from a release without that table has none."""
+        """A table's rows, in order. A journal from a release without that table has none."""
         query = f"SELECT {', '.join(columns)} FROM {table} ORDER BY {by}"
         return self._db.execute(query) if has_table(self._db, table) else ()
 
-    def _stored(self, stream: str, after: int) -> Iterator[EventMessage]:
+    def _stored(self, stream: str, after: int) -> Iterator[Any]:
         if has_table(self._db, table := TABLES[stream]):
-            yield from (one for _, one in stored_events(self._db, table, after, self._note_damage))
+            yield from (one for _, one in read_records(self._db, table, after, self._note_damage))
 
     def _indexed(
         self, stream: str, after: int, condition: str, values: dict[str, Any]

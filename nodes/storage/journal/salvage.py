@@ -16,23 +16,24 @@ from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK
 from nodes.storage.journal.files import (
     DAMAGED,
     FILE,
-    INDEX,
-    LOG,
+    SHM_FILE,
+    WAL_FILE,
+    connect_read_only,
     make_journal_private,
     require_room,
 )
-from nodes.storage.journal.rows import is_damage, is_unreadable, stored_events, to_json
+from nodes.storage.journal.rows import is_damage, is_unreadable, read_records, to_json
 from nodes.storage.journal.schema import TABLES, add_views, create_tables, has_table
 
 IDENTITY = rb'"v": 1, "journal": "\w+", "seq": (\d{1,18}),'
-BEGINS = {
+RECORD_STARTS = {
     ACTIONS: re.compile(rb"\{" + IDENTITY),
     WORK: re.compile(rb'\{"type": "\w+", ' + IDENTITY),
 }
-LONGEST_EVENT = 4096  # bytes: one that is longer is not all on one page
+MAX_RECORD_BYTES = 4096  # a record that is longer is not all on one page
 
-# What the events themselves say of the tables that are kept beside them.
-REBUILT = {
+# Queries that rebuild a damaged table from the events themselves.
+REBUILD_QUERIES = {
     "epochs": " UNION ALL ".join(
         f"""SELECT '{stream}', min(seq), max(seq), json_extract(event, '$.epoch') AS epoch
         FROM {table} WHERE epoch IS NOT NULL GROUP BY epoch"""
@@ -50,7 +51,7 @@ OTHER_TABLES = ("epochs", *JSON_COLUMNS, "sources", "outages", "watches", "degra
 
 
 class Salvaged(NamedTuple):
-    """What came of a salvage."""
+    """The result of a salvage."""
 
     saved: int  # events and work records
     lost: int  # of those after the oldest that was saved
@@ -64,30 +65,27 @@ class Salvaged(NamedTuple):
 
 
 def salvage(folder: Path) -> Salvaged:
-    """Nothing may be writing the journal. Raises OSError or sqlite3.Error, and then leaves it."""
+    """Replaces a journal that is not in use. After OSError or sqlite3.Error it is as it was."""
     path = folder / FILE
     require_room(folder, path.stat().st_size)
     make_journal_private(folder)
     names = (folder / DAMAGED.format(number) for number in count(1))
     aside = next(name for name in names if not name.exists())
     with replacing(path) as draft:
-        with (
-            closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as old,
-            closing(sqlite3.connect(draft)) as new,
-        ):
+        with closing(connect_read_only(path)) as old, closing(sqlite3.connect(draft)) as new:
             create_tables(new, draft, "")
             add_views(new)
             with new:
                 for stream in TABLES:
                     _copy_stream(old, new, folder, stream)
                 for table in OTHER_TABLES:
-                    if not _copy_table(old, new, table) and table in REBUILT:
-                        new.execute(f"INSERT OR IGNORE INTO {table} {REBUILT[table]}")
+                    if not _copy_table(old, new, table) and table in REBUILD_QUERIES:
+                        new.execute(f"INSERT OR IGNORE INTO {table} {REBUILD_QUERIES[table]}")
                 saved, lost = _set_counters(old, new)
         os.link(path, aside)  # so that at no moment is there no journal
         with suppress(FileNotFoundError):
-            (folder / LOG).rename(f"{aside}-wal")
-        (folder / INDEX).unlink(missing_ok=True)
+            (folder / WAL_FILE).rename(f"{aside}-wal")
+        (folder / SHM_FILE).unlink(missing_ok=True)
     return Salvaged(saved, lost, aside)
 
 
@@ -95,17 +93,19 @@ def _copy_stream(
     old: sqlite3.Connection, new: sqlite3.Connection, folder: Path, stream: str
 ) -> None:
     """Copies each record that SQLite can read, and then those that only a search finds."""
-    if _lacks(old, table := TABLES[stream]):
+    if _lacks_table(old, table := TABLES[stream]):
         return
-    rows = ((event["seq"], age or 0, to_json(event)) for age, event in stored_events(old, table, 0))
+    rows = ((event["seq"], age or 0, to_json(event)) for age, event in read_records(old, table, 0))
     new.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
 
     # Damage near the table's root hides sound pages from SQLite, but their JSON is in plain sight.
-    for seq, stretch in (found for name in (LOG, FILE) for found in _search(folder / name, stream)):
+    for seq, content in (
+        found for name in (WAL_FILE, FILE) for found in _search(folder / name, stream)
+    ):
         known = new.execute(f"SELECT 1 FROM {table} WHERE seq = ?", (seq,)).fetchone()
         if not known and is_unreadable(old, table, seq):
             with suppress(ValueError):
-                event, _ = json.JSONDecoder().raw_decode(stretch.decode(errors="replace"))
+                event, _ = json.JSONDecoder().raw_decode(content.decode(errors="replace"))
                 new.execute(f"INSERT INTO {table} VALUES (?, -1, ?)", (seq, to_json(event)))
 
     later = (_journal_row(old) or ("", 0, 0))[2]  # each takes the age of the next that has one
@@ -117,25 +117,25 @@ def _copy_stream(
     )
 
 
-def _lacks(db: sqlite3.Connection, table: str) -> bool:
-    """False where the list of its tables is itself damaged."""
+def _lacks_table(db: sqlite3.Connection, table: str) -> bool:
+    """Whether the table is known to be missing, which it is not if the schema is damaged."""
     with suppress(sqlite3.DatabaseError):
         return not has_table(db, table)
     return False
 
 
 def _search(path: Path, stream: str) -> Iterator[tuple[int, bytes]]:
-    """The seq of all that looks like an event, and the bytes from there on."""
+    """Finds what looks like a record in the file's bytes. Yields its seq and those bytes."""
     if path.exists() and path.stat().st_size:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
             at = 0
-            while found := BEGINS[stream].search(content, at):
+            while found := RECORD_STARTS[stream].search(content, at):
                 at = found.end()
-                yield int(found[1]), content[found.start() : found.start() + LONGEST_EVENT]
+                yield int(found[1]), content[found.start() : found.start() + MAX_RECORD_BYTES]
 
 
 def _copy_table(old: sqlite3.Connection, new: sqlite3.Connection, table: str) -> bool:
-    """As far as it can be read. Returns whether that was to its end."""
+    """Copies a table as far as it can be read. Returns whether that was all of it."""
     try:
         for row in old.execute(f"SELECT * FROM {table}"):
             new.execute(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
@@ -147,16 +147,16 @@ def _copy_table(old: sqlite3.Connection, new: sqlite3.Connection, table: str) ->
 
 
 def _set_counters(old: sqlite3.Connection, new: sqlite3.Connection) -> tuple[int, int]:
-    """Past all that is known to have been used. Returns how many are saved and lost."""
+    """Moves each counter past all numbers in use. Returns how many records are saved and lost."""
     used = dict(new.execute("SELECT stream, max(last) FROM epochs GROUP BY stream"))
     summary = "SELECT count(*), min(seq), max(seq), max(age), json_extract(event, '$.journal') FROM"
     saved, first, last, age, journal = new.execute(f"{summary} events").fetchone()
     records, oldest, newest, work_age, work_journal = new.execute(f"{summary} work").fetchone()
     if records and newest > used.get(WORK, 0):  # the epochs are that stream's only counter
-        new.execute(f"REPLACE INTO epochs SELECT * FROM ({REBUILT['epochs']})")
+        new.execute(f"REPLACE INTO epochs SELECT * FROM ({REBUILD_QUERIES['epochs']})")
         used[WORK] = newest
-    surmised = journal or work_journal, 0, max(age or 0, work_age or 0)
-    journal, last_seq, age = _journal_row(old) or surmised
+    inferred = journal or work_journal, 0, max(age or 0, work_age or 0)
+    journal, last_seq, age = _journal_row(old) or inferred
     if not journal:
         raise sqlite3.DatabaseError("nothing in it can be read")
     last_seq = max(last_seq, last or 0, used.get(ACTIONS, 0))

@@ -71,10 +71,10 @@ CREATE INDEX {{table}}_by_source ON {{table}}_index (source, time);
 CREATE INDEX {{table}}_long ON {{table}}_index (seq) WHERE is_long;
 INSERT INTO {{table}}_index SELECT {_INDEX_ROW}
     FROM (SELECT seq, iif(json_valid(event), event, NULL) AS json FROM {{table}});
-CREATE TRIGGER {{table}}_added AFTER INSERT ON {{table}} BEGIN
+CREATE TRIGGER {{table}}_inserted AFTER INSERT ON {{table}} BEGIN
     INSERT INTO {{table}}_index SELECT {_INDEX_ROW}
     FROM (SELECT new.seq AS seq, iif(json_valid(new.event), new.event, NULL) AS json); END;
-CREATE TRIGGER {{table}}_pruned AFTER DELETE ON {{table}} BEGIN
+CREATE TRIGGER {{table}}_deleted AFTER DELETE ON {{table}} BEGIN
     DELETE FROM {{table}}_index WHERE seq = old.seq; END;
 """
 

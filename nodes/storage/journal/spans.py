@@ -29,12 +29,13 @@ class Degradation(NamedTuple):
         return self.lost / (self.until - self.since) if self.until > self.since else 0.0
 
     def extended(self, until: float, lost_share: float) -> Degradation:
+        """This span grown up to `until`, with that share of the added time lost."""
         until = max(until, self.until)
         return self._replace(until=until, lost=self.lost + lost_share * (until - self.until))
 
 
 class Watch(NamedTuple):
-    """A span in which a sink ran, and would have journalled what a source saw."""
+    """A span in which a source was watched: a sink ran, and journalled whatever it saw."""
 
     source: str
     since: float  # Unix time
@@ -43,7 +44,7 @@ class Watch(NamedTuple):
 
 
 class Replay(NamedTuple):
-    """How much of one file a source has played. What it made of that has these seqs, or later."""
+    """How much of one file a source has played, and the first seqs that can have come of it."""
 
     epoch: str
     source: str

@@ -1,10 +1,10 @@
-"""How a pipeline's other processes follow what its sink commits."""
+"""Lets a pipeline's other processes follow what its sink commits."""
 
 import logging
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-from engines.records import EventMessage
 from nodes.storage.journal.epochs import ACTIONS
 from nodes.storage.journal.reader import JournalReader
 from nodes.storage.journal.writer import Journal
@@ -31,7 +31,7 @@ def announce(journal: Journal, notices: Notices) -> None:
 
 
 class Tail:
-    """Gives one of a pipeline's other processes what its sink commits to a stream from now on."""
+    """Reads the records that the sink commits to one stream from now on."""
 
     def __init__(self, state_dir: Path, notices: Notices, stream: str = ACTIONS) -> None:
         self._state_dir, self._notices, self._stream = state_dir, notices, stream
@@ -40,12 +40,13 @@ class Tail:
 
     @property
     def behind(self) -> bool:
+        """Whether there is something to read."""
         if self._rewinds != self._notices.rewinds:
             self._rewinds, self._read = self._notices.rewinds, self._head.rewound_to
         return self._read < self._head.last_seq
 
-    def read(self) -> list[EventMessage]:
-        """The next few. It leaves no connection open, since SQLite's must not cross a fork."""
+    def read(self) -> list[Any]:
+        """The next records. It leaves no connection open, since SQLite's must not cross a fork."""
         if not self.behind:
             return []
         newest = self._head.last_seq

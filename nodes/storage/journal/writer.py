@@ -1,4 +1,4 @@
-"""The sink's side of the journal."""
+"""Writes the journal, and repairs it when its files are damaged or deleted."""
 
 import json
 import logging
@@ -20,7 +20,7 @@ from engines.work.findings import Saved
 from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
 from nodes.storage.journal.files import FILE, RESERVE, OpenFiles, Reserve, make_journal_private
 from nodes.storage.journal.retention import Retention, prune
-from nodes.storage.journal.rows import first_seq, is_damage, stored_events, to_json
+from nodes.storage.journal.rows import first_seq, is_damage, read_records, to_json
 from nodes.storage.journal.salvage import salvage
 from nodes.storage.journal.schema import TABLES, checked_version, create_tables, try_migration
 from nodes.storage.journal.spans import Degradation, Outage, Replay, Watch
@@ -28,9 +28,10 @@ from nodes.storage.journal.spans import Degradation, Outage, Replay, Watch
 log = logging.getLogger(__name__)
 
 CURE = "Stop the pipeline and run `edge doctor --salvage` with its config"
+MAX_IDLE_LOG_BYTES = 4 * 2**20  # a write-ahead log that has grown is cut back to this
 
 # SQLite's words for faults that a connection does not get over. Python 3.10 gives no error codes.
-LASTING = ("readonly", "disk I/O", "unable to open", "closed database")
+RECONNECT_ERRORS = ("readonly", "disk I/O", "unable to open", "closed database")
 
 
 class JournalReplaced(Exception):
@@ -38,13 +39,14 @@ class JournalReplaced(Exception):
 
 
 class Journal:
-    """A durable one has reached the disk when `commit` returns.
+    """The sink's connection to the journal. If `durable`, each commit waits for the disk.
 
-    A write that fails raises sqlite3.Error, and the next one first mends what can be mended.
+    A write that fails raises sqlite3.Error, and the next one first tries to repair the cause.
     """
 
     _db: sqlite3.Connection
     _files: OpenFiles | None  # None while it is closed
+    _synced: bool | None  # whether the connection is set to wait for the disk
 
     def __init__(
         self, folder: Path, retention: Retention, *, durable: bool = True, migrate: bool = True
@@ -52,16 +54,14 @@ class Journal:
         """Opens or creates it. To `migrate` a large one takes too long for a watched process."""
         self._folder, self._retention, self._durable = folder, retention, durable
         self._reserve = Reserve(folder)
-        self._mend: Callable[[], None] | None = None
+        self._repair: Callable[[], None] | None = None
         self.epoch = secrets.token_hex(8)
         self.damage: str | None = None  # what is wrong in a part that commits do not need
         try:
             self.id, last_seq, age = self._open_or_salvage()
             # By stream: the newest seq, and its epoch
             self.last = {ACTIONS: last_seq, WORK: self.epochs(WORK).newest}
-            self.last_epochs = {
-                stream: self.epochs(stream).of(n) for stream, n in self.last.items()
-            }
+            self.last_epochs = {name: self.epochs(name).of(n) for name, n in self.last.items()}
         except (sqlite3.Error, OSError) as error:
             raise InputError(
                 f"state_dir: cannot open {folder / FILE} ({error}). Make room on the disk, or move "
@@ -69,20 +69,16 @@ class Journal:
             ) from error
         if migrate:
             try_migration(self._db, folder / FILE)
-        self._born = time.monotonic() - age
+        self._age_origin = time.monotonic() - age
         if durable:
-            self._reserve.hold(at_least=2**20)
+            self._reserve.hold()
 
     @property
     def last_seq(self) -> int:
         return self.last[ACTIONS]
 
-    @property
-    def first_seq(self) -> int:
-        return self.first(ACTIONS)
-
     def first(self, stream: str) -> int:
-        """The seq of the oldest that can be read."""
+        """The seq of the stream's oldest readable record, or the next seq if it has none."""
         return first_seq(self._db, TABLES[stream], self._note_damage) or self.last[stream] + 1
 
     def epochs(self, stream: str) -> Epochs:
@@ -107,13 +103,13 @@ class Journal:
         }
         if not (streams or saved or replays):
             return []
-        with self._writing(synced=self._durable and bool(streams)) as (db, age):
+        with self._transaction(synced=self._durable and bool(streams)) as (db, age):
             for stream, messages in streams.items():
                 self._append(stream, messages, age)
             for event in streams.get(ACTIONS, ()):
-                self._note_open_action(event)
+                self._store_open_action(event)
             for key, state in (saved or {}).items():
-                self._note_open_work(key, state)
+                self._store_open_work(key, state)
             for replay in replays:
                 db.execute(
                     "REPLACE INTO replays VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*replay, age)
@@ -123,9 +119,9 @@ class Journal:
             self.last[stream], self.last_epochs[stream] = messages[-1]["seq"], self.epoch
         return [message for messages in streams.values() for message in messages]
 
-    def after(self, seq: int, limit: int, stream: str = ACTIONS) -> list[EventMessage]:
-        """Any that are lost to damage are skipped."""
-        stored = stored_events(self._db, TABLES[stream], seq, self._note_damage)
+    def after(self, seq: int, limit: int, stream: str = ACTIONS) -> list[Any]:
+        """Up to `limit` records that follow `seq`, less any that are damaged."""
+        stored = read_records(self._db, TABLES[stream], seq, self._note_damage)
         return [event for _, event in islice(stored, limit)]
 
     def interrupted(self) -> list[EventMessage]:
@@ -158,8 +154,8 @@ class Journal:
         watches: Iterable[Watch] = (),
         degradations: Iterable[Degradation] = (),
     ) -> None:
-        """Notes what no subscriber is waiting for, and prunes. Only outages wait for the disk."""
-        with self._writing(synced=self._durable and bool(outages)) as (db, age):
+        """Stores the sources' health and prunes. Only outages make it wait for the disk."""
+        with self._transaction(synced=self._durable and bool(outages)) as (db, age):
             db.executemany(
                 "UPDATE open_actions SET last_seen = ? WHERE (source, person) = (?, ?)", last_seen
             )
@@ -180,14 +176,14 @@ class Journal:
                 )
                 self.epochs(OUTAGES).extend(self.epoch, row.lastrowid or 0, row.lastrowid or 0)
         try:
-            with self._writing(synced=False) as (db, age):
+            with self._transaction(synced=False) as (db, age):
                 held = {stream: range(self.first(stream), n + 1) for stream, n in self.last.items()}
                 prune(db, self._retention, age, held)
         except sqlite3.Error as error:
             if not is_damage(error):
                 raise
             self._note_damage()
-            self._mend = None  # old events are not worth keeping new ones waiting for a salvage
+            self._repair = None  # old events are not worth keeping new ones waiting for a salvage
         if self._durable:
             self._reserve.hold(at_least=RESERVE)  # again, once a full disk has been cleared
 
@@ -199,7 +195,7 @@ class Journal:
         self._db.executemany(f"INSERT INTO {TABLES[stream]} VALUES (?, ?, ?)", rows)
         self.epochs(stream).extend(self.epoch, messages[0]["seq"], messages[-1]["seq"])
 
-    def _note_open_action(self, event: EventMessage) -> None:
+    def _store_open_action(self, event: EventMessage) -> None:
         who = event["source"], event["person"]
         if event["kind"] == "start":
             row = *who, to_json(event), event["seen"]
@@ -207,58 +203,59 @@ class Journal:
         else:
             self._db.execute("DELETE FROM open_actions WHERE (source, person) = (?, ?)", who)
 
-    def _note_open_work(self, key: tuple[str, str], state: Saved | None) -> None:
+    def _store_open_work(self, key: tuple[str, str], state: Saved | None) -> None:
         if state is None:
             self._db.execute("DELETE FROM open_work WHERE (source, key) = (?, ?)", key)
         else:
             self._db.execute("REPLACE INTO open_work VALUES (?, ?, ?)", (*key, json.dumps(state)))
 
     @contextmanager
-    def _writing(self, *, synced: bool) -> Iterator[tuple[sqlite3.Connection, float]]:
-        """One transaction, and the journal's age."""
+    def _transaction(self, *, synced: bool) -> Iterator[tuple[sqlite3.Connection, float]]:
+        """Runs one transaction. Yields the connection and the journal's age."""
         self._check_files()
-        db, age = self._db, time.monotonic() - self._born
+        db, age = self._db, time.monotonic() - self._age_origin
         try:
             if synced != self._synced:
                 db.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
                 self._synced = synced
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                if self._place() != (self.id, self.last[ACTIONS], self.last[WORK]):
-                    self._give_up()
+                if self._stored_position() != (self.id, self.last[ACTIONS], self.last[WORK]):
+                    self._raise_replaced()
                 yield db, age
                 db.execute("UPDATE journal SET age = ?", (age,))
         except sqlite3.Error as error:
             if is_damage(error):
-                self._mend = self._salvage_and_reopen
+                self._repair = self._salvage_and_reopen
             elif self._reserve.release_if_full():
                 with suppress(sqlite3.Error):  # so that the log's own pages are used again
                     db.execute("PRAGMA wal_checkpoint(PASSIVE)")
-            elif any(words in str(error) for words in LASTING):
-                self._mend = self._reopen
+            elif any(words in str(error) for words in RECONNECT_ERRORS):
+                self._repair = self._reopen
             raise
 
-    def _place(self) -> tuple[object, ...]:
+    def _stored_position(self) -> tuple[object, ...]:
         row = self._db.execute("SELECT id, last_seq FROM journal").fetchone()
         return *(row or ()), self.epochs(WORK).newest
 
     def _check_files(self) -> None:
+        """Raises if the files have been deleted or replaced, and runs any repair that is due."""
         try:
             if self._files and self._files.replaced:
-                self._files.withdraw_log()
-                self._give_up()
-            if self._files and not self._files.in_place and self._mend != self._put_back:
-                self._mend = self._put_back  # but not yet, since `rm -r` may still be at work
+                self._files.delete_old_log()
+                self._raise_replaced()
+            if self._files and not self._files.in_place and self._repair != self._restore:
+                self._repair = self._restore  # but not yet, since `rm -r` may still be at work
                 raise OSError("its files have been deleted or moved")
-            if self._mend:
-                self._mend()
-                self._mend = None
+            if self._repair:
+                self._repair()
+                self._repair = None
         except OSError as error:
             raise sqlite3.OperationalError(str(error)) from error
 
-    def _put_back(self) -> None:
+    def _restore(self) -> None:
         if self._files and not self._files.in_place:
-            self._files.put_back(self._db)
+            self._files.restore(self._db)
             log.warning("%s has been written anew, with all that it held", self._folder / FILE)
         self._reopen()
 
@@ -268,13 +265,13 @@ class Journal:
         log.error("%s was damaged. %s", self._folder / FILE, salvage(self._folder))
 
     def _salvage_and_reopen(self) -> None:
-        self._mend = self._reopen  # if this fails, someone may yet move the file aside
+        self._repair = self._reopen  # if this fails, someone may yet move the file aside
         self._salvage()
         self._reopen()
 
     def _reopen(self) -> None:
         self._db.close()
-        self._mend = self._reopen
+        self._repair = self._reopen
         self._open_or_salvage()
 
     def _open_or_salvage(self) -> tuple[str, int, float]:
@@ -287,15 +284,15 @@ class Journal:
         return self._open()
 
     def _open(self) -> tuple[str, int, float]:
-        """Returns its id, last seq and age, once all that a sink starts from has been read."""
+        """Connects, and checks what a sink starts from. Returns the id, last seq and age."""
         path = self._folder / FILE
         self._files = None
         make_journal_private(self._folder)
         self._db = db = sqlite3.connect(path, timeout=0.2, isolation_level=None)
-        self._synced: bool | None = None  # whether the connection is set to wait for the disk
+        self._synced = None
         checked_version(db, path)
         db.execute("PRAGMA journal_mode = WAL")
-        db.execute(f"PRAGMA journal_size_limit = {4 * 2**20}")
+        db.execute(f"PRAGMA journal_size_limit = {MAX_IDLE_LOG_BYTES}")
         create_tables(db, path, uuid.uuid4().hex)
         row = db.execute("SELECT * FROM journal").fetchone()
         try:
@@ -306,7 +303,7 @@ class Journal:
         self._files = OpenFiles(self._folder)
         return row
 
-    def _give_up(self) -> NoReturn:
+    def _raise_replaced(self) -> NoReturn:
         raise JournalReplaced(f"{self._folder / FILE} has been replaced, or has gone back in time")
 
     def _note_damage(self) -> None:

@@ -1,4 +1,4 @@
-"""Writes one file of a recording, in the form that nodes/storage/recordings/format.py describes."""
+"""Writes one file of a recording, in the form that format.py describes."""
 
 import logging
 import os
@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-CHUNK = 64 * 1024  # bytes, after which what has been written is flushed
-COMPRESSION = 100  # a low guess at how many times smaller a picture is as H.264
+CHUNK_BYTES = 64 * 1024  # after which what has been written is flushed
+PICTURE_COMPRESSION_RATIO = 100  # a low guess at how many times smaller a picture is as H.264
+MESSAGE_HEADER_BYTES = 31  # in MCAP
+EVENT_SCHEMA = b'{"type":"object"}'
 
 
 class RecordingFile:
@@ -30,7 +32,7 @@ class RecordingFile:
 
         self.path, self.id, self.opened = path, header.id, time.monotonic()
         self._file = open(self.path, "xb", opener=private_opener)  # noqa: SIM115
-        self._writer, self._channels = Writer(self._file, chunk_size=CHUNK), dict[str, int]()
+        self._writer, self._channels = Writer(self._file, chunk_size=CHUNK_BYTES), dict[str, int]()
         self._encoders: dict[str, FootageEncoder] = {}
         self._lock = threading.RLock()
         self._expected = 0  # bytes of the pictures that are still to come, before compression
@@ -38,17 +40,14 @@ class RecordingFile:
         self._error: OSError | None = None  # from a camera's thread, for the next flush to raise
         self._writer.start()
         self._writer.add_metadata(HEADER, {"json": header.model_dump_json()})
-        self._schema = self._writer.register_schema(
-            "edge.Event", "jsonschema", b'{"type":"object"}'
-        )
+        self._schema = self._writer.register_schema("edge.Event", "jsonschema", EVENT_SCHEMA)
         self.flush()
 
     @property
     def in_place(self) -> bool:
-        """False once it has been deleted or moved, which no write would reveal."""
-        return self.path.exists() and os.path.samestat(
-            self.path.stat(), os.fstat(self._file.fileno())
-        )
+        """Whether the file is still at its path. A write to a deleted one would not fail."""
+        opened = os.fstat(self._file.fileno())
+        return self.path.exists() and os.path.samestat(self.path.stat(), opened)
 
     @property
     def is_finished(self) -> bool:
@@ -56,8 +55,8 @@ class RecordingFile:
 
     @property
     def size(self) -> int:
-        """In bytes, with room for the pictures that are still to come."""
-        return self._flushed + self._expected // COMPRESSION
+        """Its size in bytes, with an estimate for the pictures that are still to come."""
+        return self._flushed + self._expected // PICTURE_COMPRESSION_RATIO
 
     def write(self, topic: str, unix: float, data: bytes) -> None:
         with self._lock:
@@ -65,12 +64,12 @@ class RecordingFile:
                 form = ("json", self._schema) if topic.startswith("action/") else ("msgpack", 0)
                 self._channels[topic] = self._writer.register_channel(topic, *form)
             self._writer.add_message(self._channels[topic], int(unix * 1e9), data, int(unix * 1e9))
-            self._unflushed += len(data) + 31  # the record's own fields
-            if self._unflushed >= CHUNK:
+            self._unflushed += len(data) + MESSAGE_HEADER_BYTES
+            if self._unflushed >= CHUNK_BYTES:
                 self.flush()
 
     def expect_picture(self, topic: str, unix: float, raw: Picture) -> Callable[[Picture], None]:
-        """The file stays open until the result has been called with that picture, as it is kept."""
+        """Returns the function that writes this picture. The file stays open until then."""
         with self._lock:
             self._expected += raw.colour.nbytes
         return partial(self._write_picture, topic, unix)
@@ -84,7 +83,7 @@ class RecordingFile:
             self._flushed = self._file.tell()
 
     def finish(self) -> None:
-        """Now, or after the last picture that it expects."""
+        """Closes the file, now or after the last picture that it expects."""
         with self._lock:
             self._ending = True
             if self._expected:

@@ -41,7 +41,7 @@ class FootageEncoder:
 
 
 class FootageDecoder:
-    """Gives back what one FootageEncoder took."""
+    """Decompresses the messages of one FootageEncoder."""
 
     def __init__(self) -> None:
         self._codec = av.CodecContext.create("h264", "r")

@@ -6,11 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
 from engines.pose.blazepose import model_files
-from engines.pose.frame import Picture
+from engines.pose.frame import Heads, Picture
 from engines.runtimes.onnxruntime import OnnxGraph
 
 if TYPE_CHECKING:
@@ -22,7 +19,6 @@ MAX_WAITING_BYTES = 64 * 2**20  # for one camera
 MAX_WAITING_TO_BLUR = 40  # pictures: a small one takes as long, and a stop must wait for them all
 IDLE_S = 4.0  # seconds with no picture, after which those that are held back are stored
 
-Heads = NDArray[np.float32]  # (heads, 3) each one's column, row and radius in pixels
 Store = Callable[[Picture], None]
 
 
@@ -71,7 +67,7 @@ class FootageWriter:
             return self._changed.wait_for(lambda: not self._waiting, wait)
 
     def close(self) -> None:
-        """Has it store all its pictures, and end. `join` waits for that."""
+        """Tells the thread to store all its pictures and end. `join` waits for that."""
         with self._changed:
             self._closing = True
             self._changed.notify_all()

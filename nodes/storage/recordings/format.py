@@ -1,7 +1,7 @@
 """The form of a recording: an MCAP file that the sink writes and a capture node replays.
 
 It starts with one metadata record, HEADER, whose value `json` is a Header. Each source has a
-channel `joints/SOURCE/` of msgpack lists [unix time, mark, poses], `action/SOURCE/` of JSON and
+channel `joints/SOURCE/` of msgpack lists [unix time, kind, poses], `action/SOURCE/` of JSON and
 `work/SOURCE/` of msgpack maps. A list with a fourth value, of JSON, is another system's mark or one
 of the sink's NOTES. `poses` is the list that `pack_poses` makes, less the values at its end that
 are not set, so pixels, confidences and hands take no room where there are none.
@@ -29,6 +29,7 @@ from calibration.camera import Mounting
 from calibration.poses import Poses
 from engines.errors import InputError
 from engines.pose.frame import Frame, Picture
+from engines.records import EventMessage, Record
 from engines.stages.packet import MARK, RELOAD, RESUME, WAIT, Packet
 from nodes.transport.packing import pack_poses, unpack_frame, unpack_poses
 
@@ -38,13 +39,13 @@ FORMAT = 3
 FIRST_WITH_NOTES = 3  # the format
 MIN_POSE_VALUES, POSE_VALUES = 4, 8  # in the list of an entry's poses
 HEADER = "edge"
-GAP = "gap"  # a mark: the disk was too slow, and frames before this one are missing
+GAP = "gap"  # an entry's kind: the disk was too slow, and frames before this one are missing
 DEGRADED = "degraded"  # a note: a Degradation, as far as it has got
 COMMIT = "commit"  # a note: the journal's Position, before a commit of what the next entries give
 # What the sink itself did between two frames. A RELOAD has the number of the setup that the source
 # went over to, and a RESUME has a Resumption.
 NOTES = (RELOAD, RESUME, WAIT, DEGRADED, COMMIT)
-LONGEST_STUB = 256 * 1024  # bytes; a longer file with no header is damaged, and held something
+MAX_STUB_BYTES = 256 * 1024  # a longer file with no header is damaged, and held something
 
 
 class ModelIdentity(BaseModel, frozen=True):
@@ -57,7 +58,7 @@ class ModelIdentity(BaseModel, frozen=True):
 
 
 class Header(BaseModel):
-    """What a recording says of itself."""
+    """The metadata at the start of each file."""
 
     format: int = FORMAT
     id: str = ""
@@ -72,16 +73,16 @@ class Header(BaseModel):
 
 
 class RecordedEntry(NamedTuple):
-    """One packet's joints or mark, as it was recorded."""
+    """One packet's joints or change of state, as it was recorded."""
 
     source: str
     unix: float
-    mark: str
+    kind: str  # as in Packet, or GAP
     poses: Poses | None
 
 
 class RecordedMark(NamedTuple):
-    """What another system sent, between two entries."""
+    """A mark that another system sent, between two entries."""
 
     source: str
     unix: float
@@ -89,7 +90,7 @@ class RecordedMark(NamedTuple):
 
 
 class Note(NamedTuple):
-    """What the sink did, between two entries."""
+    """A note of what the sink did, between two entries."""
 
     source: str
     unix: float
@@ -105,8 +106,8 @@ def pack_entry(packet: Packet) -> bytes:
     poses = list(pack_poses(packet.poses)) if packet.poses else []
     while len(poses) > MIN_POSE_VALUES and not poses[-1]:
         poses.pop()
-    entry = packet.unix, packet.mark, poses or None
-    return msgpack.packb((*entry, packet.why) if packet.mark in (MARK, *NOTES) else entry)
+    entry = packet.unix, packet.kind, poses or None
+    return msgpack.packb((*entry, packet.text) if packet.kind in (MARK, *NOTES) else entry)
 
 
 def is_recording(path: Path) -> bool:
@@ -120,13 +121,13 @@ def is_stub(path: Path) -> bool:
 
     try:
         with path.open("rb") as file:
-            head = file.read(LONGEST_STUB)
+            head = file.read(MAX_STUB_BYTES)
     except OSError:
         return False
     begun = MCAP0_MAGIC.startswith(head.rstrip(b"\0")[: len(MCAP0_MAGIC)])
     records = _records(path, quiet=True)
     held = any(isinstance(record, Metadata | Channel | Footer) for record in records)
-    return begun and len(head) < LONGEST_STUB and not held
+    return begun and len(head) < MAX_STUB_BYTES and not held
 
 
 def read_header(path: Path) -> Header:
@@ -149,24 +150,24 @@ def read_header(path: Path) -> Header:
 def read_entries(
     path: Path, *, quiet: bool = False, only: str | None = None
 ) -> Iterator[RecordedEntry]:
-    return (
-        one for one in read_inputs(path, quiet=quiet, only=only) if isinstance(one, RecordedEntry)
-    )
+    """The joints of every source, or of `only` one, without the marks and notes between them."""
+    inputs = read_inputs(path, quiet=quiet, only=only)
+    return (one for one in inputs if isinstance(one, RecordedEntry))
 
 
 def read_inputs(path: Path, *, quiet: bool = False, only: str | None = None) -> Iterator[Input]:
-    """Of every source, or of `only` one."""
+    """The joints, marks and notes of every source, or of `only` one. `quiet` hides warnings."""
     for source, data in _messages(path, "joints", quiet):
         if only not in (None, source):
             continue
-        unix, mark, poses, *text = msgpack.unpackb(data, use_list=False)
-        if mark == MARK:
+        unix, kind, poses, *text = msgpack.unpackb(data, use_list=False)
+        if kind == MARK:
             yield RecordedMark(source, unix, *text)
         elif text:
-            yield Note(source, unix, mark, *text)
+            yield Note(source, unix, kind, *text)
         else:
             poses = poses and unpack_poses((*poses, *[None] * POSE_VALUES)[:POSE_VALUES])
-            yield RecordedEntry(source, unix, mark, poses)
+            yield RecordedEntry(source, unix, kind, poses)
 
 
 def read_packed_inputs(path: Path, source: str) -> Iterator[tuple[float, bytes]]:
@@ -202,15 +203,16 @@ def filmed_sources(paths: Sequence[Path]) -> list[str]:
     return sorted({source for path in cameras for source, _ in _messages(path, "video", True)})
 
 
-def read_recorded_events(path: Path) -> Iterator[dict[str, Any]]:
+def read_recorded_events(path: Path) -> Iterator[EventMessage]:
     return (json.loads(data) for _, data in _messages(path, "action", quiet=True))
 
 
-def read_recorded_work(path: Path) -> Iterator[dict[str, Any]]:
+def read_recorded_work(path: Path) -> Iterator[Record]:
     return (msgpack.unpackb(data) for _, data in _messages(path, "work", quiet=True))
 
 
 def _messages(path: Path, family: str, quiet: bool) -> Iterator[tuple[str, bytes]]:
+    """Each message on the channels `FAMILY/SOURCE/`, after its source's name."""
     from mcap.records import Channel, Message
 
     sources = {}
@@ -222,7 +224,7 @@ def _messages(path: Path, family: str, quiet: bool) -> Iterator[tuple[str, bytes
 
 
 def _records(path: Path, quiet: bool) -> Iterator[Any]:
-    """Front to back, since a file that a crash cut off has no index."""
+    """Reads the MCAP records in order, since a file that a crash cut off has no index."""
     from mcap.exceptions import McapError
     from mcap.stream_reader import StreamReader
     from zstandard import ZstdError

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgpack
 from pydantic import Field, field_validator
@@ -18,22 +18,24 @@ from pydantic import Field, field_validator
 from calibration.poses import STANDARD
 from engines.disk.private import make_private_folder, make_private_if_public
 from engines.errors import InputError
-from engines.pose.frame import Frame, Picture
-from engines.stages.packet import Packet
+from engines.pose.frame import Frame, Heads, Picture
+from engines.records import EventMessage, RecordingStatus
+from engines.records import Record as WorkMessage
+from engines.stages.packet import Packet, unix_now
 from nodes.settings import ConfigPath, Settings
 from nodes.storage.journal import RESERVE, free_bytes
-from nodes.storage.recordings.file_writer import CHUNK, RecordingFile
-from nodes.storage.recordings.footage_writer import FootageWriter, Heads
+from nodes.storage.recordings.file_writer import CHUNK_BYTES, RecordingFile
+from nodes.storage.recordings.footage_writer import FootageWriter
 from nodes.storage.recordings.format import GAP, Header, is_recording, pack_entry, read_header
 from nodes.storage.recordings.series import first_name, number_in, numbered
 from nodes.transport.packing import pack_frame
 
 log = logging.getLogger(__name__)
 
-FLUSH_EVERY = 0.5  # seconds
-MOST_QUEUED = 64 * 2**20  # bytes waiting for the disk; past this, frames are left out
-RETRY_EVERY = 10.0  # seconds, once recording has stopped
-ROOM_WITHIN = 1.0  # seconds that a file waits for room for a picture, before that is left out
+FLUSH_INTERVAL_S = 0.5
+MAX_QUEUED_BYTES = 64 * 2**20  # waiting for the disk; past this, frames are left out
+RETRY_INTERVAL_S = 10.0  # once recording has stopped
+PICTURE_WAIT_S = 1.0  # that a replay waits for room for a picture, before that is left out
 
 
 class Record(Settings):
@@ -54,6 +56,11 @@ class Record(Settings):
         return path
 
     @property
+    def max_file_bytes(self) -> float:
+        """The size at which a file is rotated. At least four fit into `max_mb`."""
+        return min(self.rotate_mb, self.max_mb / 4) * 2**20
+
+    @property
     def blurs_pictures(self) -> bool:
         return self.images and self.blur_heads
 
@@ -71,7 +78,7 @@ class Record(Settings):
         return dict(sorted((number, path) for number, path in found if number is not None))
 
 
-class Queued(NamedTuple):
+class QueuedMessage(NamedTuple):
     """A message that waits for the disk. A picture is compressed only later, for its own file."""
 
     topic: str
@@ -90,18 +97,16 @@ class Recorder:
     """Queues packets and events, and writes them to a series of files."""
 
     def __init__(self, settings: Record, header: Header, *, only_files: bool = False) -> None:
-        """Where the sources are `only_files`, they wait for their pictures to be blurred."""
+        """Starts the thread. Sources that are `only_files` wait for pictures to be blurred."""
         self._settings, self._header = settings, header
-        self._wait_for_room = ROOM_WITHIN if only_files else 0.0
-        self._queue: deque[Queued] = deque()
+        self._wait_for_room = PICTURE_WAIT_S if only_files else 0.0
+        self._queue: deque[QueuedMessage] = deque()
         self._queued = self._written = 0  # bytes ever; each thread counts one of them
         self._gaps: set[str] = set()
         self._dropped = 0
         self._footage: dict[str, FootageWriter] = {}  # by topic
-        self._part: RecordingFile | None = None
-        self._unfinished: list[
-            RecordingFile
-        ] = []  # earlier files, which wait for their last pictures
+        self._file: RecordingFile | None = None
+        self._unfinished: list[RecordingFile] = []  # earlier files that await their last pictures
         self._number = -1  # of the newest file, so that none is used twice even if all are deleted
         self._fault: str | None = None
         self._retry_at = 0.0
@@ -112,7 +117,7 @@ class Recorder:
 
     def record(self, packet: Packet) -> None:
         topic = f"joints/{packet.source}/"
-        if packet.poses and self._queued - self._written > MOST_QUEUED:
+        if packet.poses and self._queued - self._written > MAX_QUEUED_BYTES:
             self._dropped += len(packet.poses)
             self._gaps.add(packet.source)
             return
@@ -120,7 +125,7 @@ class Recorder:
             self._gaps.remove(packet.source)
             self._put(topic, packet.unix, pack_entry(Packet(packet.source, 0, packet.unix, GAP)))
         self._put(topic, packet.unix, pack_entry(packet))
-        if packet.frame and self._queued - self._written > MOST_QUEUED / 2:
+        if packet.frame and self._queued - self._written > MAX_QUEUED_BYTES / 2:
             self._dropped += 1  # images go first, since a replay needs only the joints
         elif packet.frame:
             self._record_images(packet, packet.frame)
@@ -139,13 +144,13 @@ class Recorder:
                 self._dropped += 1
 
     def reconfigure(self, header: Header) -> None:
-        """What follows goes in a new file, so that each file has one config."""
+        """Begins a new file with this header, so that each file has one config."""
         self._put("", 0, header)
 
-    def record_event(self, event: dict[str, Any], stream: str = "action") -> None:
-        if self._queued - self._written < 2 * MOST_QUEUED:
+    def record_event(self, event: EventMessage | WorkMessage, stream: str = "action") -> None:
+        if self._queued - self._written < 2 * MAX_QUEUED_BYTES:
             data = json.dumps(event).encode() if stream == "action" else msgpack.packb(event)
-            self._put(f"{stream}/{event['source']}/", time.time(), data)  # noqa: TID251
+            self._put(f"{stream}/{event['source']}/", unix_now(), data)
 
     def flush(self, wait: float = 0, *, pictures: bool = True) -> bool:
         """Has all that is queued written now. Returns whether that took at most `wait` seconds.
@@ -159,13 +164,12 @@ class Recorder:
         writers = self._footage.values() if pictures else ()
         return written and all(writer.flush(deadline - time.monotonic()) for writer in writers)
 
-    def status(self) -> dict[str, Any]:
-        part, fault = self._part, self._fault
-        state = "stopped" if fault else "recording"
+    def status(self) -> RecordingStatus:
+        file, fault = self._file, self._fault
         return {
-            "state": state,
+            "state": "stopped" if fault else "recording",
             "why": fault,
-            "file": part and part.path.name,
+            "file": file.path.name if file else None,
             "dropped": self._dropped,
             "blur_error": next(filter(None, (one.fault for one in self._footage.values())), None),
         }
@@ -182,9 +186,9 @@ class Recorder:
     def _put(
         self, topic: str, unix: float, data: bytes | Picture | Header, heads: Heads | None = None
     ) -> None:
-        self._queue.append(entry := Queued(topic, unix, data, heads))
+        self._queue.append(entry := QueuedMessage(topic, unix, data, heads))
         self._queued += entry.size
-        if self._queued - self._written >= CHUNK:
+        if self._queued - self._written >= CHUNK_BYTES:
             self._wake.set()
 
     def _run(self) -> None:
@@ -193,17 +197,15 @@ class Recorder:
                 make_private_if_public(path)
         closing = False
         while not closing:
-            self._wake.wait(FLUSH_EVERY)
+            self._wake.wait(FLUSH_INTERVAL_S)
             self._wake.clear()
-            closing, entries = (
-                self._closing,
-                [self._queue.popleft() for _ in range(len(self._queue))],
-            )
+            closing = self._closing
+            entries = [self._queue.popleft() for _ in range(len(self._queue))]
             try:
                 if time.monotonic() >= self._retry_at:
                     self._write(entries)
-                if closing and self._part:
-                    self._part.finish()
+                if closing and self._file:
+                    self._file.finish()
             except OSError as error:
                 self._stop(error.strerror or str(error))
             headers = [entry.data for entry in entries if isinstance(entry.data, Header)]
@@ -212,53 +214,54 @@ class Recorder:
                 self._written += sum(entry.size for entry in entries)
                 self._progress.notify()
 
-    def _write(self, entries: list[Queued]) -> None:
+    def _write(self, entries: list[QueuedMessage]) -> None:
         settings = self._settings
         make_private_folder(settings.path.parent)
         # More than the journal's reserve, so that recording cannot take that once it is released.
         if free_bytes(settings.path.parent) <= RESERVE * (4 if self._fault else 1.25):
             raise OSError("the disk is full")
-        part = self._part or self._open("")
-        if not part.in_place:
-            log.warning("%s has been deleted or moved; recording goes on in a new file", part.path)
-            part.finish()
-            part = self._open(part.id)
-        largest = min(settings.rotate_mb, settings.max_mb / 4) * 2**20
+        file = self._file or self._open("")
+        if not file.in_place:
+            log.warning("%s has been deleted or moved; recording goes on in a new file", file.path)
+            file = self._rotate(file)
         for topic, unix, data, heads in entries:
             if isinstance(data, Header):
                 self._header = data
-                part.finish()
-                part = self._open(part.id)
+                file = self._rotate(file)
                 continue
-            old = time.monotonic() - part.opened > settings.rotate_minutes * 60
+            old = time.monotonic() - file.opened > settings.rotate_minutes * 60
             with_its_joints = topic.startswith(("images/", "video/"))
-            if (old or part.size > largest) and not with_its_joints:
-                part.finish()
-                part = self._open(part.id)
+            if (old or file.size > settings.max_file_bytes) and not with_its_joints:
+                file = self._rotate(file)
             if isinstance(data, Picture):
                 assert heads is not None
-                self._footage[topic].put(data, heads, part.expect_picture(topic, unix, data))
+                self._footage[topic].put(data, heads, file.expect_picture(topic, unix, data))
             else:
-                part.write(topic, unix, data)
-        part.flush()
+                file.write(topic, unix, data)
+        file.flush()
+
+    def _rotate(self, file: RecordingFile) -> RecordingFile:
+        file.finish()
+        return self._open(file.id)
 
     def _open(self, follows: str) -> RecordingFile:
-        self._unfinished = [p for p in (*self._unfinished, self._part) if p and not p.is_finished]
-        self._keep_to_budget()
-        identity = {"id": uuid.uuid4().hex, "follows": follows, "started": time.time()}  # noqa: TID251
+        """Opens the next file. `follows` is the id of the one that it continues with no gap."""
+        self._unfinished = [p for p in (*self._unfinished, self._file) if p and not p.is_finished]
+        self._delete_oldest()
+        identity = {"id": uuid.uuid4().hex, "follows": follows, "started": unix_now()}
         number = max([self._number, *self._settings.files()]) + 1
         header = self._header.model_copy(update=identity)
-        self._part = RecordingFile(numbered(self._settings.path, number), header)
+        self._file = RecordingFile(numbered(self._settings.path, number), header)
         self._number, self._fault = number, None
-        log.info("recording to %s", self._part.path)
-        return self._part
+        log.info("recording to %s", self._file.path)
+        return self._file
 
-    def _keep_to_budget(self) -> None:
-        """Leaves room for one more file. What is not of this series is never deleted."""
+    def _delete_oldest(self) -> None:
+        """Deletes the oldest files of this series, and no others, to make room for one more."""
         settings = self._settings
         sizes = {path: path.stat().st_size for path in settings.files().values()}
-        sizes |= {part.path: part.size for part in self._unfinished if part.path in sizes}
-        room = (settings.max_mb - min(settings.rotate_mb, settings.max_mb / 4)) * 2**20 - CHUNK
+        sizes |= {file.path: file.size for file in self._unfinished if file.path in sizes}
+        room = settings.max_mb * 2**20 - settings.max_file_bytes - CHUNK_BYTES
         for path in list(sizes)[:-1]:  # the newest stays, and with it the numbering
             if sum(sizes.values()) > room:
                 with suppress(InputError):
@@ -268,9 +271,9 @@ class Recorder:
                 del sizes[path]
 
     def _stop(self, why: str) -> None:
-        if self._part:
+        if self._file:
             with suppress(OSError, ValueError):
-                self._part.finish()
+                self._file.finish()
         if not self._fault:
             log.error("recording has stopped: %s", why)
-        self._part, self._fault, self._retry_at = None, why, time.monotonic() + RETRY_EVERY
+        self._file, self._fault, self._retry_at = None, why, time.monotonic() + RETRY_INTERVAL_S

@@ -12,18 +12,18 @@ log = logging.getLogger(__name__)
 
 
 def numbered(first: Path, number: int) -> Path:
-    """shift.mcap, shift.0001.mcap, and so on."""
+    """The path of a series' file by its number: shift.mcap, shift.0001.mcap, and so on."""
     return first.with_suffix(f".{number:04}{first.suffix}") if number else first
 
 
 def number_in(first: Path, path: Path) -> int | None:
-    """None for a name that is not of the series which begins with `first`."""
+    """The file's number in the series that begins with `first`, or None if it is not of it."""
     name = re.fullmatch(rf"{re.escape(first.stem)}(?:\.(\d{{4,}}))?{first.suffix}", path.name)
     return int(name[1] or 0) if name else None
 
 
 def first_name(header: Header) -> str:
-    """The name in `record.path`. A file's own cannot tell: 0302 in shift.0302.mcap may be a day."""
+    """The name of its series' first file. Its own name cannot tell, as .0302 may be a date."""
     return Path((header.config.get("record") or {}).get("path", "")).name
 
 
@@ -38,12 +38,12 @@ def without_stubs(paths: Sequence[Path]) -> list[Path]:
 
 
 def in_order(paths: Sequence[Path], *, quiet: bool = False) -> dict[Path, Header]:
-    """Oldest first, with a warning wherever a file is missing between two others.
+    """Each file's header, oldest first, with a warning wherever a file is missing between two.
 
     A file comes straight after the one that it continues. Otherwise names decide and dates do
     not, since the box that recorded may have had the wrong one.
     """
-    headers = {path: read_header(path) for path in sorted(paths, key=_natural)}
+    headers = {path: read_header(path) for path in sorted(paths, key=_natural_sort_key)}
     known = {header.id for header in headers.values()}
     continuation = {h.follows: path for path, h in headers.items() if h.follows in known}
     continuing, ordered = set(continuation.values()), dict[Path, Header]()
@@ -53,7 +53,7 @@ def in_order(paths: Sequence[Path], *, quiet: bool = False) -> dict[Path, Header
             ordered[path] = headers[path]
             path = continuation.get(headers[path].id)
     for earlier, later in pairwise(ordered):
-        if not quiet and _lacks_between(earlier, later, headers):
+        if not quiet and _is_file_missing_between(earlier, later, headers):
             log.warning(
                 "a file is missing between %s and %s, with all that it held", earlier, later
             )
@@ -61,7 +61,7 @@ def in_order(paths: Sequence[Path], *, quiet: bool = False) -> dict[Path, Header
 
 
 def runs_of(paths: Sequence[Path]) -> list[dict[Path, Header]]:
-    """Files that are in order, in runs that follow each other with no frame missing."""
+    """Splits files that are in order into runs, within which no frame is missing."""
     runs, previous = list[dict[Path, Header]](), None
     for path in paths:
         header = read_header(path)
@@ -71,12 +71,12 @@ def runs_of(paths: Sequence[Path]) -> list[dict[Path, Header]]:
     return runs
 
 
-def _natural(path: Path) -> tuple[tuple[str, ...], list[str | int]]:
+def _natural_sort_key(path: Path) -> tuple[tuple[str, ...], list[str | int]]:
     parts = re.split(r"(\d+)", path.stem)
     return path.absolute().parent.parts, [int(p) if n % 2 else p for n, p in enumerate(parts)]
 
 
-def _lacks_between(earlier: Path, later: Path, headers: Mapping[Path, Header]) -> bool:
+def _is_file_missing_between(earlier: Path, later: Path, headers: Mapping[Path, Header]) -> bool:
     before, after = headers[earlier], headers[later]
     if after.follows == before.id or first_name(before) != first_name(after):
         return False

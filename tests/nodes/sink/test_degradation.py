@@ -42,7 +42,7 @@ class Watched:
                 capture.dropped += dropped.get(name, 0)
             for name, sensor in self.sensors.items():
                 sensor.note(Packet(name, 0, UNIX + self.now, poses=FRAME))
-            self.health.note(Packet("bench", 0, UNIX + self.now, why=why, poses=FRAME))
+            self.health.note(Packet("bench", 0, UNIX + self.now, "", why, poses=FRAME))
             self.log.review(UNIX + self.now)
 
     def spans(self, source="bench"):
@@ -88,14 +88,14 @@ def test_a_capture_nodes_trouble_and_refused_input_count_too(bench):
 
 def test_a_fault_between_two_reviews_is_not_missed(bench, caplog):
     bench.run(3)
-    bench.health.note(Packet("bench", 0, UNIX + bench.now, why="it is dark", poses=FRAME))
+    bench.health.note(Packet("bench", 0, UNIX + bench.now, "", "it is dark", poses=FRAME))
     bench.run(3)
     assert bench.spans() == [(3, 1, 1, "it is dark")] and "degraded: it is dark" in caplog.text
 
 
 def test_a_span_lasts_up_to_the_last_frame(bench):
     bench.run(3, "it is dark")
-    bench.health.note(Packet("bench", 0, UNIX + bench.now + 0.5, why="it is dark", poses=FRAME))
+    bench.health.note(Packet("bench", 0, UNIX + bench.now + 0.5, "", "it is dark", poses=FRAME))
     bench.health.note(Packet("bench", 0, UNIX + bench.now + 0.6, STOP))
     bench.now += 1
     bench.log.review(UNIX + bench.now)

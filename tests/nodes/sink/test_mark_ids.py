@@ -1,4 +1,4 @@
-from nodes.sink.work.mark_ids import KEY_FILE, REMEMBERED, MarkIds
+from nodes.sink.work.mark_ids import KEY_FILE, MAX_IDS, MarkIds
 
 
 def test_an_id_is_known_after_a_restart_only_with_the_key(tmp_path):
@@ -21,7 +21,7 @@ def test_the_plain_ids_of_an_older_journal_are_known_and_deleted(tmp_path):
 
 def test_the_oldest_id_gives_way(tmp_path):
     ids = MarkIds(tmp_path, {})
-    for seq in range(1, REMEMBERED + 2):
+    for seq in range(1, MAX_IDS + 2):
         ids.remember(f"bench/{seq}", seq)
     assert (ids.seq_of("bench/1"), ids.seq_of("bench/2")) == (None, 2)
 

@@ -58,7 +58,7 @@ def run(tmp_path):
 
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
-    monkeypatch.setattr("nodes.sink.recording_writer.WAIT_FOR_DISK", 60)
+    monkeypatch.setattr("nodes.sink.recording_writer.MAX_DISK_WAIT_S", 60)
 
 
 def played(files, repeats_deaths=True):
@@ -87,7 +87,7 @@ def test_nothing_is_left_out_for_a_journal_that_was_restored(run):
 
 def test_someone_who_comes_into_an_empty_view_has_the_time_of_their_own_frame(run):
     readings = played(run("..." + " " * 20 + "..."))
-    cues = [cue.unix - 1e9 for cue in readings if isinstance(cue, Cue) and not cue.mark]
+    cues = [cue.unix - 1e9 for cue in readings if isinstance(cue, Cue) and not cue.kind]
     assert cues == [0, 23]
 
 

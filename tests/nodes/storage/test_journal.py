@@ -45,7 +45,7 @@ def test_age_is_time_spent_running_so_a_wrong_date_prunes_nothing(tmp_path, monk
     monkeypatch.setattr(time, "time", lambda: today + 30 * 365 * 86400)
     with closing(Journal(tmp_path, Retention(max_days=1))) as journal:
         journal.checkpoint([], [], [])
-        assert journal.first_seq == 1
+        assert journal.first(ACTIONS) == 1
         monkeypatch.setattr(time, "monotonic", lambda: uptime() + 86401)
         journal.commit([start("new")])
         journal.checkpoint([], [], [])
@@ -57,7 +57,7 @@ def test_size_is_bounded_and_the_newest_events_stay(tmp_path):
         for _ in range(100):
             journal.commit([start()] * 200)
             journal.checkpoint([], [], [])
-        assert 1200 < journal.last_seq - journal.first_seq < 3000
+        assert 1200 < journal.last_seq - journal.first(ACTIONS) < 3000
     assert (tmp_path / FILE).stat().st_size < 0.6 * 2**20
 
 
@@ -70,8 +70,8 @@ def test_a_reader_that_retention_overtakes_says_how_many_it_left_out(tmp_path, c
         journal.commit([start()] * 2000)
         journal.checkpoint([], [], [])
         announce(journal, notices)
-        assert tail.read()[0]["seq"] == journal.first_seq > 11
-        assert f"{journal.first_seq - 11} of seqs 11 to" in caplog.text
+        assert tail.read()[0]["seq"] == journal.first(ACTIONS) > 11
+        assert f"{journal.first(ACTIONS) - 11} of seqs 11 to" in caplog.text
 
 
 def test_a_damaged_or_newer_journal_is_refused_and_left_as_it_is(tmp_path):

@@ -242,7 +242,7 @@ def test_the_lowest_size_limit_still_keeps_the_newest_events(state):
     with closing(Journal(state, Retention(max_mb=0.1), durable=False)) as journal:
         for _ in range(50):
             journal.checkpoint([], [], [])
-        assert 50 < journal.last_seq - journal.first_seq < len(EVENTS) - 1
+        assert 50 < journal.last_seq - journal.first(ACTIONS) < len(EVENTS) - 1
 
 
 @pytest.mark.parametrize("damaged", [None, "events_by_source", "events_index", "no index"])

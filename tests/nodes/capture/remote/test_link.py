@@ -47,8 +47,8 @@ values = st.recursive(
 )
 
 
-def message(source="bay", **content):
-    packet = Packet(source, 1, 0.0, stamps=(1.0, 1.5), **content)
+def message(source="bay", kind="", **content):
+    packet = Packet(source, 1, 0.0, kind, stamps=(1.0, 1.5), **content)
     return [msgpack.packb(link.Report(link.own_version(), 0, 0)), *wire.encode(packet)]
 
 
@@ -97,14 +97,14 @@ def test_a_packet_with_any_part_replaced_is_refused_or_does_no_harm(content, ran
         (message(poses=replace(POSES, t=np.array([0, 1e300]))), "not seconds"),
         (message(poses=replace(POSES, t=np.array([0, np.nan]))), "not seconds"),
         (message(poses=replace(POSES, person=("a", "\x1b[2J"))), "one line"),
-        (message(poses=POSES, mark=RESTART), "one of"),
+        (message(poses=POSES, kind=RESTART), "one of"),
         (message(frame=replace(FRAME, depth=FRAME.depth[:8])), "does not fit"),
     ],
 )
 def test_a_bad_message_is_counted_and_answered_and_the_source_goes_on(frames, why):
     far, remote = SimulatedSource(name="bay"), Remote(endpoint="tcp://127.0.0.1:1")
     receiver = Receiver(RemoteSource(name="bay", far=far, remote=remote))
-    list(receiver.take(b"peer", message(mark=RESTART)))
+    list(receiver.take(b"peer", message(kind=RESTART)))
     *_, fault = receiver.take(b"peer", frames)
     assert isinstance(fault, Malformed)
     assert why in receiver.answer
@@ -115,10 +115,10 @@ def test_a_bad_message_is_counted_and_answered_and_the_source_goes_on(frames, wh
 def test_a_recording_whose_link_breaks_fails_rather_than_leave_a_hole():
     far, remote = RealSenseSource(name="bay", path="film"), Remote(endpoint="tcp://127.0.0.1:1")
     receiver = Receiver(RemoteSource(name="bay", far=far, remote=remote))
-    for content in ({"mark": RESTART}, {"mark": RESTART}, {"frame": FRAME}):
+    for content in ({"kind": RESTART}, {"kind": RESTART}, {"frame": FRAME}):
         list(receiver.take(b"peer", message(**content)))
     with pytest.raises(InputError, match="hole"):
-        list(receiver.take(b"peer", message(mark=RESTART)))
+        list(receiver.take(b"peer", message(kind=RESTART)))
 
 
 def test_frames_from_the_real_sdk_pass(tmp_path):
