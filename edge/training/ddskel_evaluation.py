@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from rich.console import Console
-from rich.progress import track
 
 from calibration.camera import Mounting
 from edge.training.ddskel.data import depth_estimator, frame_of, poses_in, score_samples
@@ -26,6 +24,7 @@ from engines.errors import InputError
 from engines.model_folder import locate
 from engines.pose.estimator import PoseEstimator
 from engines.pose.finders import FinderChoice, FinderName
+from engines.progress import with_progress
 from engines.runtimes.graph import open_graph
 from nodes.capture.cameras import folder as rgbd
 
@@ -82,7 +81,7 @@ def eval_ddskel(
 def _score_mountings(postures: PoseSampler, finder: FinderChoice, runtime: str) -> Iterator[Row]:
     def score(scenes: Iterable[DepthSample], tilt: int, table: bool, close: bool) -> Row:
         estimator = PoseEstimator(finder, Mounting(tilt=tilt), runtime)
-        scores = score_samples(_with_progress(scenes, f"{tilt}°", RENDERED), estimator)
+        scores = score_samples(with_progress(scenes, f"{tilt}°", RENDERED), estimator)
         mounting: Row = {"data": "rendered", "tilt": tilt, "table": table, "close": close}
         return mounting | scores.summary() | scores.by_reading()
 
@@ -98,7 +97,7 @@ def _score_mountings(postures: PoseSampler, finder: FinderChoice, runtime: str) 
 def score_clips(clips: Sequence[Path], estimator: PoseEstimator) -> Row:
     joints = JointScores()
     axis, ragged, plain, oracle = (FMeasure() for _ in range(4))
-    for seed, clip in enumerate(_with_progress(clips, "clips", len(clips))):
+    for seed, clip in enumerate(with_progress(clips, "clips", len(clips))):
         samples = held_out.in_a_room(utd_mhad.read_clip(clip, _FRAME_STEP), seed)
         for index, sample in enumerate(samples):
             view, found, *_ = estimator.estimate(frame_of(sample, 60 * seed + index / 10))
@@ -133,7 +132,7 @@ def _score_maps(maps: Maps) -> Row:
 def _paper_maps(paths: Sequence[Path], folder: Path, card: DDSkelCard, runtime: str) -> Maps:
     pictures = [p for path in paths for p in read_folder(path, set(card.variant.split("-")))]
     graph = open_graph(graph_in(folder), runtime)
-    for picture in _with_progress(pictures, "images", len(pictures)):
+    for picture in with_progress(pictures, "images", len(pictures)):
         inputs = {name: image[None] for name, image in picture.images(card.side).items()}
         truth, depth = picture.axis(), picture.depth() if "depth" in inputs else None
         yield resized(graph.run(inputs)["axis"][0], truth.shape), truth, depth
@@ -144,7 +143,7 @@ def _edge_maps(paths: Sequence[Path], estimator: PoseEstimator) -> Maps:
     for path in paths:
         pictures = read_folder(path, ["depth"])
         camera = next(rgbd.read_folder(path))
-        for picture in _with_progress(pictures, path.name, len(pictures)):
+        for picture in with_progress(pictures, path.name, len(pictures)):
             depth = picture.depth() * np.float32(camera.depth_scale)
             if depth.shape != (camera.camera.height, camera.camera.width):
                 raise InputError(f"{picture.truth}: give all the folder's images one size")
@@ -152,7 +151,3 @@ def _edge_maps(paths: Sequence[Path], estimator: PoseEstimator) -> Maps:
             view, found, *_ = estimator.estimate(frame_of(sample, 0))
             assert found.axis is not None
             yield resample(found.axis, view.small.camera, view.camera), picture.axis(), depth
-
-
-def _with_progress(items: Iterable[Any], name: str, total: int) -> Iterable[Any]:
-    return track(items, name, total, console=Console(stderr=True), transient=True)

@@ -35,14 +35,6 @@ class Frame:
     lens: ColourLens | None = None  # None where the colour is aligned to the depth already
 
 
-@dataclass(frozen=True)
-class Outlines:
-    """Where people are in a frame's colour image, in its pixels."""
-
-    joints: NDArray[np.float32]  # (rows, STANDARD, 2), as the rows of its Poses; NaN if unseen
-    heads: Heads
-
-
 class Picture(NamedTuple):
     """One colour image, with the joints that were found in it."""
 

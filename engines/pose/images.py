@@ -14,16 +14,12 @@ from engines.pose.finder import Thumbnail
 
 def thumbnail(camera: Intrinsics, depth: NDArray[np.float32], size: tuple[int, int]) -> Thumbnail:
     small = camera.fitted(*size)
-    (step, _, left), (_, _, top) = _to_image(small, camera)
+    step, (left, top) = camera.fx / small.fx, small.transfer((0, 0), camera)
     rows, down = _samples(top, step, small.height, camera.height)
     columns, across = _samples(left, step, small.width, camera.width)
     out = np.zeros((small.height, small.width), np.float32)
     _shrink(depth, rows, columns, out, down, across)
     return Thumbnail(small, out)
-
-
-def _to_image(small: Intrinsics, camera: Intrinsics) -> Array:
-    return np.c_[np.eye(2) * camera.fx / small.fx, small.transfer((0, 0), camera)]
 
 
 def _samples(first: float, step: float, count: int, limit: int) -> tuple[NDArray[np.uint32], int]:

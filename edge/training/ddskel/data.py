@@ -13,10 +13,13 @@ from numpy.typing import NDArray
 from calibration.camera import Mounting
 from calibration.poses import STANDARD
 from edge.training.ddskel.joint_scores import JointScores
-from edge.training.ddskel.pseudo_labels import pseudo_labelled
+from engines.ddskel.datasets.postures import place_spine
 from engines.ddskel.datasets.samples import DepthSample
+from engines.ddskel.window import chest_centre
 from engines.errors import InputError
-from engines.pose.estimator import PoseEstimator
+from engines.pose.depth.lifting import lift
+from engines.pose.estimator import Estimate, PoseEstimator
+from engines.pose.finder import Findings, Thumbnail
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame
 from nodes.capture.cameras import read_frames
@@ -25,8 +28,11 @@ from nodes.capture.takes import Hints, find_takes, read_poses
 log = logging.getLogger(__name__)
 
 _MIN_FRAMES = 5  # with a person in them, to teach from
-_HELD_OUT_SHARE = 0.15  # the last share of those, on which the tuned model is scored
+_HELD_OUT_SHARE = 0.15  # the last of those, on which the tuned model is scored
 _MIN_FRAME_GAP_S = 0.095  # between the frames that are labelled
+_MAX_FRAMES = 2000  # a longer recording is thinned evenly
+_STEADY_S = 1.0  # either side of a frame in which the teacher must see no more people
+_MARGIN_M = 0.25  # before and behind the joints, beyond which a mask has spilled on the room
 
 
 def poses_in(paths: Sequence[Path]) -> NDArray[np.float32]:
@@ -60,7 +66,7 @@ def depth_estimator(model: Path, runtime: str = "onnxruntime") -> PoseEstimator:
 
 @dataclass(frozen=True)
 class PseudoLabelled:
-    """A recording as BlazePose labels it."""
+    """A site's own frames, labelled with what a teacher, BlazePose, finds in their colour."""
 
     training: list[DepthSample]
     held_out: list[DepthSample]
@@ -71,7 +77,7 @@ class PseudoLabelled:
         log.info("labelling %s with BlazePose", recording)
         finder = FinderChoice("blazepose", student, blazepose, masks=True)
         teacher = PoseEstimator(finder, Mounting())
-        samples = pseudo_labelled(map(teacher.estimate, _colour_frames(recording)))
+        samples = _pseudo_labels(map(teacher.estimate, _colour_frames(recording)))
         usable = [index for index, sample in enumerate(samples) if len(sample.joints)]
         if len(usable) < _MIN_FRAMES:
             raise InputError(
@@ -95,3 +101,35 @@ def _colour_frames(recording: Path) -> Iterator[Frame]:
             yield frame
     if not coloured:
         raise InputError(f"{recording} has no colour, which BlazePose teaches from: record both")
+
+
+def _pseudo_labels(teacher: Iterable[Estimate]) -> list[DepthSample]:
+    """Returns the labelled frames in order, but none in which the teacher has missed someone."""
+    kept: list[tuple[float, DepthSample]] = []
+    times, counts, every = [], [], 1
+    for index, (view, found, *_) in enumerate(teacher):
+        sample = _labelled(view.small, found)
+        times.append(view.t)
+        counts.append(len(sample.joints))
+        if index % every == 0:
+            kept.append((view.t, sample))
+        if len(kept) > _MAX_FRAMES:
+            kept, every = kept[::2], 2 * every
+    when, seen = np.array(times), np.array(counts)
+    return [one for t, one in kept if len(one.joints) == seen[abs(when - t) <= _STEADY_S].max()]
+
+
+def _labelled(image: Thumbnail, found: Findings) -> DepthSample:
+    person, people = np.zeros(image.depth.shape, np.uint8), []
+    for figure in found.figures:
+        joints = lift(figure, image, found.axis)
+        if joints is None or figure.mask is None:
+            continue
+        place_spine(joints)
+        if np.isfinite(chest_centre(joints)).all():
+            people.append(joints)
+            near, far = np.nanmin(joints[:, 2]) - _MARGIN_M, np.nanmax(joints[:, 2]) + _MARGIN_M
+            fits = (image.depth == 0) | ((image.depth > near) & (image.depth < far))
+            person[figure.mask & fits] = len(people)
+    all_joints = np.reshape(people, (-1, len(STANDARD), 3))
+    return DepthSample(image.camera, image.depth, person, all_joints)

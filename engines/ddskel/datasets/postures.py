@@ -1,4 +1,4 @@
-"""Turns recorded poses into many more, on bodies of many sizes."""
+"""Random poses on bodies of many sizes: recorded poses varied, and people at work at a bench."""
 
 import numpy as np
 from numpy.random import Generator
@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 from calibration.kinematics import Array, unit
 from calibration.poses import STANDARD
 from calibration.skeleton import HEAD, HIPS, NECK, PELVIS, SHOULDERS, Joints
-from engines.simulation.solids import rotation_z
+from engines.simulation import furniture
+from engines.simulation.solids import Solids, placed, rotation_z
 
 _ROOTS = np.array([*SHOULDERS, *HIPS])  # each limb's next two joints follow its root
-DOWN = np.array([0.0, 0.0, -1.0])
+_DOWN = np.array([0.0, 0.0, -1.0])
 
 # Metres: trunk, half the shoulders, half the hips, shoulders to head, then the upper and the lower
 # bone of an arm and of a leg.
@@ -34,10 +35,10 @@ class PoseSampler:
         limbs = np.stack([pose[_ROOTS + 1] - pose[_ROOTS], pose[_ROOTS + 2] - pose[_ROOTS + 1]], 1)
         if augment:
             _augment(trunk, limbs, rng)
-        return assemble(trunk, limbs, bone_lengths(rng))
+        return _assemble(trunk, limbs, _bone_lengths(rng))
 
 
-def bone_lengths(rng: Generator) -> Array:
+def _bone_lengths(rng: Generator) -> Array:
     return _LENGTHS * rng.uniform(0.9, 1.13) * rng.uniform(0.93, 1.07, len(_LENGTHS))
 
 
@@ -72,7 +73,7 @@ def _augment(trunk: Array, limbs: Array, rng: Generator) -> None:
     trunk[2] = unit(trunk[2]) + unit(trunk[0]) * 0.5 + rng.normal(0, 0.1, 3)
 
 
-def assemble(trunk: Array, limbs: Array, lengths: Array) -> Joints:
+def _assemble(trunk: Array, limbs: Array, lengths: Array) -> Joints:
     up, right, crown = (unit(direction) for direction in trunk)
     top, shoulder, hip = lengths[0] * up, lengths[1] * right, np.array([lengths[2], 0, 0])
     bones = limbs / (np.linalg.norm(limbs, axis=-1, keepdims=True) + 1e-9)
@@ -83,7 +84,7 @@ def assemble(trunk: Array, limbs: Array, lengths: Array) -> Joints:
     pose[_ROOTS + 1] = pose[_ROOTS] + bones[:, 0]
     pose[_ROOTS + 2] = pose[_ROOTS + 1] + bones[:, 1]
     place_spine(pose)
-    return pose + DOWN * (pose[:, 2].min() - 0.09)
+    return pose + _DOWN * (pose[:, 2].min() - 0.09)
 
 
 def place_spine(pose: Joints) -> None:
@@ -92,3 +93,45 @@ def place_spine(pose: Joints) -> None:
     up = unit(top - seat)
     crown = np.nan_to_num(unit(pose[HEAD] - top))
     pose[PELVIS], pose[NECK] = seat + 0.06 * up, top + 0.1 * unit(up + crown)
+
+
+def workplace(rng: Generator) -> tuple[Joints, Solids]:
+    """Returns someone at the origin who faces +Y, and the bench before them."""
+    seated = rng.random() < 0.35
+    edge = rng.uniform(0.15, 0.4)
+    height = rng.uniform(0.66, 0.8) if seated else rng.uniform(0.7, 1.05)
+    bench = placed(furniture.bench(rng, height), (rng.normal(0, 0.25), edge, 0))
+    return _worker(rng, edge, height, seated), bench
+
+
+def _worker(rng: Generator, edge: float, height: float, seated: bool) -> Joints:
+    """Poses someone at a bench whose near `edge` is so far along +Y, with its top at `height`."""
+    lean, twist = rng.triangular(-0.1, 0.15, 0.85), rng.normal(0, 0.3)
+    nod = lean + rng.uniform(0, 0.8)
+    spine = np.array([rng.normal(0, 0.12), np.sin(lean), np.cos(lean)])
+    across = rotation_z(twist)[:, 0] + (0, 0, rng.normal(0, 0.08))
+    crown = rotation_z(twist + rng.normal(0, 0.3)) @ (0, np.sin(nod), np.cos(nod))
+    trunk = np.array([spine, across - unit(spine) * (across @ unit(spine)), crown])
+    limbs = _DOWN + rng.normal(0, ((0.15,), (0.25,)), (4, 2, 3)) * [[[1]], [[1]], [[0.5]], [[0.5]]]
+    if seated:
+        limbs[2:, 0] = rng.normal(((-0.15, 1, -0.1), (0.15, 1, -0.1)), 0.1)
+    pose = _assemble(trunk, limbs, _bone_lengths(rng))
+    for shoulder, side in zip(SHOULDERS, (-1, 1), strict=True):
+        if seated or rng.random() < 0.8:
+            x, y = rng.normal(0.15 * side, 0.22), edge + rng.uniform(0.02, 0.65)
+            hand = np.array([x, y, height + 0.035 + rng.exponential(0.09)])
+            if rng.random() < 0.2:  # for something far off, or to one side
+                hand[:2] = rng.normal(0.45 * side, 0.4), rng.uniform(0.1, 1)
+            elbow_towards = rng.normal((0.7 * side, -0.3, -0.7), 0.3)
+            _reach(pose[shoulder : shoulder + 3], hand, elbow_towards)
+    return pose
+
+
+def _reach(arm: Array, target: Array, bend: NDArray) -> None:
+    """Moves the elbow and the wrist of a (3, 3) arm, as near to the `target` as they go."""
+    upper, lower = np.linalg.norm(np.diff(arm, axis=0), axis=1)
+    way = unit(target - arm[0])
+    span = np.clip(np.linalg.norm(target - arm[0]), 0.15, 0.995 * (upper + lower))
+    along = (span**2 + upper**2 - lower**2) / (2 * span)
+    aside = np.sqrt(upper**2 - along**2) * unit(bend - way * (bend @ way))
+    arm[1:] = arm[0] + along * way + aside, arm[0] + span * way

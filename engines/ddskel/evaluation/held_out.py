@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from calibration.camera import Intrinsics, Mounting
 from calibration.kinematics import Array
 from calibration.skeleton import Joints
-from engines.ddskel.datasets.postures import PoseSampler
+from engines.ddskel.datasets.postures import PoseSampler, workplace
 from engines.ddskel.datasets.samples import DepthSample
-from engines.ddskel.datasets.workplaces import workplace
 from engines.ddskel.window import chest_centre
 from engines.simulation import furniture, render
 from engines.simulation.body import Build

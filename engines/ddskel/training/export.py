@@ -1,13 +1,16 @@
 """Writes a trained network as a model folder, and reads one back to train it further."""
 
+import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import onnx
 import torch
 from numpy.typing import NDArray
+from onnxruntime import quantization
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from safetensors.torch import save as serialise
@@ -16,7 +19,6 @@ from torch import Tensor, nn
 from engines.ddskel.card import GRAPH, INT8_GRAPH, DDSkelCard
 from engines.ddskel.edge_network import EdgeDDSkel
 from engines.ddskel.paper_network import PaperDDSkel
-from engines.ddskel.training.quantise import quantise
 from engines.ddskel.window import CHANNELS
 from engines.disk.atomic import replacing_files
 from engines.errors import InputError
@@ -25,6 +27,8 @@ from engines.model_folder import WEIGHTS
 OPSET = 17  # has LayerNormalization as one operator, and TensorRT 10.3 reads it
 
 Network = TypeVar("Network", bound=nn.Module)
+# The last layers stay in floating point, so that no output comes in 256 steps.
+_FLOAT_LAYERS = ("/axis_head/", "/joint_head.1/", "/person_head/")
 
 
 class _Deployed(nn.Module):
@@ -102,3 +106,32 @@ def restored(network: Network, folder: Path | None) -> Network:
             f"({str(error)[:200]}): copy the model's whole folder again"
         ) from error
     return network
+
+
+class _Windows(quantization.CalibrationDataReader):
+    def __init__(self, windows: Iterable[NDArray[np.float32]]) -> None:
+        self._inputs = ({"planes": planes[None]} for planes in windows)
+
+    def get_next(self) -> dict[str, NDArray[np.float32]] | None:
+        return next(self._inputs, None)
+
+
+def quantise(graph: Path, out: Path, windows: Iterable[NDArray[np.float32]]) -> None:
+    """Writes the INT8 graph, with ranges calibrated on (CHANNELS, SIDE, SIDE) `windows`."""
+    nodes = onnx.load(graph).graph.node
+    logging.disable(logging.WARNING)  # it advises steps that the exporter has taken already
+    try:
+        quantization.quantize_static(
+            graph,
+            out,
+            _Windows(windows),
+            op_types_to_quantize=["Conv", "Relu", "Add", "Resize"],
+            nodes_to_exclude=[
+                n.name for n in nodes if any(part in n.name for part in _FLOAT_LAYERS)
+            ],
+            activation_type=quantization.QuantType.QUInt8,
+            per_channel=True,
+            reduce_range=True,  # 7-bit weights, since x86 without VNNI overflows on 8
+        )
+    finally:
+        logging.disable(logging.NOTSET)

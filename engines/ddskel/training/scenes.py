@@ -11,9 +11,8 @@ from calibration.camera import Intrinsics, Mounting
 from calibration.kinematics import Array
 from calibration.poses import JOINT
 from calibration.skeleton import HIPS, WRISTS, Joints
-from engines.ddskel.datasets.postures import PoseSampler
+from engines.ddskel.datasets.postures import PoseSampler, workplace
 from engines.ddskel.datasets.samples import Cutout, DepthSample
-from engines.ddskel.datasets.workplaces import workplace
 from engines.ddskel.window import SIDE, DepthCrop, chest_centre, reframe
 from engines.simulation import furniture
 from engines.simulation.body import Build, body, loose_clothes

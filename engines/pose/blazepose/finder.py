@@ -5,13 +5,12 @@ a second: by BlazePose's detector, which misses many, and at the places that dep
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from calibration.kinematics import Array
-from calibration.skeleton import SHOULDERS, TRUNK, WRISTS
+from calibration.skeleton import HEAD, NECK, PELVIS, SHOULDERS, TRUNK, WRISTS
 from engines.pose.blazepose.networks import (
     CROP_SIDE,
     MIN_DETECTION_SCORE,
@@ -27,15 +26,8 @@ SEARCH_INTERVAL_S = 0.5
 MAX_FRAME_GAP_S = 1.0  # after a longer gap, the last frame's ROIs are of no use
 MAX_FAILED_TRIES = 3  # ROIs in one search in which nobody is found
 RETRY_AFTER_S = 3.0  # before such an ROI is tried again
-
-
-class PersonDetection(NamedTuple):
-    """One person as the landmark network found them."""
-
-    figure: Figure
-    score: float
-    roi: Roi  # for the next frame
-    has_head: bool  # in the image
+MIN_SPINE_PX = 3  # in the thumbnail
+MIN_SEPARATION = 0.2  # between two people's necks and heads, as a share of the spine
 
 
 class BlazePose:
@@ -44,7 +36,7 @@ class BlazePose:
     def __init__(self, networks: Networks, depth_finder: Finder | None = None) -> None:
         """The `depth_finder` gives the medial axis, and proposes people."""
         self._networks, self._depth_finder = networks, depth_finder
-        self._tracked: list[PersonDetection] = []
+        self._tracked: list[Landmarks] = []
         self._rejected: list[tuple[float, Roi]] = []
         self._t = self._last_search = -math.inf
 
@@ -55,19 +47,19 @@ class BlazePose:
         if not 0 <= view.t - self._t <= MAX_FRAME_GAP_S:
             self._tracked = []
         self._t = view.t
-        people: list[PersonDetection] = []
+        people: list[Landmarks] = []
         for before in self._tracked:
-            detection = _detection(view, self._networks.landmarks(view.image, before.roi))
-            trusted = detection.score > MIN_TRACKING_SCORE and not _has_swapped(detection, before)
-            if trusted and _is_new(detection, people):
-                people.append(detection)
+            found = self._networks.landmarks(view.image, before.roi)
+            trusted = found.score > MIN_TRACKING_SCORE and not _has_swapped(view, found, before)
+            if trusted and _is_new(view, found, people):
+                people.append(found)
         is_due = not 0 <= view.t - self._last_search < SEARCH_INTERVAL_S
         if is_due or len(people) < len(self._tracked):
             self._search(view, from_depth, people)
         self._tracked = people
-        return Findings([person.figure for person in people], from_depth.axis)
+        return Findings([_figure(view, person) for person in people], from_depth.axis)
 
-    def _search(self, view: View, from_depth: Findings, people: list[PersonDetection]) -> None:
+    def _search(self, view: View, from_depth: Findings, people: list[Landmarks]) -> None:
         self._last_search, tries = view.t, MAX_FAILED_TRIES
         self._rejected = [(t, roi) for t, roi in self._rejected if 0 <= view.t - t < RETRY_AFTER_S]
         detected = self._detect(view)
@@ -76,23 +68,20 @@ class BlazePose:
             tried = [roi for _, roi in self._rejected] if index >= len(detected) else []
             if any(roi.overlaps(other) for other in [*tried, *(person.roi for person in people)]):
                 continue
-            if detection := self._converge(view, roi, people):
-                people.append(detection)
+            if found := self._converge(view, roi, people):
+                people.append(found)
                 continue
             self._rejected.append((view.t, roi))
             if not (tries := tries - 1):
                 return
 
-    def _converge(
-        self, view: View, roi: Roi, people: list[PersonDetection]
-    ) -> PersonDetection | None:
+    def _converge(self, view: View, roi: Roi, people: list[Landmarks]) -> Landmarks | None:
         """Runs the network until its ROI stays put, since half a person gives a false detection."""
         for aimed, found in self._networks.refine(view.image, roi, runs=4):
-            detection = _detection(view, found)
-            if detection.score < MIN_TRACKING_SCORE or not _is_new(detection, people):
+            if found.score < MIN_TRACKING_SCORE or not _is_new(view, found, people):
                 break
-            if detection.score > MIN_DETECTION_SCORE and detection.roi.is_close_to(aimed):
-                return detection if detection.has_head else None
+            if found.score > MIN_DETECTION_SCORE and found.roi.is_close_to(aimed):
+                return found if found.shows_head(view.image) else None
         return None
 
     def _detect(self, view: View) -> list[Roi]:
@@ -100,31 +89,31 @@ class BlazePose:
         return [face.roi for face in faces]
 
 
-def _detection(view: View, found: Landmarks) -> PersonDetection:
+def _figure(view: View, found: Landmarks) -> Figure:
     confidence = found.confidence.copy()
     confidence[WRISTS] *= found.inside(view.image)[WRISTS]  # it guesses them beyond the image
     # Without a trunk there is no person, so one that a bench hides is reported anyway.
     confidence[TRUNK] = confidence[TRUNK].clip(min=MIN_CONFIDENCE)
-    figure = Figure(
+    return Figure(
         view.camera.transfer(found.pixels, view.small.camera).astype(np.float32),
         confidence,
         relative_depth=found.body[:, 2].astype(np.float32),
         mask=None if found.mask is None else _uncropped(found.mask, found.to_image, view),
     )
-    return PersonDetection(figure, found.score, found.roi, found.shows_head(view.image))
 
 
-def _has_swapped(detection: PersonDetection, before: PersonDetection) -> bool:
+def _has_swapped(view: View, found: Landmarks, before: Landmarks) -> bool:
     """Whether left and right have changed places while the head is out of the image."""
-    now, then = (np.subtract(*one.figure.pixels[SHOULDERS]) for one in (detection, before))
-    return not detection.has_head and now @ then < 0
+    now, then = (np.subtract(*one.pixels[SHOULDERS]) for one in (found, before))
+    return not found.shows_head(view.image) and now @ then < 0
 
 
-def _is_new(detection: PersonDetection, people: list[PersonDetection]) -> bool:
+def _is_new(view: View, found: Landmarks, people: list[Landmarks]) -> bool:
     """Whether a detection is someone new, and not a crop that slid onto another or shrank."""
-    gaps = (detection.figure.pixels[:3] - person.figure.pixels[:3] for person in people)
-    span = np.ptp(detection.figure.pixels[:3], axis=0).max()
-    return span > 3 and all(np.linalg.norm(gap, axis=1)[1:].mean() > 0.2 * span for gap in gaps)
+    spine = np.ptp(found.pixels[[PELVIS, NECK, HEAD]], axis=0).max()
+    gaps = (np.linalg.norm((found.pixels - one.pixels)[[NECK, HEAD]], axis=1) for one in people)
+    is_large = spine * view.small.camera.fx / view.camera.fx > MIN_SPINE_PX
+    return is_large and all(gap.mean() > MIN_SEPARATION * spine for gap in gaps)
 
 
 def _uncropped(logits: NDArray[np.float32], to_image: Array, view: View) -> NDArray[np.bool_]:

@@ -47,10 +47,6 @@ class _DepthPerson:
     confidence: NDArray[np.float32]  # (15,)
     belief: FacingBelief
 
-    @property
-    def score(self) -> float:
-        return self.prediction.person
-
     @cached_property
     def centre(self) -> Array:
         return chest_centre(self.joints)
@@ -96,7 +92,8 @@ class DDSkelFinder:
         up, elapsed = view.mounting.rotation[2], view.t - self._t
         for was, close_up in zip(known, predictions, strict=False):
             belief = propagate(was.belief, was.prediction, close_up, up, elapsed)
-            if (person := self._refine(view, close_up, belief)).score >= MIN_TRACKING_SCORE:
+            person = self._refine(view, close_up, belief)
+            if person.prediction.person >= MIN_TRACKING_SCORE:
                 add(person)
         steepness = up[2] ** 2  # 0 for a level camera, and 1 for one that looks straight down
         min_score = MIN_SCORE + (MIN_SCORE_OVERHEAD - MIN_SCORE) * steepness**4
@@ -132,7 +129,7 @@ class DDSkelFinder:
         """Returns the person in a close-up, from a second one if the first was badly aimed."""
         person = _DepthPerson(close_up, *choose_joints(close_up, belief))
         aim_error = math.dist(person.centre, close_up.window.middle)
-        if person.score < MIN_PROPOSAL_SCORE or aim_error < MAX_AIM_ERROR_M:
+        if close_up.person < MIN_PROPOSAL_SCORE or aim_error < MAX_AIM_ERROR_M:
             return person
         close_up = self._close_up(view, person.centre)
         return _DepthPerson(close_up, *choose_joints(close_up, belief))
