@@ -147,7 +147,7 @@ def _edge_maps(paths: Sequence[Path], estimator: PoseEstimator) -> Maps:
             depth = picture.depth() * np.float32(camera.depth_scale)
             if depth.shape != (camera.camera.height, camera.camera.width):
                 raise InputError(f"{picture.truth}: give all the folder's images one size")
-            sample = DepthSample(camera.camera, depth, depth > 0, np.empty(0))
+            sample = DepthSample(camera.camera, depth, (depth > 0).astype(np.uint8), np.empty(0))
             view, found, *_ = estimator.estimate(frame_of(sample, 0))
             assert found.axis is not None
             yield resample(found.axis, view.small.camera, view.camera), picture.axis(), depth
