@@ -54,14 +54,14 @@ class PacketProcessor:
         `scorer` takes the place of one that `runtime` would run. `saved` is the work state of an
         earlier processor, and `recorded` what the sources' recordings were made with.
         """
-        self._setups = setups = model and Setups(Setup.of(model, site or Site()), recorded)
-        self._results, saved = Results(), saved or {}
+        setups = Setups(Setup.of(model, site or Site()), recorded) if model else None
+        self._setups, self._results, saved = setups, Results(), saved or {}
         for name, states in saved.items():
             self._results.add(name, (), states)
         self._preprocess = PreprocessStage(sources, setups, keep_frames=True)
-        scorers = setups and Scorers(setups, runtime, first=scorer)
+        scorers = Scorers(setups, runtime, first=scorer) if setups else None
         self._inference = InferenceStage(sources, runtime, scorers)
-        self._sink = setups and SinkStage(sources, setups, self._results, saved, work=work)
+        self._sink = SinkStage(sources, setups, self._results, saved, work=work) if setups else None
         self._journal = uuid.uuid4().hex
         self._next_event = self._next_record = 1  # seqs
         self._running = {source.name: True for source in sources if not source.station}

@@ -43,26 +43,45 @@ def process(
             source.check_model(model.card)
 
     def outputs() -> Generator[Output, None, None]:
-        recorded = model and read_recorded(sources, model, models or {})
-        specs, card = [source.spec for source in sources], model and model.card
+        specs = [source.spec for source in sources]
+        recorded = read_recorded(sources, model, models or {}) if model else None
         processor = PacketProcessor(
             specs, model, site, runtime=runtime, scorer=scorer, work=work, recorded=recorded
         )
-        problems = _Problems()
-        with ExitStack() as stack:
-            streams = {
-                source.name: stack.enter_context(closing(_until_failure(source, card, problems)))
-                for source in sources
-                if not isinstance(source, Station)
-            }
-            for output in interleave(processor, streams):
-                for packet in output.packets:
-                    if packet.why and packet.poses:
-                        problems.warn(packet.source, packet.why, packet.poses.t[0])
-                yield output
-        problems.raise_first()
+        yield from _run(processor, sources, model.card if model else None)
 
     return outputs()
+
+
+def _run(
+    processor: PacketProcessor, sources: Sequence[Source], card: Card | None
+) -> Generator[Output, None, None]:
+    failures, logged = list[InputError](), set[tuple[str, str]]()
+
+    def warn(source: str, why: str, when: str = "") -> None:
+        if (source, why) not in logged:
+            logged.add((source, why))
+            log.warning("%s%s: %s", source, when, why)
+
+    def read(source: Source) -> Generator[list[Packet], None, None]:
+        try:
+            yield from read_packets(source, card, partial(warn, source.name))
+        except InputError as error:
+            failures.append(error)
+            yield [Packet(source.name, 0, unix_now(), STOP)]
+
+    with ExitStack() as stack:
+        sensors = (source for source in sources if not isinstance(source, Station))
+        streams = {source.name: stack.enter_context(closing(read(source))) for source in sensors}
+        for output in interleave(processor, streams):
+            for packet in output.packets:
+                if packet.why and packet.poses:
+                    warn(packet.source, packet.why, f" at {packet.poses.t[0]:.1f} s")
+            yield output
+    for failure in failures[1:]:
+        log.error("%s", failure)
+    if failures:
+        raise failures[0]
 
 
 def read_packets(
@@ -98,32 +117,3 @@ def interleave(
         held.subtract(packet.source for packet in output.packets)
         yield output
     yield processor.close()
-
-
-class _Problems:
-    """The sources that failed, and the reasons to distrust one that have been logged."""
-
-    def __init__(self) -> None:
-        self.failures: list[InputError] = []
-        self._logged: set[tuple[str, str]] = set()
-
-    def warn(self, source: str, why: str, t: float | None = None) -> None:
-        if (source, why) not in self._logged:
-            self._logged.add((source, why))
-            log.warning("%s%s: %s", source, "" if t is None else f" at {t:.1f} s", why)
-
-    def raise_first(self) -> None:
-        for failure in self.failures[1:]:
-            log.error("%s", failure)
-        if self.failures:
-            raise self.failures[0]
-
-
-def _until_failure(
-    source: Source, card: Card | None, problems: _Problems
-) -> Generator[list[Packet], None, None]:
-    try:
-        yield from read_packets(source, card, partial(problems.warn, source.name))
-    except InputError as error:
-        problems.failures.append(error)
-        yield [Packet(source.name, 0, unix_now(), STOP)]

@@ -9,6 +9,7 @@ from engines.stages.packet import Packet, unix_now
 from nodes.source import Cue, Reading
 
 PACKET_ROWS = 256  # of joints in one packet, at most
+MAX_BATCH_SKEW_S = 1.0  # between the clocks of a source and the wall, within one packet
 
 
 class Packetizer:

@@ -21,11 +21,12 @@ from engines.stages.spec import Origin as Origin
 from nodes.settings import Settings
 
 PATIENCE = 0.1  # seconds: the longest that a stream may keep the capture node waiting
+MAX_FILE_READ_S = 10.0  # the same for a file, whose disk may be slow
 
 
 @dataclass(frozen=True)
 class Quiet:
-    """Nothing has come. If that lasts, `why` is logged and shown in `status`."""
+    """Nothing has come from the sensor. If that lasts, `why` is logged and shown in `status`."""
 
     why: str = ""
 
@@ -46,7 +47,7 @@ class Degraded:
 
 @dataclass(frozen=True)
 class Cue:
-    """From a recording: when what follows was captured, and any mark that was sent then."""
+    """Dates the readings that follow, and may hold a recorded packet that has no frames."""
 
     unix: float
     mark: str = ""
@@ -80,13 +81,13 @@ class Source(Settings):
     kind: str
     lost_after: float = Field(default=1.0, gt=0, le=60)  # seconds
 
-    # How long a stream may take over its first reading before it counts as hung.
+    # The seconds that a stream may take over its first reading before it counts as hung.
     opens_within: ClassVar[float] = 20.0
 
     @property
     def reads_within(self) -> float:
         """The same for each later reading, where that is longer than a heartbeat."""
-        return 10.0 if self.origin == "replay" else 0.0
+        return MAX_FILE_READ_S if self.origin == "replay" else 0.0
 
     @field_validator("name")
     @classmethod
@@ -107,7 +108,7 @@ class Source(Settings):
 
     @property
     def camera(self) -> Camera | None:
-        """Where the readings are images: what says how to find the joints in them."""
+        """How to find the joints in its images, or None if it gives joints."""
         return None
 
     @property
@@ -121,7 +122,7 @@ class Source(Settings):
 
     def files(self) -> Sequence[Path]:
         """The files and RGB-D folders that it plays."""
-        return [path] if (path := getattr(self, "path", None)) else ()  # TEMPORARY
+        return ()
 
     def recordings(self) -> Sequence[Path]:
         """The `.mcap` files that it plays, oldest first."""

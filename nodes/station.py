@@ -31,10 +31,11 @@ class Station(Source):
 
     @property
     def sensors(self) -> Sequence[Source]:
-        """The sources that it names, once it has been given them."""
+        """The sources that it names, once `among` has bound them."""
         return self._sensors
 
     def among(self, sources: Mapping[str, Source]) -> Station:
+        """A copy that is bound to its sensors, which are among these sources."""
         bound = self.model_copy()
         bound._sensors = tuple(sources[name] for name in self.sources)
         return bound
@@ -67,7 +68,7 @@ class Station(Source):
         _ = self.rig
 
     def stream(self) -> Iterator[Reading]:
-        """Nothing: its sensors are captured, and the inference node fuses them."""
+        """Yields nothing: its sensors are captured, and the inference stage fuses them."""
         return iter(())
 
 

@@ -24,7 +24,7 @@ from edge.bench.harness import Harness, free_endpoint
 from edge.bench.load import ticks
 
 NODES = 4
-DUE = struct.Struct("d")
+DUE = struct.Struct("d")  # a message begins with the monotonic time at which it was due
 
 
 def _publisher(endpoint: str) -> zmq.Socket:
@@ -40,15 +40,15 @@ def _answer(socket: zmq.Socket, name: bytes, message: bytes) -> None:
 
 @contextmanager
 def bare_chain(rate: float, size: int) -> Iterator[Harness]:
-    """Forwards `size` bytes with pyzmq alone."""
+    """Runs a chain that forwards `size` bytes with pyzmq alone."""
     endpoint = free_endpoint()
     with tempfile.TemporaryDirectory(prefix="edge-bare-") as folder:
         spawn = multiprocessing.get_context("spawn")
         nodes = [
             spawn.Process(
-                target=_bare_node, args=(place, folder, endpoint, rate, size), daemon=True
+                target=_bare_node, args=(index, folder, endpoint, rate, size), daemon=True
             )
-            for place in range(NODES)
+            for index in range(NODES)
         ]
         for node in nodes:
             node.start()
@@ -60,17 +60,17 @@ def bare_chain(rate: float, size: int) -> Iterator[Harness]:
                 node.join()
 
 
-def _bare_node(place: int, folder: str, endpoint: str, rate: float, size: int) -> None:
+def _bare_node(index: int, folder: str, endpoint: str, rate: float, size: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     context: zmq.Context = zmq.Context.instance()
     inbox, outbox = context.socket(zmq.PULL), context.socket(zmq.PUSH)
-    inbox.bind(f"ipc://{folder}/{place}")
-    if place == NODES - 1:
+    inbox.bind(f"ipc://{folder}/{index}")
+    if index == NODES - 1:
         topics = _publisher(endpoint)
         while True:
             _answer(topics, b"bare", inbox.recv())
-    outbox.connect(f"ipc://{folder}/{place + 1}")
-    while place:
+    outbox.connect(f"ipc://{folder}/{index + 1}")
+    while index:
         outbox.send(inbox.recv())
     payload = bytearray(size)
     for _, due in ticks(rate):
@@ -85,18 +85,18 @@ def dora_command() -> str | None:
 
 @contextmanager
 def dora_chain(rate: float, size: int) -> Iterator[Harness]:
-    """The same as a dora-rs dataflow. `dora run` listens on loopback, and scouts for no peer."""
+    """Runs such a chain as a dora-rs dataflow, which listens on loopback and seeks no peer."""
     endpoint = free_endpoint()
     with tempfile.TemporaryDirectory(prefix="edge-dora-") as folder:
         nodes = [
             {
-                "id": f"node{place}",
+                "id": f"node{index}",
                 "path": sys.executable,
-                "args": f"-m {__name__} {place} {endpoint} {rate} {size}",
-                "inputs": {"in": f"node{place - 1}/out"} if place else {},
+                "args": f"-m {__name__} {index} {endpoint} {rate} {size}",
+                "inputs": {"in": f"node{index - 1}/out"} if index else {},
                 "outputs": ["out"],
             }
-            for place in range(NODES)
+            for index in range(NODES)
         ]
         Path(folder, "dataflow.yaml").write_text(yaml.safe_dump({"nodes": nodes}))
         dataflow = subprocess.Popen(
@@ -115,18 +115,18 @@ def dora_chain(rate: float, size: int) -> Iterator[Harness]:
             dataflow.kill()
 
 
-def _dora_node(place: int, endpoint: str, rate: float, size: int) -> None:
+def _dora_node(index: int, endpoint: str, rate: float, size: int) -> None:
     from dora import Node
 
     node = Node()
-    if place == 0:
+    if index == 0:
         payload = bytearray(size)
         for _, due in ticks(rate):
             DUE.pack_into(payload, 0, due)
             node.send_output("out", bytes(payload))
             if (event := node.next(timeout=0.001)) and event["type"] == "STOP":
                 return
-    topics = _publisher(endpoint) if place == NODES - 1 else None
+    topics = _publisher(endpoint) if index == NODES - 1 else None
     for event in node:
         if event["type"] == "INPUT" and topics:
             _answer(topics, b"dora", event["value"].to_numpy().tobytes())

@@ -1,13 +1,14 @@
 """Measures `edge run` and `edge replay` as a user starts them."""
 
-from __future__ import annotations
-
 import csv
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL
 
 import numpy as np
 import yaml
@@ -23,12 +24,12 @@ ROWS_A_SECOND = 3000  # in the replayed file, for each second that a measurement
 
 
 def start_and_idle(model: Model, runtime: str, seconds: float) -> dict[str, float]:
-    """From the command to its first answer; then the cost of a pipeline that is sent nothing."""
-    with _CommandRun(model, runtime, {"kind": "simulated"}) as run:
-        _, _, came = next(run.harness.listen("state/"))
-        start = came - run.began
-    with _CommandRun(model, runtime, {"kind": "zmq", "endpoint": free_endpoint()}) as run:
-        pids = run.harness.pids()
+    """Times `edge run` to its first answer, and measures its CPU use when it is sent nothing."""
+    began = time.monotonic()
+    with _edge_run(model, runtime, {"kind": "simulated"}) as harness:
+        start = next(harness.listen("state/"))[2] - began
+    with _edge_run(model, runtime, {"kind": "zmq", "endpoint": free_endpoint()}) as harness:
+        pids = harness.pids()
         used, began = cpu_seconds(pids), time.monotonic()
         time.sleep(seconds)
         idle = (cpu_seconds(pids) - used) / (time.monotonic() - began)
@@ -36,7 +37,7 @@ def start_and_idle(model: Model, runtime: str, seconds: float) -> dict[str, floa
 
 
 def replay_speed(model: Model, runtime: str, rate: float, seconds: float) -> dict[str, float]:
-    """The whole command, start-up included, on one person's joints file."""
+    """Times `edge replay`, start-up included, on one person's joints file."""
     with tempfile.TemporaryDirectory(prefix="edge-bench-") as folder:
         path, rows = Path(folder, "take.csv"), int(ROWS_A_SECOND * seconds * max(rate / 30, 1))
         work = Worker(0).perform(np.arange(0, 60, 1 / rate))[0].reshape(-1, 3 * len(STANDARD))
@@ -53,25 +54,16 @@ def replay_speed(model: Model, runtime: str, rate: float, seconds: float) -> dic
         return {"rate": rate, "minutes": round(rows / rate / 60), "times_real_time": round(speed)}
 
 
-class _CommandRun:
-    def __init__(self, model: Model, runtime: str, source: dict[str, str]) -> None:
-        self._folder, endpoint = tempfile.TemporaryDirectory(prefix="edge-bench-"), free_endpoint()
-        config = Path(self._folder.name, "config.yaml")
+@contextmanager
+def _edge_run(model: Model, runtime: str, source: dict[str, str]) -> Iterator[Harness]:
+    with tempfile.TemporaryDirectory(prefix="edge-bench-") as folder:
+        config, endpoint = Path(folder, "config.yaml"), free_endpoint()
         settings = {"model": str(model.folder.absolute()), "runtime": runtime, "state_dir": "state"}
         sockets = {"sources": [{"name": "bench"} | source], "events": {"endpoint": endpoint}}
         config.write_text(yaml.safe_dump(settings | sockets))
-        self.began = time.monotonic()
-        self._process = subprocess.Popen(
-            [*EDGE, "run", "--config", str(config)],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        self.harness = Harness(self._process.pid, lambda: self._process.poll() is None, endpoint)
-
-    def __enter__(self) -> _CommandRun:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._process.terminate()
-        self._process.wait()
-        self._folder.cleanup()
+        command = [*EDGE, "run", "--config", str(config)]
+        with subprocess.Popen(command, stdout=DEVNULL, stderr=DEVNULL) as process:
+            try:
+                yield Harness(process.pid, lambda: process.poll() is None, endpoint)
+            finally:
+                process.terminate()

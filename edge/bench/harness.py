@@ -20,15 +20,17 @@ from engines.errors import PipelineError
 from nodes.sink.publisher import Events
 from nodes.source import Source
 
+Row = dict[str, Any]  # the figures of one measurement
+
 
 class Harness:
-    """A running pipeline, or a chain of processes in its likeness, under measurement."""
+    """A running pipeline, or a baseline chain of processes, under measurement."""
 
     def __init__(self, pid: int, alive: Callable[[], bool], endpoint: str) -> None:
         self._pid, self._alive, self.endpoint = pid, alive, endpoint
 
     def listen(self, *topics: str) -> Iterator[tuple[bytes, Any, float]]:
-        """Each message's topic and body, and the monotonic time at which it came."""
+        """Yields each message's topic and body, and the monotonic time at which it came."""
         with zmq.Context() as context, context.socket(zmq.SUB) as subscriber:
             subscriber.linger, subscriber.rcvtimeo, subscriber.reconnect_ivl = 0, 1000, 5
             subscriber.rcvhwm = 0
@@ -75,7 +77,7 @@ def free_endpoint() -> str:
 def running(
     sources: Sequence[Source], model: Model, runtime: str = "auto", **keys: Any
 ) -> Iterator[Harness]:
-    """`keys` are the rest of its config."""
+    """Runs a pipeline of these sources. `keys` are the rest of its config."""
     with tempfile.TemporaryDirectory(prefix="edge-bench-") as folder:
         events = Events(endpoint=free_endpoint())
         config = Config(

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -20,13 +20,13 @@ from engines.work.settings import Work
 from nodes.capture.cameras.source import CameraSource
 from nodes.source import Origin, Reading, Source
 
-LOOP = 30  # seconds of work, made before the clock starts and then repeated
+LOOP_S = 30  # of work, made before the clock starts and then repeated
 CAMERA = Intrinsics(640, 480, 460.0, 460.0, 319.5, 239.5)
 MOUNTING = Mounting(1.5, 10)
 
 
 def ticks(rate: float) -> Iterator[tuple[int, float]]:
-    """Each frame's number and due time, when it is due."""
+    """Yields each frame's number and due time, when it is due."""
     for frame in count(math.ceil(time.monotonic() * rate)):
         due = frame / rate
         time.sleep(max(due - time.monotonic(), 0))
@@ -46,13 +46,12 @@ class Crowd(Source):
     people: int
     rate: float
     packing: bool = False
-
-    @property
-    def origin(self) -> Origin:
-        return "simulated"
+    origin: ClassVar[Origin] = "simulated"
 
     def stream(self) -> Iterator[Reading]:
-        work = (Packer if self.packing else Worker)(0).perform(np.arange(0, LOOP, 1 / self.rate))[0]
+        work = (Packer if self.packing else Worker)(0).perform(np.arange(0, LOOP_S, 1 / self.rate))[
+            0
+        ]
         names = tuple(map(str, range(self.people)))
         ahead = np.arange(self.people) * 7  # frames by which each person leads the first
         clock = ticks(self.rate)
@@ -69,14 +68,8 @@ class RenderedCamera(CameraSource):
 
     kind: Literal["rendered"] = "rendered"
     rate: float = 15
-
-    @property
-    def origin(self) -> Origin:
-        return "simulated"
-
-    @property
-    def mounting(self) -> Mounting:
-        return MOUNTING
+    origin: ClassVar[Origin] = "simulated"
+    mounting: ClassVar[Mounting] = MOUNTING
 
     def check(self) -> None:
         self.choice.graphs()
@@ -89,6 +82,7 @@ class RenderedCamera(CameraSource):
 
 
 def rendered(frames: int, rate: float, colour: bool) -> list[Frame]:
+    """Renders a depth camera's frames of a simulated worker."""
     from engines.simulation import render
     from engines.simulation.sensor import DepthNoise
 

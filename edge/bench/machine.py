@@ -26,17 +26,17 @@ def describe_machine(root: Path = Path("/")) -> dict[str, Any]:
         "board": _read(root / "proc/device-tree/model") or None,
         "cpu": next(names, "").partition(": ")[2] or platform.machine(),
         "cores": len(os.sched_getaffinity(0)),
-        "gpu": _ask("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"),
+        "gpu": _output_of("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"),
         "system": platform.platform(),
         "versions": versions,
     }
 
 
 def jetson_state(root: Path = Path("/")) -> dict[str, Any]:
-    """Nothing on any other machine."""
+    """A Jetson's power mode, temperature and power; empty on any other machine."""
     if not (root / "etc/nv_tegra_release").exists():
         return {}
-    heat = [_read(path) for path in root.glob("sys/class/thermal/thermal_zone*/temp")]
+    temperatures = [_read(path) for path in root.glob("sys/class/thermal/thermal_zone*/temp")]
     watts = []
     for label in root.glob("sys/bus/i2c/drivers/ina3221/*/hwmon/hwmon*/in*_label"):
         if _read(label) in INPUT_RAILS:
@@ -45,8 +45,8 @@ def jetson_state(root: Path = Path("/")) -> dict[str, Any]:
             volts, amps = (float(value or "nan") / 1000 for value in millis)
             watts.append(volts * amps)
     return {
-        "power_mode": _ask("nvpmodel", "-q"),
-        "celsius": max((int(value) / 1000 for value in heat if value), default=None),
+        "power_mode": _output_of("nvpmodel", "-q"),
+        "celsius": max((int(value) / 1000 for value in temperatures if value), default=None),
         "watts": round(sum(watts), 2) if watts else None,
     }
 
@@ -57,7 +57,7 @@ def _read(path: Path) -> str:
     return ""
 
 
-def _ask(*command: str) -> str | None:
+def _output_of(*command: str) -> str | None:
     if not shutil.which(command[0]):
         return None
     done = subprocess.run(command, capture_output=True, text=True, check=False)

@@ -9,59 +9,61 @@ from typing import Any
 import numpy as np
 
 from edge.bench.chains import bare_chain, dora_chain, dora_command
-from edge.bench.harness import Harness, cpu_seconds, running
+from edge.bench.harness import Harness, Row, cpu_seconds, running
 from edge.bench.load import Crowd, packing_site
 from edge.bench.machine import jetson_state
 from engines.dest.model import Model
 from engines.errors import PipelineError
 from nodes.source import Source
 
-Row = dict[str, Any]
-
 STAGES = (
     "waking", "capture", "hop 1", "preprocess", "hop 2", "inference", "hop 3", "sink", "publishing",
 )  # fmt: skip
-CROWDS = (1, 16, 64, 200, 600, 1000, 1500, 2000, 4000)
-IN_ONE_SOURCE = 1000
-SETTLES_IN = 1.0  # seconds after the first answer that are not measured
-TURN = 20.0  # seconds, at most, for which one chain is measured before the next
-ANSWERS_WITHIN = 300.0  # seconds, for a first answer
+CROWD_SIZES = (1, 16, 64, 200, 600, 1000, 1500, 2000, 4000)
+MAX_PEOPLE_IN_A_SOURCE = 1000
+WARM_UP_S = 1.0  # after the first answer, which is not measured
+MAX_TURN_S = 20.0  # for which one chain is measured before the next
+FIRST_ANSWER_TIMEOUT_S = 300.0
 
 
 def measure(
     sources: Sequence[Source], model: Model, runtime: str, seconds: float, **keys: Any
 ) -> Row:
-    """One pipeline alone. `keys` are the rest of its config. Any stations hold all sources."""
+    """Measures one pipeline. `keys` are the rest of its config. Any stations hold all sources."""
     with running(sources, model, runtime, **keys) as harness:
-        waits = _waits(harness, [one.name for one in keys.get("stations", sources)], seconds)
-        return _spread(waits) | _account(harness, model, len(waits) / seconds)
+        latencies = _latencies(
+            harness, [one.name for one in keys.get("stations", sources)], seconds
+        )
+        return _percentiles(latencies) | _throughput_and_memory(
+            harness, model, len(latencies) / seconds
+        )
 
 
 def compare(
     sources: Sequence[Source], model: Model, runtime: str, seconds: float, payload: int
 ) -> Row:
-    """A pipeline, and chains that only forward `payload` bytes.
+    """Measures a pipeline, and chains that only forward `payload` bytes.
 
     Each runs alone, or they would keep each other's cores awake. They take turns, so that a slow
     spell of the machine falls on all of them.
     """
     rate, names = getattr(sources[0], "rate", model.card.rate), [s.name for s in sources]
     chains = {"bare": bare_chain} | ({"dora": dora_chain} if dora_command() else {})
-    turns, waits = math.ceil(seconds / TURN), defaultdict[str, list[float]](list)
+    turns, latencies = math.ceil(seconds / MAX_TURN_S), defaultdict[str, list[float]](list)
     for turn in range(turns):
         with running(sources, model, runtime) as harness:
-            waits["edge"] += _waits(harness, names, seconds / turns)
+            latencies["edge"] += _latencies(harness, names, seconds / turns)
             if turn == turns - 1:
-                row = _account(harness, model, len(waits["edge"]) / seconds)
-                row["stages_ms"] = _stages(harness, names[0], min(seconds, 3))
+                row = _throughput_and_memory(harness, model, len(latencies["edge"]) / seconds)
+                row["stages_ms"] = _stage_times(harness, names[0], min(seconds, 3))
         for name, chain in chains.items():
             with chain(rate, payload) as harness:
-                waits[name] += _waits(harness, [name], seconds / turns)
-    baselines = {name: _spread(waits[name]) for name in chains}
-    return {"rate": rate} | _spread(waits["edge"]) | row | {"baselines": baselines}
+                latencies[name] += _latencies(harness, [name], seconds / turns)
+    baselines = {name: _percentiles(latencies[name]) for name in chains}
+    return {"rate": rate} | _percentiles(latencies["edge"]) | row | {"baselines": baselines}
 
 
-def _account(harness: Harness, model: Model, answers_a_second: float) -> Row:
+def _throughput_and_memory(harness: Harness, model: Model, answers_a_second: float) -> Row:
     return jetson_state() | {
         "answers_a_second": round(answers_a_second, 1),
         "dropped": sum(node["dropped"] for node in harness.status()["nodes"].values()),
@@ -70,35 +72,40 @@ def _account(harness: Harness, model: Model, answers_a_second: float) -> Row:
     }
 
 
-def follow(sources: Sequence[Source], model: Model, runtime: str, seconds: float) -> Row:
-    """Cameras' rates and cost. A step is fresh if a frame of its own answered it."""
+def measure_video(sources: Sequence[Source], model: Model, runtime: str, seconds: float) -> Row:
+    """Measures cameras' rates and cost. A step is fresh if a frame of its own answered it."""
     seen: dict[str, set[float]] = {source.name: set() for source in sources}
     with running(sources, model, runtime) as harness:
-        pids, waits = harness.pids(), []
-        _waits(harness, list(seen), SETTLES_IN)
+        pids, latencies = harness.pids(), []
+        _latencies(harness, list(seen), WARM_UP_S)
         start, spent = time.monotonic(), cpu_seconds(pids)
         for topic, message, came in harness.listen("state/", "status"):
             if came > start + seconds:
                 break
             if topic.startswith(b"state"):
                 seen[message["source"]].add(message["seen"])
-                waits.append(came - message["seen"])
+                latencies.append(came - message["seen"])
         cores = (cpu_seconds(pids) - spent) / (time.monotonic() - start)
         slowest = min(seen.values(), key=len)
         fresh = (len(slowest) - 1) / (max(slowest) - min(slowest)) if len(slowest) > 1 else 0
-        row = {"fresh_steps_a_second": round(fresh, 1), "cores": round(cores, 2)} | _spread(waits)
+        row = {"fresh_steps_a_second": round(fresh, 1), "cores": round(cores, 2)} | _percentiles(
+            latencies
+        )
         return row | jetson_state() | {"memory_mb": round(harness.memory())}
 
 
 def sweep(model: Model, runtime: str, seconds: float, work: bool = False) -> Iterator[Row]:
-    """Ever more people at the model's rate, until a frame is dropped or p99 passes a frame time.
+    """Measures ever more people, until a frame is dropped or p99 passes the model's frame time.
 
     With `work`, they are packers, with bins, a procedure, rules and ergonomics. Otherwise
     all of those are off.
     """
     rate, keys = model.card.rate, packing_site() if work else {"ergonomics": {"enabled": False}}
-    for people in CROWDS:
-        parts = [min(people - first, IN_ONE_SOURCE) for first in range(0, people, IN_ONE_SOURCE)]
+    for people in CROWD_SIZES:
+        parts = [
+            min(people - first, MAX_PEOPLE_IN_A_SOURCE)
+            for first in range(0, people, MAX_PEOPLE_IN_A_SOURCE)
+        ]
         crowds = [
             Crowd(name=f"crowd-{n}", people=part, rate=rate, packing=work)
             for n, part in enumerate(parts)
@@ -110,25 +117,25 @@ def sweep(model: Model, runtime: str, seconds: float, work: bool = False) -> Ite
             return
 
 
-def _waits(harness: Harness, names: Sequence[str], seconds: float) -> list[float]:
+def _latencies(harness: Harness, names: Sequence[str], seconds: float) -> list[float]:
     """The latency of each answer in `seconds`, from when all of `names` have begun to answer."""
-    waits: list[float] = []
-    silent, start = set(names), time.monotonic() + ANSWERS_WITHIN
+    latencies: list[float] = []
+    silent, start = set(names), time.monotonic() + FIRST_ANSWER_TIMEOUT_S
     for topic, message, came in harness.listen("state/", "status"):
         if silent:
             silent.discard(topic.decode().partition("/")[2][:-1])
             if came > start:
                 raise PipelineError(f"{', '.join(silent)} gave no answer to measure")
-            start = start if silent else came + SETTLES_IN
+            start = start if silent else came + WARM_UP_S
         elif came > start + seconds:
-            return waits
+            return latencies
         elif topic != b"status" and came > start:
-            waits.append(came - message["seen"])
+            latencies.append(came - message["seen"])
     raise AssertionError
 
 
-def _stages(harness: Harness, source: str, seconds: float) -> dict[str, float]:
-    """Medians, taken apart from the latency so that asking for them adds nothing to it."""
+def _stage_times(harness: Harness, source: str, seconds: float) -> dict[str, float]:
+    """The median time in each stage, measured apart so that it adds nothing to the latency."""
     answered, spans, until = (0.0, 0.0), [], time.monotonic() + seconds
     for topic, message, came in harness.listen(f"state/{source}/", f"timing/{source}/"):
         if topic.startswith(b"state"):
@@ -142,7 +149,7 @@ def _stages(harness: Harness, source: str, seconds: float) -> dict[str, float]:
     return dict(zip(STAGES, (1000 * np.median(spans, axis=0)).round(3).tolist(), strict=True))
 
 
-def _spread(seconds: Sequence[float]) -> Row:
+def _percentiles(seconds: Sequence[float]) -> Row:
     if not seconds:
         raise PipelineError("no answer came while it was measured: give more --seconds")
     p50, p99, most = (1000 * np.percentile(seconds, [50, 99, 100])).round(3).tolist()

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-Row = dict[str, Any]
+from edge.bench.harness import Row
 
 TITLES = {
     "latency": "From when a frame was due until its answer arrived, not counting the model's delay",
@@ -68,7 +67,7 @@ def _crowd_name(row: Row) -> str:
 
 
 def latency_bars(rows: Sequence[Row]) -> dict[str, Row]:
-    """By label. Of two runs of one set-up, that which took turns with the baselines is shown."""
+    """The rows to plot, by label. Of two runs of one set-up, the one with baselines is kept."""
     bars: dict[str, Row] = {}
     for row in (row for row in rows if row["measure"] in ("latency", "camera")):
         pace = f"{row['rate']:g} Hz"

@@ -4,14 +4,15 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from calibration.placement import Placement, Rig, turned
 from calibration.poses import Poses
 from edge.bench import pipelines
-from edge.bench.load import LOOP, ticks
+from edge.bench.harness import Row
+from edge.bench.load import LOOP_S, ticks
 from engines.dest.model import Model
 from engines.fusion.detections import Detections
 from engines.fusion.fusion import Fusion
@@ -21,9 +22,9 @@ from nodes.source import Origin, Reading, Source
 from nodes.station import Station
 
 NAME = "station"
-APART = 5.0  # metres between two people's places of work
-NOISE = 0.01  # metres on each axis
-TIMED = 200  # instants
+SPACING_M = 5.0  # between two people's places of work
+NOISE_M = 0.01  # on each axis
+TIMED_FRAMES = 200
 
 
 def placement(sensor: int) -> Placement:
@@ -34,12 +35,12 @@ def placement(sensor: int) -> Placement:
 def seen_by(sensor: int, poses: Poses) -> Poses:
     """The same people in that sensor's own frame, with noise of its own."""
     place, random = placement(sensor), np.random.default_rng(sensor)
-    xyz = (poses.xyz - place.position) @ place.rotation + random.normal(0, NOISE, poses.xyz.shape)
+    xyz = (poses.xyz - place.position) @ place.rotation + random.normal(0, NOISE_M, poses.xyz.shape)
     return replace(poses, xyz=xyz.astype(np.float32))
 
 
 def station_of(sensors: list[Source], folder: Path) -> Station:
-    """Of sources that give what is `seen_by` their number. Its calibration goes in `folder`."""
+    """A station of sensors that each give what is `seen_by` it, with a calibration in `folder`."""
     names, path = tuple(sensor.name for sensor in sensors), folder / f"{NAME}.json"
     path.write_text(StationFile.of(names, _rig(len(names))).model_dump_json(), "utf-8")
     station = Station(name=NAME, sources=names, calibration=path)
@@ -53,20 +54,19 @@ class SimulatedSensor(Source):
     sensor: int
     people: int
     rate: float
-
-    @property
-    def origin(self) -> Origin:
-        return "simulated"
+    origin: ClassVar[Origin] = "simulated"
 
     def frames(self, seconds: float) -> list[Poses]:
         t, names = np.arange(0, seconds, 1 / self.rate), tuple(map(str, range(self.people)))
-        work = [Worker(n).perform(t)[0] + np.array([APART * n, 0, 0]) for n in range(self.people)]
+        work = [
+            Worker(n).perform(t)[0] + np.array([SPACING_M * n, 0, 0]) for n in range(self.people)
+        ]
         xyz = np.stack(work, axis=1).reshape(-1, *work[0].shape[1:])
         whole = seen_by(self.sensor, Poses(t.repeat(self.people), names * len(t), xyz))
         return [whole[row : row + self.people] for row in range(0, len(whole), self.people)]
 
     def stream(self) -> Iterator[Reading]:
-        frames = self.frames(LOOP)
+        frames = self.frames(LOOP_S)
         frames += frames[-2:0:-1]  # and back again, so that nobody leaps
         for number, due in ticks(self.rate):
             yield replace(frames[number % len(frames)], t=np.full(self.people, due))
@@ -74,8 +74,8 @@ class SimulatedSensor(Source):
 
 def measure(
     sensors: int, people: int, model: Model, runtime: str, seconds: float, scratch: Path
-) -> dict[str, Any]:
-    """The latency through a real pipeline at the model's rate, and Fusion's own time a frame."""
+) -> Row:
+    """Measures the latency through a real pipeline and Fusion's own time for a frame."""
     views = [
         SimulatedSensor(name=f"sensor-{n}", sensor=n, people=people, rate=model.card.rate)
         for n in range(sensors)
@@ -91,7 +91,7 @@ def _rig(sensors: int) -> Rig:
 
 def _fusion_ms(views: list[SimulatedSensor]) -> float:
     fusion, spans = Fusion([view.name for view in views], _rig(len(views)), wait=1.0), []
-    for frames in zip(*(view.frames(TIMED / view.rate) for view in views), strict=True):
+    for frames in zip(*(view.frames(TIMED_FRAMES / view.rate) for view in views), strict=True):
         start = time.perf_counter()
         for sensor, frame in enumerate(frames):
             fusion.push(sensor, Detections.of(frame), frame.t[0])

@@ -17,7 +17,8 @@ from engines.pose.finder import SIZE
 from engines.runtimes import open_runtime
 
 WINDOW = 512  # frames that the baselines compute again for each answer
-PAPER_RATE = 50
+PAPER_RATE = 50  # steps a second
+BLOCK_STEPS = 16  # that are timed together
 PLANES = {"colour": 3, "depth": 1}
 
 
@@ -32,7 +33,7 @@ def median_ms(work: Callable[[], object], seconds: float = 0.5) -> float:
 
 
 def paper_model(folder: Path, temporal: str = "tcn") -> Model:
-    """The paper's size, with random weights. It takes PyTorch to make."""
+    """Makes a model of the paper's size, with random weights. It needs PyTorch."""
     from engines.dest.network import build_network
     from engines.dest.training.export import save_model
 
@@ -44,7 +45,7 @@ def paper_model(folder: Path, temporal: str = "tcn") -> Model:
 
 
 def paper_ddskel_ms(runtime: str, folder: Path) -> dict[str, float]:
-    """One 512 × 512 image through the paper's DDSkel, with random weights."""
+    """Times one 512 × 512 image through the paper's DDSkel, with random weights."""
     import torch
 
     from engines.ddskel.card import graph_in
@@ -65,7 +66,7 @@ def paper_ddskel_ms(runtime: str, folder: Path) -> dict[str, float]:
 
 
 def step_ms(model: Model, runtime: str, people: int) -> float:
-    """One step for all of `people`. The mean of a block, whose first step is the dearest."""
+    """Times one step for all of `people`, as the mean of a block, whose first step costs most."""
     stepper, ages = open_runtime(runtime, model), count()
     stepper.reserve(people)
     shape = people, len(model.card.layout), FEATURES
@@ -74,15 +75,15 @@ def step_ms(model: Model, runtime: str, people: int) -> float:
     parts = [(slots[n : n + most], features[n : n + most]) for n in range(0, people, most)]
 
     def block() -> None:
-        for age in np.arange(16)[:, None].repeat(most, 1) + 16 * next(ages):
+        for age in np.arange(BLOCK_STEPS)[:, None].repeat(most, 1) + BLOCK_STEPS * next(ages):
             for who, values in parts:
                 stepper.step(who, age[: len(who)], values)
 
-    return round(median_ms(block) / 16, 4)
+    return round(median_ms(block) / BLOCK_STEPS, 4)
 
 
 def window_ms(model: Model) -> dict[str, float]:
-    """What an answer costs where the whole window is computed again."""
+    """Times one answer where the whole window is computed again."""
     import torch
 
     from engines.dest.network import load_network
@@ -102,7 +103,7 @@ def window_ms(model: Model) -> dict[str, float]:
 
 
 def image_kernels_ms() -> float:
-    """Filtering, aligning, resizing and normalising one 640 × 480 frame."""
+    """Times filtering, aligning, resizing and normalising one 640 × 480 frame."""
     from engines.ddskel.window import DepthCrop, reframe
     from engines.pose.preprocessing import Preprocessor
 

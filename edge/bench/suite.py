@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.bench import commands, pipelines, station, steps
+from edge.bench.harness import Row
 from edge.bench.load import CAMERA, Crowd, RenderedCamera
 from edge.bench.machine import describe_machine
 from edge.bench.video import LoopedVideo, write_clip
@@ -22,8 +23,6 @@ from nodes.capture.cameras.video.source import VideoSource
 from nodes.source import Source
 
 log = logging.getLogger(__name__)
-
-Row = dict[str, Any]
 
 SENSOR_RATE = 30  # frames a second
 RATES = (10, 50)  # at which the pipeline is set against the baselines
@@ -67,7 +66,7 @@ class Suite:
         yield from self._paper_ddskel(present)
 
     def networks(self, crowds: Sequence[int]) -> Iterator[Row]:
-        """Only the networks, on each runtime: a step for each of `crowds`, and an image."""
+        """Times the networks alone, on each runtime: a step for each of `crowds`, and an image."""
         yield _row("machine", **describe_machine())
         models, present = (yield from self._models()), _runtimes()
         for model, runtime in product(models, present):
@@ -75,7 +74,7 @@ class Suite:
         yield from self._paper_ddskel(present)
 
     def own(self, config: Config, model: Model) -> Iterator[Row]:
-        """The config's model, runtime and finders, with a stand-in for each of its sources."""
+        """Measures the config's model, runtime and finders, with stand-ins for its sources."""
         yield _row("machine", **describe_machine())
         runtime = choose_runtime(config.runtime, model)[0]
         stand_ins = [self._stand_in(source) for source in config.sources]
@@ -89,7 +88,7 @@ class Suite:
         yield from self._commands(model, runtime)
 
     def _models(self) -> Generator[Row, None, list[Model]]:
-        """Returns the bundled model and the paper-size ones, or yields why it has not those."""
+        """Returns the bundled model and the paper-size ones. Yields a row if those are skipped."""
         models = [Model.open("warehouse")]
         if find_spec("torch"):
             models += [steps.paper_model(self.scratch, kind) for kind in ("tcn", "transformer")]
@@ -145,7 +144,7 @@ class Suite:
             return
         if streams := sum(isinstance(source, LoopedVideo) for source in sources):
             log.info("measuring video: %d streams on %s", streams, runtime)
-            found = pipelines.follow(sources, model, runtime, self.seconds)
+            found = pipelines.measure_video(sources, model, runtime, self.seconds)
             yield _row("video", model=model.card.name, streams=streams, runtime=runtime, **found)
         else:
             log.info("measuring a camera: %s on %s", finder, runtime)
@@ -184,7 +183,7 @@ def _row(measure: str, **found: Any) -> Row:
 
 
 def _steps(model: Model, runtime: str, crowds: Sequence[int]) -> Generator[Row, None, bool]:
-    """Returns whether the runtime takes this model."""
+    """Times a step for each crowd. Returns whether the runtime can run this model."""
     try:
         for people in crowds:
             ms = steps.step_ms(model, runtime, people)

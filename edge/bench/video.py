@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
+from typing import ClassVar
 
 import av
 import numpy as np
@@ -19,15 +20,13 @@ from nodes.source import Origin, Reading
 CAMERA = Intrinsics(1280, 720, 1, 1, 639.5, 359.5).with_fov(70)
 MOUNTING = Mounting(2.0, 18)
 RATE, BIT_RATE = 30, 3_000_000
-SECONDS = 1.5  # of work, which then plays backwards
+CLIP_S = 1.5  # of work, which then plays backwards
 
 
 class LoopedVideo(VideoSource):
     """A file without end. Every frame is decoded, as a stream's must be, and none waits."""
 
-    @property
-    def origin(self) -> Origin:
-        return "simulated"
+    origin: ClassVar[Origin] = "simulated"
 
     def expected_frames(self) -> None:
         return None
@@ -42,8 +41,8 @@ class LoopedVideo(VideoSource):
 
 
 def write_clip(path: Path) -> Path:
-    """With a sensor's noise, since a clean picture costs next to nothing to decode."""
-    work = Worker(0).perform(1 + np.arange(0, SECONDS, 1 / RATE))[0]
+    """Writes the video, with a sensor's noise, since a clean picture costs little to decode."""
+    work = Worker(0).perform(1 + np.arange(0, CLIP_S, 1 / RATE))[0]
     work[..., :2] += (0, 3.5) - work[0, 0, :2]
     room = render.room(back=7, clutter=4, clear=work[:, 0, :2])
     pictures = [render.render([joints], room, CAMERA, MOUNTING).colour for joints in work]

@@ -1,1 +1,1 @@
-"""The two ways in which `edge calibrate` finds a mounting, each with its picture."""
+"""What `edge calibrate` finds: a camera's mounting, a station's sensors or a bin's place."""

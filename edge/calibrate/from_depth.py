@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import time
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,16 +23,17 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-FRAMES = 15  # their median removes noise, and people who walk through
-FIRST_WITHIN = 6.0  # seconds
-LITTLE_FLOOR = 0.1  # of the image
+MEDIAN_FRAMES = 15  # their median removes noise, and people who walk through
+FRAME_TIMEOUT_S = 6.0
+MIN_FLOOR_SHARE = 0.1  # of the image, for a good fit
+THUMBNAIL_SIZE = 160, 120
 
 
 def calibrate(
     camera: CameraSource, picture: Path, measured: Mounting | None, tilt: float | None
 ) -> Mounting:
-    """A `measured` mounting is only drawn. A rough `tilt` says which way is down."""
-    image = _still(camera)
+    """Fits the floor, unless the mounting is `measured`, and draws it. `tilt` is a rough hint."""
+    image = _median_depth(camera)
     try:
         mounting = measured or fit_floor(image.depth, image.camera, tilt)
     except NoFloor as error:
@@ -41,7 +41,7 @@ def calibrate(
             f"no floor is in view: {error}. Measure the camera's place and give --height METRES "
             "--tilt DEGREES; if it looks straight down at the floor, --tilt 90 is enough"
         ) from error
-    if not measured and on_floor(image.depth, image.camera, mounting).mean() < LITTLE_FLOOR:
+    if not measured and on_floor(image.depth, image.camera, mounting).mean() < MIN_FLOOR_SHARE:
         log.warning("little floor is in view, so the fit is rough: check the height with a tape")
     with replacing(picture) as draft:
         _draw(image, mounting, draft)
@@ -49,25 +49,22 @@ def calibrate(
     return mounting
 
 
-def _still(camera: CameraSource) -> Thumbnail:
-    """As the pipeline sees it: through the colour lens only if the finder uses colour."""
+def _median_depth(camera: CameraSource) -> Thumbnail:
+    """The median of some frames, aligned to the colour lens only if the finder uses colour."""
     from engines.pose.finder import Thumbnail
     from engines.pose.preprocessing import Preprocessor
 
-    preprocessor, images, why = (
-        Preprocessor((160, 120), Mounting()),
-        [],
-        "the camera sends no images with depth",
-    )
-    deadline = time.monotonic() + FIRST_WITHIN
-    with closing(camera.model_copy(update={"speed": None}).stream()) as readings:
+    preprocessor, images = Preprocessor(THUMBNAIL_SIZE, Mounting()), []
+    why = "the camera sends no images with depth"
+    deadline = time.monotonic() + FRAME_TIMEOUT_S
+    with camera.model_copy(update={"speed": None}).opened() as readings:
         for reading in readings:
             if isinstance(reading, Frame) and reading.depth is not None:
                 images.append(preprocessor.view(reading).small)
-                deadline = time.monotonic() + FIRST_WITHIN
+                deadline = time.monotonic() + FRAME_TIMEOUT_S
             elif isinstance(reading, Quiet) and reading.why not in ("", why):
                 log.warning("%s", why := reading.why)
-            if len(images) == FRAMES or time.monotonic() > deadline:
+            if len(images) == MEDIAN_FRAMES or time.monotonic() > deadline:
                 break
     if not images:
         raise InputError(why)

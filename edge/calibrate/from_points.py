@@ -18,10 +18,10 @@ from nodes.files.camera_calibration import as_stored
 
 log = logging.getLogger(__name__)
 
-FARTHEST = 10_000  # pixels or metres
-DOUBTFUL = 0.05  # the height's standard error, as a share of it
-GRID = 12  # metres that the drawn floor reaches in each direction
-RULER = 100  # pixels between the lines from which points are read off
+MAX_COORDINATE = 10_000  # pixels or metres
+MAX_HEIGHT_ERROR = 0.05  # the height's standard error, as a share of it
+GRID_REACH_M = 12  # of the drawn floor, in each direction
+RULER_SPACING_PX = 100  # between the lines from which points are read off
 
 
 class Points(NamedTuple):
@@ -32,6 +32,7 @@ class Points(NamedTuple):
 
 
 def read(flags: Sequence[str]) -> Points:
+    """Parses the values of `--point`."""
     values = np.empty((len(flags), 2, 2))
     for row, flag in zip(values, flags, strict=True):
         try:
@@ -39,7 +40,7 @@ def read(flags: Sequence[str]) -> Points:
             row[:] = (column, line), (x, y)
         except ValueError:
             row[:] = np.nan
-        if not (abs(row) < FARTHEST).all():
+        if not (abs(row) < MAX_COORDINATE).all():
             raise InputError(f"--point {flag}: give COLUMN,ROW=X,Y, such as 412,630=0,1.5")
     return Points(values[:, 0], values[:, 1])
 
@@ -52,7 +53,10 @@ def calibrate(
     height: float | None,
     fov: float | None,
 ) -> Mounting:
-    """A `measured` mounting is only drawn. With no points either, so is a ruler to read them by."""
+    """Fits the mounting to the points, unless it is `measured`, and draws it in `picture`.
+
+    With neither, it draws a ruler from which to read the points, and raises InputError.
+    """
     image = Image.fromarray(source.still())
     width, rows = image.size
     camera = Intrinsics(width, rows, 1, 1, (width - 1) / 2, (rows - 1) / 2).with_fov(USUAL_FOV)
@@ -90,7 +94,7 @@ def _fit(camera: Intrinsics, points: Points, height: float | None, fov: float | 
         log.info(
             "the point %g,%g has the position %.2f, %.2f; it fits to %.2f m", *own, *place, miss
         )
-    if fit.height_doubt > DOUBTFUL * fit.mounting.height:
+    if fit.height_doubt > MAX_HEIGHT_ERROR * fit.mounting.height:
         log.warning(
             "these points leave the height open by %.1f m: spread them wider, or add --height",
             fit.height_doubt,
@@ -100,7 +104,7 @@ def _fit(camera: Intrinsics, points: Points, height: float | None, fov: float | 
 
 def _with_ruler(image: Image.Image) -> Image.Image:
     pen, font = ImageDraw.Draw(image, "RGBA"), ImageFont.load_default(16)
-    for at in range(RULER, max(image.size), RULER):
+    for at in range(RULER_SPACING_PX, max(image.size), RULER_SPACING_PX):
         for start, end in (((at, 0), (at, image.height)), ((0, at), (image.width, at))):
             pen.line([start, end], (255, 255, 0, 140))
             pen.text(start, str(at), "yellow", font, stroke_width=2, stroke_fill="black")
@@ -108,12 +112,12 @@ def _with_ruler(image: Image.Image) -> Image.Image:
 
 
 def _with_floor(
-    image: Image.Image, camera: Intrinsics, mounting: Mounting, marks: NDArray[np.float64]
+    image: Image.Image, camera: Intrinsics, mounting: Mounting, given: NDArray[np.float64]
 ) -> Image.Image:
-    """A grid of metres with the `position` of its crossings, and the given points in red."""
+    """Draws a grid of metres with the `position` of its crossings, and the given points in red."""
     unit = max(max(image.size) // 640, 1)
     pen, font = ImageDraw.Draw(image), ImageFont.load_default(8 + 4 * unit)
-    along = np.arange(-GRID, GRID + 0.1, 0.25)
+    along = np.arange(-GRID_REACH_M, GRID_REACH_M + 0.1, 0.25)
     points = mounting.to_camera(
         np.stack([*np.meshgrid(along, along), np.zeros(2 * [len(along)])], -1)
     )
@@ -123,8 +127,8 @@ def _with_floor(
         pen.line(line[np.isfinite(line[:, 0])].ravel().tolist(), (25, 220, 65), unit)
     for row, column in np.argwhere(points[::4, ::4, 2] < 3 * mounting.height) * 4:
         pen.text(tuple(pixels[row, column]), f" {along[column]:g}, {along[row]:g}", "white", font)
-    for mark in marks:
-        pen.circle(tuple(mark), 3 * unit, "red")
+    for pixel in given:
+        pen.circle(tuple(pixel), 3 * unit, "red")
     return image
 
 

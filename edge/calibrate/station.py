@@ -28,7 +28,7 @@ from nodes.station import Station
 
 log = logging.getLogger(__name__)
 
-APPEARS_WITHIN = 60.0  # seconds for someone to walk into the view of live sensors
+APPEARANCE_TIMEOUT_S = 60.0  # for someone to walk into the view of live sensors
 
 
 def calibrate(config: Path, name: str, seconds: float, out: Path | None, as_json: bool) -> None:
@@ -72,18 +72,18 @@ def _named(name: str, stations: Sequence[Station], config: Path) -> Station:
     return known[name]
 
 
-class _Log:
+class _SensorLog:
     """What one sensor has seen so far."""
 
     def __init__(self, source: Source) -> None:
         self.source, self._parts = source, list[Detections]()
         self.appeared = math.inf  # when it first saw someone
-        self.transit = math.inf  # the least of arrival minus `t`
+        self.min_lag = math.inf  # the least of arrival minus `t`
 
-    def fill(self, runtime: str, enough: threading.Event) -> None:
+    def fill(self, runtime: str, stop: threading.Event) -> None:
         with closing(read_detections(self.source, runtime, self._note_arrival)) as feed:
             for seen in feed:
-                if enough.is_set():
+                if stop.is_set():
                     return
                 if seen:
                     self._parts.append(seen)
@@ -96,39 +96,39 @@ class _Log:
         return Detections.join(self._parts)
 
     def _note_arrival(self, t: float) -> None:
-        self.transit = min(self.transit, time.monotonic() - t)
+        self.min_lag = min(self.min_lag, time.monotonic() - t)
 
 
-def _record(sensors: Sequence[Source], seconds: float, runtime: str) -> list[_Log]:
-    """Recordings are read whole. Live sensors are read for `seconds` once two see someone."""
+def _record(sensors: Sequence[Source], seconds: float, runtime: str) -> list[_SensorLog]:
+    """Reads recordings whole, and live sensors for `seconds` from when two see someone."""
     recorded = all(sensor.origin == "replay" for sensor in sensors)
     if recorded:
         sensors = [sensor.model_copy(update={"speed": None}) for sensor in sensors]
-    logs, enough = [_Log(sensor.for_model(RATE)) for sensor in sensors], threading.Event()
+    logs, stop = [_SensorLog(sensor.for_model(RATE)) for sensor in sensors], threading.Event()
     for one in logs:
         one.source.check()
     if not recorded:
         log.info("walk about and move your arms for %g s, where the sensors' views meet", seconds)
-    given_up = time.monotonic() + APPEARS_WITHIN
+    deadline = time.monotonic() + APPEARANCE_TIMEOUT_S
     with ThreadPoolExecutor(len(logs)) as threads:
-        jobs = [threads.submit(one.fill, runtime, enough) for one in logs]
+        jobs = [threads.submit(one.fill, runtime, stop) for one in logs]
         try:
             while not all(job.done() for job in jobs):
                 began = sorted(one.appeared for one in logs)[1]
-                over = time.monotonic() > (began + seconds if began < given_up else given_up)
+                over = time.monotonic() > (began + seconds if began < deadline else deadline)
                 if (over and not recorded) or any(job.done() and job.exception() for job in jobs):
                     break
                 time.sleep(0.05)
         finally:
-            enough.set()
+            stop.set()
     for job in jobs:
         job.result()
     return logs
 
 
-def _with_delays(rig: Rig, logs: Sequence[_Log]) -> Rig:
-    """An offset dies with a sensor's clock, but how late its frames arrive stays the same."""
-    lags = [one.transit - place.offset for one, place in zip(logs, rig.placements, strict=True)]
+def _with_delays(rig: Rig, logs: Sequence[_SensorLog]) -> Rig:
+    """Adds how late each live sensor's frames arrive, which outlasts a restart of its clock."""
+    lags = [one.min_lag - place.offset for one, place in zip(logs, rig.placements, strict=True)]
     delays = np.clip(np.subtract(lags, lags[0]), -60, 60).tolist()
     placed = (replace(one, delay=delay) for one, delay in zip(rig.placements, delays, strict=True))
     return replace(rig, placements=tuple(placed))

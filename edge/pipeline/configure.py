@@ -1,18 +1,15 @@
 """From a config and its model to the Setup that the nodes run with."""
 
-from collections.abc import Sequence
-
 from edge.config import Config
 from engines.dest.model import Model
 from engines.stages.setups import Setup
 from engines.work.site import Site
 from nodes.setups import PipelineSetup
-from nodes.source import Source
 from nodes.storage.recordings.format import Header, ModelIdentity
 
 
 def setup_of(config: Config, model: Model, after: PipelineSetup | None = None) -> PipelineSetup:
-    """Raises InputError if a source cannot give the joints that the model needs."""
+    """Makes the setup. Raises InputError if a source cannot give the model's joints."""
     setup = Setup.of(model, Site.of(dict(config)), after)
     for source in (*config.stations, *config.sources):
         source.check_model(model.card)
@@ -29,12 +26,11 @@ def identify(model: Model) -> ModelIdentity:
 
 
 def _header(config: Config, model: Model, setup: int) -> Header:
-    sources: Sequence[Source] = config.sources
     return Header(
         setup=setup,
         model=identify(model),
         sources={name: source.lost_after for name, source in config.emitters.items()},
         undated=[name for name, source in config.emitters.items() if not source.dated],
-        mountings={source.name: source.camera.mounting for source in sources if source.camera},
+        mountings={one.name: one.camera.mounting for one in config.sources if one.camera},
         config=config.model_dump(mode="json"),
     )

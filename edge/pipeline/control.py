@@ -1,4 +1,4 @@
-"""Asking the pipeline that runs on this machine to reload, or to take a mark."""
+"""Asks the pipeline that runs on this machine to reload, or to take a mark."""
 
 import fcntl
 import json
@@ -22,8 +22,8 @@ from nodes.transport.curve import connect
 
 # Files in the state_dir, which is all that a service with a private /tmp shares with its users.
 REQUEST, ANSWER = "reload.request", "reload.answer"
-HEARD_WITHIN = 120.0  # seconds: a pipeline that is starting may be compiling
-COMMITTED_WITHIN = 10.0  # seconds
+REQUEST_TIMEOUT_S = 120.0  # a pipeline that is starting may be compiling
+MARK_TIMEOUT_S = 10.0
 
 
 class NotRunning(InputError):
@@ -37,14 +37,14 @@ class NotRunning(InputError):
 
 
 def request_reload(path: Path) -> list[str]:
-    """Returns once the config is in use, with its changed keys that need a restart."""
+    """Has the pipeline reload this config. Returns the changed keys that need a restart."""
     state_dir, name = load_with_model(path)[0].state_dir, uuid.uuid4().hex
     if not is_locked(state_dir):
         raise NotRunning(state_dir)
     try:
-        with _turn(state_dir):
-            write_note(state_dir / REQUEST, {"id": name, "config": str(path.absolute())})
-            answer = _answer(state_dir, name)
+        with _exclusive_request(state_dir):
+            write_shared_json(state_dir / REQUEST, {"id": name, "config": str(path.absolute())})
+            answer = _await_answer(state_dir, name)
     except OSError as error:
         raise InputError(
             f"state_dir: {error}; make room, or run this as the user who runs the pipeline"
@@ -55,7 +55,7 @@ def request_reload(path: Path) -> list[str]:
 
 
 def send_mark(config: Config, source: str, key: str, value: Any) -> int:
-    """Returns its seq once it is committed. It needs no `marks` section, and no keys."""
+    """Sends a mark, which needs no `marks` section or keys. Returns its seq once committed."""
     if not is_locked(config.state_dir):
         raise NotRunning(config.state_dir)
     endpoints = [inner_endpoint(folder) for folder in socket_folders(config.state_dir)]
@@ -65,7 +65,7 @@ def send_mark(config: Config, source: str, key: str, value: Any) -> int:
         raise InputError("the pipeline has a /tmp of its own: give its config a `marks` section")
     with connect(zmq.REQ, endpoints[0], None) as socket:
         socket.send(msgpack.packb({"source": source, "key": key, "value": value}))
-        if not socket.poll(int(COMMITTED_WITHIN * 1000)):
+        if not socket.poll(int(MARK_TIMEOUT_S * 1000)):
             raise PipelineError("the pipeline has not confirmed the mark; look at `edge top`")
         reply = msgpack.unpackb(socket.recv())
     if "error" in reply:
@@ -73,16 +73,16 @@ def send_mark(config: Config, source: str, key: str, value: Any) -> int:
     return int(reply["seq"])
 
 
-def write_note(path: Path, note: dict[str, Any]) -> None:
-    """For another user to read, since one side may be root."""
+def write_shared_json(path: Path, content: dict[str, Any]) -> None:
+    """Writes a file that another user can read, since one side may be root."""
     with replacing(path) as draft:
-        draft.write_text(json.dumps(note))
+        draft.write_text(json.dumps(content))
         draft.chmod(0o644)
 
 
 @contextmanager
-def _turn(state_dir: Path) -> Iterator[None]:
-    """One request at a time, of which nothing is left afterwards."""
+def _exclusive_request(state_dir: Path) -> Iterator[None]:
+    """Admits one request at a time, and deletes its files afterwards."""
     folder = os.open(state_dir, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
@@ -95,13 +95,13 @@ def _turn(state_dir: Path) -> Iterator[None]:
         os.close(folder)
 
 
-def _answer(state_dir: Path, name: str) -> dict[str, Any]:
+def _await_answer(state_dir: Path, name: str) -> dict[str, Any]:
     began = time.monotonic()
     while is_locked(state_dir):
         with suppress(FileNotFoundError, ValueError):
             if (answer := dict(json.loads((state_dir / ANSWER).read_bytes())))["id"] == name:
                 return answer
-        if time.monotonic() - began > HEARD_WITHIN and (state_dir / REQUEST).exists():
+        if time.monotonic() - began > REQUEST_TIMEOUT_S and (state_dir / REQUEST).exists():
             raise PipelineError("the pipeline does not answer: it may be a replay")
         time.sleep(0.02)
     raise PipelineError("the pipeline stopped before it had taken up the config")

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Protocol
 
@@ -25,7 +26,6 @@ from engines.stages.setups import RecordedModels
 from engines.stages.warm_up import warm_up
 from engines.work.site import Site
 from nodes.capture.node import run_capture
-from nodes.capture.outlet import FLIGHT_ROWS, UNSHARED_ROWS
 from nodes.inference.node import run_inference
 from nodes.preprocess.node import run_preprocess
 from nodes.setups import SharedSetups, read_recorded
@@ -41,7 +41,7 @@ from nodes.transport.node import Node
 
 log = logging.getLogger(__name__)
 
-FEW_FILES = 4  # more keep the nodes busy between them
+MAX_FILES_ALONE = 4  # that each get the larger share; more keep the nodes busy between them
 
 Mains = dict[str, Callable[[Node], None]]  # each node's main function, by its name
 
@@ -67,7 +67,7 @@ def run_pipeline(
     stream: str = ACTIONS,
     models: RecordedModels | None = None,
 ) -> None:
-    """Returns when all sources have ended, or on Ctrl-C or SIGTERM. The consumer gets one `stream`.
+    """Runs until all sources end, or Ctrl-C or SIGTERM. The consumer gets one `stream`.
 
     A pipeline that is not `live` owes a whole result: it fails when any node dies, and a signal
     exits with 128 plus its number. It does not forward, serve metrics, take marks or reload. One
@@ -80,8 +80,9 @@ def run_pipeline(
         for source in (*config.stations, *config.sources):
             source.check()
         first = setup_of(config, model)
-        for section in filter(None, (publish and config.events, config.record, config.marks)):
-            section.check()
+        for section in (config.events if publish else None, config.record, config.marks):
+            if section:
+                section.check()
         services = _services(config) if live else {}
         board = Board([source.name for source in config.sources], list(services))
         with closing(Journal(config.state_dir, config.journal, durable=False)) as journal:
@@ -97,13 +98,15 @@ def run_pipeline(
             mains, board, folder, hang_after=config.hang_after, irreplaceable=vital
         )
         tail = Tail(config.state_dir, board.notices, stream)
-        attendant = _Attendant(supervisor, board, lock, tail, consumer, duration)
+        loop = _MainLoop(
+            supervisor, board, lock, tail, consumer, inf if duration is None else duration
+        )
         if live:
-            chore = stack.enter_context(closing(Reloader(config, setups, board.notices))).attend
+            side_job = stack.enter_context(closing(Reloader(config, setups, board.notices))).poll
         else:
             bar = ReplayProgress(board, config.sources, model.card.rate)
-            chore = stack.enter_context(closing(bar)).show
-        attendant.run(chore, owes_result=not live)
+            side_job = stack.enter_context(closing(bar)).show
+        loop.run(side_job, owes_result=not live)
 
 
 def _nodes(config: Config, setups: SharedSetups, *, live: bool, publish: bool) -> Mains:
@@ -129,17 +132,15 @@ def _nodes(config: Config, setups: SharedSetups, *, live: bool, publish: bool) -
         "preprocess": lambda node: run_preprocess(node, specs, setups, record_images),
     }
     for source in config.sources:
-        share = _share(source, config)
-        mains[f"capture/{source.name}"] = partial(
-            run_capture, source=source, card=card, share=share
-        )
+        capture = partial(run_capture, source=source, card=card, alone=_is_alone(source, config))
+        mains[f"capture/{source.name}"] = capture
     return mains
 
 
 def replay_config(
     sources: Sequence[Source], runtime: str, state_dir: Path, site: Site | None = None
 ) -> Config:
-    """Nothing may be pruned before it is shown, and a busy desktop is no hang."""
+    """A config for a replay: its journal prunes nothing, and a busy desktop counts as no hang."""
     return Config(
         sources=tuple(sources),
         runtime=runtime,
@@ -150,11 +151,11 @@ def replay_config(
     )
 
 
-def _share(source: Source, config: Config) -> int:
-    """The rows that it may have under way. More keep every node busy, and others waiting."""
+def _is_alone(source: Source, config: Config) -> bool:
+    """Whether the source shares the pipeline with a few files at most."""
     others = [other for other in config.sources if other is not source]
-    alone = len(others) < FEW_FILES and all(other.origin == "replay" for other in others)
-    return UNSHARED_ROWS if alone and not config.stations else FLIGHT_ROWS
+    only_files = all(other.origin == "replay" for other in others)
+    return only_files and len(others) < MAX_FILES_ALONE and not config.stations
 
 
 def _services(config: Config) -> Mains:
@@ -171,8 +172,8 @@ def _services(config: Config) -> Mains:
     return services
 
 
-class _Attendant:
-    """What the supervisor's process does between its looks at the nodes.
+class _MainLoop:
+    """Runs the supervisor, and meanwhile keeps the lock, times the run and shows the events.
 
     Events reach the consumer from the journal, so that one that stalls holds nothing up.
     """
@@ -184,35 +185,34 @@ class _Attendant:
         lock: StateLock,
         tail: Tail,
         consumer: Consumer | None,
-        duration: float | None,
+        duration: float,
     ) -> None:
         self._supervisor, self._board, self._lock = supervisor, board, lock
         self._tail, self._consumer, self._duration = tail, consumer, duration
         self._waiting: list[EventMessage] = []
         self._began: float | None = None
 
-    def run(self, chore: Callable[[], None], *, owes_result: bool) -> None:
-        """Runs the supervisor to its end, with the `chore` between its looks at the nodes."""
+    def run(self, side_job: Callable[[], None], *, owes_result: bool) -> None:
+        """Runs the supervisor to its end, with the `side_job` at each of its ticks."""
         try:
-            self._supervisor.run(partial(self._attend, chore))
+            self._supervisor.run(partial(self._tick, side_job))
         finally:
             while self._show(wait=True):
                 pass
             if self._supervisor.stopped_by and owes_result:
                 sys.exit(128 + self._supervisor.stopped_by)
 
-    def _attend(self, chore: Callable[[], None]) -> bool:
-        chore()
+    def _tick(self, side_job: Callable[[], None]) -> bool:
+        side_job()
         self._lock.renew()
         if self._began is None and all(self._board.nodes[name].up for name in CORE):
             self._began = time.monotonic()
-        if self._began and self._duration is not None:  # noqa: SIM102
-            if time.monotonic() - self._began >= self._duration:
-                self._supervisor.stop()
+        if self._began and time.monotonic() - self._began >= self._duration:
+            self._supervisor.stop()
         return self._show(wait=False)
 
     def _show(self, wait: bool) -> bool:
-        """Returns whether there is more to show at once."""
+        """Offers the consumer the next events. Returns whether there are more at once."""
         if not self._consumer:
             return False
         try:

@@ -8,7 +8,7 @@ from engines.progress import progress_bars
 from nodes.source import Source
 from nodes.transport.board import Board
 
-REFRESH_EVERY = 0.2  # seconds
+REFRESH_INTERVAL_S = 0.2
 
 
 class ReplayProgress:
@@ -25,9 +25,9 @@ class ReplayProgress:
         self._due = 0.0
 
     def show(self) -> None:
-        """Call it only once the nodes are forked, or they would inherit the bar."""
+        """Draws the bar. Call it only once the nodes are forked, or they would inherit the bar."""
         if self._bars and time.monotonic() >= self._due:
-            self._due = time.monotonic() + REFRESH_EVERY
+            self._due = time.monotonic() + REFRESH_INTERVAL_S
             done = (n if vitals.ended else min(vitals.frames, n) for vitals, n in self._parts)
             self._bars.start()
             self._bars.update(self._task, completed=sum(done), refresh=True)

@@ -12,8 +12,8 @@ from typing import Any
 from calibration.poses import STANDARD
 from edge.config import Config, load_with_model
 from edge.pipeline.configure import setup_of
-from edge.pipeline.control import ANSWER, REQUEST, write_note
-from edge.pipeline.supervisor import die_with_parent
+from edge.pipeline.control import ANSWER, REQUEST, write_shared_json
+from edge.pipeline.supervisor import MAX_FAULT_BYTES, die_with_parent
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.stages.inference.scorers import open_scorer
@@ -34,8 +34,8 @@ class Reloader:
         self._request, self._answer = config.state_dir / REQUEST, config.state_dir / ANSWER
         self._job: Generator[None, None, None] | None = None
 
-    def attend(self) -> None:
-        """Never waits, so that the nodes are watched meanwhile."""
+    def poll(self) -> None:
+        """Takes any request one step further. It never waits, so the nodes stay watched."""
         if not self._job:
             with suppress(OSError):
                 request = self._request.read_bytes()
@@ -54,27 +54,27 @@ class Reloader:
             asked = json.loads(request)
             answer["id"] = asked["id"]
             config, model = load_with_model(Path(asked["config"]), running=self._config)
-            answer["needs_restart"] = changed = _differences(self._config, config)
+            answer["needs_restart"] = changed = _keys_needing_restart(self._config, config)
             config = self._config.model_copy(update={key: getattr(config, key) for key in RELOADED})
             setup = setup_of(config, model, after=self._setups.current)
             if setup.model_number == setup.number:
-                self._check(model)
-                yield from _try(model, config.runtime)
+                self._check_fits_captures(model)
+                yield from _try_in_subprocess(model, config.runtime)
             yield from self._publish(setup)
             log.info("reloaded%s", f", but for {', '.join(changed)}" if changed else "")
         except Exception as error:  # whatever it is, the old config runs on
             answer["error"] = str(error)
             log.error("a reload is refused: %s", error)
         with suppress(OSError):
-            write_note(self._answer, answer)
+            write_shared_json(self._answer, answer)
 
     def _publish(self, setup: PipelineSetup) -> Iterator[None]:
         self._setups.publish(setup)
         while self._notices.reloaded < setup.number:
             yield
 
-    def _check(self, model: Model) -> None:
-        """The capture nodes keep what they were told of the first model."""
+    def _check_fits_captures(self, model: Model) -> None:
+        """Refuses a model that needs more joints or frames than the captures were set up for."""
         first, card = self._setups[0].card, model.card
         if more := [joint for joint in card.joints if joint not in (*STANDARD, *first.joints)]:
             raise InputError(f"model: {card.name} also needs {', '.join(more)}: restart with it")
@@ -85,13 +85,13 @@ class Reloader:
                 )
 
 
-def _differences(running: Config, new: Config) -> list[str]:
+def _keys_needing_restart(running: Config, new: Config) -> list[str]:
     before, after = (one.model_dump(mode="json", exclude={*RELOADED}) for one in (running, new))
     return [key for key in before if before[key] != after[key]]
 
 
-def _try(model: Model, runtime: str) -> Iterator[None]:
-    """In a process of its own, which also builds any engine while the pipeline goes on."""
+def _try_in_subprocess(model: Model, runtime: str) -> Iterator[None]:
+    """Opens the model, and builds any engine, while the pipeline goes on. Yields until done."""
     context = multiprocessing.get_context("fork")
     faults, sender = context.Pipe(duplex=False)
 
@@ -100,7 +100,7 @@ def _try(model: Model, runtime: str) -> Iterator[None]:
             try:
                 open_scorer(model, runtime)
             except Exception as error:
-                sender.send_bytes(str(error).encode(errors="replace")[:4000])
+                sender.send_bytes(str(error).encode(errors="replace")[:MAX_FAULT_BYTES])
 
     process = context.Process(target=trial, args=(os.getpid(),))
     with faults, sender:

@@ -1,4 +1,4 @@
-"""One pipeline's hold on its state_dir."""
+"""A pipeline's lock on its state_dir, and the folder for its sockets."""
 
 import fcntl
 import hashlib
@@ -16,6 +16,8 @@ from engines.errors import InputError
 from nodes.storage.journal import FILE
 
 LOCK = "lock"
+LOCK_TIMEOUT_S = 1.0  # nodes outlive a killed supervisor by a moment
+MAX_PARENT_BYTES = 70  # a socket's whole path holds 107
 
 
 class StateLock:
@@ -30,7 +32,7 @@ class StateLock:
             raise InputError(f"state_dir: {error}; choose a folder that can be written") from error
 
     def renew(self) -> None:
-        """Takes it again where the folder has been deleted and the journal has come back."""
+        """Takes the lock again where the folder has been deleted and the journal has come back."""
         path = self._state_dir / LOCK
         with suppress(OSError):
             held = path.exists() and os.path.samestat(path.stat(), os.fstat(self._file.fileno()))
@@ -43,7 +45,7 @@ class StateLock:
 
     def _take(self) -> BinaryIO:
         file = open(self._state_dir / LOCK, "a+b", buffering=0, opener=private_opener)  # noqa: SIM115
-        deadline = time.monotonic() + 1  # nodes outlive a killed supervisor by a moment
+        deadline = time.monotonic() + LOCK_TIMEOUT_S
         while time.monotonic() < deadline:
             with suppress(BlockingIOError):
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -81,7 +83,7 @@ def socket_folder(state_dir: Path) -> Iterator[Path]:
 
 
 def socket_folders(state_dir: Path) -> list[Path]:
-    """This user's: that of the running pipeline, or what a killed one left."""
+    """This user's socket folders: the running pipeline's, or those that killed ones left."""
     parent, prefix = _socket_place(state_dir)
     return [f for f in parent.glob(f"{prefix}*") if os.getuid() in (0, _owner(f))]
 
@@ -95,6 +97,6 @@ def _owner(path: Path) -> int | None:
 def _socket_place(state_dir: Path) -> tuple[Path, str]:
     """The folders' parent, and the start of their names, which is the journal's own."""
     parent = Path(tempfile.gettempdir())
-    if len(os.fsencode(parent)) > 70:  # a socket's path holds 107 bytes
+    if len(os.fsencode(parent)) > MAX_PARENT_BYTES:
         parent = Path("/tmp")
     return parent, f"edge-{hashlib.sha256(os.fsencode(state_dir.resolve())).hexdigest()[:8]}-"

@@ -24,11 +24,12 @@ from nodes.transport.node import Node
 
 log = logging.getLogger(__name__)
 
-WATCH_EVERY = 0.05  # seconds
-STARTS_WITHIN = 120.0  # seconds, unless the node asks for more
-STOPS_WITHIN = 5.0  # seconds for sources to end, and as many again for nodes to exit
-FIRST_BACK_OFF, LONGEST_BACK_OFF = 0.05, 10.0  # seconds; it doubles from one death to the next
-STEADY_AFTER = 10.0  # seconds of life that clear a node's back-off
+WATCH_INTERVAL_S = 0.05
+MAX_START_S = 120.0  # unless the node asks for more
+MAX_STOP_S = 5.0  # for sources to end, and as long again for nodes to exit
+MIN_BACK_OFF_S, MAX_BACK_OFF_S = 0.05, 10.0  # it doubles from one death to the next
+RESET_BACK_OFF_AFTER_S = 10.0  # of a node's life
+MAX_FAULT_BYTES = 4000  # of a message that another process passes on
 PR_SET_PDEATHSIG = 1
 
 
@@ -40,8 +41,8 @@ class Child:
     main: Callable[[Node], None]
     vitals: Vitals
     process: BaseProcess | None = None
-    due: float = 0.0  # when it was, or is to be, started
-    back_off: float = FIRST_BACK_OFF
+    start_at: float = 0.0  # when it was, or is to be, started
+    back_off: float = MIN_BACK_OFF_S
     was_up: bool = False
     reported: bytes = b""
 
@@ -69,10 +70,10 @@ class Supervisor:
 
     def stop(self) -> None:
         self._notices.stopping = True
-        self._stop_by = min(self._stop_by, time.monotonic() + STOPS_WITHIN)
+        self._stop_by = min(self._stop_by, time.monotonic() + MAX_STOP_S)
 
-    def run(self, attend: Callable[[], bool]) -> None:
-        """Until all sources have ended. `attend` returns whether it has more to do at once."""
+    def run(self, on_tick: Callable[[], bool]) -> None:
+        """Runs until all sources end. `on_tick` returns whether it has more to do at once."""
         stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         usual = {n: signal.getsignal(n) for n in stops}
         for number in stops:
@@ -80,12 +81,12 @@ class Supervisor:
                 signal.signal(number, self._on_signal)
         systemd = Notifier()
         try:
-            while not self._over():
+            while not self._is_done():
                 for child in self._children:
                     self._watch(child, self._now())
-                systemd.attend(self._awaited())
+                systemd.notify(self._not_started())
                 alive = [child.process.sentinel for child in self._children if child.process]
-                wait(alive, 0 if attend() else WATCH_EVERY)
+                wait(alive, 0 if on_tick() else WATCH_INTERVAL_S)
         finally:
             systemd.stop()
             self._finish()
@@ -98,13 +99,13 @@ class Supervisor:
         self.stopped_by = number
         self.stop()
 
-    def _over(self) -> bool:
-        unborn = any(child.name in CORE and not child.was_up for child in self._children)
-        if time.monotonic() > self._stop_by or (self._notices.stopping and unborn):
+    def _is_done(self) -> bool:
+        starting = any(child.name in CORE and not child.was_up for child in self._children)
+        if time.monotonic() > self._stop_by or (self._notices.stopping and starting):
             return True
         return all(capture.ended for capture in self._board.captures.values())
 
-    def _awaited(self) -> list[str]:
+    def _not_started(self) -> list[str]:
         """The nodes that have yet to start. A source that fails holds up no other."""
         return [
             child.name
@@ -113,20 +114,21 @@ class Supervisor:
         ]
 
     def _now(self) -> float:
+        """The monotonic time. It also notes when the supervisor itself was suspended."""
         now = time.monotonic()
-        if now - self._watched > self._hang_after / 2:  # we stood still too, as after Ctrl-Z
+        if now - self._watched > self._hang_after / 2:  # as after Ctrl-Z
             self._awake_since = now
         self._watched = now
         return now
 
     def _watch(self, child: Child, now: float) -> None:
         child.was_up |= child.vitals.up
-        self._report(child)
+        self._report_fault(child)
         if child.process is None:
-            if now >= child.due:
+            if now >= child.start_at:
                 self._start(child)
         elif child.process.exitcode is not None:
-            self._bury(child, child.process.exitcode, now)
+            self._handle_exit(child, child.process.exitcode, now)
         elif (silent := now - max(child.vitals.beat, self._awake_since)) > self._hang_after:  # noqa: SIM102
             if silent > child.vitals.allowance or _is_stopped(child.process):
                 log.error("%s has hung for %.1f s; killing it", child.name, silent)
@@ -135,14 +137,14 @@ class Supervisor:
 
     def _start(self, child: Child) -> None:
         vitals = child.vitals
-        vitals.beat, vitals.allowance = time.monotonic(), STARTS_WITHIN
+        vitals.beat, vitals.allowance = time.monotonic(), MAX_START_S
         child.process = multiprocessing.get_context("fork").Process(
-            target=self._become, args=(child, os.getpid()), name=child.name
+            target=self._run_child, args=(child, os.getpid()), name=child.name
         )
         child.process.start()
-        child.due, vitals.pid = vitals.beat, child.process.pid
+        child.start_at, vitals.pid = vitals.beat, child.process.pid
 
-    def _become(self, child: Child, supervisor: int) -> None:
+    def _run_child(self, child: Child, supervisor: int) -> None:
         # Ctrl-C and systemd signal every process, but only the supervisor knows the order to stop.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.SIG_IGN)
@@ -152,56 +154,59 @@ class Supervisor:
         try:
             child.main(Node(child.name, self._board, self._folder))
         except InputError as error:
-            child.vitals.fault = str(error).encode(errors="replace")[:4000]
+            child.vitals.fault = str(error).encode(errors="replace")[:MAX_FAULT_BYTES]
             sys.exit(2)
         except Exception:
             log.exception("this node has failed")
             sys.exit(1)
 
-    def _report(self, child: Child) -> None:
-        """Bad input ends one source while others go on, and is then the command's last word."""
+    def _report_fault(self, child: Child) -> None:
+        """Logs a node's bad input. Other sources go on, and the command fails at the end."""
         fault = child.vitals.fault
         if fault != child.reported and (child.vitals.ended or not child.process):
             child.reported, message = fault, fault.decode(errors="replace")
             if child.name not in CORE or not child.was_up:
                 self._failure = self._failure or InputError(message)
-            if not self._over():
+            if not self._is_done():
                 log.error("%s: %s", child.name, message)
 
-    def _bury(self, child: Child, status: int, now: float) -> None:
+    def _handle_exit(self, child: Child, status: int, now: float) -> None:
         child.process, child.vitals.up = None, False
         how = f"signal {-status}" if status < 0 else f"status {status}"
-        stillborn = child.name in CORE and not child.was_up and status > 0
-        if stillborn or (child.name in self._irreplaceable and not child.vitals.ended):
+        failed_to_start = child.name in CORE and not child.was_up and status > 0
+        if failed_to_start or (child.name in self._irreplaceable and not child.vitals.ended):
             if child.name in CORE:
                 self._stop_by = now
-            self._report(child)
-            hole = "before it was up" if stillborn else "and the result would have a hole"
+            self._report_fault(child)
+            hole = "before it was up" if failed_to_start else "and the result would have a hole"
             self._failure = self._failure or PipelineError(f"{child.name} died ({how}) {hole}")
             child.vitals.abandoned = True
         if child.name in CORE:
             self._notices.generation += 1
-        if now - child.due > STEADY_AFTER:
-            child.back_off = FIRST_BACK_OFF
+        if now - child.start_at > RESET_BACK_OFF_AFTER_S:
+            child.back_off = MIN_BACK_OFF_S
         if now < self._stop_by:
             log.error("%s died (%s); restarting it in %.2f s", child.name, how, child.back_off)
         child.vitals.restarts += 1
-        child.due, child.back_off = now + child.back_off, min(2 * child.back_off, LONGEST_BACK_OFF)
+        child.start_at, child.back_off = (
+            now + child.back_off,
+            min(2 * child.back_off, MAX_BACK_OFF_S),
+        )
 
     def _finish(self) -> None:
         self._notices.finished = True
-        deadline = time.monotonic() + STOPS_WITHIN
+        deadline = time.monotonic() + MAX_STOP_S
         for child in self._children:
             if child.process:
-                patient = child.name == "sink" or (
+                may_wait = child.name == "sink" or (
                     child.vitals.up and not _is_stopped(child.process)
                 )
-                child.process.join(max(deadline - time.monotonic(), 0) if patient else 0)
+                child.process.join(max(deadline - time.monotonic(), 0) if may_wait else 0)
                 if child.name == "sink" and child.process.exitcode != 0:
                     self._failure = self._failure or PipelineError("the sink did not end cleanly")
                 child.process.kill()
                 child.process.join()
-            self._report(child)
+            self._report_fault(child)
 
 
 def die_with_parent(parent: int) -> bool:

@@ -8,19 +8,19 @@ from contextlib import suppress
 
 
 class Notifier:
-    """It does nothing unless systemd has named a socket."""
+    """Notifies systemd, if that has named a socket."""
 
     def __init__(self) -> None:
         address = os.environ.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address
-        self._every = min(int(os.environ.get("WATCHDOG_USEC") or 10**7) / 4e6, 2.5)  # seconds
+        self._interval = min(int(os.environ.get("WATCHDOG_USEC") or 10**7) / 4e6, 2.5)  # seconds
         self._due, self._ready = 0.0, False
 
-    def attend(self, awaited: Sequence[str]) -> None:
-        """For each turn of the supervisor's loop, with the nodes that have yet to start."""
+    def notify(self, awaited: Sequence[str]) -> None:
+        """Sends any message that is due. `awaited` are the nodes that have yet to start."""
         if not self._address or (time.monotonic() < self._due and (self._ready or awaited)):
             return
-        self._due = time.monotonic() + self._every
+        self._due = time.monotonic() + self._interval
         if awaited:
             self._send(f"STATUS=Starting {', '.join(awaited[:5])}")
         elif self._ready:

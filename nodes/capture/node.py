@@ -10,7 +10,7 @@ from engines.dest.card import Card
 from engines.errors import InputError
 from engines.pose.frame import Frame
 from engines.stages.packet import SILENCE, STOP
-from nodes.capture.outlet import FLIGHT_ROWS, Outlet
+from nodes.capture.outlet import FLIGHT_ROWS, MAX_ROWS_IN_FLIGHT_ALONE, Outlet
 from nodes.capture.remote.link import Losses
 from nodes.capture.tracker_monitor import TrackerMonitor
 from nodes.packets import Packetizer
@@ -19,15 +19,18 @@ from nodes.transport.node import TICK, Node
 
 log = logging.getLogger(__name__)
 
-COMPLAIN_EVERY = 5.0  # seconds between two lines about malformed input
-BURST = 0.02  # seconds that a live source waits for room before it reads on
-IMAGE_BURST = 0.002  # the same for a camera, whose driver would meanwhile drop frames uncounted
+WARNING_INTERVAL_S = 5.0  # between two lines about malformed input
+MAX_WAIT_S = 0.02  # that a live source waits for room before it reads on
+MAX_IMAGE_WAIT_S = 0.002  # the same for a camera, whose driver would drop frames uncounted
+MAX_FAULT_BYTES, MAX_TROUBLE_BYTES = 4000, 500  # that fit on the board
 
 
-def run_capture(
-    node: Node, source: Source, card: Card | None = None, share: int = FLIGHT_ROWS
-) -> None:
-    """Only the pipeline's own host has a `card`, and judges what the source gives."""
+def run_capture(node: Node, source: Source, card: Card | None = None, alone: bool = False) -> None:
+    """Runs the node. A remote one has no `card`, and leaves the checks to the pipeline's host.
+
+    A source that is `alone` can keep no live one waiting, and so may have more rows in flight.
+    """
+    share = MAX_ROWS_IN_FLIGHT_ALONE if alone else FLIGHT_ROWS
     Capture(node, source.for_model(card.rate) if card else source, card, share).run()
 
 
@@ -40,13 +43,13 @@ class Capture:
         self._live = source.origin != "replay"
         # A recording has made its own batches, each with the time at which it was captured.
         self._outlet = Outlet(node, source.name, share, joins=self._live or not source.dated)
-        self._heard = time.monotonic()
+        self._last_frame_at = time.monotonic()
         self._silence: str | None = None  # the reason given, while the source is silent
-        self._complained = -math.inf
+        self._warned_at = -math.inf
         self._monitor = (
             TrackerMonitor(source.lost_after) if card and source.origin == "live" else None
         )
-        self._refused, self._refusal = -math.inf, ""  # the last malformed input: when, and why
+        self._refused_at, self._refusal = -math.inf, ""  # the last malformed input: when, and why
         self._troubles: dict[str, float] = {}  # when each reason to be degraded was last given
         # The sink looks once a second and logs them, but a file may be over sooner than that.
         self._logs_troubles = not (card and self._live)
@@ -59,7 +62,7 @@ class Capture:
             if not (vitals.abandoned or vitals.ended or self._notices.stopping):
                 self._read()
         except InputError as error:
-            vitals.fault = str(error).encode(errors="replace")[:4000]
+            vitals.fault = str(error).encode(errors="replace")[:MAX_FAULT_BYTES]
         self._node.come_up()
         outlet.put(self._packetizer.signal(STOP))
         self._wait(lambda: outlet.settled)
@@ -75,8 +78,8 @@ class Capture:
                 self._take(reading)
                 outlet.pump()
                 if outlet.waiting:
-                    burst = IMAGE_BURST if isinstance(reading, Frame) else BURST
-                    until = time.monotonic() + burst if self._live else math.inf
+                    limit = MAX_IMAGE_WAIT_S if isinstance(reading, Frame) else MAX_WAIT_S
+                    until = time.monotonic() + limit if self._live else math.inf
                     self._wait(lambda: not outlet.waiting or time.monotonic() > until)  # noqa: B023
                     if self._live:
                         outlet.shed()
@@ -88,36 +91,38 @@ class Capture:
         if isinstance(reading, Poses | Frame):
             if self._silence is not None:
                 log.info("the signal is back")
-            self._heard, self._silence = time.monotonic(), None
+            self._last_frame_at, self._silence = time.monotonic(), None
         if self._monitor and isinstance(reading, Poses):
-            reading, faults = self._monitor.check(reading, self._heard)
+            reading, faults = self._monitor.check(reading, self._last_frame_at)
             for fault in faults:
-                (self._complain if isinstance(fault, Malformed) else self._degrade)(fault.why)
+                (self._note_malformed if isinstance(fault, Malformed) else self._degrade)(fault.why)
         if isinstance(reading, Poses | Frame | Cue):
             for packet in self._packetizer.packets(reading):
                 self._outlet.put(packet)
         else:
             if isinstance(reading, Malformed):
-                self._complain(reading.why)
+                self._note_malformed(reading.why)
             elif isinstance(reading, Degraded):
                 self._degrade(reading.why)
             elif isinstance(reading, Losses):
                 self._node.vitals.dropped += reading.dropped
                 self._node.vitals.malformed += reading.malformed
-            if self._live and time.monotonic() - self._heard > self._source.lost_after:
+            if self._live and time.monotonic() - self._last_frame_at > self._source.lost_after:
                 self._fall_silent(self._why_silent(reading))
 
-    def _complain(self, why: str) -> None:
+    def _note_malformed(self, why: str) -> None:
         self._node.vitals.malformed += 1
-        self._refused = time.monotonic()
-        if self._refused - self._complained > COMPLAIN_EVERY:
-            self._complained, self._refusal = self._refused, why
+        self._refused_at = time.monotonic()
+        if self._refused_at - self._warned_at > WARNING_INTERVAL_S:
+            self._warned_at, self._refusal = self._refused_at, why
             log.warning("malformed input (%d so far): %s", self._node.vitals.malformed, why)
         self._show_trouble(f"some input is refused: {why}")
 
     def _degrade(self, why: str) -> None:
         now = time.monotonic()
-        self._troubles = {w: at for w, at in self._troubles.items() if now - at < COMPLAIN_EVERY}
+        self._troubles = {
+            w: at for w, at in self._troubles.items() if now - at < WARNING_INTERVAL_S
+        }
         if self._logs_troubles and why not in self._troubles:
             log.warning("degraded: %s", why)
         self._troubles[why] = now
@@ -125,10 +130,16 @@ class Capture:
 
     def _show_trouble(self, why: str) -> None:
         vitals = self._node.vitals
-        vitals.trouble, vitals.troubled = why.encode(errors="replace")[:500], time.monotonic()
+        vitals.trouble, vitals.troubled = (
+            why.encode(errors="replace")[:MAX_TROUBLE_BYTES],
+            time.monotonic(),
+        )
 
     def _why_silent(self, reading: Reading) -> str:
-        if self._refused > self._heard and time.monotonic() - self._refused < COMPLAIN_EVERY:
+        if (
+            self._refused_at > self._last_frame_at
+            and time.monotonic() - self._refused_at < WARNING_INTERVAL_S
+        ):
             return f"all that is sent is refused: {self._refusal}"
         return reading.why if isinstance(reading, Quiet) else self._silence or ""
 

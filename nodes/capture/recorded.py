@@ -1,4 +1,4 @@
-"""A source of a recording, which gives again just what its capture node once gave."""
+"""Plays one source of a recording: the frames that it gave, and the notes among them."""
 
 import json
 import logging
@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -14,7 +14,7 @@ from calibration.poses import Poses
 from calibration.skeleton import SHOULDERS
 from engines.stages.packet import DIED, MARK, RELOAD, RESTART, RESUME, TAKE, WAIT
 from engines.stages.sink.resumption import Resumption
-from nodes.packets import PACKET_ROWS
+from nodes.packets import MAX_BATCH_SKEW_S, PACKET_ROWS
 from nodes.source import Cue, Origin, Quiet, Reading, Source, paced
 from nodes.storage.recordings.format import (
     COMMIT,
@@ -35,8 +35,9 @@ from nodes.storage.recordings.series import in_order, runs_of
 log = logging.getLogger(__name__)
 
 LEFT, RIGHT = SHOULDERS
+MAX_SKIPPED_ENTRIES = 1000  # of other sources, between two signs of life
 
-Run = Mapping[Path, Header]
+Run = Mapping[Path, Header]  # the files that one sink wrote
 
 
 class RecordedSource(Source):
@@ -51,10 +52,7 @@ class RecordedSource(Source):
     # Whether to lose what was lost when a sink died. That makes sense only where everything is
     # replayed, and with the models that ran live.
     repeats_deaths: bool = False
-
-    @property
-    def origin(self) -> Origin:
-        return "replay"
+    origin: ClassVar[Origin] = "replay"
 
     @property
     def dated(self) -> bool:
@@ -71,7 +69,7 @@ class RecordedSource(Source):
         yield from readings if self.speed is None else paced(readings, self.speed)
 
     def _play(self, run: Run) -> Iterator[Reading]:
-        """What one sink recorded, and then its end."""
+        """Plays what one sink recorded, and then repeats that sink's death if it died."""
         successor = self.successors.get(list(run)[-1]) if self.repeats_deaths else None
         resumed = successor and read_resumption(successor, self.name)
         inputs = _committed(self._inputs(run), resumed) if resumed else self._inputs(run)
@@ -81,7 +79,7 @@ class RecordedSource(Source):
             yield Cue(0.0, RESTART)  # for the other nodes, even if no run of this source follows
 
     def _inputs(self, run: Run) -> Iterator[Input | Cue]:
-        """Those of every source, and this one's cues for the start of each file."""
+        """Yields every source's entries, after this one's cues for the start of each file."""
         previous: Header | None = None
         for path, header in run.items():
             yield Cue(header.started, TAKE, _identity(path, header))
@@ -101,13 +99,13 @@ class RecordedSource(Source):
     def _own(
         self, inputs: Iterable[Input | Cue], run: Run
     ) -> Iterator[RecordedEntry | Cue | Quiet]:
-        """This source's frames, and cues for all else that it is to repeat."""
+        """Keeps this source's frames, and makes cues of its marks and notes."""
         started = {header.setup: header.started for header in reversed(list(run.values()))}
         for count, entry in enumerate(inputs):
             if isinstance(entry, Cue):
                 yield entry
             elif entry.source != self.name:
-                if count % 1000 == 0:
+                if count % MAX_SKIPPED_ENTRIES == 0:
                     yield Quiet()
             elif isinstance(entry, RecordedMark):
                 yield Cue(entry.unix, MARK, entry.text)
@@ -147,7 +145,7 @@ def _identity(path: Path, header: Header) -> str:
 
 
 def _committed(inputs: Iterator[Input | Cue], resumed: Resumption) -> Iterator[Input | Cue]:
-    """Less those at the end whose results the sink did not live to commit."""
+    """Leaves out the last inputs, whose results the sink did not live to commit."""
     held: list[Input | Cue] | None = None
     for entry in inputs:
         if isinstance(entry, Note) and entry.kind == COMMIT:
@@ -160,7 +158,7 @@ def _committed(inputs: Iterator[Input | Cue], resumed: Resumption) -> Iterator[I
 
 
 def _joined(entries: Iterable[RecordedEntry | Cue | Quiet], lost_after: float) -> Iterator[Reading]:
-    """Frames that follow each other in one batch, after a cue with the time of the first.
+    """Joins consecutive frames into batches, each after a cue with the time of its first.
 
     The sink checks a source's clock against that time when someone comes into an empty view, so
     such a frame begins a batch.
@@ -182,7 +180,7 @@ def _joined(entries: Iterable[RecordedEntry | Cue | Quiet], lost_after: float) -
             and not is_arrival
             and batch[0].can_join(poses)
             and poses.neck_offset == batch[0].neck_offset
-            and abs(entry.unix - poses.t[0] - offset) < 1
+            and abs(entry.unix - poses.t[0] - offset) < MAX_BATCH_SKEW_S
             and rows + len(poses) <= PACKET_ROWS
         ):
             yield Poses.join(batch)
@@ -200,5 +198,5 @@ def _joined(entries: Iterable[RecordedEntry | Cue | Quiet], lost_after: float) -
 
 
 def _shows_anyone(poses: Poses) -> bool:
-    """Nobody is followed until both of their shoulders are seen."""
+    """Whether anyone shows both shoulders, without which nobody is followed."""
     return any(map(math.isfinite, (poses.xyz[:, LEFT, 0] + poses.xyz[:, RIGHT, 0]).tolist()))

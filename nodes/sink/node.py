@@ -31,12 +31,13 @@ from nodes.transport.node import Node
 
 log = logging.getLogger(__name__)
 
-SYNCS_WITHIN = 30.0  # seconds: a busy SD card can take this long, and a restart would not help
-MENDS_WITHIN = 1800.0  # seconds, for a write that must first copy or salvage the whole journal
-RETRY_EVERY = 0.25  # seconds, while the journal fails
-MOST_PENDING = 100_000  # events held meanwhile; past this, sources wait or drop
-COLLECT_AFTER = 20_000  # new objects: each step makes many, and none of them is in a cycle
-SMOOTHING = 0.1  # each packet's share in a node's running mean latency
+MAX_COMMIT_S = 30.0  # a busy SD card can take this long, and a restart would not help
+MAX_REPAIR_S = 1800.0  # for a write that must first copy or salvage the whole journal
+RETRY_INTERVAL_S = 0.25  # while the journal fails
+MAX_PENDING = 100_000  # events held meanwhile; past this, sources wait or drop
+GC_THRESHOLD = 20_000  # new objects: each step makes many, and none of them is in a cycle
+LATENCY_SMOOTHING = 0.1  # each packet's share in a node's running mean latency
+CHECKPOINT_INTERVAL_S, STATUS_INTERVAL_S = 1.0, 0.95  # the next tick makes the latter a second
 
 
 class Sink:
@@ -75,7 +76,7 @@ class Sink:
         self._latency = defaultdict[str, float](float)
 
     def run(self) -> None:
-        gc.set_threshold(COLLECT_AFTER)
+        gc.set_threshold(GC_THRESHOLD)
         with ExitStack() as closing:
             for part in (self._journal, self._recorder, self._publisher, self._marks):
                 if part:
@@ -85,13 +86,13 @@ class Sink:
                     self._take(packet)
                     if self._recording.is_commit_due and not self._fault:
                         self._write(checkpoint=False)
-                self._attend(time.monotonic())
+                self._after_batch(time.monotonic())
 
             for name in self._stage.close():
                 self._recording.record(Packet(name, 0, unix_now(), STOP))
             self._stopped = True
             self._write(checkpoint=True)
-            if self._fault:  # the next write mends what it can
+            if self._fault:  # the next write repairs what it can
                 self._write(checkpoint=True)
             self._publish("status", self._status() | {"ready": False})
             if self._pending:
@@ -134,10 +135,10 @@ class Sink:
         return self._journal.last[WORK] + len(self._pending.records)
 
     def _publish_debug(self, packet: Packet, stamps: tuple[float, ...]) -> None:
-        """What only those who watch the pipeline itself need, after the answer has gone out."""
+        """Updates each node's latency, and publishes timing and joints if anyone listens."""
         names = (f"capture/{packet.source}", *CORE)
         for name, came, left in zip(names, stamps[::2], stamps[1::2], strict=True):
-            self._latency[name] += (left - came - self._latency[name]) * SMOOTHING
+            self._latency[name] += (left - came - self._latency[name]) * LATENCY_SMOOTHING
         requested = self._publisher.requested if self._publisher else ()
         if "timing" in requested:
             self._publish(f"timing/{packet.source}/", timing_message(packet, stamps))
@@ -148,8 +149,8 @@ class Sink:
                 person["work"] = interpreter.monitor.progress(name)
             self._publish(f"joints/{packet.source}/", message)
 
-    def _attend(self, now: float) -> None:
-        """All that is due once a batch has been taken."""
+    def _after_batch(self, now: float) -> None:
+        """Serves marks and subscribers, commits, acknowledges packets and publishes the status."""
         self._follow_reload()
         self._node.board.notices.reloaded = self._stage.setup.number
         if (marks := self._marks) and marks.socket in self._node.woken_by:
@@ -161,22 +162,22 @@ class Sink:
             self._write(checkpoint=checkpoint)
         if marks:
             marks.acknowledge(self._journal.last[WORK])
-        while self._unacknowledged and len(self._pending) < MOST_PENDING:
+        while self._unacknowledged and len(self._pending) < MAX_PENDING:
             source, number = self._unacknowledged.popitem()
             self._node.board.captures[source].acknowledged = number
 
-        greet = self._publisher and self._publisher.serve(self._node.woken_by)
+        has_new_subscriber = self._publisher and self._publisher.serve(self._node.woken_by)
         ready = self._ready()
-        if greet or ready != self._was_ready or now >= self._status_at:
-            self._was_ready, self._status_at = ready, now + 0.95  # the next tick makes it a second
+        if has_new_subscriber or ready != self._was_ready or now >= self._status_at:
+            self._was_ready, self._status_at = ready, now + STATUS_INTERVAL_S
             self._publish("status", self._status())
 
     def _write(self, *, checkpoint: bool) -> None:
         if checkpoint:
-            self._review(unix_now())
+            self._pass_time(unix_now())
             self._pending.collect_all(self._sources.values())
         try:
-            with self._node.taking_up_to(MENDS_WITHIN if self._fault else SYNCS_WITHIN):
+            with self._node.taking_up_to(MAX_REPAIR_S if self._fault else MAX_COMMIT_S):
                 self._commit()
                 if checkpoint:
                     self._checkpoint()
@@ -186,14 +187,14 @@ class Sink:
         except sqlite3.Error as error:
             if self._fault is None:
                 log.error("the journal cannot be written (%s); events wait until it can", error)
-            self._fault, self._retry_at = str(error), time.monotonic() + RETRY_EVERY
+            self._fault, self._retry_at = str(error), time.monotonic() + RETRY_INTERVAL_S
         else:
             if self._fault is not None:
                 log.info("the journal can be written again")
             self._fault = None
 
-    def _review(self, unix: float) -> None:
-        """What comes of time alone: degraded spans grow, and people leave a silent source."""
+    def _pass_time(self, unix: float) -> None:
+        """Lets degraded spans grow, and people leave a silent source."""
         for span in self._health.review(unix):
             self._recording.note(span.source, DEGRADED, span._asdict())
         for name in self._stage.wait(unix):
@@ -215,7 +216,7 @@ class Sink:
             for person, segmenter in interpreter.events.people.items()
         ]
         self._health.save(self._journal, last_seen, stopped=self._stopped)
-        self._checkpoint_at = time.monotonic() + 1
+        self._checkpoint_at = time.monotonic() + CHECKPOINT_INTERVAL_S
 
     def _publish(self, topic: str, message: Mapping[str, Any]) -> None:
         if self._publisher:

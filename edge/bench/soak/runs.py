@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from edge.bench.harness import Harness, running
+from edge.bench.harness import Harness, Row, running
 from edge.bench.load import packing_site
-from edge.bench.soak.visits import EMPTY, IN_VIEW, Shifts, VideoVisits, arrivals
+from edge.bench.soak.visits import EMPTY_S, IN_VIEW_S, Shifts, VideoVisits, arrivals
 from edge.bench.station import station_of
 from edge.bench.video import write_clip
 from edge.client import subscribe
@@ -19,9 +19,7 @@ from nodes.storage.journal import Retention
 
 log = logging.getLogger(__name__)
 
-Row = dict[str, Any]
-
-SAMPLES = 24  # of memory; growth is counted from the first
+MEMORY_SAMPLES = 24  # growth is counted from the first
 KEEP_ALL = Retention(max_days=1e6, max_mb=1e6)
 
 
@@ -37,7 +35,7 @@ def soak_station(hours: float, model: Model, runtime: str, scratch: Path) -> Row
 
 
 def soak_video(hours: float, model: Model, runtime: str, scratch: Path) -> Row:
-    visits = max(round(3600 * hours / (IN_VIEW + EMPTY)), 1)
+    visits = max(round(3600 * hours / (IN_VIEW_S + EMPTY_S)), 1)
     source = VideoVisits(name="soak", path=write_clip(scratch / "worker.mp4"), visits=visits)
     return {"hours": hours} | _soak([source], visits, model, runtime)
 
@@ -58,16 +56,11 @@ def _soak(sources: Sequence[Source], visits: int, model: Model, runtime: str, **
             else:
                 faults += doing.pop(event.person, None) != event.action
                 gone += event.reason != "boundary"
-            if gone * min(SAMPLES, visits) >= visits * (len(memory) + 1):
+            if gone * min(MEMORY_SAMPLES, visits) >= visits * (len(memory) + 1):
                 memory.append(_allocated(harness))
                 files = files or harness.memory() - memory[0]
-                log.info(
-                    "%d of %d people, %d events: %.0f MB",
-                    gone,
-                    visits,
-                    received,
-                    files + memory[-1],
-                )
+                total = files + memory[-1]
+                log.info("%d of %d people, %d events: %.0f MB", gone, visits, received, total)
             if gone == visits or event.reason == "restart":
                 break
         memory = [files + mb for mb in (*memory, _allocated(harness))]
@@ -92,7 +85,7 @@ def _allocated(harness: Harness) -> float:
 
 
 def _work_faults(harness: Harness, last_seq: int) -> int:
-    """Gaps in the work stream, and alerts that are cleared without having been raised."""
+    """Counts gaps in the work stream, and alerts that are cleared without having been raised."""
     faults, raised = 0, 0
     with subscribe(harness.endpoint, since=0, stream="work") as records:
         for seq, record in enumerate(islice(records, last_seq), 1):

@@ -1,4 +1,4 @@
-"""All that the sink makes of one source's packets: events, their zones, and work records."""
+"""Makes one source's events and work records, live or as a recording says it went."""
 
 import json
 import logging
@@ -12,7 +12,6 @@ from engines.stages.packet import DIED, MARK, RELOAD, RESTART, RESUME, SILENCE, 
 from engines.stages.setups import Setup
 from engines.stages.sink.resumption import Resumption, interrupted_end
 from engines.stages.sink.source_events import ShowState, SourceEvents
-from engines.stages.sink.zones import Floor
 from engines.stages.spec import SourceSpec
 from engines.work.findings import Saved
 from engines.work.marks.station import STATION
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class Interpreter:
-    """Returns the events of each packet. The work records wait in its `monitor`."""
+    """Turns one source's packets into events, which it returns, and into records in `monitor`."""
 
     def __init__(
         self,
@@ -42,8 +41,7 @@ class Interpreter:
             setup.site.over(site, source.name) == site.over(site, source.name)
             for site in recorded.values()
         )
-        self.events = SourceEvents(source, setup.card)
-        self._floor = Floor(self._site().zones_of(source.name))
+        self.events = SourceEvents(source, setup.card, self._site().zones_of(source.name))
         self.monitor = self._monitor_with(saved)
         self._silent_since: float | None = None  # Unix time
         self.has_stopped = False
@@ -56,7 +54,6 @@ class Interpreter:
         if self._silent_since is not None:
             self.wait(packet.unix)
         events = self.events.take(packet, show, self.monitor if self._work else None)
-        events = events and list(map(self._floor.place, events))
         self.has_stopped = packet.mark == STOP
         if packet.poses is not None:
             self._silent_since = None
@@ -70,7 +67,7 @@ class Interpreter:
         return events
 
     def follow_recording(self, packet: Packet, setup: Setup | None) -> list[EventMessage]:
-        """Repeats what the sink that made a recording did here, with `setup` if it has one."""
+        """Repeats what the recording's sink did at this packet, and switches to any `setup`."""
         if packet.mark in (RESTART, RELOAD) and packet.unix in self._recorded:
             self._started = packet.unix
             if packet.mark == RESTART:  # each run had a clock of its own
@@ -86,7 +83,7 @@ class Interpreter:
         return []
 
     def repeat_mark(self, packet: Packet) -> Packet | None:
-        """From a recording. Returns what is to be recorded of it."""
+        """Takes a recording's mark. Returns the packet to record, or None if it is damaged."""
         try:
             mark = json.loads(packet.why)
             return replace(packet, why=self.mark(mark["key"], mark["value"], packet.unix).why)
@@ -95,56 +92,57 @@ class Interpreter:
             return None
 
     def mark(self, key: object, value: object, unix: float) -> Packet:
-        """Returns what is to be recorded of it, or raises InputError."""
+        """Takes another system's mark, and returns the packet to record. Raises InputError."""
         self.wait(unix)
         record = self.monitor.mark(key, value, unix)
         kept = json.dumps({"key": record["key"], "value": record["value"]})
         return Packet(self.source.name, 0, unix, MARK, kept)
 
     def wait(self, unix: float) -> None:
-        """While the source is silent, those whom it last saw have been gone this long."""
+        """If the source is silent, tells the monitor for how long it has been so by `unix`."""
         if self._silent_since is not None and unix > self._silent_since:
             self.monitor.wait(unix - self._silent_since)
 
     def configure(self, setup: Setup) -> list[EventMessage]:
-        """Another model begins afresh, so the actions under way end."""
+        """Switches to a setup. Another model begins afresh, so then the open actions end."""
         events = []
         if setup.model_number != self.setup.model_number:
-            events = list(map(self._floor.place, self.events.close("restart")))
+            events = self.events.close("restart")
             self.events.use(setup.card)
             self.monitor.change_model()
         self.setup = setup
         site = self._site()
-        self._floor.zones = site.zones_of(self.source.name)
+        self.events.zones = site.zones_of(self.source.name)
         self.monitor.configure(site, setup.card, site.zones)
         return events
 
     def close(self) -> list[EventMessage]:
-        events = list(map(self._floor.place, self.events.close("stopped")))
+        events = self.events.close("stopped")
         self.monitor.close()
         return events
 
     def _repeat_death(self, resumed: Resumption) -> list[EventMessage]:
-        """Whatever was undecided is lost, and the open actions end where the journal had them."""
+        """Loses what a dying sink lost: all that was undecided. Returns the open actions' ends."""
         ends = []
-        for person, start in self._floor.open.items():
+        for person, start in self.events.open.items():
             began, last_seen = resumed.last_seen.get(person, (None, 0.0))
             if began != start["t"]:  # the next sink had another journal
                 last_seen = self.events.people[person].last_seen
             ends.append(interrupted_end(start, last_seen))
-        self._floor.open.clear()
-        self.events = SourceEvents(self.source, self.setup.card)
+        self.events = SourceEvents(self.source, self.setup.card, self.events.zones)
         if not self._has_recorded_work:
             self.monitor.interrupt()
         elif resumed.is_removed:
             saved = _with_origin(resumed.saved, self.source.origin)
-            self._replace_monitor(abandoned(self.source.name, self.setup.card, self._site(), saved))
+            self._replace_monitor(
+                monitor_of_removed(self.source.name, self.setup.card, self._site(), saved)
+            )
         else:
             self._replace_monitor(self._monitor_with({}))
         return ends
 
     def _replace_monitor(self, monitor: WorkMonitor) -> None:
-        """The old one makes no more records, and the state that it has saved is deleted."""
+        """Drops the old monitor's last records, and has its saved state deleted."""
         self.monitor.close()
         monitor.discard(self.monitor.unsaved())
         self.monitor, self._silent_since = monitor, None
@@ -157,8 +155,10 @@ class Interpreter:
         return self.setup.site.over(recorded, self.source.name) if recorded else self.setup.site
 
 
-def abandoned(source: str, card: Card, site: Site, saved: Mapping[str, Saved]) -> WorkMonitor:
-    """For a source that an earlier run had, and this one lacks. It holds the last records."""
+def monitor_of_removed(
+    source: str, card: Card, site: Site, saved: Mapping[str, Saved]
+) -> WorkMonitor:
+    """A closed monitor that holds the last records of a source which only an earlier run had."""
     monitor = _restored(source, "live", card, Site(by_station=site.by_station), saved)
     monitor.close("restart")
     return monitor
@@ -172,7 +172,7 @@ def _with_origin(saved: Mapping[str, Saved], origin: str) -> Mapping[str, Saved]
 def _restored(
     source: str, origin: str, card: Card, site: Site, saved: Mapping[str, Saved]
 ) -> WorkMonitor:
-    """Damage that leaves valid JSON must not keep the sink from starting."""
+    """A monitor with the saved state, or a fresh one: damage must not stop the sink starting."""
     try:
         return WorkMonitor(source, origin, card, site, site.zones, saved)
     except (LookupError, TypeError, AttributeError) as error:

@@ -38,6 +38,8 @@ class Resumption(NamedTuple):
 def interrupted_end(start: EventMessage, last_seen: float) -> EventMessage:
     """The end of an action that was open when its sink died."""
     lasted = max(last_seen - start["t"], 0)
-    when = {"t": max(last_seen, start["t"]), "time": start["time"] + lasted, "seen": last_seen}
-    how = {"kind": "end", "reason": "restart", "duration": round(lasted, 6)}
-    return start | when | how | {"position": None, "bin": None}
+    end = start.copy()
+    end.update({"kind": "end", "reason": "restart", "duration": round(lasted, 6)})
+    end.update({"t": max(last_seen, start["t"]), "time": start["time"] + lasted, "seen": last_seen})
+    end.update({"position": None, "bin": None})
+    return end

@@ -1,16 +1,17 @@
-"""One source as the sink knows it: its people, their events and its clock."""
+"""From one source's scores to its people's events, each with its Unix time and zone."""
 
 import logging
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 from engines.dest.card import Card
-from engines.dest.decoding.segmenter import Segmenters, Transition, Update
+from engines.dest.decoding.segmenter import Segmenters, State, Transition, Update
 from engines.dest.features.presence import BEGIN, JUMPED, STEP
 from engines.records import Event, EventMessage, StateMessage
 from engines.stages.packet import RESTART, STOP, Packet
 from engines.stages.spec import SourceSpec
 from engines.work.monitor import WorkMonitor
+from engines.work.zones import Zone
 
 log = logging.getLogger(__name__)
 
@@ -26,29 +27,32 @@ class SourceClock:
         self._source = source
         self._offset: float | None = None
         self._newest = -math.inf
-        self._broken = False  # by a silence or a restart, since anyone was last seen
+        self._interrupted = False  # by a silence or a restart, since anyone was last seen
         self.jumps = 0
 
     def note(self, packet: Packet) -> None:
-        self._broken |= bool(packet.mark)
+        self._interrupted |= bool(packet.mark)
         if packet.poses and self._offset is None:
             self._offset = packet.unix - float(packet.poses.t[0])
 
     def tick(self, t: float) -> None:
-        self._newest, self._broken = max(self._newest, t), False
+        self._newest, self._interrupted = max(self._newest, t), False
 
     def offset_for(self, t: float, unix: float, ran_back: bool) -> float:
-        """For someone first seen at `t`, whose own time has just `ran_back`, or who is new."""
+        """The offset for someone who is new at `t`, or whose own time just `ran_back` to it.
+
+        It is fixed anew if the source's clock has jumped.
+        """
         assert self._offset is not None
         gap, margin = t - self._newest, self._source.lost_after
         jumped = ran_back and gap < 0
         if self._source.dated and math.isfinite(gap):
             slipped = abs(unix - t - self._offset) > MAX_SLIP_S
-            jumped |= gap < -margin or (slipped and (self._broken or gap > margin))
+            jumped |= gap < -margin or (slipped and (self._interrupted or gap > margin))
         if jumped:
             self._offset, self._newest = unix - t, t
             self.jumps += 1
-            if self.jumps & (self.jumps - 1) == 0:  # ever more rarely
+            if self.jumps & (self.jumps - 1) == 0:  # at each power of two
                 log.warning(
                     "%s: time jumped by %+.3f s (jump %d)", self._source.name, gap, self.jumps
                 )
@@ -58,22 +62,21 @@ class SourceClock:
 class SourceEvents:
     """Makes one source's events from the scores in its packets."""
 
-    def __init__(self, source: SourceSpec, card: Card) -> None:
-        self.source, self.clock, self._segmenters = source, SourceClock(source), Segmenters(card)
-        self.people = self._segmenters.people
+    def __init__(self, source: SourceSpec, card: Card, zones: Sequence[Zone] = ()) -> None:
+        """Where `zones` overlap, the first wins."""
+        self.source, self.clock, self.zones = source, SourceClock(source), zones
+        self.open: dict[str, EventMessage] = {}  # by person: the starts with no end, oldest first
         # From each person's timeline to Unix time, at first and after each jump of their clock
         self._offsets: dict[str, list[float]] = {}
+        self.use(card)
 
     def use(self, card: Card) -> None:
-        """Once everyone's action has been closed."""
+        """Switches to another model. Everyone's action must have been closed."""
         self._segmenters = Segmenters(card)
         self.people = self._segmenters.people
 
     def take(
-        self,
-        packet: Packet,
-        show: ShowState | None,
-        monitor: WorkMonitor | None = None,
+        self, packet: Packet, show: ShowState | None, monitor: WorkMonitor | None = None
     ) -> list[EventMessage]:
         """Shows each step's state as it goes, and returns the events, yet to be numbered."""
         self.clock.note(packet)
@@ -82,27 +85,17 @@ class SourceEvents:
         assert packet.steps
         events, previous = list[EventMessage](), None
         leaving = "stopped" if packet.mark == STOP else "lost"
-        updates: list[Update] = []
-        offsets: list[float] = []
+        updates, offsets = list[Update](), list[float]()
         for update in self._segmenters.advance(packet.steps, packet.poses, leaving):
             moment, state, changes = update
             kind, person, t, seen = moment[:4]
             if state and self.people[person].jumps == len(self._offsets[person]):
                 self._offsets[person].append(self.clock.offset_for(seen, packet.unix, True))
             if changes:
-                events += self._events(person, changes)
+                events += (self._event(person, change) for change in changes)
             if state:
                 if show:
-                    name, (action, confidence) = self.source.name, state
-                    show(
-                        StateMessage(
-                            source=name,
-                            person=person,
-                            action=action,
-                            confidence=confidence,
-                            seen=seen,
-                        )
-                    )
+                    show(self._state(person, state, seen))
                 self.clock.tick(seen)
             elif kind == BEGIN:
                 self._offsets[person] = [self.clock.offset_for(t, packet.unix, previous == JUMPED)]
@@ -120,21 +113,30 @@ class SourceEvents:
         return events
 
     def close(self, reason: str) -> list[EventMessage]:
-        events = [
-            e for who, one in self.people.items() for e in self._events(who, one.leave(reason))
-        ]
+        """Ends everyone's action, for that reason."""
+        people = self.people.items()
+        events = [self._event(who, change) for who, one in people for change in one.leave(reason)]
         self.people.clear()
         self._offsets.clear()
         return events
 
-    def _events(self, person: str, changes: Iterable[Transition]) -> list[EventMessage]:
-        name, origin, offsets = self.source.name, self.source.origin, self._offsets[person]
-        return [
-            Event(
-                1, "", 0, kind, reason, name, person, action, origin, t, t + offsets[jumps], seen,
-                round(confidence, 4), [round(axis, 4) for axis in position] if position else None,
-                duration and round(duration, 6), late=late,
-            ).to_message()
-            for kind, reason, action, t, seen, confidence, position, duration, jumps, late
-            in changes
-        ]  # fmt: skip
+    def _state(self, person: str, state: State, seen: float) -> StateMessage:
+        name, (action, chance) = self.source.name, state
+        return StateMessage(source=name, person=person, action=action, confidence=chance, seen=seen)
+
+    def _event(self, person: str, change: Transition) -> EventMessage:
+        """A start has the zone in which the pelvis then was, and an end has that of its start."""
+        kind, reason, action, t, seen, confidence, position, duration, jumps, late = change
+        at = [round(axis, 4) for axis in position] if position else None
+        if kind == "end":
+            zone = self.open.pop(person)["zone"]
+        else:
+            zone = next((zone.name for zone in self.zones if at and zone.holds(*at[:2])), None)
+        event = Event(
+            1, "", 0, kind, reason, self.source.name, person, action, self.source.origin,
+            t, t + self._offsets[person][jumps], seen, round(confidence, 4), at,
+            duration and round(duration, 6), zone, late=late,
+        ).to_message()  # fmt: skip
+        if kind == "start":
+            self.open[person] = event
+        return event

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from engines.stages.packet import MARK, NOTES, RESTART, Packet
 from engines.stages.setups import Setup, Setups
-from engines.stages.sink.interpreter import Interpreter, abandoned
+from engines.stages.sink.interpreter import Interpreter, monitor_of_removed
 from engines.stages.sink.results import Results
 from engines.stages.sink.source_events import ShowState
 from engines.stages.spec import SourceSpec, emitters
@@ -40,7 +40,7 @@ class SinkStage:
             for s in emitters(sources)
         }
         for name in saved.keys() - self.interpreters.keys():
-            monitor = abandoned(name, self.setup.card, self.setup.site, saved[name])
+            monitor = monitor_of_removed(name, self.setup.card, self.setup.site, saved[name])
             results.add(name, monitor.drain(), dict.fromkeys(saved[name]))
         for interpreter in self.interpreters.values():
             self._collect(interpreter)

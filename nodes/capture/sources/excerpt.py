@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import SerializeAsAny
 
@@ -22,10 +22,7 @@ class Excerpt(Source):
     start: float | None
     end: float | None  # excluded
     speed: float | None
-
-    @property
-    def origin(self) -> Origin:
-        return "replay"
+    origin: ClassVar[Origin] = "replay"
 
     @property
     def dated(self) -> bool:

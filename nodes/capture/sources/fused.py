@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import PrivateAttr, SerializeAsAny
 
@@ -65,13 +65,8 @@ class FusedFiles(Source):
             ]
         return FusedFiles(name=NAME, views=tuple(views), calibration=hints.calibration, speed=speed)
 
-    @property
-    def origin(self) -> Origin:
-        return "replay"
-
-    @property
-    def reads_within(self) -> float:
-        return 600.0  # placing the views is one step, and so is building a camera's networks
+    origin: ClassVar[Origin] = "replay"
+    reads_within: ClassVar[float] = 600.0  # placing the views, or building networks, is one step
 
     def for_model(self, rate: float) -> FusedFiles:
         return self.model_copy(update={"views": tuple(v.for_model(rate) for v in self.views)})

@@ -22,7 +22,7 @@ def warn_of_unused(hints: Hints) -> None:
 
 
 def read(path: Path, hints: Hints) -> Iterator[Poses]:
-    """One source after another. Where there are several, a person is called SOURCE/PERSON."""
+    """Reads one source after another. If there are several, a person is called SOURCE/PERSON."""
     warn_of_unused(hints)
     sources = recorded_sources([path], speed=None)
 

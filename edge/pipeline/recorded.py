@@ -1,3 +1,0 @@
-"""TEMPORARY."""
-
-from engines.stages.setups import RecordedModels as RecordedModels

@@ -1,3 +1,0 @@
-"""TEMPORARY."""
-
-from engines.stages.topics import picture as picture

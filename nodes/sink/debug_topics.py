@@ -1,3 +1,0 @@
-"""TEMPORARY."""
-
-from engines.stages.topics import joints_message as joints_message
