@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,6 @@ from engines.dest.decoding.segmenter import State, Transition
 from engines.dest.evaluation.metrics import Scoreboard
 from engines.dest.labels import is_partial, meaning
 from engines.dest.model import Model
-from engines.dest.training.hyperparameters import rows_by_person
 from engines.extras import extra
 from engines.processor import PacketProcessor
 from engines.spans import frame_spans
@@ -41,6 +41,7 @@ class Evaluation:
         self._classes = {label.casefold(): action for label, action in known.items()}
         actions = {new for new in rename.values() if not is_partial(new)} | {*card.outcomes}
         self._partial = {new: meaning(new, actions) for new in rename.values() if is_partial(new)}
+        self._answer = cache(self._renamed_answer)  # it is called for every frame
         self.board = Scoreboard(ignore)
         self.confusion: Counter[tuple[str, str]] = Counter()  # frames, by label and by answer
         self.verdicts: dict[str, list[Verdict]] = {"start": [], "end": [], "state": []}
@@ -122,19 +123,18 @@ class Evaluation:
         starts: list[Transition | None] = [None] * len(labels)  # of each row's action
         for visit, visit_rows, actions in found.actions():
             for start, end, rows in actions:
-                for row in rows:
+                for row in (covered := rows.tolist()):
                     starts[row] = start
-                for label, _ in Counter(labels[row] for row in rows).most_common(1):
-                    self._add_verdict("start", start, label)
-                    self._add_verdict("end", end, label)
-            for row, state in visit.states:
-                self._add_verdict("state", state, labels[row])
-            for span in frame_spans([given[row] for row in visit_rows]):
+                for label, _ in Counter(labels[row] for row in covered).most_common(1):
+                    self._add_verdicts("start", [(start, label)])
+                    self._add_verdicts("end", [(end, label)])
+            self._add_verdicts("state", ((state, labels[row]) for row, state in visit.states))
+            for span in frame_spans([given[row] for row in visit_rows]) if self._partial else ():
                 if renamed[span.action] in self._partial:
                     inside = visit_rows[slice(span.start, span.end)]
                     self._add_partial(span.action, [starts[row] for row in inside])
 
-        for rows in rows_by_person(found.people).values():
+        for rows in (own.tolist() for own in found.rows.values()):
             truth, said = [labels[row] for row in rows], [starts[row] for row in rows]
             guess = [self._answer(start.action) if start else "" for start in said]
             self.confusion.update(pair for pair in zip(truth, guess, strict=True) if all(pair))
@@ -151,16 +151,17 @@ class Evaluation:
         self._partial_spans[label] += 1
         self._kept_spans[label] += said <= allowed and (not somewhere or bool(said & somewhere))
 
-    def _add_verdict(self, kind: str, said: Transition | State, label: str) -> None:
-        if label:
-            self.verdicts[kind].append((said.confidence, self._answer(said.action) == label))
+    def _add_verdicts(self, kind: str, pairs: Iterable[tuple[Transition | State, str]]) -> None:
+        self.verdicts[kind] += [
+            (said.confidence, self._answer(said.action) == label) for said, label in pairs if label
+        ]
 
     def _renamed(self, label: str) -> str:
         """Returns a label's action, by `rename` or else by the model's classes, in any case."""
         action = self._classes.get(label.casefold(), label)
         return self._rename.get(label.casefold(), self._rename.get(action.casefold(), action))
 
-    def _answer(self, action: str) -> str:
+    def _renamed_answer(self, action: str) -> str:
         """Renames one of the model's actions, unless that would make it a partial label."""
         return action if (name := self._renamed(action)) in self._partial else name
 

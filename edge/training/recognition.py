@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,26 +43,32 @@ class Recognition:
                 if moment.kind == BEGIN:
                     self._present[person] = PersonVisit(prefix + person, row)
                     self.visits.append(self._present[person])
-                elif state:
-                    self._present[person].states.append((row, state))
-                    self._present[person].step_times.append(moment.t)
-                else:
-                    self._present[person].end_row = row
-                self._present[person].changes += changes
+                visit = self._present[person]
+                if state:
+                    visit.states.append((row, state))
+                    visit.step_times.append(moment.t)
+                elif moment.kind != BEGIN:
+                    visit.end_row = row
+                visit.changes += changes
             if packet.poses:
                 self.times += packet.poses.t.tolist()
-                self.people += (prefix + person for person in packet.poses.person)
+                self.people += [prefix + person for person in packet.poses.person]
         if not any(packet.updates for packet in output.packets):  # a restart gives only events
             for e in output.events:
                 change = Transition(e.kind, e.reason, e.action, e.t, e.seen, e.confidence, None)
                 self._present[e.person].changes.append(change._replace(jumps=-1))
                 self._present[e.person].end_row = len(self.times)
 
+    @cached_property
+    def rows(self) -> dict[str, Rows]:
+        """Each person's rows. It must not be read before the last `add`."""
+        return rows_by_person(self.people)
+
     def actions(self) -> Iterator[tuple[PersonVisit, Rows, list[FoundAction]]]:
         """Yields each visit, its rows in order of time, and its actions."""
-        t, own = np.array(self.times), rows_by_person(self.people)
+        t = np.array(self.times)
         for visit in self.visits:
-            rows = own[visit.person]
+            rows = self.rows[visit.person]
             rows = rows[slice(*rows.searchsorted([visit.first_row, visit.end_row]))]
             # A clock that jumps may repeat its times, so each stretch between jumps is apart.
             jumps = np.count_nonzero(np.abs(np.diff(visit.step_times) * self._rate - 1) > 0.5)

@@ -1,12 +1,12 @@
 """Scores a whole take at once in PyTorch, for the networks that no runtime can stream."""
 
 from collections.abc import Sequence
-from itertools import count, islice
+from itertools import count, islice, pairwise
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from engines.dest.evaluation.offline import vote_between_peaks
 from engines.dest.features.featurizer import Floats, Steps
 from engines.dest.features.presence import BEGIN, STEP
 from engines.dest.hands import HandRule
@@ -14,6 +14,22 @@ from engines.dest.model import Model
 from engines.dest.network import load_network
 
 CERTAIN_LOGIT = 100.0  # so large that the decoder leaves an offline decision as it is
+
+
+def vote_between_peaks(classes: NDArray[np.floating], boundary: NDArray[np.floating]) -> NDArray:
+    """The paper's offline decoding, from (time, classes) scores and (time,) boundary logits.
+
+    Every peak of the boundary's probability above 0.5 starts a piece. A piece takes the class that
+    most of its steps name, and of several such, the one with the highest scores.
+    """
+    before, here, after = boundary[:-2], boundary[1:-1], boundary[2:]
+    peaks = 1 + np.flatnonzero((here > 0) & (here > before) & (here >= after))
+    labels = classes.argmax(axis=1)
+    for start, end in pairwise([0, *peaks, len(labels)]):
+        votes = np.bincount(labels[start:end], minlength=classes.shape[1])
+        totals = classes[start:end].sum(axis=0)
+        labels[start:end] = np.where(votes == votes.max(), totals, -np.inf).argmax()
+    return labels
 
 
 class FullSequenceScorer:

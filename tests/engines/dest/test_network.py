@@ -4,7 +4,7 @@ import torch
 from torch.nn import functional as F
 
 from engines.dest.card import FEATURES, Bone, Card, Decoding
-from engines.dest.evaluation.offline import vote_between_peaks
+from engines.dest.evaluation.full_sequence import vote_between_peaks
 from engines.dest.layers import DSTI, LinearAttention, MultiScaleSpatial
 from engines.dest.network import build_network, load_network
 from engines.dest.shape import BLOCK, HEAD, Shape

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from engines.dest.card import Bone, Card, Decoding
+from engines.dest.evaluation.full_sequence import vote_between_peaks
 from engines.dest.evaluation.metrics import Scoreboard
-from engines.dest.evaluation.offline import vote_between_peaks
 from engines.dest.evaluation.published.benchmark import Benchmark, BenchmarkClip, Split
 from engines.dest.network import build_network
 from engines.dest.shape import Shape
