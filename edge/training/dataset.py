@@ -105,9 +105,8 @@ def _by_person(path: Path, poses: Poses) -> Iterator[LabelledTake]:
     """Splits a recording by its people, unless it is one person's or they are track numbers."""
     named = _PERSON_NAME.search(path.stem) or _PERSON_NAME.fullmatch(path.absolute().parent.name)
     people = dict.fromkeys(poses.person)
-    if named or any(
-        name[-1].isdigit() and not _PERSON_NAME.fullmatch(name) for name in people
-    ):  # tracks
+    are_tracks = any(name[-1].isdigit() and not _PERSON_NAME.fullmatch(name) for name in people)
+    if named or are_tracks:
         yield LabelledTake(path.stem, poses, named and f"person {int(named[1])}")
         return
     for person in people:

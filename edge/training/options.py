@@ -32,7 +32,12 @@ class TrainingOptions(Settings):
 
 
 class TrainingProgress(NamedTuple):
-    """How far a training has come. With `refit`, a second run follows, and starts again from 0."""
+    """How far a training has come. With `refit`, a second run follows, and starts again from 0.
+
+    >>> report = edge.TrainingProgress(fraction=0.25, step=500, loss=1.2, seconds_left=90)
+    >>> f"{report.fraction:.0%} done, {report.seconds_left:.0f} s to go"
+    '25% done, 90 s to go'
+    """
 
     fraction: float  # from 0 to 1
     step: int

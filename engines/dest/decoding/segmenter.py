@@ -68,9 +68,8 @@ class Segmenters:
                 if poses and poses.misplaced is not None and poses.misplaced[moment.row]:
                     segmenter.forget_position()
                 if moment.continues:
-                    segmenter.take_over(
-                        self._departed.pop(moment.slot), islice(missed, moment.missed)
-                    )
+                    earlier = self._departed.pop(moment.slot)
+                    segmenter.take_over(earlier, islice(missed, moment.missed))
                 yield moment, *segmenter.step(moment, next(scores), position)
             elif moment.kind == BEGIN:
                 position = _position(pelvises[moment.row])
@@ -98,7 +97,7 @@ class Segmenter:
         self._min_confidence = card.decoding.least_confidence
         self._warm_up_steps = round(WARM_UP_S * card.rate)
         self._unsettled: deque[tuple[float, Position]] = deque()  # each step's time and place
-        self._interval, self._step_time = 1 / card.rate, math.nan  # the newest step's time
+        self._interval, self._step_time = 1 / card.rate, math.nan  # of the newest step
         # For each jump of the clock among those: the step after it, and the last sighting before.
         self._jumps: deque[tuple[int, float]] = deque()
         self.jumps = self._settled_jumps = self._step_count = 0
@@ -141,9 +140,8 @@ class Segmenter:
         self._decoder, self._unsettled = earlier._decoder, earlier._unsettled
         self._step_count, self._overdue = earlier._step_count, earlier._overdue
         if earlier._open:
-            self._overdue.appendleft(
-                State(earlier._open.action, earlier._confidence_sum / earlier._steps)
-            )
+            confidence = earlier._confidence_sum / earlier._steps
+            self._overdue.appendleft(State(earlier._open.action, confidence))
         if self._jumps:
             self._first, self._settled_jumps = (self._step_time, self._position), self.jumps
             self._jumps.clear()

@@ -30,7 +30,7 @@ class BridgingFeaturizer:
     def __init__(self, card: Card, lost_after: float) -> None:
         self._featurizer, self._rate = Featurizer(card, lost_after), card.rate
         self._min_jump = max(lost_after, 1.0) + SLACK
-        self._recent: deque[Poses] = deque()
+        self._recent: deque[Poses] = deque(maxlen=MAX_RECENT_BATCHES)
         self._t = math.nan  # of the newest row
         self._shift = self._earlier_shift = 0.0  # added to `t`, since the last jump and before it
         self._jumped_at = math.nan  # the last time before that jump, on the unbroken timeline
@@ -66,10 +66,7 @@ class BridgingFeaturizer:
     def _push(self, poses: Poses) -> Steps:
         self._t = float(poses.t[-1])
         self._recent.append(poses)
-        while (
-            abs(self._recent[0].t[-1] - self._t) > self._min_jump
-            or len(self._recent) > MAX_RECENT_BATCHES
-        ):
+        while abs(self._recent[0].t[-1] - self._t) > self._min_jump:
             self._recent.popleft()
         shifted = replace(poses, t=poses.t + self._shift) if self._shift else poses
         return self._to_source_time(self._featurizer.push(shifted))

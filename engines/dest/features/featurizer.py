@@ -29,7 +29,7 @@ POSITION_SCALE = 3.0  # per metre: brings the inputs near unit size
 VELOCITY_SCALE = 2.0  # per metre a second
 UNSEEN_RAMP_S = 0.3  # the time in which a hidden bone's "unseen" feature rises to 1
 HOLD_S = 1.0  # a hidden bone keeps its direction this long, and takes as long again to reach rest
-TRAVEL_SMOOTHING_S = 0.3
+SMOOTHING_S = 0.3  # of the travel
 HEIGHT_BASELINE_S = 5.0  # the time in which a new shoulder height becomes the usual one
 MAX_HIPLESS_ROWS = 20  # before any whole body is seen; a format 1 model then gets a warning
 MAX_SPEED = 3.0  # metres a second; anything faster is a jump of the tracker
@@ -45,7 +45,7 @@ _TORSO = tuple(TORSO_CORNERS)  # Numba takes a tuple as a constant, but not a li
 # What is kept for each joint of each person. Directions are unit vectors in the body's frame.
 _JOINT = np.dtype(
     [
-        ("position", "f8", 3),  # in the source's frame, with a hidden part of the torso filled in
+        ("xyz", "f8", 3),  # in the source's frame, with a hidden part of the torso filled in
         ("direction", "f8", 3),  # of the bone, when it was last seen
         ("previous", "f8", 3),  # its direction at the frame before this one
         ("seen", "f8"),  # the time at which it was last seen
@@ -164,10 +164,8 @@ class Featurizer:
 
 @njit(cache=True, inline="always")
 def _is_seen(xyz: Floats, row: int, joint: int) -> bool:
-    return (
-        abs(xyz[row, joint, 0]) + abs(xyz[row, joint, 1]) + abs(xyz[row, joint, 2])
-        < MAX_COORDINATE_M
-    )
+    size = abs(xyz[row, joint, 0]) + abs(xyz[row, joint, 1]) + abs(xyz[row, joint, 2])
+    return size < MAX_COORDINATE_M
 
 
 @njit(cache=True)
@@ -206,18 +204,17 @@ def _features(
         elif is_due:  # and not at every frame, so that the source's rate changes nothing
             update_up(xyz[row], person["up"])
         for axis in range(3):
-            person["neck_before"][axis] = joints[1]["position"][axis]
+            person["neck_before"][axis] = joints[1]["xyz"][axis]
         _store_frame(xyz, row, columns, torso, joints)
         if not format_1:
             _estimate_hips(xyz, row, t, torso, person, joints)
         _update_directions(t, parents, torso, person, joints)
         while moment < len(due) and due[moment, 0] == row:
-            _joint_features(due[moment, 2], t, parents, rest, rate, person, joints, out[step])
+            at, features = due[moment, 2], out[step]
+            _joint_features(at, t, parents, rest, rate, person, joints, features)
             if not format_1:
-                _travel_features(
-                    due[moment, 2], t, parents, rest, rate, person, joints, out[step, 0]
-                )
-                _height_features(due[moment, 2], wrists, joints, out[step, 0])
+                _travel_features(at, t, parents, rest, rate, person, joints, features[0])
+                _height_features(at, wrists, joints, features[0])
             person["stepped"] = True
             moment, step = moment + 1, step + 1
         person["t"] = t
@@ -233,7 +230,7 @@ def _reset(person: NDArray, joints: NDArray) -> None:
         joint["seen"] = -np.inf
         for axis in range(3):
             joint["direction"][axis] = joint["previous"][axis] = 0.0
-            joint["position"][axis] = np.nan
+            joint["xyz"][axis] = np.nan
 
 
 @njit(cache=True)
@@ -242,22 +239,20 @@ def _store_frame(xyz: Floats, row: int, columns: NDArray, torso: NDArray, joints
     for axis in range(3):
         moved, corners = 0.0, 0
         for corner in torso:
-            if _is_seen(xyz, row, columns[corner]) and not np.isnan(
-                joints[corner]["position"][axis]
-            ):
-                moved += xyz[row, columns[corner], axis] - joints[corner]["position"][axis]
+            if _is_seen(xyz, row, columns[corner]) and not np.isnan(joints[corner]["xyz"][axis]):
+                moved += xyz[row, columns[corner], axis] - joints[corner]["xyz"][axis]
                 corners += 1
         for index, column in enumerate(columns):
             if column >= 0 and _is_seen(xyz, row, column):
-                joints[index]["position"][axis] = xyz[row, column, axis]
+                joints[index]["xyz"][axis] = xyz[row, column, axis]
             elif index == torso[0] or index == torso[1] or index == torso[2] or index == torso[3]:
-                joints[index]["position"][axis] += moved / max(corners, 1)
+                joints[index]["xyz"][axis] += moved / max(corners, 1)
             else:
-                joints[index]["position"][axis] = np.nan
+                joints[index]["xyz"][axis] = np.nan
         # Systems put the pelvis and the neck in different places, so neither is taken as given.
         for centre, left, right in ((0, torso[2], torso[3]), (1, torso[0], torso[1])):
-            middle = (joints[left]["position"][axis] + joints[right]["position"][axis]) / 2
-            joints[centre]["position"][axis] = middle
+            middle = (joints[left]["xyz"][axis] + joints[right]["xyz"][axis]) / 2
+            joints[centre]["xyz"][axis] = middle
 
 
 @njit(cache=True)
@@ -267,17 +262,17 @@ def _estimate_hips(
     """Puts unknown hips beside the pelvis, or with no pelvis, extends the line from the head."""
     if _is_seen(xyz, row, _TORSO[2]) or _is_seen(xyz, row, _TORSO[3]):
         person["hips_seen"] = t
-    if t - person["hips_seen"] <= HOLD_S and not np.isnan(joints[0]["position"][0]):
+    if t - person["hips_seen"] <= HOLD_S and not np.isnan(joints[0]["xyz"][0]):
         return
     for axis in range(3):
-        neck, pelvis, hip = joints[1]["position"][axis], np.nan, np.nan
+        neck, pelvis, hip = joints[1]["xyz"][axis], np.nan, np.nan
         if _is_seen(xyz, row, PELVIS):
-            pelvis, hip = xyz[row, PELVIS, axis], 0.6 * (joints[torso[0]]["position"][axis] - neck)
+            pelvis, hip = xyz[row, PELVIS, axis], 0.6 * (joints[torso[0]]["xyz"][axis] - neck)
         elif _is_seen(xyz, row, HEAD):
             pelvis = neck - 2.4 * (xyz[row, HEAD, axis] - neck)
-        joints[0]["position"][axis] = pelvis
-        joints[torso[2]]["position"][axis] = pelvis + hip
-        joints[torso[3]]["position"][axis] = pelvis - hip
+        joints[0]["xyz"][axis] = pelvis
+        joints[torso[2]]["xyz"][axis] = pelvis + hip
+        joints[torso[3]]["xyz"][axis] = pelvis - hip
 
 
 @njit(cache=True)
@@ -287,7 +282,7 @@ def _update_directions(
     """Finds which way the body faces, and each bone's direction from there."""
     x = y = z = 0.0
     for corner, sign in zip(torso, (1, -1, 1, -1)):  # noqa: B905
-        position = joints[corner]["position"]
+        position = joints[corner]["xyz"]
         if not np.isnan(position[0]):
             x, y, z = x + sign * position[0], y + sign * position[1], z + sign * position[2]
     x, y, _ = levelled(x, y, z, person["up"])
@@ -297,15 +292,14 @@ def _update_directions(
 
     for index in range(1, len(parents)):
         joint = joints[index]
-        bone = _in_body_frame(joints[parents[index]]["position"], joint["position"], person)
-        length = _distance(joints[parents[index]]["position"], joint["position"])
+        bone = _in_body_frame(joints[parents[index]]["xyz"], joint["xyz"], person)
+        length = _distance(joints[parents[index]]["xyz"], joint["xyz"])
         if length > 1e-6:  # false of NaN too
             unbroken = joint["seen"] == person["t"] and person["t"] > -np.inf
             for axis in range(3):
-                joint["previous"][axis] = (
-                    joint["direction"][axis] if unbroken else bone[axis] / length
-                )
-                joint["direction"][axis] = bone[axis] / length
+                unit = bone[axis] / length
+                joint["previous"][axis] = joint["direction"][axis] if unbroken else unit
+                joint["direction"][axis] = unit
             joint["seen"] = t
 
 
@@ -338,9 +332,8 @@ def _joint_features(
         resting = min(max(unseen / HOLD_S - 1, 0.0), 1.0)
         speed = 0.0
         for axis in range(3):
-            held = length * (
-                (1 - before) * joint["direction"][axis] + before * joint["previous"][axis]
-            )
+            unit = (1 - before) * joint["direction"][axis] + before * joint["previous"][axis]
+            held = length * unit
             position = joints[parents[index]]["figure"][axis] + held + resting * (bone[axis] - held)
             velocity = (position - joint["figure"][axis]) * rate if person["stepped"] else 0.0
             joint["figure"][axis] = position
@@ -360,7 +353,7 @@ def _travel_features(
     given = usual = 0.0
     for index in range(2, len(parents)):
         if joints[index]["seen"] == t:
-            given += _distance(joints[parents[index]]["position"], joints[index]["position"])
+            given += _distance(joints[parents[index]]["xyz"], joints[index]["xyz"])
             usual += np.sqrt(rest[index, 0] ** 2 + rest[index, 1] ** 2 + rest[index, 2] ** 2)
     if usual:
         person["size"] += (given / usual - person["size"]) * (0.05 if person["size"] else 1.0)
@@ -369,15 +362,13 @@ def _travel_features(
     neck, travel = person["neck"], person["travel"]
     last = person["neck_earlier"]
     for axis in range(3):
-        last[axis], now = neck[axis], joints[1]["position"][axis]
+        last[axis], now = neck[axis], joints[1]["xyz"][axis]
         neck[axis] = now + early * (person["neck_before"][axis] - now) if early else now
     if person["stepped"] and person["size"]:
         moved, pace = _in_body_frame(last, neck, person), rate / person["size"]
         pace *= MAX_SPEED / max(pace * _distance(last, neck), MAX_SPEED)
         for axis in range(2):
-            travel[axis] += (pace * moved[axis] - travel[axis]) / max(
-                TRAVEL_SMOOTHING_S * rate, 1.0
-            )
+            travel[axis] += (pace * moved[axis] - travel[axis]) / max(SMOOTHING_S * rate, 1.0)
         travel[2] += pace * moved[2] / rate - travel[2] / max(HEIGHT_BASELINE_S * rate, 1.0)
     out[FORWARD], out[LEFTWARD] = VELOCITY_SCALE * travel[0], VELOCITY_SCALE * travel[1]
     out[SPEED] = VELOCITY_SCALE * np.hypot(travel[0], travel[1])

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.poses import MAX_PEOPLE
-from engines.dest.features.reidentification import Appearance, unambiguous_nearest
+from engines.dest.features.reidentification import Appearance, unique_nearest
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ MIN_PAUSE_S = 0.5  # a shorter gap is interpolated even if nothing has moved
 MATCH_WINDOW_S = 0.4  # for this long, plus the model's delay, a newcomer has no events yet
 MIN_ABSENCE_S = 0.15  # a track must be absent this long, and 1.5 frames, before another replaces it
 MAX_CANDIDATES = 64  # if more tracks than this vanish at once, no new track is matched to them
-APPEARANCE_STEPS = 10  # the recent steps from which a track's position and size are taken
+RECENT_STEPS = 10  # from which a track's position and size are taken
 
 # The kinds of Moment. Each BEGIN is followed by STEPs and at most one LOST or JUMPED.
 BEGIN, STEP, LOST, JUMPED = range(4)
@@ -63,9 +63,7 @@ class _Track:
     interval: float = 0.0  # between the newest two sightings
     is_new: bool = True  # it may yet turn out to continue another track
     gap_began: float = -math.inf  # if it does, the time at which the gap between them began
-    frames: deque[NDArray[np.float32]] = field(
-        default_factory=lambda: deque(maxlen=APPEARANCE_STEPS)
-    )
+    frames: deque[NDArray[np.float32]] = field(default_factory=lambda: deque(maxlen=RECENT_STEPS))
     _appearance: Appearance | None = None
 
     @property
@@ -209,9 +207,7 @@ class Presence:
         vanished = list(islice(self._vanished_before(new), MAX_CANDIDATES + 1))
         if not 0 < len(vanished) <= MAX_CANDIDATES:
             return None
-        nearest = unambiguous_nearest(
-            [old.appearance.distance_to(new.appearance) for old in vanished]
-        )
+        nearest = unique_nearest([old.appearance.distance_to(new.appearance) for old in vanished])
         if nearest is None:
             return None
         old = vanished[nearest]
@@ -219,9 +215,7 @@ class Presence:
             return None
         recent = (one for one in self.tracks.values() if one.first > old.last - self._match_window)
         rivals = [one for one in recent if one.gap_began == -math.inf and old.precedes(one)]
-        nearest = unambiguous_nearest(
-            [old.appearance.distance_to(one.appearance) for one in rivals]
-        )
+        nearest = unique_nearest([old.appearance.distance_to(one.appearance) for one in rivals])
         return old if nearest is not None and rivals[nearest] is new else None
 
     def _vanished_before(self, new: _Track) -> Iterator[_Track]:

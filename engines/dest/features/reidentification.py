@@ -69,7 +69,7 @@ class Appearance:
         return bool(1 / MAX_SIZE_RATIO <= np.median(after / before) <= MAX_SIZE_RATIO)
 
 
-def unambiguous_nearest(distances: Sequence[float]) -> int | None:
+def unique_nearest(distances: Sequence[float]) -> int | None:
     """Returns the index of the least distance, or None if another is nearly as small."""
     ranked = sorted(range(len(distances)), key=distances.__getitem__)
     if not ranked:

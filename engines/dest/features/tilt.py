@@ -22,7 +22,7 @@ _SHOULDERS, _ELBOWS, _HIPS, _KNEES, _ANKLES, _HEAD = (
 
 
 @njit(cache=True, inline="always")
-def _pair_offset(xyz: Floats, lower: tuple[int, int], upper: tuple[int, int], axis: int) -> float:
+def _gap(xyz: Floats, lower: tuple[int, int], upper: tuple[int, int], axis: int) -> float:
     top, bottom = float(xyz[upper[0], axis]), float(xyz[lower[0], axis])
     return top + float(xyz[upper[1], axis]) - bottom - float(xyz[lower[1], axis])
 
@@ -33,11 +33,7 @@ def _add_bone(
     xyz: Floats, lower: tuple[int, int], upper: tuple[int, int],
 ) -> tuple[float, float, float, float]:  # fmt: skip
     """Adds the weighted direction between two pairs' midpoints to (x, y, z, weight), if seen."""
-    x, y, z = (
-        _pair_offset(xyz, lower, upper, 0),
-        _pair_offset(xyz, lower, upper, 1),
-        _pair_offset(xyz, lower, upper, 2),
-    )
+    x, y, z = _gap(xyz, lower, upper, 0), _gap(xyz, lower, upper, 1), _gap(xyz, lower, upper, 2)
     length = np.sqrt(x * x + y * y + z * z)
     if not 1e-6 < length < MAX_COORDINATE_M:
         return total

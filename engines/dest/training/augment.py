@@ -39,9 +39,8 @@ class Augmenter:
 
     def draw_hidden_joints(self, random: Generator) -> tuple[str, ...]:
         """Draws the suffixes of the joints to hide throughout a sample."""
-        hidden = list(HIDDEN_SHARES)[
-            random.choice(len(HIDDEN_SHARES), p=list(HIDDEN_SHARES.values()))
-        ]
+        cases, shares = zip(*HIDDEN_SHARES.items(), strict=True)
+        hidden = cases[random.choice(len(cases), p=shares)]
         return WHOLE if self._is_format_1 and hidden == HIPS else hidden
 
     def augment(
@@ -73,9 +72,7 @@ class Augmenter:
         # A torso is always whole here, so that every step of the sample is a sighting.
         torso = [name.endswith(("shoulder", "hip")) for name in self._joints]
         lost = np.isnan(xyz[:, :, 0]) & [name.endswith("hip") for name in self._joints]
-        bones[:, torso] = np.where(
-            np.isnan(bones[:, torso]), self._body.rest[torso], bones[:, torso]
-        )
+        bones[:, torso] = self._body.bones(xyz)[:, torso]
         usual = np.nan_to_num(bones).mean(axis=0)
         bones = usual + (bones - usual) * random.uniform(0.85, 1.2)
         bones += self._body.lengths * random.normal(0, random.uniform(0, 0.09), usual.shape)

@@ -71,9 +71,7 @@ class Batches(Dataset):
         self._sampler = Sampler(sets, card, postures)
 
         indivisible = {label for label in self._given_labels if "somewhere:" in label}
-        longest = max(
-            corpus.lengths(indivisible).max(initial=0) for corpus in self._sampler.corpora
-        )
+        longest = max(one.lengths(indivisible).max(initial=0) for one in self._sampler.corpora)
         if longest > MAX_SOMEWHERE_S * card.rate:
             raise InputError(
                 f"a `somewhere:` label lasts {longest / card.rate:.0f} s, and the limit is "
@@ -100,9 +98,7 @@ class Batches(Dataset):
         # The answer at a step names the action `look_ahead` steps before it, or at the first step.
         delayed = (np.arange(self._length) - self._card.decoding.look_ahead).clip(0)
         labels = [names[delayed].tolist() for _, names in samples]
-        encoded = torch.tensor(
-            np.array([[self._encode(name) for name in sample] for sample in labels])
-        )
+        encoded = torch.tensor(np.array([list(map(self._encode, names)) for names in labels]))
         spans = [
             (sample, span.start, span.end)
             for sample, names in enumerate(labels)
@@ -110,17 +106,13 @@ class Batches(Dataset):
             if span.end < self._length and self._encode(span.action)[1].any()
         ]
         features = torch.tensor(np.stack([features for features, _ in samples]))
-        return TrainingBatch(
-            features, encoded[:, :, 0], encoded[:, :, 1], torch.tensor(spans).long()
-        )
+        return TrainingBatch(features, *encoded.unbind(2), torch.tensor(spans).long())
 
     def _encode(self, label: str) -> NDArray[np.float32]:
         """Returns (2, classes): a frame's `targets` and `somewhere`."""
         if label not in self._encoded:
-            classes, encoded = (
-                self._card.classes,
-                np.zeros((2, len(self._card.classes)), np.float32),
-            )
+            classes = self._card.classes
+            encoded = np.zeros((2, len(classes)), np.float32)
             if label in self._given_labels or not self._only_given:
                 if is_partial(label) and label not in classes:
                     parts = meaning(label, self._card.outcomes)

@@ -61,9 +61,8 @@ def choose_rate_and_delay(takes: Sequence[Poses]) -> tuple[float, float]:
 
 def decoding_for(delay: float, rate: float) -> Decoding:
     steps = int(delay * rate + 1e-6)
-    return Decoding(
-        look_ahead=round(LOOK_AHEAD_SHARE * steps), lag=steps - round(LOOK_AHEAD_SHARE * steps)
-    )
+    look_ahead = round(LOOK_AHEAD_SHARE * steps)
+    return Decoding(look_ahead=look_ahead, lag=steps - look_ahead)
 
 
 def brief_lengths(takes: Sequence[Poses], card: Card) -> dict[str, float]:

@@ -73,11 +73,9 @@ def boundary_targets(changes: Tensor) -> Tensor:
 
 def boundary_loss(stages: Sequence[Tensor], boundaries: Tensor, labelled: Tensor) -> Tensor:
     """BCE with the rare boundary frames weighted up. Both targets are (batch, time) of 0 and 1."""
-    pos_weight = labelled.sum() / boundaries.sum().clamp(min=1)
+    ratio = labelled.sum() / boundaries.sum().clamp(min=1)
     losses = [
-        F.binary_cross_entropy_with_logits(
-            logits[..., 0], boundaries, labelled, pos_weight=pos_weight
-        )
+        F.binary_cross_entropy_with_logits(logits[..., 0], boundaries, labelled, pos_weight=ratio)
         for logits in stages
     ]
     return BOUNDARY_WEIGHT * torch.stack(losses).mean()

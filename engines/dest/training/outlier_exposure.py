@@ -34,9 +34,8 @@ class OutlierExposure:
         for part in PARTS:
             seen = np.concatenate([self._posture(bones, part, side) for side in SIDES])
             self._reference[part] = random.choice(seen, REFERENCE_POSTURES)
-            rarest = np.percentile(
-                self._distance(random.choice(seen, REFERENCE_POSTURES), part), 99
-            )
+            others = random.choice(seen, REFERENCE_POSTURES)
+            rarest = np.percentile(self._distance(others, part), 99)
             self._threshold[part] = max(MIN_DISTANCE_M[part], MARGIN * float(rarest))
 
     def add(self, xyz: NDArray, labels: NDArray[np.object_], random: np.random.Generator) -> None:

@@ -36,9 +36,7 @@ class SyntheticMotion:
     unlabelled_s: float = 0.0  # its first seconds look like the start of real work
 
 
-MotionFactory = Callable[
-    [NDArray, Generator], SyntheticMotion
-]  # takes each step's time, in seconds
+MotionFactory = Callable[[NDArray, Generator], SyntheticMotion]  # takes each step's time
 
 
 def _limb(side: str, joint: str, forward: Angle, outward: Angle) -> Bones:
@@ -156,9 +154,8 @@ def hold(t: NDArray, random: Generator) -> SyntheticMotion:
     wide = random.uniform(0.6, 1.9)
     poses = [(0, wide, 0, wide), (0, 1.57, 0, 1.57), ON_HIPS, AT_BACK, ON_HEAD, FOLDED]
     if random.random() < 0.35:
-        return SyntheticMotion(
-            IDLE, _standing(random) | _forearms_forward(random), "", unlabelled_s=2.0
-        )
+        bones = _standing(random) | _forearms_forward(random)
+        return SyntheticMotion(IDLE, bones, "", unlabelled_s=2.0)
     which = random.integers(len(poses))
     arms = _both(_arm, random, 0.1, *poses[which])
     return SyntheticMotion(UNKNOWN if which < 2 else IDLE, _standing(random) | arms, IDLE)

@@ -37,20 +37,16 @@ class Corpus:
     """One data set's clips, joined end to end, through which it takes random walks."""
 
     def __init__(self, dataset: DataSet, rate: float) -> None:
-        self.all, self.camera_errors, self._rate = (
-            Clip.join(dataset.clips),
-            dataset.camera_errors,
-            rate,
-        )
+        self.all, self._rate = Clip.join(dataset.clips), rate
+        self.camera_errors = dataset.camera_errors
         labels = self.all.labels
         self._cuts = np.cumsum([0, *map(len, dataset.clips)])
         changes = np.flatnonzero(labels[1:] != labels[:-1]) + 1
         self._starts = np.union1d(changes, self._cuts)  # and the end of the last
         self._is_cut = set(self._cuts.tolist())
         self.frames = {name: np.flatnonzero(labels == name) for name in dict.fromkeys(labels)}
-        self._has_few_examples = len(self.frames) > FEW_EXAMPLES and len(
-            self._starts
-        ) <= FEW_EXAMPLES * len(self.frames)
+        actions, examples = len(self.frames), len(self._starts)
+        self._has_few_examples = actions > FEW_EXAMPLES and examples <= FEW_EXAMPLES * actions
         self._posture = np.nan_to_num(self.all.xyz).reshape(len(labels), -1)
 
     def lengths(self, labels: Collection[str]) -> NDArray:
@@ -61,9 +57,8 @@ class Corpus:
     def random_walk(self, count: int, after: NDArray | None, random: Generator) -> list[Clip]:
         """Returns pieces that last at least `count` steps, and go on from the posture `after`."""
         labels, parts = self.all.labels, []
-        at = first = (
-            self._random_start(random) if after is None else self._best_match(after, None, random)
-        )
+        at = self._random_start(random) if after is None else self._best_match(after, None, random)
+        first = at
         while count > 0:
             end = self._starts[self._starts.searchsorted(at, side="right")]
             if labels[at] and not _is_indivisible(labels[at]) and random.random() < P_JUMP_WITHIN:
@@ -136,26 +131,22 @@ class Sampler:
         if hidden == ARMS:
             needs_arms = {*self._card.hand_actions, UNKNOWN}
             clip.labels[[self._card.classes.get(n, n) in needs_arms for n in clip.labels]] = ""
-        poses = self._augmenter.augment(
-            clip, hidden, random.random() < sets[0].camera_errors, random
-        )
+        camera_errors = random.random() < sets[0].camera_errors
+        poses = self._augmenter.augment(clip, hidden, camera_errors, random)
         return Featurizer(self._card).push(poses).values, clip.labels
 
     def _splice(self, sets: list[Corpus], count: int, random: Generator) -> Clip:
         """Joins random walks through one or two sets, and smooths the seams."""
         mixed = len(self.corpora) > 1 and random.random() < P_MIX_SETS
-        parts = sets[0].random_walk(
-            int(random.integers(count)) + 1 if mixed else count, None, random
-        )
+        in_first = int(random.integers(count)) + 1 if mixed else count
+        parts = sets[0].random_walk(in_first, None, random)
         posture = np.nan_to_num(parts[-1].xyz[-1]).ravel()
         parts += sets[1].random_walk(count - sum(map(len, parts)), posture, random)
         clip = Clip.join(parts)
         for seam in np.cumsum([len(part) for part in parts[:-1]], dtype=int):
             clip.moves[seam, UPWARD] = height(clip.xyz[seam]) - height(clip.xyz[seam - 1])
-            after, jump = (
-                clip.xyz[seam : seam + 2],
-                np.nan_to_num(clip.xyz[seam - 1] - clip.xyz[seam]),
-            )
+            after = clip.xyz[seam : seam + 2]
+            jump = np.nan_to_num(clip.xyz[seam - 1] - clip.xyz[seam])
             after += jump * np.array([2 / 3, 1 / 3])[: len(after), None, None]
         return clip
 

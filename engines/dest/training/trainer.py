@@ -129,12 +129,10 @@ class Trainer:
                 parameter.grad = None
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self._parameters, 1.0, foreach=True)
-            schedule = min(
-                self.progress / WARM_UP_SHARE + 0.01, 1, (1 - self.progress) / DECAY_SHARE
-            )
+            warm_up, decay = self.progress / WARM_UP_SHARE + 0.01, (1 - self.progress) / DECAY_SHARE
             for optimiser, scale in self._optimisers:
                 for group in optimiser.param_groups:
-                    group["lr"] = self._recipe.learning_rate * scale * schedule
+                    group["lr"] = self._recipe.learning_rate * scale * min(warm_up, 1, decay)
                 optimiser.step()
             self.done, self._seconds = self.done + 1, time.monotonic() - began
             yield loss.item()

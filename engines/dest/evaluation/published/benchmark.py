@@ -47,9 +47,9 @@ class Benchmark(NamedTuple):
     recipe: BenchmarkRecipe
 
 
-def chains(*written: str) -> dict[str, str]:
-    """Returns each joint's parent, from chains that lead outwards. The first starts at the root."""
-    names = [chain.split() for chain in written]
+def chains(sides: Sequence[str], *written: str) -> dict[str, str]:
+    """Returns each joint's parent, from chains that lead outwards. A `*` stands for each side."""
+    names = [chain.replace("*", side).split() for chain in written for side in sides]
     root = names[0][0]
     return {root: root} | {c[i]: c[i - 1] for c in names for i in range(1, len(c))}
 

@@ -17,9 +17,10 @@ ACTIONS = (
 
 # The 19 segments that move on their own: the ends of the head and of the wrists are left out.
 BONES = chains(
+    "LR",
     "root lower_back head",
-    *(f"root {s}_femur {s}_tibia {s}_foot {s}_toe" for s in "LR"),
-    *(f"lower_back {s}_collar {s}_humerus {s}_elbow {s}_wrist" for s in "LR"),
+    "root *_femur *_tibia *_foot *_toe",
+    "lower_back *_collar *_humerus *_elbow *_wrist",
 )
 CHANNELS = ("RX", "RY", "RZ", "TX", "TY", "TZ")
 TO_SI = [np.pi / 180] * 3 + [0.001] * 3  # from degrees and millimetres

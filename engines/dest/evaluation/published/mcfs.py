@@ -9,13 +9,13 @@ from engines.dest.evaluation.published import benchmark
 from engines.dest.evaluation.published.benchmark import BenchmarkClip, Split, reading
 from engines.errors import InputError
 
-_SIDE = (
-    "Nose *Eye *Ear",
+_PARENTS = benchmark.chains(
+    "LR",
+    "MidHip Neck Nose *Eye *Ear",
     "Neck *Shoulder *Elbow *Wrist",
     "MidHip *Hip *Knee *Ankle *BigToe *SmallToe",
     "*Ankle *Heel",
 )
-_PARENTS = benchmark.chains("MidHip Neck Nose", *(c.replace("*", s) for s in "LR" for c in _SIDE))
 BONES = {joint: _PARENTS[joint] for joint in built_in()["openpose"].order}
 ROOT = list(BONES).index("MidHip")
 PICTURE = (1280, 720)  # pixels

@@ -11,16 +11,11 @@ from engines.dest.evaluation.published.benchmark import BenchmarkClip, Split, he
 from engines.errors import InputError
 
 _PARENTS = benchmark.chains(
+    ("Left", "Right"),
     "SpineBase SpineMid SpineShoulder Neck Head",
-    *(
-        chain.replace("*", side)
-        for side in ("Left", "Right")
-        for chain in (
-            "SpineShoulder Shoulder* Elbow* Wrist* Hand* HandTip*",
-            "Hand* Thumb*",
-            "SpineBase Hip* Knee* Ankle* Foot*",
-        )
-    ),
+    "SpineShoulder Shoulder* Elbow* Wrist* Hand* HandTip*",
+    "Hand* Thumb*",
+    "SpineBase Hip* Knee* Ankle* Foot*",
 )
 BONES = {joint: _PARENTS[joint] for joint in built_in()["kinect-v2"].order}
 BODIES = 2
