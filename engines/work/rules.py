@@ -39,14 +39,14 @@ class RuleState:
 class RuleChecker:
     """Raises a rule's alert once when the rule is broken, and clears it once."""
 
-    def __init__(self, rule: Rule, state: RuleState | None = None) -> None:
-        self.rule, self.state = rule, state or RuleState()
+    def __init__(self, rule: Rule) -> None:
+        self.rule, self.state = rule, RuleState()
         min_hold, self._release = (0.0, 0.0) if rule.action else (MIN_HOLD_S, RELEASE_S)
         self._min_hold = max(rule.longer, min_hold) - TOLERANCE_S
 
     @property
     def expires(self) -> float:
-        """When the next counted spell leaves the rule's window in a way that matters."""
+        """When the count next changes: the oldest spell expires if alerting, or else all do."""
         times = self.state.times
         return times[0 if self.state.alert else -1] + (self.rule.within or 0) if times else math.inf
 
@@ -65,10 +65,8 @@ class RuleChecker:
                 found += self._count(state.since + self.rule.longer)
         elif holds is not None and state.since is not None:
             state.lapsed = t if state.lapsed is None else state.lapsed
-            if (
-                t - state.lapsed >= self._release - TOLERANCE_S
-                or t - state.since <= MIN_HOLD_S + TOLERANCE_S
-            ):
+            had_begun = t - state.since > MIN_HOLD_S + TOLERANCE_S
+            if not had_begun or t - state.lapsed >= self._release - TOLERANCE_S:
                 found += self.end(state.lapsed, RESOLVED)
         return found
 

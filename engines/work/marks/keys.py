@@ -63,7 +63,6 @@ def _parse_load(value: Value) -> float:
     with suppress(ValueError):
         load = float(str(value))
     if not 0 <= load <= MAX_LOAD_KG:
-        raise InputError(
-            f"{LOAD} is a number from 0 to {MAX_LOAD_KG:g}, and not {str(value)[:80]!r}"
-        )
+        shown = str(value)[:80]
+        raise InputError(f"{LOAD} is a number from 0 to {MAX_LOAD_KG:g}, and not {shown!r}")
     return load

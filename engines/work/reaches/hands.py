@@ -50,17 +50,21 @@ class HandTracker:
         self._outside_for = 0.0  # seconds for which it has been seen out of the open one's bin
         self.reaches: deque[Reach] = deque(maxlen=MAX_RECENT_REACHES)  # by their starts
         self.last_seen = -math.inf
-        self._quick = QuickReachDetector()
+        self._quick = QuickReachDetector(self._is_known)
 
     def track(self, t: float, wrist: Point, elbow: Point) -> None:
         """Takes each of the source's frames, since a quick reach may last only a step or two."""
-        if self._quick.wants_frame(t) and _is_seen(wrist, elbow):
+        if _is_seen(wrist, elbow):
             self._quick.add(t, wrist)
 
     def step(self, t: float, wrist: Point, elbow: Point, boxes: Sequence[BinBox]) -> list[Finding]:
         """Takes the frame of a model step. Returns the reaches that have ended."""
-        self.track(t, wrist, elbow)
-        found = self._track_resting(t, wrist, elbow, boxes)
+        if _is_seen(wrist, elbow):
+            self._quick.add(t, wrist)  # a newcomer's first frame has not been through `track`
+            found = self._track_resting(t, wrist, boxes)
+        else:
+            self._candidate = None
+            found = self._close() if t - self.last_seen > MAX_WRIST_HIDDEN_S else []
         stays = self._quick.find(t, boxes)
         return found + self._add_quick(stays) if stays else found
 
@@ -83,13 +87,8 @@ class HandTracker:
                 return reach.box.name if t < reach.end else None
         return None
 
-    def _track_resting(
-        self, t: float, wrist: Point, elbow: Point, boxes: Sequence[BinBox]
-    ) -> list[Finding]:
+    def _track_resting(self, t: float, wrist: Point, boxes: Sequence[BinBox]) -> list[Finding]:
         """Follows the reaches in which the hand comes to rest."""
-        if not _is_seen(wrist, elbow):
-            self._candidate = None
-            return self._close() if t - self.last_seen > MAX_WRIST_HIDDEN_S else []
         self.last_seen = t
         found: list[Finding] = []
         if reach := self._open:
@@ -114,12 +113,18 @@ class HandTracker:
         """Adds and returns the quick reaches that are not part of a known reach."""
         found = []
         for stay in stays:
-            quick = Reach(stay.box, stay.first, stay.first + max(stay.duration, self._interval))
-            if not any(map(quick.adjoins, self.reaches)):
+            if not self._is_known(stay):
+                quick = self._as_reach(stay)
                 in_order = sorted([*self.reaches, quick], key=attrgetter("start"))
                 self.reaches = deque(in_order, maxlen=MAX_RECENT_REACHES)
                 found.append(self._finding(quick))
         return found
+
+    def _is_known(self, stay: Stay) -> bool:
+        return any(map(self._as_reach(stay).adjoins, self.reaches))
+
+    def _as_reach(self, stay: Stay) -> Reach:
+        return Reach(stay.box, stay.first, stay.first + max(stay.duration, self._interval))
 
     def _finding(self, reach: Reach) -> Finding:
         t, name, duration = reach.start, reach.box.name, seconds(reach.end - reach.start)

@@ -6,9 +6,8 @@ inside it, and went clear again. A sweep does not stop or turn, and jitter does 
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -32,7 +31,8 @@ MIN_SIGMAS = 5.0  # standard deviations of the tracker's noise that a travel or 
 QUARTILE_PER_SIGMA = 2.7  # the lower quartile of a second difference's length, for unit noise in 3D
 
 
-class WristSample(NamedTuple):
+@dataclass(slots=True)
+class WristSample:
     """Where a wrist was seen."""
 
     t: float
@@ -58,18 +58,19 @@ class Stay:
 class QuickReachDetector:
     """Finds the quick reaches of one wrist, from every frame."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_known: Callable[[Stay], bool]) -> None:
+        """`is_known` tells a stay that is part of a known reach, and so needs no judging."""
+        self._is_known = is_known
         self._history: deque[WristSample] = deque()
         self._unread: list[WristSample] = []
         self._newest = -math.inf
         self._stay: Stay | None = None
         self._ended: deque[Stay] = deque()  # waiting for the wrist to go clear
 
-    def wants_frame(self, t: float) -> bool:
-        """Whether a frame at `t` is wanted. One from well before the newest is a clock jump."""
-        return not -MAX_STAY_S < t - self._newest < MIN_FRAME_INTERVAL_S
-
     def add(self, t: float, wrist: Point) -> None:
+        """Takes a frame, unless it comes too soon. One from well before is a clock jump."""
+        if -MAX_STAY_S < t - self._newest < MIN_FRAME_INTERVAL_S:
+            return
         if t < self._newest:
             self.flush()
         self._newest = t
@@ -78,7 +79,9 @@ class QuickReachDetector:
     def find(self, t: float, boxes: Sequence[BinBox]) -> list[Stay]:
         """The reaches that are known by the step at `t`."""
         for frame in self._unread:
-            self._add_to_stay(frame, box_at(frame.wrist, boxes))
+            if (box := box_at(frame.wrist, boxes)) or self._stay:
+                self._add_to_stay(frame, box)
+            self._history.append(frame)
         self._unread.clear()
         found = []
         while self._ended and t - self._ended[0].last >= DEPARTURE_S - TOLERANCE:
@@ -100,16 +103,15 @@ class QuickReachDetector:
         stay = self._stay
         if stay and box and stay.box.name == box.name:
             stay.last = frame.t
-        elif stay or box:
-            if stay:
-                stay.after = frame.t
-                self._ended.append(stay)
-            before = self._history[-1].t if self._history else -math.inf
-            self._stay = Stay(box, before, frame.t, frame.t) if box else None
-        self._history.append(frame)
+            return
+        if stay:
+            stay.after = frame.t
+            self._ended.append(stay)
+        before = self._history[-1].t if self._history else -math.inf
+        self._stay = Stay(box, before, frame.t, frame.t) if box else None
 
     def _is_reach(self, stay: Stay) -> bool:
-        if stay.after - stay.before > MAX_STAY_S:
+        if stay.after - stay.before > MAX_STAY_S or self._is_known(stay):
             return False
         approach = self._between(stay.first - APPROACH_S, stay.before)
         inside = self._between(stay.first, stay.last)
