@@ -12,7 +12,7 @@ from engines.dest.card import Card
 from engines.dest.decoding.segmenter import Transition, Update
 from engines.dest.features.featurizer import Steps
 from engines.dest.features.presence import BEGIN, STEP, Moment
-from engines.records import PostureFields, Record
+from engines.records import MarkRecord, PostureFields, Record
 from engines.work.ergonomics.assessor import Assessor
 from engines.work.ergonomics.levelling import Leveller
 from engines.work.ergonomics.lifts.pace import Pace
@@ -110,7 +110,7 @@ class WorkMonitor:
             self._track_frames(frames[next_row:])
         return bins
 
-    def mark(self, key: object, value: object, unix: float) -> Record:
+    def mark(self, key: object, value: object, unix: float) -> MarkRecord:
         """Records a mark, or raises InputError. `unix` is its time if nobody has been seen yet."""
         return self._marks.receive(key, value, unix)
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from typing import cast
 
-from engines.records import CycleMark, Record
+from engines.records import CycleMark, MarkRecord
 from engines.work.marks.badges import Badges
 from engines.work.marks.keys import ACK, BADGE, GRIP, LOAD, Value, anonymous, check_mark
 from engines.work.marks.station import STATION, StationState, without_names
@@ -27,7 +28,7 @@ class MarkReceiver:
         self._outbox, self._set_handling = outbox, set_handling
         self.silent_for: float | None = None  # seconds; None until this run has had a frame
 
-    def receive(self, key: object, value: object, unix: float) -> Record:
+    def receive(self, key: object, value: object, unix: float) -> MarkRecord:
         """As for `WorkMonitor.mark`. The record names a person only if just one can be meant."""
         plan, station = self._roster.plan, self._station
         if plan.work.by_station:
@@ -46,11 +47,12 @@ class MarkReceiver:
             station.queue_mark(order.procedure.name, mark)
         self._outbox.changed.add(STATION)
         only = people[0] if len(people) == 1 else None
-        return self._outbox.record(
+        record = self._outbox.record(
             {"type": "mark", **mark},
             unix if station.offset is None else mark["t"] + station.offset,
             {"person": only.name if only else None, "worker": only.worker if only else None},
         )
+        return cast(MarkRecord, record)
 
     def apply_plan(self) -> None:
         """Drops the marks of procedures that have gone, and every name under `by_station`."""
