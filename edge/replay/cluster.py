@@ -1,7 +1,7 @@
-"""A replay spread over a Ray cluster. Each task is a pipeline of its own, on a share of the files.
+"""A replay spread over a Ray cluster, in which each task is a pipeline of its own.
 
-No action depends on another source, or on what came before a pipeline's restart, so each source,
-and each run of a recorded one, can be replayed apart.
+No action depends on another source, or on what came before a restart, so each source and each run
+of a recorded one is a task. Passes and alerts outlast a restart, so for work a source stays whole.
 """
 
 import json
@@ -18,6 +18,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +34,13 @@ from engines.work.site import Site
 from nodes.capture.recorded import RecordedSource
 from nodes.capture.sources.excerpt import Excerpt
 from nodes.source import Cue, Reading, Source
+from nodes.storage.journal import ACTIONS
 from nodes.storage.recordings.format import ModelIdentity
 from nodes.storage.recordings.series import runs_of
 
 log = logging.getLogger(__name__)
 
-AHEAD = 1000  # tasks under way, which bounds the results that wait for an earlier one
+MAX_PENDING_TASKS = 1000  # which bounds the results that wait for an earlier one
 
 
 class InterruptedRun(RecordedSource):
@@ -64,7 +66,7 @@ class Outcome:
 
 @dataclass
 class ReplayJob:
-    """What every task of a replay is to do with its share."""
+    """The settings that all tasks of a replay share."""
 
     model: ModelIdentity
     recorded: dict[float, ModelIdentity]  # each recording's, by the time at which it was started
@@ -76,14 +78,14 @@ class ReplayJob:
 def replay_on_ray(
     address: str, sources: Sequence[Source], job: ReplayJob, consumer: Consumer
 ) -> None:
-    """As in a local replay, a source that fails stops no other, and is then the last word."""
-    journal, seq, told, failures = uuid.uuid4().hex, 0, set[str](), list[Exception]()
-    shares = (share for source in sources for share in _shares(source))
+    """Gives the consumer each task's results in order. A source's failure is raised at the end."""
+    journal, seq, logged, failures = uuid.uuid4().hex, 0, set[str](), list[Exception]()
+    parts = chain.from_iterable(map(_split_runs, sources)) if job.stream == ACTIONS else sources
     with suppress(BrokenPipeError):
-        for outcome in _outcomes(address, shares, job):
+        for outcome in _outcomes(address, parts, job):
             for line in outcome.logged:
-                if (text := ": ".join(filter(None, (line["node"], line["message"])))) not in told:
-                    told.add(text)
+                if (text := ": ".join(filter(None, (line["node"], line["message"])))) not in logged:
+                    logged.add(text)
                     log.log(getattr(logging, line["level"].upper()), "%s", text)
             for event in outcome.events:
                 event |= {"journal": journal, "seq": (seq := seq + 1), "epoch": journal[:16]}
@@ -95,9 +97,9 @@ def replay_on_ray(
         raise failures[0]
 
 
-def _shares(source: Source) -> list[Source]:
+def _split_runs(source: Source) -> list[Source]:
     if isinstance(source, Excerpt):
-        return [source.model_copy(update={"source": share}) for share in _shares(source.source)]
+        return [source.model_copy(update={"source": run}) for run in _split_runs(source.source)]
     if not isinstance(source, RecordedSource):
         return [source]
     *earlier, last = map(tuple, runs_of(source.paths))
@@ -105,7 +107,7 @@ def _shares(source: Source) -> list[Source]:
     return [*runs, source.model_copy(update={"paths": last})]
 
 
-def _outcomes(address: str, shares: Iterable[Source], job: ReplayJob) -> Iterator[Outcome]:
+def _outcomes(address: str, sources: Iterable[Source], job: ReplayJob) -> Iterator[Outcome]:
     with extra("ray"):
         import ray
     _check_reachable(address)
@@ -114,9 +116,9 @@ def _outcomes(address: str, shares: Iterable[Source], job: ReplayJob) -> Iterato
         ray.init(address, log_to_driver=False, configure_logging=False)
         signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own exits with 15
         task, running = ray.remote(num_cpus=1)(_task), deque[Any]()
-        for share in shares:
-            running.append(task.remote(share, job))
-            if len(running) >= AHEAD:
+        for source in sources:
+            running.append(task.remote(source, job))
+            if len(running) >= MAX_PENDING_TASKS:
                 yield ray.get(running.popleft())
         while running:
             yield ray.get(running.popleft())
@@ -129,7 +131,7 @@ def _outcomes(address: str, shares: Iterable[Source], job: ReplayJob) -> Iterato
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself would try for many minutes."""
+    """Raises InputError if nothing listens there, since Ray would try for many minutes."""
     parts = re.fullmatch(r"(?:ray://)?\[?([^\s/\[\]]+)\]?:(\d{1,5})", address)
     if not parts:
         raise InputError(f"--ray {address}: give the HOST:PORT that `ray start --head` prints")
@@ -140,13 +142,13 @@ def _check_reachable(address: str) -> None:
 
 
 def _task(source: Source, job: ReplayJob) -> Outcome:
-    """A supervisor forks, which a Ray worker with its threads must not do."""
+    """Replays in a new process, since the supervisor forks and a Ray worker has threads."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
         return fresh.submit(_replay, source, job).result()
 
 
 @cache
-def _open(wanted: ModelIdentity) -> Model:
+def _open_model(wanted: ModelIdentity) -> Model:
     model = Model.as_recorded(wanted.folder, wanted.sha256, wanted.delay)
     if identify(model).sha256 != wanted.sha256:
         raise InputError(f"model: {wanted.folder} differs from yours; install the same")
@@ -160,16 +162,11 @@ def _replay(source: Source, job: ReplayJob) -> Outcome:
         handler.setFormatter(Json())
         log_to(handler)
         try:
-            models = {started: _open(one) for started, one in job.recorded.items()}
+            models = {started: _open_model(one) for started, one in job.recorded.items()}
             config = replay_config([source], job.runtime, Path(scratch), job.site)
+            model = _open_model(job.model)
             run_pipeline(
-                config,
-                _open(job.model),
-                outcome,
-                live=False,
-                publish=False,
-                stream=job.stream,
-                models=models,
+                config, model, outcome, live=False, publish=False, stream=job.stream, models=models
             )
         except (InputError, PipelineError) as error:
             outcome.failure = type(error)(f"on {socket.gethostname()}: {error}")
