@@ -8,7 +8,9 @@ import json
 import re
 import subprocess
 import sys
+import tempfile
 import time
+from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -22,10 +24,12 @@ import edge
 from calibration.poses import JOINT
 from edge.bench.harness import free_endpoint
 from engines.runtimes.trials.inputs import PERSON
+from engines.simulation.worker import Worker
 from nodes.storage.recordings.format import read_footage
 
 FRAMES = 10
-PREPARED_WITHIN = 300  # seconds
+MAX_PREPARE_S = 300
+PORT_LOCK = Path(tempfile.gettempdir()) / "edge-port-5555.lock"  # which any first run holds
 FILM_CONFIG = """\
 sources: [{name: door, kind: video, path: clip.mp4}]
 record: {path: film.mcap, images: true, blur_heads: true}
@@ -48,10 +52,26 @@ def check_first_run() -> None:
     subprocess.run(["edge", "init"], check=True, stdout=subprocess.DEVNULL)
     with Path("deploy/warehouse.yaml").open("a") as config:
         config.write("record: {path: shift.mcap}\n")
-    with Path("../port.lock").open("w") as lock:  # each Python's first run takes the default port
+    with PORT_LOCK.open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         events = run("--config", "deploy/warehouse.yaml", "--duration", "4")
     assert (events[0]["reason"], events[-1]["reason"]) == ("appeared", "stopped"), events
+
+
+def check_api() -> None:
+    """It is marked as typed, and reads and replays the first run's recording."""
+    for package in ("edge", "nodes", "engines", "calibration"):
+        assert (files(package) / "py.typed").is_file(), package
+    recorded, replayed = edge.read("deploy/shift.mcap"), edge.analyze("deploy/shift.mcap")
+    assert list(replayed.actions.action) == list(recorded.actions.action) != []
+    assert len(replayed.work("posture")) == len(recorded.work("posture")) > 0
+
+    times = np.arange(50) / 10
+    with edge.Processor(layout="standard") as processor:
+        updates = [*map(processor.push_joints, times, Worker(0).perform(times)[0])]
+        updates.append(processor.close())
+    reasons = [event.reason for update in updates for event in update.events]
+    assert (reasons[0], reasons[-1]) == ("appeared", "stopped"), reasons
 
 
 def check_video() -> None:
@@ -92,7 +112,7 @@ def check_console() -> None:
             upload = ask("PUT", "/api/uploads?name=upload.mp4", Path("clip.mp4").read_bytes())
             take = f"/api/takes/{json.loads(upload)['id']}"
             state = json.loads(ask("POST", f"{take}/prepare"))
-            deadline = time.monotonic() + PREPARED_WITHIN
+            deadline = time.monotonic() + MAX_PREPARE_S
             while state["job"]["state"] in ("waiting", "running") and time.monotonic() < deadline:
                 time.sleep(0.1)
                 state = json.loads(ask("GET", f"{take}/state"))
@@ -106,6 +126,6 @@ def check_console() -> None:
 
 if __name__ == "__main__":
     check_environment(sys.argv[1])
-    for check in (check_first_run, check_video, check_console):
+    for check in (check_first_run, check_api, check_video, check_console):
         print(f"== Python {sys.argv[1]}, PyAV {av.__version__}: {check.__name__}", flush=True)
         check()
