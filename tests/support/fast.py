@@ -5,6 +5,8 @@ A test that starts a process or opens a URL needs no marker, since it is skipped
 
 import os
 import subprocess
+import threading
+from functools import partial
 from multiprocessing.process import BaseProcess
 from urllib.request import OpenerDirector
 
@@ -18,6 +20,8 @@ WAYS_OUT = {
     (os, "fork"): "starts a process",
     (OpenerDirector, "open"): "opens a URL",
 }
+
+_refused_in_threads = []
 
 
 def pytest_collection_modifyitems(config, items):
@@ -33,9 +37,28 @@ def _is_left_out(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def stay_in_this_process(tmp_path_factory):
-    """The cache is empty, so that earlier downloads do not change which tests run."""
+    """The cache and PATH are empty, so that what a machine has does not change which tests run."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PATH", "")
         for (owner, name), reason in WAYS_OUT.items():
-            patch.setattr(owner, name, lambda *_, reason=reason, **__: pytest.skip(reason))
+            patch.setattr(owner, name, partial(_refuse, reason))
         yield
+
+
+def _refuse(reason, *_, **__):
+    """Another thread gets an error that it can handle, since a test may be waiting for it."""
+    if threading.current_thread() is threading.main_thread():
+        pytest.skip(reason)
+    _refused_in_threads.append(reason)
+    raise OSError(f"a fast test never {reason}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    _refused_in_threads.clear()
+    try:
+        return (yield)
+    finally:
+        if _refused_in_threads:
+            pytest.skip(_refused_in_threads[0])

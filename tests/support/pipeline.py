@@ -1,6 +1,5 @@
-"""Driving `edge` as a user does: through its command line and its sockets."""
+"""Driving `edge` as a user does: through its command line, its sockets and its API."""
 
-import csv
 import json
 import os
 import signal
@@ -16,7 +15,9 @@ import yaml
 import zmq
 
 from calibration.poses import STANDARD
+from edge import analyze
 from engines.simulation.worker import Worker
+from research.takes import write_take as write_take
 from tests.support.ports import free_endpoint
 
 EDGE = [sys.executable, "-m", "edge"]
@@ -38,6 +39,11 @@ def replay(*arguments):
     return json_lines(edge("replay", *arguments, "--json").stdout)
 
 
+def analyzed(*paths, **options):
+    """The events of `replay`, from `edge.analyze` in this process, which is quicker."""
+    return [event.to_message() for event in analyze(paths, **options).events]
+
+
 def until(condition, within=120):
     deadline = time.monotonic() + within
     while not (result := condition()):
@@ -50,17 +56,6 @@ def work(seed, seconds, rate=10, start=0):
     """A simulated worker's times, joints and actions."""
     times = np.arange(round(start * rate), round((start + seconds) * rate)) / rate
     return times, *Worker(seed).perform(times)
-
-
-def write_take(path, times, xyz, actions=None, people=None):
-    extra = {name: cells for name, cells in (("person", people), ("action", actions)) if cells}
-    with path.open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["t", *(f"{joint}_{axis}" for joint in STANDARD for axis in "xyz"), *extra])
-        for t, joints, *others in zip(times, xyz, *extra.values(), strict=True):
-            cells = ("" if np.isnan(value) else f"{value:.4f}" for value in joints.flat)
-            writer.writerow([f"{t:.6f}", *cells, *others])
-    return path
 
 
 def stories(events):

@@ -1,4 +1,4 @@
-"""From images to events, through the real processes and the real SDK."""
+"""From images to events, through the real SDK."""
 
 import csv
 import json
@@ -13,10 +13,10 @@ from calibration.camera import Intrinsics, Mounting
 from calibration.poses import JOINT, STANDARD
 from engines.ddskel.datasets import utd_mhad
 from engines.ddskel.evaluation import held_out
-from engines.dest.decoding.segments import Segment
 from engines.dest.evaluation.metrics import matches
 from engines.pose.frame import ColourLens, Frame
 from engines.simulation import render
+from engines.spans import Span
 from nodes.capture.takes import Hints, read_poses
 from nodes.storage.recordings.format import read_images
 from tests.support.cameras.filming import (
@@ -28,7 +28,15 @@ from tests.support.cameras.filming import (
     write_folder,
 )
 from tests.support.cameras.software_camera import record
-from tests.support.pipeline import assert_whole, edge, json_lines, replay, until, work, write_take
+from tests.support.pipeline import (
+    analyzed,
+    assert_whole,
+    edge,
+    json_lines,
+    until,
+    work,
+    write_take,
+)
 
 RATE = 10
 IN_A_CORNER = Mounting(2.0, 17)
@@ -44,7 +52,7 @@ def calibrated(recording, mounting):
 def segments(events):
     ends = [event for event in events if event["kind"] == "end"]
     return [
-        Segment(end["action"], round((end["t"] - end["duration"]) * RATE), round(end["t"] * RATE))
+        Span(round((end["t"] - end["duration"]) * RATE), round(end["t"] * RATE), end["action"])
         for end in ends
         if end["duration"]
     ]
@@ -68,7 +76,7 @@ def test_a_filmed_worker_gives_the_actions_that_its_joints_give(tmp_path):
         for t, joints in zip(times, xyz, strict=True)
     ]
     recording = calibrated(record(tmp_path / "filmed.db3", frames, rate=RATE), IN_A_CORNER)
-    events = replay(recording, write_take(tmp_path / "direct.csv", times, xyz))
+    events = analyzed(recording, write_take(tmp_path / "direct.csv", times, xyz))
 
     assert_whole(events)
     filmed, direct = ([e for e in events if e["source"] == name] for name in ("filmed", "direct"))
@@ -97,7 +105,7 @@ def test_real_squats_and_pick_ups_are_low_and_arm_waves_are_not(data, tmp_path):
         write_folder(tmp_path / name, frames, RATE)
     # A squat with the arms held out is exercise, which `warehouse` calls unknown.
     for model, expected in (("warehouse-1", set(low)), ("warehouse", {"pick-up"})):
-        events = replay(*tmp_path.iterdir(), "--model", model)
+        events = analyzed(*tmp_path.iterdir(), model=model)
         assert len({event["source"] for event in events}) == 5
         lowly = [e for e in events if e["action"] in ("bend", "pick_low", "place_low")]
         assert {event["source"] for event in lowly} == expected
@@ -128,7 +136,7 @@ def test_real_people_are_found_with_human_proportions_and_a_robot_is_not(data, t
 def test_a_real_bag_and_an_empty_room_give_no_events(data, tmp_path, finder):
     rooms = [film([], render.room(seed, clutter=12, clear=[(0, 0)])) for seed in range(4)]
     empty = write_folder(tmp_path / "empty", [frame for frame in rooms for _ in range(6)])
-    assert not replay(data / "formats" / "realsense-no-person.bag", empty, "--finder", finder)
+    assert not analyzed(data / "formats" / "realsense-no-person.bag", empty, finder=finder)
 
 
 def test_convert_gives_upright_joints_from_a_tilted_camera_with_two_lenses(tmp_path):

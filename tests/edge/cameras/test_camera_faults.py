@@ -5,7 +5,7 @@ from itertools import islice
 from nodes.capture.cameras.video.source import VideoSource
 from tests.support.cameras.bumps import lit, turned
 from tests.support.cameras.videos import HttpCamera
-from tests.support.pipeline import assert_whole, replay, stories
+from tests.support.pipeline import analyzed, assert_whole, stories
 
 
 def test_a_bumped_camera_gives_no_position_and_a_dark_one_no_ghost(pipeline, tmp_path, data):
@@ -36,4 +36,4 @@ def test_a_bumped_camera_gives_no_position_and_a_dark_one_no_ghost(pipeline, tmp
     assert_whole(events)
     assert (events[0]["zone"], len(events[0]["position"])) == ("room", 3)
     assert (events[-1]["reason"], events[-1]["position"]) == ("lost", None)
-    assert stories(replay(tmp_path / "a.mcap")) == stories(events)
+    assert stories(analyzed(tmp_path / "a.mcap")) == stories(events)

@@ -7,7 +7,7 @@ import pytest
 
 from engines.ddskel.card import BUNDLED, GRAPH
 from tests.support.cameras.filming import film, standing, write_folder
-from tests.support.pipeline import EDGE, edge, replay, stories
+from tests.support.pipeline import EDGE, analyzed, edge, replay, stories
 from tests.support.ports import free_endpoint
 
 
@@ -25,7 +25,7 @@ def test_a_remote_camera_with_no_colour_finds_the_people_that_it_finds_at_home(
     subprocess.run([*EDGE, "capture", "--config", pipeline.config], check=True, timeout=240)
     assert pipeline.process.wait(60) == 0, pipeline.log
     assert pipeline.printed
-    assert stories(pipeline.printed) == stories(replay(depth_only))
+    assert stories(pipeline.printed) == stories(analyzed(depth_only))
 
 
 def test_a_sites_own_ddskel_is_the_one_that_is_opened(depth_only, tmp_path):

@@ -14,6 +14,7 @@ from nodes.files.station_calibration import StationFile
 from tests.support.people.views import ASIDE, rows, seen_from, take
 from tests.support.pipeline import (
     Tracker,
+    analyzed,
     assert_whole,
     edge,
     json_lines,
@@ -59,7 +60,7 @@ def test_a_calibrated_station_counts_each_action_once_as_one_view_hands_over(pip
     events = json_lines(edge("run", "--config", config, "--json").stdout)
     assert_whole(events)
     assert {(e["source"], e["person"], e["zone"]) for e in events} == {("bench", "1", "floor")}
-    alone = replay(write_take(tmp_path / "whole.csv", whole.t, whole.xyz))
+    alone = analyzed(write_take(tmp_path / "whole.csv", whole.t, whole.xyz))
     assert actions(events) == actions(alone)
     assert len(actions(alone)) > 10
 
@@ -101,7 +102,7 @@ def test_a_live_station_outlasts_a_sensor_and_replays_as_it_ran(pipeline, tmp_pa
     assert_whole(events)
     assert set(stories(events)) == {("bench", "1")}
     assert [e["reason"] for e in events if e["reason"] != "boundary"] == ["appeared", "lost"]
-    assert stories(replay(tmp_path / "shift.mcap")) == stories(events)
+    assert stories(analyzed(tmp_path / "shift.mcap")) == stories(events)
 
 
 def test_a_station_goes_on_after_the_inference_node_dies(pipeline, tmp_path):
@@ -142,8 +143,8 @@ def test_live_sensors_are_calibrated_with_their_delays(pipeline, tmp_path):
 
 def test_videos_are_one_source_by_pose2sims_calibration(data):
     folder = data / "video/four-cameras"
-    flags = "--fuse", "--calibration", folder / "calibration.toml"
-    events = replay(*sorted(folder.glob("*.mp4")), *flags)
+    videos = sorted(folder.glob("*.mp4"))
+    events = analyzed(*videos, fuse=True, calibration=folder / "calibration.toml")
     assert_whole(events)
     near = [e for e in events if np.hypot(e["position"][0] + 1.1, e["position"][1]) < 1]
     assert {(e["source"], e["person"]) for e in near} == {("fused", "1")}

@@ -1,4 +1,4 @@
-"""From ordinary video to events, through the real processes."""
+"""From ordinary video to events."""
 
 import os
 import pty
@@ -12,7 +12,7 @@ import pytest
 
 from nodes.storage.recordings.format import read_footage
 from tests.support.cameras.videos import PASSWORD, USER, HttpCamera, rtsp_camera, write_video
-from tests.support.pipeline import EDGE, assert_whole, edge, json_lines, replay, stories
+from tests.support.pipeline import EDGE, analyzed, assert_whole, edge, json_lines, stories
 from tests.support.ports import free_endpoint
 from tests.support.viewing import drawn
 
@@ -126,7 +126,7 @@ def test_images_are_recorded_as_video_with_heads_blurred(pipeline, visit, tmp_pa
     record = {"path": "a.mcap", "images": True, "blur_heads": True}
     camera = {"name": "door", "kind": "video", "path": str(visit)}
     live = edge("run", "--config", pipeline.configure(camera, record=record), "--json").stdout
-    assert stories(replay(tmp_path / "a.mcap")) == stories(json_lines(live))
+    assert stories(analyzed(tmp_path / "a.mcap")) == stories(json_lines(live))
 
     pictures = [picture for _, picture in read_footage(tmp_path / "a.mcap")]
     assert [picture.t for picture in pictures] == pytest.approx(np.arange(30) / 10)
@@ -161,7 +161,7 @@ def test_a_camera_on_another_host_sends_its_colour_and_its_troubles(pipeline):
 
 def test_someone_at_home_sits_with_no_pick_and_lies_after_a_fall(data):
     falls = [path.stem for path in data.glob("video/home/*fall*")]
-    events = replay(*(data / f"video/home/{name}.mp4" for name in ["s2-adl23", *falls]))
+    events = analyzed(*(data / f"video/home/{name}.mp4" for name in ["s2-adl23", *falls]))
     ends = [event for event in events if event["kind"] == "end"]
     seated = [end for end in ends if end["source"] == "s2-adl23"]
     sitting = sum(end["duration"] for end in seated if end["action"] == "sit")

@@ -3,7 +3,7 @@ import shutil
 from engines.dest.model import Model
 from engines.model_folder import CARD
 from tests.support.cameras.filming import film, write_folder
-from tests.support.pipeline import edge, replay, work, write_take
+from tests.support.pipeline import analyzed, edge, work, write_take
 
 
 def test_a_source_that_lacks_a_joint_of_its_model_is_bad_input(tmp_path):
@@ -18,4 +18,4 @@ def test_a_source_that_lacks_a_joint_of_its_model_is_bad_input(tmp_path):
 
     header, *rows = take.read_text().splitlines()
     take.write_text(f"{header},tool_x,tool_y,tool_z\n" + "".join(f"{r},0,0,1\n" for r in rows))
-    assert replay(take, "--model", model)
+    assert analyzed(take, model=model)

@@ -12,7 +12,7 @@ from engines.dest.evaluation.metrics import Scoreboard
 from tests.support.mocap.motion import Take, express, placed, recorded, skin_markers, tracks, y_up
 from tests.support.mocap.servers import Motive, Mvn, Qtm
 from tests.support.mocap.writers import joints_rows, write_c3d, write_joints, write_rows
-from tests.support.pipeline import Tracker, assert_whole, edge, json_lines, replay, until
+from tests.support.pipeline import Tracker, analyzed, assert_whole, edge, json_lines, until
 from tests.support.ports import free_port
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
@@ -51,7 +51,7 @@ def test_each_systems_placing_of_the_joints_gives_the_same_events(data, tmp_path
         write_rows(tmp_path / f"{system}.csv", joints_rows(t, points))
     write_c3d(tmp_path / "markers.c3d", skin_markers(xyz), 10, "m")
 
-    events = replay(tmp_path)
+    events = analyzed(tmp_path)
     pairs = combinations(("standard", *PLACES, "markers"), 2)
     scores = {(a, b): agreement(events, b, events, a, t) for a, b in pairs}
     print(scores)
@@ -60,7 +60,7 @@ def test_each_systems_placing_of_the_joints_gives_the_same_events(data, tmp_path
 
 def test_each_live_source_gives_the_events_of_the_file(data, tmp_path, pipeline):
     take = recorded(data / "uw-iom/test/s07.csv", seconds=60)
-    reference = replay(write_joints(tmp_path / "file.csv", take))
+    reference = analyzed(write_joints(tmp_path / "file.csv", take))
     tracker = Tracker()
     ports = {"optitrack": free_port(), "qualisys": free_port()}
     changes = {name: {"port": port} for name, port in (ports | {"xsens": free_port()}).items()}

@@ -12,6 +12,7 @@ from nodes.storage.recordings.format import read_entries, read_header
 from tests.support.pipeline import (
     Pipeline,
     Tracker,
+    analyzed,
     assert_whole,
     edge,
     json_lines,
@@ -121,7 +122,7 @@ def test_rotation_keeps_to_the_budget_and_never_overwrites(pipeline, tmp_path):
 
     live, parts = run(150, rotate_mb=0.05)
     assert len(parts) > 2
-    assert stories(replay(*reversed(parts))) == stories(live)
+    assert stories(analyzed(*reversed(parts))) == stories(live)
 
     _, later = run(700, max_mb=0.6)
     assert not any(part.exists() for part in parts)
@@ -152,7 +153,7 @@ def test_recording_goes_on_in_a_new_file_when_its_folder_is_deleted(pipeline, tm
     until(lambda: any(event["reason"] == "lost" for event in pipeline.printed))
     live = pipeline.stop()
     assert "shift.mcap has been deleted" in pipeline.log
-    assert stories(replay(tmp_path / "shifts/shift.0001.mcap")) == stories(live)
+    assert stories(analyzed(tmp_path / "shifts/shift.0001.mcap")) == stories(live)
 
 
 def test_a_folder_is_read_with_warnings_of_an_empty_file_and_a_missing_one(pipeline, tmp_path):

@@ -15,6 +15,7 @@ from nodes.storage.journal import JournalReader
 from tests.support.pipeline import (
     EDGE,
     Tracker,
+    analyzed,
     assert_whole,
     edge,
     replay,
@@ -114,7 +115,7 @@ def test_one_failing_source_leaves_another_undisturbed(pipeline, tmp_path):
         )
         os.kill(node["nodes"][NODES[0]]["pid"], signal.SIGKILL)
     until(lambda: count(pipeline.printed, reason="stopped"))
-    assert stories(pipeline.stop()) == stories(replay(take))
+    assert stories(pipeline.stop()) == stories(analyzed(take))
     waits = [float(line.split()[-2]) for line in pipeline.log.splitlines() if "restarting" in line]
     assert waits == [0.05, 0.1, 0.2, 0.4]
 
@@ -241,4 +242,4 @@ def test_a_full_disk_stops_the_recording_but_not_the_journal(small_disk, pipelin
     subprocess.run(["mount", "-o", "remount,size=512m", small_disk], check=True)
     until((small_disk / "state/reserve").exists)
     assert_whole(pipeline.stop())
-    assert replay(small_disk / "shift.mcap")
+    assert analyzed(small_disk / "shift.mcap")

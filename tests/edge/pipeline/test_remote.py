@@ -14,10 +14,10 @@ from tests.support.hosts import hosts
 from tests.support.pipeline import (
     EDGE,
     Tracker,
+    analyzed,
     assert_whole,
     edge,
     json_lines,
-    replay,
     stories,
     until,
     work,
@@ -93,7 +93,7 @@ def test_joints_keep_coming_through_a_cut_and_a_restart_of_either_host(site):
     site.until("appeared", 3)
     box.terminate()
     assert box.wait(60) == 0
-    assert stories(replay(site.folder / "shift.mcap")) == stories(site.events())
+    assert stories(analyzed(site.folder / "shift.mcap")) == stories(site.events())
 
     box = site.run()
     site.until("appeared", 4)
@@ -119,8 +119,8 @@ def test_a_camera_on_another_host_gives_the_events_that_it_gives_at_home(site):
     box, far = site.run(), site.capture()
     assert (box.wait(240), far.wait(60)) == (0, 0), site.log("box") + site.log("far")
 
-    flags = "--finder", "ddskel", "--calibration", site.folder / "bay.json", "--runtime", "numba"
-    at_home = replay(site.folder / "film", *flags)
+    options = {"finder": "ddskel", "calibration": site.folder / "bay.json", "runtime": "numba"}
+    at_home = analyzed(site.folder / "film", **options)
     assert at_home
     for key in ("kind", "action", "t", "position"):
         assert [event[key] for event in site.events()] == [event[key] for event in at_home]

@@ -11,9 +11,11 @@ import psutil
 import pytest
 
 from edge.report.period import read_figures
+from nodes.capture.sources.zmq import CUT_OFF_AT
 from tests.support.pipeline import (
     EDGE,
     Tracker,
+    analyzed,
     assert_whole,
     edge,
     replay,
@@ -98,6 +100,30 @@ def test_a_malformed_message_is_counted_and_logged_and_the_source_goes_on(pipeli
     assert_whole(pipeline.stop())
 
 
+def test_status_gives_the_reason_for_a_trackers_fault_and_then_clears_it(pipeline):
+    tracker, (_, xyz, _) = Tracker(), work(3, 40)
+    pipeline.start(tracker.source)
+
+    def shown(send, state, words):
+        def sent():
+            send()
+            source = pipeline.status()["sources"]["tracker"]
+            return source["state"] == state and words in (source["why"] or "")
+
+        until(sent)
+
+    shown(lambda: tracker.socket.send(b"\xc1"), "no_signal", "refused: a message is not msgpack")
+    shown(lambda: tracker.send([7.0], xyz[:1], "田中\u3000太郎"), "degraded", "does not rise")
+    poses = iter(np.tile(xyz, (50, 1, 1)))
+    shown(lambda: tracker.send([time.monotonic()], [next(poses)], "a\xa0b"), "ok", "")
+    assert pipeline.log.count("does not rise") == 1
+    for size in (3 * 2**20, CUT_OFF_AT + 1):
+        before = pipeline.status()["sources"]["tracker"]["malformed"]
+        tracker.socket.send(bytes(size))
+        pipeline.until(lambda s, n=before: s["sources"]["tracker"]["malformed"] == n + 1)
+    assert {event["person"] for event in pipeline.stop()} == {"田中\u3000太郎", "a\xa0b"}
+
+
 def test_time_that_runs_back_or_jumps_ends_open_actions_and_is_counted(pipeline):
     tracker, (times, xyz, _) = Tracker(), work(1, 10)
     pipeline.start(tracker.source)
@@ -116,7 +142,8 @@ def test_a_run_ends_with_its_sources(pipeline, tmp_path):
     take = write_take(tmp_path / "take.csv", *work(0, 20))
     config = pipeline.configure({"name": "take", "kind": "file", "path": "take.csv", "speed": 20})
     lines = edge("run", "--config", config).stdout.splitlines()
-    assert [line.split()[2:4] for line in lines] == [[e["kind"], e["action"]] for e in replay(take)]
+    expected = [[event["kind"], event["action"]] for event in analyzed(take)]
+    assert [line.split()[2:4] for line in lines] == expected
 
 
 @pytest.mark.realtime
@@ -134,7 +161,7 @@ def test_a_reader_that_leaves_ends_the_run_quietly(pipeline):
         assert process.wait() == 0
 
 
-def test_replay_follows_people_who_come_and_go_and_nobody_sways_another(tmp_path):
+def test_people_who_come_and_go_are_followed_and_nobody_sways_another(tmp_path):
     (t, a, _), (later, b, _) = work(1, 60), work(2, 30, start=10)
     gone = (t > 20) & (t < 23)
     a[(t > 40) & (t < 40.7)] = np.nan  # a moment, which is bridged
@@ -145,7 +172,7 @@ def test_replay_follows_people_who_come_and_go_and_nobody_sways_another(tmp_path
     xyz = np.concatenate([a[~gone], b])[order]
     both = write_take(tmp_path / "both.csv", times[order], xyz, people=people[order].tolist())
 
-    events = replay(both, alone)
+    events = analyzed(both, alone)
 
     assert_whole(events)
     assert stories(events)["both", "a"] == stories(events)["alone", "a"]

@@ -1,8 +1,12 @@
 """Frames for the camera's tests: rendered, or real."""
 
 import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from calibration.camera import Intrinsics, Mounting
@@ -15,12 +19,19 @@ CAMERA = Intrinsics(320, 240, 230, 230, 159.5, 119.5)
 ON_A_WALL = Mounting(2.2, 22)
 
 
-def standing(x=0.0, y=3.0):
+def standing(x: float = 0.0, y: float = 3.0) -> NDArray:
     joints = Worker(0).perform(np.zeros(1))[0][0].astype(float)
     return joints + np.append((x, y) - joints[0, :2], 0)
 
 
-def film(people=(), scenery=None, mounting=ON_A_WALL, t=0.0, colour=True, camera=CAMERA):
+def film(
+    people: Sequence[NDArray] = (),
+    scenery: Any = None,
+    mounting: Mounting = ON_A_WALL,
+    t: float = 0.0,
+    colour: bool = True,
+    camera: Intrinsics = CAMERA,
+) -> Frame:
     scenery = render.room(clutter=4, back=6) if scenery is None else scenery
     picture = render.render(people, scenery, camera, mounting)
     depth = DepthNoise().read(picture.depth, np.random.default_rng(round(t * 1000)))
@@ -28,7 +39,7 @@ def film(people=(), scenery=None, mounting=ON_A_WALL, t=0.0, colour=True, camera
     return Frame(t, camera, millimetres, 0.001, picture.colour if colour else None)
 
 
-def photograph(data, name):
+def photograph(data: Path, name: str) -> Frame:
     depth, colour = (
         Image.open(data / "rgbd" / f"{name}-{kind}.png") for kind in ("depth", "color")
     )
@@ -36,7 +47,7 @@ def photograph(data, name):
     return Frame(0.0, camera, np.array(depth), 1 / 5000, np.array(colour.convert("RGB")))
 
 
-def write_folder(folder, frames, rate=10):
+def write_folder(folder: Path, frames: Iterable[Frame], rate: float = 10) -> Path:
     for index, frame in enumerate(frames):
         for name, pixels in (("depth", frame.depth), ("color", frame.colour)):
             if pixels is not None:

@@ -1,4 +1,4 @@
-"""Joints through the real recognizer and a WorkMonitor, with no pipeline around them."""
+"""Joints through a processor, for the tests of work records."""
 
 import json
 from functools import cache
@@ -7,20 +7,24 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from calibration.poses import Poses
+from calibration.poses import MAX_PEOPLE, Poses
 from engines.dest.model import Model
-from engines.dest.recognizer import ActionRecognizer
 from engines.dest.scorer import Scorer
+from engines.processor import PacketProcessor
 from engines.runtimes import open_runtime
 from engines.simulation.packer import Packer
-from engines.work.monitor import WorkMonitor
+from engines.stages.packet import RESTART, Packet
+from engines.stages.spec import SourceSpec
 from engines.work.settings import Work
+from engines.work.site import Site
+
+NAME = "bench"
 
 
 @cache
 def opened(model):
     model = Model.open(str(model))
-    return model.card, open_runtime("numba", model)
+    return model, open_runtime("numba", model)
 
 
 def poses_of(times, xyz, person="a"):
@@ -28,60 +32,97 @@ def poses_of(times, xyz, person="a"):
 
 
 class Bench:
-    """One source. What it commits goes through JSON, as in a journal."""
+    """One source in a processor, whose wall clock is the data's time from the first frame on.
 
-    def __init__(self, model="warehouse", zones=(), lost_after=1.0, **settings):
-        self._lost_after = lost_after
-        (self.card, self._runtime), self.zones = opened(model), zones
-        self.work = Work.model_validate(settings)
+    Its records and saved state go through JSON, as in a journal.
+    """
+
+    def __init__(self, model="warehouse", zones=(), lost_after=1.0, origin="live", **settings):
+        self._source = SourceSpec(NAME, origin, lost_after)
+        (self._model, self._runtime), self._zones = opened(model), zones
+        self.work, self._now = Work.model_validate(settings), 1e9
         self.records, self.saved, self.bins, self.changes = [], {}, {}, []
         self.restart()
 
+    @property
+    def monitor(self):
+        return self._processor.monitor(NAME)
+
+    @monitor.setter
+    def monitor(self, monitor):  # TEMPORARY
+        self._processor._sink.interpreters[NAME].monitor = monitor
+
+    @property
+    def card(self):  # TEMPORARY
+        return self._model.card
+
     def restart(self):
-        """As after a kill: only what was committed is left."""
-        scorer = Scorer(self.card, self._runtime)
-        self._recognizer = ActionRecognizer(self.card, scorer, lost_after=self._lost_after)
-        self.monitor = WorkMonitor("bench", "live", self.card, self.work, self.zones, self.saved)
+        """As after a kill of the sink: only what was committed is left."""
+        scorer, saved = Scorer(self._model.card, self._runtime), {NAME: self.saved}
+        self._processor = PacketProcessor(
+            [self._source], self._model, self._site(), scorer=scorer, saved=saved
+        )
         return self.commit()
+
+    def interrupt(self):
+        """As after a kill of any other node."""
+        return self._take(self._processor.push([Packet(NAME, 0, self._now, RESTART)]))
 
     def see(self, poses, rows=None):
         rows = rows or len(poses)
         for first in range(0, len(poses), rows):
-            self._take(poses[first : first + rows])
+            part = poses[first : first + rows]
+            self._now = float(part.t[-1])
+            self._take(self._processor.feed(NAME, part, float(part.t[0])))
         return self
 
     def lose_sight(self):
-        return self._take(None)
+        return self._take(self._processor.silence(NAME, self._now + self._source.lost_after))
+
+    def wait(self, seconds):
+        self._now += seconds
+        return self._take(self._processor.wait(self._now))
 
     def stop(self):
-        self.lose_sight().monitor.close()
-        return self.commit()
+        return self._take(self._processor.stop(NAME, self._now))
 
     def mark(self, key, value):
-        record = self.monitor.mark(key, value, 1e9)
-        self.commit()
-        return record
+        return self._take(self._processor.mark(NAME, key, value, self._now)).of("mark")[-1]
 
     def reload(self, **settings):
         self.work = Work.model_validate(settings)
-        self.monitor.configure(self.work, self.card, self.zones)
-        return self.commit()
+        return self._take(self._processor.reload(self._model, self._site()))
 
     def commit(self, everyone=False):
-        new = [self.monitor.drain(), self.monitor.unsaved(1000 * everyone)]
-        records, states = json.loads(json.dumps(new, allow_nan=False))
-        self.records += records
-        self.saved = {key: state for key, state in (self.saved | states).items() if state}
+        """A sink saves the state behind each record, and everyone's now and then."""
+        self._keep(self._processor.push([]).records)
+        self.saved = through_json(self._processor.saved(MAX_PEOPLE * everyone).get(NAME, {}))
         return self
 
     def of(self, kind):
         return [record for record in self.records if record["type"] == kind]
 
-    def _take(self, poses):
-        scored, updates = self._recognizer.push(poses)
+    def _site(self):
+        return Site(**dict(self.work), zones=self._zones)
+
+    def _take(self, output):
+        updates = (update for packet in output.packets for update in packet.updates)
         self.changes += [change for *_, changes in updates for change in changes]
-        self.bins |= self.monitor.take(poses, scored, updates)
+        self.bins |= {(event.person, event.t): event.bin for event in output.events if event.bin}
+        self._keep(output.records)
         return self.commit()
+
+    def _keep(self, records):
+        """Without their identity, which differs from one processor to the next."""
+        identity = "journal", "epoch", "seq"
+        self.records += [
+            through_json({key: record[key] for key in record if key not in identity})
+            for record in records
+        ]
+
+
+def through_json(value):
+    return json.loads(json.dumps(value, allow_nan=False))
 
 
 def packing(seconds, rate=10):

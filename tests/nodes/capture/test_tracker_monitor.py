@@ -1,6 +1,5 @@
 """A tracker's faults are mended, or make their source degraded and say why."""
 
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -8,17 +7,13 @@ import pytest
 
 from calibration.poses import JOINT, MAX_PEOPLE, Poses
 from engines.dest.model import Model
-from engines.dest.scorer import Scorer
+from engines.processor import PacketProcessor
 from engines.records import Event
-from engines.runtimes import open_runtime
-from engines.stages.packet import RESTART, STOP, Packet
 from nodes.capture import tracker_monitor as faults
-from nodes.capture.sources.zmq import CUT_OFF_AT, ZmqSource
+from nodes.capture.sources.zmq import ZmqSource
 from nodes.capture.tracker_monitor import TrackerMonitor
-from nodes.features import FeatureStage
-from nodes.sink.source_events import SourceEvents
 from tests.support.people.views import stuck
-from tests.support.pipeline import Tracker, assert_whole, until, work
+from tests.support.pipeline import assert_whole, work
 
 MODEL = Model.open("warehouse")
 TIMES, XYZ, _ = work(3, 40)
@@ -27,17 +22,13 @@ ARMS = [JOINT[f"{side}_{part}"] for side in ("left", "right") for part in ("elbo
 
 
 def events_of(poses, chunk=7):
-    """Through the stages that a live source passes, in this process."""
-    source, monitor = ZmqSource(name="tracker"), TrackerMonitor(1.0)
-    features, sink = FeatureStage(MODEL.card, source), SourceEvents(source, MODEL.card)
-    scorer, events = Scorer(MODEL.card, open_runtime("numba", MODEL)), []
+    """Through the monitor of a live source, and then a processor."""
+    monitor = TrackerMonitor(1.0)
+    processor = PacketProcessor([ZmqSource(name="tracker").spec], MODEL, runtime="numba")
     parts = (monitor.check(poses[row : row + chunk], 0)[0] for row in range(0, len(poses), chunk))
-    packets = [Packet("tracker", 0, 1e9, poses=part) for part in parts if len(part)]
-    for packet in (Packet("tracker", 0, 1e9, RESTART), *packets, Packet("tracker", 0, 1e9, STOP)):
-        features(packet)
-        packet.steps = packet.steps and scorer.score([("tracker", packet.steps)])[0]
-        events += sink.take(packet, None)
-    return [event | {"seq": seq} for seq, event in enumerate(events, 1)]
+    outputs = [*(processor.feed("tracker", part, 1e9) for part in parts), processor.close()]
+    events = (event for output in outputs for event in output.events)
+    return [event.to_message() | {"journal": "", "epoch": ""} for event in events]
 
 
 def counted(events):
@@ -96,11 +87,11 @@ def armless(poses):
     [
         (replace(TAKE, t=np.arange(400.0)), faults.NO_SECONDS, 30),
         (replace(TAKE, t=TIMES * 1000), faults.NO_SECONDS, 10),
-        (replace(TAKE, t=TIMES * 0), faults.STUCK, 2),
+        (replace(TAKE, t=TIMES * 0), faults.CLOCK_STUCK, 2),
         (replace(TAKE, person=[str(n) for n in range(400)]), faults.NO_IDENTITY, 20),
         (frozen(TAKE), faults.FROZEN, 12),
         (stuck(TAKE, 50), faults.FROZEN, 12),
-        (armless(TAKE), faults.ARMLESS, 999),
+        (armless(TAKE), faults.NO_WRISTS, 999),
         (rows(TAKE, np.arange(0, 400, 10)), faults.TOO_SLOW, 999),
     ],
     ids=["frames", "milliseconds", "constant", "new ids", "frozen", "jitter", "armless", "1 Hz"],
@@ -121,7 +112,7 @@ def test_a_fault_ends_when_its_cause_does_and_speed_is_none():
 
 
 def test_a_frozen_pose_does_not_last_as_an_action():
-    assert events_of(frozen(TAKE))[-1]["t"] < 5.1 + faults.FROZEN_AFTER
+    assert events_of(frozen(TAKE))[-1]["t"] < 5.1 + faults.STUCK_AFTER
 
 
 def test_a_clock_at_half_speed_is_named():
@@ -135,27 +126,3 @@ def test_people_past_the_limit_are_counted():
     names = [str(number) for number in range(MAX_PEOPLE + 6)]
     crowd = Poses(np.zeros(len(names)), names, TAKE.xyz[[0] * len(names)])
     assert TrackerMonitor(1.0).check(crowd, 0)[1] == [faults.CROWDED] * 6
-
-
-def test_status_gives_the_reason_and_then_clears_it(pipeline):
-    tracker = Tracker()
-    pipeline.start(tracker.source)
-
-    def shown(send, state, words):
-        def sent():
-            send()
-            source = pipeline.status()["sources"]["tracker"]
-            return source["state"] == state and words in (source["why"] or "")
-
-        until(sent)
-
-    shown(lambda: tracker.socket.send(b"\xc1"), "no_signal", "refused: a message is not msgpack")
-    shown(lambda: tracker.send([7.0], XYZ[:1], "田中\u3000太郎"), "degraded", "does not rise")
-    poses = iter(np.tile(XYZ, (50, 1, 1)))
-    shown(lambda: tracker.send([time.monotonic()], [next(poses)], "a\xa0b"), "ok", "")
-    assert pipeline.log.count("does not rise") == 1
-    for size in (3 * 2**20, CUT_OFF_AT + 1):
-        before = pipeline.status()["sources"]["tracker"]["malformed"]
-        tracker.socket.send(bytes(size))
-        pipeline.until(lambda s, n=before: s["sources"]["tracker"]["malformed"] == n + 1)
-    assert {event["person"] for event in pipeline.stop()} == {"田中\u3000太郎", "a\xa0b"}

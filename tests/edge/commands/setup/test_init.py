@@ -3,7 +3,7 @@ from pathlib import Path
 from edge.config import load_config
 from tests.support.pipeline import edge
 
-DEPLOY = Path(__file__).parents[3] / "deploy"
+DEPLOY = Path(__file__).parents[4] / "deploy"
 
 
 def contents(folder):

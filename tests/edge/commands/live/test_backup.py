@@ -72,7 +72,7 @@ def test_a_restored_journal_ends_what_was_open_and_goes_on_in_a_new_epoch(tmp_pa
 
 
 def test_the_journals_of_earlier_releases_are_copied_whole(tmp_path):
-    samples = list(Path(__file__).parents[2].glob(f"stored/**/{FILE}"))
+    samples = list(Path(__file__).parents[3].glob(f"stored/**/{FILE}"))
     assert samples
     for number, sample in enumerate(samples):
         state = shutil.copytree(sample.parent, tmp_path / str(number))

@@ -8,7 +8,7 @@ from tests.support.cameras.filming import film, standing, write_folder
 from tests.support.pipeline import edge, json_lines
 from tests.support.ports import free_endpoint
 
-DEPLOY = Path(__file__).parents[3] / "deploy"
+DEPLOY = Path(__file__).parents[4] / "deploy"
 
 
 @pytest.fixture(autouse=True)
