@@ -113,12 +113,9 @@ class Bench:
         return self.commit()
 
     def _keep(self, records):
-        """Without their identity, which differs from one processor to the next."""
-        identity = "journal", "epoch", "seq"
-        self.records += [
-            through_json({key: record[key] for key in record if key not in identity})
-            for record in records
-        ]
+        """Blanks their identity, which differs from one processor to the next."""
+        blank = {"journal": "", "seq": 0, "epoch": ""}
+        self.records += [through_json({**record, **blank}) for record in records]
 
 
 def through_json(value):
