@@ -67,6 +67,7 @@ def joints_in(path):
     return np.array(cells, float).reshape(len(rows), -1, 3)
 
 
+@pytest.mark.slow
 def test_a_filmed_worker_gives_the_actions_that_its_joints_give(tmp_path):
     times, xyz, _ = work(seed=20, seconds=60, rate=RATE)
     xyz = np.add(xyz, (0, 3.4, 0))  # they roam 1.5 m to either side of the advised distance

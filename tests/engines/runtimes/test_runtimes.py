@@ -131,6 +131,7 @@ def test_years_of_steps_overflow_nothing(model, name):
     np.testing.assert_allclose(scores[0], scores[1], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_transformer_has_not_drifted_by_a_bit_after_a_million_steps(tmp_path):
     shape = Shape(channels=16, layers=2, refine_layers=1, blocks=1, temporal="transformer")
     model = random_model(shape, tmp_path, layout=BODY[:2])
@@ -196,6 +197,7 @@ def test_images_run_side_by_side_each_get_their_own_answer(stub_gpu):
 
 @pytest.mark.filterwarnings("ignore:overflow encountered in exp")
 @pytest.mark.parametrize("by", [pytest.param("tensorrt", marks=pytest.mark.gpu), "reference"])
+@pytest.mark.slow
 def test_fp16_moves_no_chance_by_more_than_a_point(by):
     """ONNX's reference evaluator rounds to FP16 after each layer, and ONNX Runtime does not."""
     path, inputs = BUNDLED / GRAPH, close_up()

@@ -1,7 +1,9 @@
 """A camera made of the SDK's software device, to be recorded or plugged in."""
 
 import numpy as np
-import pyrealsense2 as rs
+import pytest
+
+rs = pytest.importorskip("pyrealsense2", reason="needs libusb", exc_type=ImportError)
 
 
 class SoftwareCamera:

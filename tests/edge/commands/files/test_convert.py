@@ -130,6 +130,7 @@ def test_several_files_become_one_in_which_people_are_named_for_their_files(tmp_
 
 
 @pytest.mark.parametrize(("name", "number"), [("b.csv", signal.SIGINT), ("b.mp4", signal.SIGTERM)])
+@pytest.mark.slow
 def test_a_stop_leaves_the_earlier_output_whole_and_says_that_it_was_stopped(
     tmp_path, name, number
 ):

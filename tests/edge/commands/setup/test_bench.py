@@ -54,6 +54,7 @@ def test_a_video_source_is_measured_on_a_stream_that_is_really_decoded(tmp_path)
     assert min(video["fresh_steps_a_second"], video["cores"], video["p50_ms"]) > 0
 
 
+@pytest.mark.slow
 def test_the_paper_size_is_marked_as_random_and_can_be_stepped_and_recomputed(tmp_path):
     model = steps.paper_model(tmp_path, "transformer")
     assert "random" in model.card.name

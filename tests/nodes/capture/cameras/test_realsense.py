@@ -5,18 +5,20 @@ from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
-import pyrealsense2 as rs
 import pytest
 from PIL import Image
 
 from calibration.camera import Intrinsics, Mounting
 from engines.errors import InputError
 from engines.pose.frame import Frame
-from nodes.capture.cameras import read_frames, realsense_sdk
+from nodes.capture.cameras import read_frames
 from nodes.capture.cameras.realsense import RealSenseSource
 from nodes.source import Quiet
 from tests.support.cameras.filming import write_folder
-from tests.support.cameras.software_camera import SoftwareCamera, record
+from tests.support.cameras.software_camera import SoftwareCamera, record, rs
+
+realsense_sdk = pytest.importorskip("nodes.capture.cameras.realsense_sdk")  # once `rs` has loaded
+pytestmark = pytest.mark.slow  # the SDK at times takes 10 s to close a recording
 
 SMALL = Intrinsics(64, 48, 50, 51, 31, 23)
 
@@ -160,7 +162,7 @@ def test_with_no_camera_the_very_first_reading_says_so():
 
 
 def test_a_camera_is_chosen_by_serial_and_found_again_after_unplugging(usb, monkeypatch):
-    monkeypatch.setattr(realsense_sdk, "REOPEN_AFTER", 0.5)
+    monkeypatch.setattr(realsense_sdk, "REOPEN_AFTER_S", 0.5)
     other, ours, again = (SoftwareCamera(numbered(1)[0], serial=s) for s in ("01", "02", "02"))
     usb += [other.device, ours.device]
     assert "one of 01, 02" in next(source().stream()).why
@@ -191,8 +193,8 @@ def test_a_second_camera_opens_while_the_first_streams(monkeypatch):
     second = SoftwareCamera(numbered(1)[0], serial="02")
     plugged = Claiming([None, second.device])
     monkeypatch.setattr(rs, "context", lambda: SimpleNamespace(query_devices=lambda: plugged))
-    assert "no free RealSense camera has serial 01" in realsense_sdk.absence("01")
-    assert "several cameras" in realsense_sdk.absence(None)
+    assert "no free RealSense camera has serial 01" in realsense_sdk.why_not_found("01")
+    assert "several cameras" in realsense_sdk.why_not_found(None)
     stream = source(serial="02").stream()
     assert first_frame(stream, second).camera == SMALL
     stream.close()

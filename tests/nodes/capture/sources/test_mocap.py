@@ -42,6 +42,7 @@ def test_natnet_follows_two_skeletons(natnet, version, multicast, local):
     assert not listening.faults
 
 
+@pytest.mark.slow
 def test_natnet_explains_each_silence_and_follows_a_restart_with_other_settings(natnet):
     port, listening = natnet
     with listening:
@@ -56,6 +57,7 @@ def test_natnet_explains_each_silence_and_follows_a_restart_with_other_settings(
             assert_both_are_followed(listening, motive)
 
 
+@pytest.mark.slow
 def test_natnet_learns_of_a_new_skeleton_and_believes_a_lost_one(natnet):
     port, listening = natnet
     with Motive(port, {"A": express(FIRST.xyz, "motive")}) as motive, listening:
@@ -100,6 +102,7 @@ def test_real_natnet_packets_parse_and_hold_no_skeleton(data, natnet):
     assert not listening.faults
 
 
+@pytest.mark.slow
 def test_qualisys_explains_each_silence_and_follows_two_skeletons_through_a_restart():
     port = free_port()
     with Listening(QualisysSource(name="qtm", port=port)) as listening:

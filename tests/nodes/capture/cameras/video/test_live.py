@@ -102,6 +102,7 @@ def test_a_wrong_password_is_named_as_the_cause_and_is_not_shown(tmp_path):
     assert "wrong-one" not in why
 
 
+@pytest.mark.slow
 def test_a_camera_that_accepts_and_says_nothing_is_tried_again():
     with HttpCamera() as camera, watching(url=camera.url, timeout=0.5) as readings:
         camera.mute = True
@@ -144,6 +145,7 @@ def test_a_certificate_is_checked(tmp_path):
                 first(readings, Frame)
 
 
+@pytest.mark.slow
 def test_a_file_at_an_address_is_played_once_in_real_time(tmp_path):
     path = write_video(tmp_path / "a.mkv", map(numbered, range(15)), rate=10)
     with HttpCamera(path) as camera, watching(url=camera.url) as readings:
@@ -160,6 +162,7 @@ def test_a_webcam_that_is_absent_or_no_webcam_is_waited_for(tmp_path):
         first(readings, Quiet, "Inappropriate ioctl")
 
 
+@pytest.mark.slow
 def test_a_call_that_hangs_past_every_timeout_restarts_the_node(monkeypatch):
     class Hanging:
         released = threading.Event()
