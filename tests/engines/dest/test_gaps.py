@@ -10,10 +10,9 @@ from calibration.poses import Poses
 from edge.report.spans import Roles, pair
 from engines.dest.features.presence import BEGIN, LOST
 from engines.dest.scorer import Scorer
+from engines.processor import PacketProcessor
 from engines.runtimes import open_runtime
-from engines.stages.features import FeatureStage
-from engines.stages.packet import RESTART, SILENCE, STOP, Packet
-from engines.stages.sink.source_events import SourceEvents
+from engines.stages.packet import SILENCE
 from engines.stages.spec import SourceSpec
 from research.accuracy.gaps import interrupted
 from tests.engines.dest.test_features import MODEL, steps_of
@@ -35,17 +34,15 @@ def worker(rate=10):
 
 
 def events_of(*parts, runtime="numba"):
-    """Through the stages of the three nodes. A part is frames, or a packet's mark."""
-    features, sink = FeatureStage(MODEL.card, SOURCE), SourceEvents(SOURCE, MODEL.card)
+    """A part is frames, or SILENCE."""
+    processor = PacketProcessor([SOURCE], MODEL, scorer=scorer_of(runtime), work=False)
     events, unix = [], 1e9
-    for part in (RESTART, *parts, STOP):
-        fields = {"mark": part} if isinstance(part, str) else {"poses": part}
-        unix = unix if isinstance(part, str) else 1e9 + part.t[0]
-        features(packet := Packet("tracker", 0, unix, **fields))
-        if packet.steps:
-            (packet.steps,) = scorer_of(runtime).score([("tracker", packet.steps)])
-        events += sink.take(packet, None)
-    return [event | {"seq": seq} for seq, event in enumerate(events, 1)]
+    for part in parts:
+        if part is SILENCE:
+            events += processor.silence("tracker", unix).events
+        else:
+            events += processor.feed("tracker", part, unix := 1e9 + part.t[0]).events
+    return [event.to_message() for event in events + processor.stop("tracker", unix).events]
 
 
 def handling(events):
