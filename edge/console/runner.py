@@ -56,9 +56,7 @@ class Runner:
                 stderr=subprocess.PIPE,
                 errors="replace",
             )
-            threading.Thread(
-                target=_relay_log, args=(self._process, self._log), daemon=True
-            ).start()
+            threading.Thread(target=_tee, args=(self._process, self._log), daemon=True).start()
 
     def stop(self) -> None:
         self._check_allowed()
@@ -81,7 +79,8 @@ class Runner:
             raise HttpError(409, "this console does not run the pipeline: start it with --run")
 
 
-def _relay_log(process: subprocess.Popen[str], tail: deque[str]) -> None:
+def _tee(process: subprocess.Popen[str], tail: deque[str]) -> None:
+    """Copies the pipeline's log to the console's, and its last lines to `tail`."""
     for line in process.stderr or ():
         tail.append(line.rstrip())
         with suppress(OSError):

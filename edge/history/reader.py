@@ -6,9 +6,9 @@ import math
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import cached_property, partial
-from itertools import takewhile
+from itertools import chain, takewhile
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -40,8 +40,10 @@ class History:
         `events` and `work` give all that bears on the time from `since` to `until`, and may give
         more.
         """
-        files = (file.resolve() for path in paths for file in history_files(path))
-        self._files = without_stubs(list(dict.fromkeys(files)))
+        files = {path: history_files(path) for path in paths}
+        for path in (path for path in paths if not files[path]):
+            raise InputError(f"{path} is no journal or recording: give a pipeline's state_dir")
+        self._files = without_stubs(list(dict.fromkeys(map(Path.resolve, chain(*files.values())))))
         self._journals = [file for file in self._files if not is_recording(file)]
         self._headers = in_order(list(filter(is_recording, self._files)))
         replays: list[Replay] = []
@@ -96,44 +98,29 @@ class History:
                     yield record
 
 
-def is_history(path: Path) -> bool:
-    """Whether History reads this path. Any other file or folder has yet to be analysed."""
-    if path.is_dir():
-        return (path / FILE).exists() or any(map(is_recording, path.iterdir()))
-    return _is_config(path) or is_recording(path) or _is_sqlite(path)
-
-
-def _is_sqlite(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return path.suffix == Path(FILE).suffix or file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
-    return False
-
-
 def _is_config(path: Path) -> bool:
     return path.suffix.lower() in (".yaml", ".yml")
 
 
 def history_files(path: Path) -> list[Path]:
-    """Returns the journal or the recordings that a path stands for."""
+    """Returns the journal or recordings that a path stands for. Any other take has none."""
     try:
         if _is_config(path):
             journal = load_config(path).state_dir / FILE
             if not journal.exists():
                 raise InputError(f"{path} has no journal yet in {journal.parent}: run it first")
             return [journal]
-        if not path.is_dir():
-            path.open("rb").close()
-            return [path]
-        if (path / FILE).exists():
-            return [path / FILE]
-        if recordings := sorted(filter(is_recording, path.iterdir())):
-            return recordings
+        if path.is_dir():
+            has_journal = (path / FILE).exists()
+            return [path / FILE] if has_journal else sorted(filter(is_recording, path.iterdir()))
+        with path.open("rb") as file:  # a RealSense .db3 is an SQLite database too
+            is_journal = file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC and path.suffix != ".db3"
+        return [path] if is_journal or is_recording(path) or path.suffix == ".sqlite3" else []
     except OSError as error:
         raise InputError(
             f"{error.filename}: {error.strerror}; give a config, a state folder or a recording "
             "that this user may read"
         ) from error
-    raise InputError(f"{path} holds neither {FILE} nor a recording: give a pipeline's state_dir")
 
 
 def _events(file: Path, since: float, until: float) -> Iterator[Any]:
@@ -162,14 +149,12 @@ def _events_between(
 
 def _long_actions(reader: JournalReader, since: float, until: float) -> list[EventMessage]:
     """Returns the events of the open actions, and of those over LONG_S that touch the period."""
-    events = reader.open_starts()
+    events, owner = reader.open_starts(), itemgetter("source", "person")
     for end in reader.select(ACTIONS, since=since, long=True):
         if (began := end["time"] - end["duration"]) < until:
             first, last = began - MAX_START_MISMATCH_S, began + MAX_START_MISMATCH_S
-            starts = reader.select(
-                ACTIONS, since=first, until=last, source=end["source"], kind="start"
-            )
-            events += [end, *(start for start in starts if start["person"] == end["person"])]
+            starts = reader.select(ACTIONS, since=first, until=last, kind="start")
+            events += [end, *(start for start in starts if owner(start) == owner(end))]
     return events
 
 

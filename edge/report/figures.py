@@ -1,7 +1,7 @@
 """The report's tables. docs/report.md defines each figure."""
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -11,11 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from edge.history.coverage import Coverage
 from edge.report.bending import Apportioning
-from edge.report.degraded import merge_degradations, outside_gaps
 from edge.report.rows import Elapsed, Row, local, ratio
 from edge.report.spans import ActionTable
 from edge.report.work import WorkFigures
-from nodes.storage.journal import Outage
+from nodes.storage.journal import Degradation, Outage
 
 HOUR = 3600
 ROUNDING_S = 1e-5  # by which an event's `time` may come before its file's first frame
@@ -40,7 +39,7 @@ class Figures:
         self.spans, self.work = spans.by_station() if work.by_station else spans, work
         self.undated, self._watched = undated, coverage.watched
         self._outages = sorted(coverage.outages.values(), key=lambda outage: outage.since)
-        self._degraded = merge_degradations(coverage.degradations.values())
+        self._degraded = _joined(coverage.degradations.values())
         every, dated = self._instants(leave_out=()), self._instants(leave_out=undated)
         self.since, self.until = float(every.min()), float(every.max())  # of the timeline
         self.dates = (float(dated.min()), float(dated.max())) if len(dated) else None
@@ -128,7 +127,7 @@ class Figures:
             spans = np.ravel([*gaps, *((span.since, span.until) for span in degradations)])
             period = np.ptp(np.concatenate([own["start"], own["end"], spans, watched]))
             blind = sum(until - since for since, until in gaps)
-            degraded, lost = outside_gaps(degradations, gaps)
+            degraded, lost = _outside_gaps(degradations, gaps)
             origins = sorted({t.origin for t in self.spans.tracks if t.source == name})
             table.append(
                 {"source": name, "origin": " ".join(origins) or None}
@@ -272,3 +271,27 @@ class Figures:
             "high_seconds": total(seconds * spans.playing("high")).tolist(),
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _joined(spans: Iterable[Degradation]) -> list[Degradation]:
+    """Joins the pieces into which the journal cuts a long span, and sorts the oldest first."""
+    joined: list[Degradation] = []
+    for span in sorted(spans, key=lambda span: (span.source, span.since)):
+        last = joined[-1] if joined else None
+        if last and (last.source, last.until, last.why) == (span.source, span.since, span.why):
+            joined[-1] = last._replace(until=span.until, lost=last.lost + span.lost)
+        else:
+            joined.append(span)
+    return sorted(joined, key=lambda span: span.since)
+
+
+def _outside_gaps(
+    spans: Sequence[Degradation], gaps: Sequence[tuple[float, float]]
+) -> tuple[float, float]:
+    """Returns one source's degraded seconds outside its `gaps`, and how many of them were lost."""
+    since, until, lost = np.array([(s.since, s.until, s.lost) for s in spans]).reshape(-1, 3).T
+    overlap = np.zeros(len(spans))
+    for first, last in gaps:
+        overlap += (np.minimum(until, last) - np.maximum(since, first)).clip(min=0)
+    seconds, lost = ((each - overlap).clip(min=0).sum() for each in (until - since, lost))
+    return float(seconds), float(lost)

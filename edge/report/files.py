@@ -16,7 +16,7 @@ from pydantic import Field
 
 from calibration.poses import Poses
 from edge.history.coverage import Coverage
-from edge.history.reader import History, history_files, is_history
+from edge.history.reader import History, history_files
 from edge.replay.plan import ReplayPlan
 from engines.dest.features.presence import MAX_LATENESS_S
 from engines.errors import InputError
@@ -95,17 +95,17 @@ def sort_inputs(paths: Sequence[Path], reanalyze: bool) -> tuple[list[Path], lis
 
     edge's own recordings hold events, and are analysed again only if `reanalyze` is true.
     """
-    found: list[Path] = []
+    histories, takes = list[Path](), list[Path]()
     for path in paths:
-        if is_history(path) or not path.exists():
-            found += list(filter(is_recording, history_files(path))) or [path]
+        if (stored := history_files(path)) and not is_recording(stored[0]):
+            histories.append(path)
             continue
         try:
-            found += find_takes([path])
+            for take in stored or find_takes([path]):
+                (histories if is_recording(take) and not reanalyze else takes).append(take)
         except InputError as error:
             raise InputError(f"{error} and no journal: give a pipeline's state_dir") from error
-    takes = [one for one in found if (reanalyze if is_recording(one) else not is_history(one))]
-    return [one for one in found if one not in takes], list(dict.fromkeys(takes))
+    return histories, list(dict.fromkeys(takes))
 
 
 def analyze_files(plan: ReplayPlan, runtime: str, history: History) -> FileAnalysis:

@@ -50,10 +50,8 @@ class LiveFeed:
         self._lock, self._closing = threading.Lock(), threading.Event()
         if workspace.config.events.key and not key:
             raise InputError("the events use CURVE: give --key, with a client's NAME.key_secret")
-        subscription = self._subscription()
-        self._thread = threading.Thread(
-            target=self._run, args=(Feed(*subscription), subscription), daemon=True
-        )
+        feed = Feed(*(subscription := self._subscription()))
+        self._thread = threading.Thread(target=self._run, args=(feed, subscription), daemon=True)
         self._thread.start()
 
     @property

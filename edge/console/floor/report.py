@@ -44,9 +44,8 @@ def report_routes(workspace: Workspace, jobs: Jobs) -> APIRouter:
         jobs.forget(job)
         if job.result:
             return HTMLResponse(job.result, headers=POLICY)
-        why = html.escape(
-            (job.error or "it was stopped").replace(str(workspace.path), "The journal")
-        )
-        return HTMLResponse(NOTICE.format("There is no report for that period", why), 404)
+        why = (job.error or "it was stopped").replace(str(workspace.path), "The journal")
+        page = NOTICE.format("There is no report for that period", html.escape(why))
+        return HTMLResponse(page, 404)
 
     return router

@@ -141,10 +141,8 @@ class TakeExtractor:
             if not seen[row] or (last is not None and t < last):
                 continue
             if last is None:
-                index = len(self._people)
-                self._people[name] = take.PersonInfo(
-                    name=name, index=index, start=t, end=t, labels=[]
-                )
+                new = take.PersonInfo(name=name, index=len(self._people), start=t, end=t, labels=[])
+                self._people[name] = new
             if last is None or math.floor(t * MAX_DRAWN_RATE) > math.floor(last * MAX_DRAWN_RATE):
                 drawn.append(row)
             if poses.action:

@@ -100,7 +100,7 @@ class LabelStore:
         if not (path := labels_path(take.path)).exists():
             own = {one["name"]: one["labels"] for one in people.values()}
             return {
-                n: _without_overlaps(Span(a, b, c, checked=True) for a, b, c in own[n]) for n in own
+                n: _disjoint(Span(a, b, c, checked=True) for a, b, c in own[n]) for n in own
             }, []
         spans, on_video = self._read(take.path, path)
         shift = video_start(info["start"]) if on_video else 0
@@ -126,9 +126,7 @@ class LabelStore:
                     s._replace(start=max(s.start, one["start"]), end=min(s.end, one["end"]))
                     for s in list(during)
                 )
-            lanes[one["name"]] = overlay(
-                _without_overlaps(lanes[one["name"]]), _without_overlaps(during)
-            )
+            lanes[one["name"]] = overlay(_disjoint(lanes[one["name"]]), _disjoint(during))
         return lanes, others
 
     def _read(self, recording: Path, path: Path) -> tuple[list[Span], bool]:
@@ -164,7 +162,7 @@ class LabelStore:
         self._files[path] = file_stamp(path), spans, False
 
 
-def _without_overlaps(labels: Iterable[Span]) -> list[Span]:
+def _disjoint(labels: Iterable[Span]) -> list[Span]:
     """Cuts overlapping spans back. A checked one wins, and otherwise the later."""
     layers: dict[bool, list[Span]] = {True: [], False: []}
     for label in sorted(labels):

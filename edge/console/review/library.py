@@ -132,11 +132,8 @@ class Library:
             return True
         # An earlier release cached no INPUTS. A video's frames are thinned to the model's rate.
         lacks_inputs = (take.source or info["notes"]) and not (take.folder / INPUTS).exists()
-        has_other_rate = info.get("model_rate") not in (
-            None,
-            self._workspace.loaded.model.card.rate,
-        )
-        return take.path.exists() and bool(lacks_inputs or has_other_rate)
+        rates = None, self._workspace.loaded.model.card.rate
+        return take.path.exists() and bool(lacks_inputs or info.get("model_rate") not in rates)
 
     def _files(self) -> Iterator[tuple[Path, str]]:
         config = self._workspace.config

@@ -181,8 +181,5 @@ def queue_routes(workspace: Workspace, library: Library, jobs: Jobs) -> APIRoute
     def draw() -> None:
         sample.draw(opened_takes()[0], learned_from(workspace.loaded.model))
 
-    @router.delete("/api/sample/{number}")
-    def skip(number: int) -> None:
-        sample.skip(number)
-
+    router.delete("/api/sample/{number}")(sample.skip)
     return router

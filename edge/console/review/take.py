@@ -47,9 +47,7 @@ class Guesses(NamedTuple):
         if not (stored := read_json(path)):
             return None
         for spans in stored["people"].values():
-            spans[:] = (
-                Span(a, b, action, checked=False, confidence=c) for a, b, action, c in spans
-            )
+            spans[:] = (Span(a, b, name, checked=False, confidence=c) for a, b, name, c in spans)
         return Guesses(**stored)
 
     def write(self, path: Path) -> None:

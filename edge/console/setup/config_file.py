@@ -77,7 +77,7 @@ class ConfigFile:
 
         return self.change(None, edit)
 
-    def restore(self, revision: str | None) -> dict[str, Any]:
+    def restore(self, revision: str | None = None) -> dict[str, Any]:
         """Puts the previous version back. With no `revision`, it replaces only a broken config."""
         with self._lock:
             if not self.previous.exists():

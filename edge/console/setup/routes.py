@@ -56,10 +56,7 @@ def config_routes(workspace: Workspace, config_file: ConfigFile, library: Librar
     def save(draft: Draft) -> Any:
         return config_file.change(draft.revision, partial(_edited, workspace, library, draft))
 
-    @router.post("/restore")
-    def restore(revision: str | None = None) -> Any:
-        return config_file.restore(revision)
-
+    router.post("/restore")(config_file.restore)
     return router
 
 

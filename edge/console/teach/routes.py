@@ -99,20 +99,10 @@ def training_routes(
 
 def model_routes(models: Models) -> APIRouter:
     """Choosing the model that runs, and deleting one."""
-    router = APIRouter(prefix="/api")
-
-    @router.post("/models/{name}/use")
-    def use(name: str) -> Any:
-        return models.use(name)
-
-    @router.post("/models/back")
-    def go_back() -> Any:
-        return models.go_back()
-
-    @router.delete("/models/{name}")
-    def delete(name: str) -> None:
-        models.delete(name)
-
+    router = APIRouter(prefix="/api/models")
+    router.post("/{name}/use")(models.use)
+    router.post("/back")(models.go_back)
+    router.delete("/{name}")(models.delete)
     return router
 
 

@@ -17,7 +17,7 @@ from nodes.transport.security import is_loopback
 
 Role = Literal["watch", "edit"]
 
-MIN_PASSWORD_LENGTH = 8
+MIN_PASSWORD_CHARS = 8
 SECRET_BYTES = 32
 SESSION_LIFETIME_S: dict[Role, int] = {"watch": 30 * 86400, "edit": 12 * 3600}
 MAX_FAILURES, FAILURE_WINDOW_S = 5, 60.0  # wrong passwords from one address
@@ -137,10 +137,8 @@ def _read_password(path: Path) -> str:
             password = file.readline(1024).strip()
     except (OSError, UnicodeError) as error:
         raise InputError(f"{path} cannot be read as a password ({error})") from error
-    if len(password) < MIN_PASSWORD_LENGTH:
-        raise InputError(
-            f"{path}: put a password of {MIN_PASSWORD_LENGTH} characters or more in it"
-        )
+    if len(password) < MIN_PASSWORD_CHARS:
+        raise InputError(f"{path}: put a password of {MIN_PASSWORD_CHARS} characters or more in it")
     return password
 
 

@@ -66,9 +66,7 @@ class PageTable:
             "csv": lines,
             "html": list(map(self.html, self.rows)),
             "words": [_search_text(row, searched) for row in self.rows],
-            "keys": [
-                _sort_keys([row.get(column.key) for row in self.rows]) for column in self.columns
-            ],
+            "keys": [_sort_keys([row.get(c.key) for row in self.rows]) for c in self.columns],
         }
 
 

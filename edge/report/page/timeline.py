@@ -17,9 +17,8 @@ TICKS_PER_S = 100
 def timeline(figures: Figures, palette: Mapping[str, str]) -> dict[str, Any]:
     """Returns the data, with spans as columns of differences that compress to two bytes each."""
     spans, rows = figures.spans, figures.spans.rows
-    start, end = (
-        np.rint((rows[k] - figures.since) * TICKS_PER_S).astype(int) for k in ("start", "end")
-    )
+    seconds = np.array([rows["start"], rows["end"]]) - figures.since
+    start, end = np.rint(seconds * TICKS_PER_S).astype(int)
     lengths = np.bincount(rows["track"], minlength=len(spans.tracks)).tolist()
     return {
         "since": figures.since,
