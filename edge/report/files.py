@@ -113,10 +113,8 @@ def analyze_files(plan: ReplayPlan, runtime: str, history: History) -> FileAnaly
 
     Recordings keep their dates. Any other file begins where all that is dated begins.
     """
-    coverage, recorded = (
-        history.coverage,
-        [s for s in plan.sources if isinstance(s, RecordedSource)],
-    )
+    coverage = history.coverage
+    recorded = [source for source in plan.sources if isinstance(source, RecordedSource)]
     for name in coverage.watched.keys() & {source.name for source in plan.sources}:
         raise InputError(f"a file and a journal both have the source {name!r}; report them apart")
     coverage.add_recordings(dict.fromkeys(path for source in recorded for path in source.paths))
