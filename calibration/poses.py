@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -151,16 +150,18 @@ _OPTIONAL_COLUMNS: dict[str, Any] = {
 
 def _join_optional_columns(parts: Sequence[Poses]) -> dict[str, Any]:
     joined: dict[str, Any] = {}
-    for name, blank in _OPTIONAL_COLUMNS.items():
-        columns = list(map(attrgetter(name), parts))
-        given = [column for column in columns if column is not None]
-        if not given:
-            continue
-        pairs = zip(columns, map(len, parts), strict=True)
+    given = {
+        name: column
+        for part in parts
+        for name in _OPTIONAL_COLUMNS
+        if (column := getattr(part, name)) is not None
+    }
+    for name, example in given.items():
+        pairs, blank = [(getattr(part, name), len(part)) for part in parts], _OPTIONAL_COLUMNS[name]
         if isinstance(blank, str | tuple):
             joined[name] = [cell for column, rows in pairs for cell in column or [blank] * rows]
         else:
-            shape, dtype = given[0].shape[1:], given[0].dtype
+            shape, dtype = example.shape[1:], example.dtype
             joined[name] = np.concatenate(
                 [np.full((rows, *shape), blank, dtype) if c is None else c for c, rows in pairs]
             )

@@ -108,10 +108,11 @@ def add_views(db: sqlite3.Connection) -> None:
 def try_migration(db: sqlite3.Connection, path: Path) -> None:
     """Runs `add_views`. Events can be committed without them, so a failure is only logged."""
     try:
-        size = path.stat().st_size
-        if size > SLOW_MIGRATION_BYTES and not has_table(db, "events_index"):
+        if not has_table(db, "events_index"):
+            size = path.stat().st_size
             require_room(path.parent, size * 3 // 4, "the indexes")  # in the log, and in the file
-            log.info("indexing %s, which is done once and may take minutes", path)
+            if size > SLOW_MIGRATION_BYTES:
+                log.info("indexing %s, which is done once and may take minutes", path)
         add_views(db)
     except (sqlite3.Error, OSError) as error:
         cure = "Run `edge doctor --salvage`" if is_damage(error) else "The next start tries again"

@@ -43,6 +43,7 @@ def packet(number, size=(160, 96), depth=False):
 @pytest.fixture
 def no_faces(monkeypatch):
     monkeypatch.setattr(footage_writer, "OnnxGraph", lambda _: Blind())
+    monkeypatch.setattr(footage_writer.model_files, "graph", lambda _: None)
 
 
 def recording(path, **settings):

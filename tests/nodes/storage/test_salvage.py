@@ -41,6 +41,7 @@ def each_page_damaged(sound, tmp_path):
         yield copy, [event for event in events if event["seq"] not in hit]
 
 
+@pytest.mark.slow
 def test_whichever_page_is_damaged_all_on_the_others_is_saved(sound, tmp_path):
     events = sound[1]
     for folder, spared in each_page_damaged(sound, tmp_path):
@@ -55,6 +56,7 @@ def test_whichever_page_is_damaged_all_on_the_others_is_saved(sound, tmp_path):
             assert [end["person"] for end in journal.interrupted()] == ["b"]
 
 
+@pytest.mark.slow
 def test_whichever_page_is_damaged_the_next_commit_but_one_succeeds(sound, tmp_path):
     events = sound[1]
     for folder, _ in each_page_damaged(sound, tmp_path):
@@ -99,6 +101,7 @@ def test_scribbles_within_a_page_never_crash_or_stall_a_reply(sound, tmp_path):
         assert all(event in sound[1] for event in had)
 
 
+@pytest.mark.slow
 def test_whichever_page_is_damaged_the_work_on_the_others_is_saved(tmp_path):
     with closing(Journal(sound := tmp_path / "sound", Retention(), durable=False)) as journal:
         reaches = [{"type": "reach", "source": "s", "t": n, "bin": "b" * 100} for n in range(80)]

@@ -192,7 +192,6 @@ def test_a_disk_that_fills_midway_changes_nothing(unmigrated, caplog):
 
 def test_commits_go_on_with_no_room_to_migrate_and_are_indexed_later(unmigrated, caplog):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(schema, "SLOW_MIGRATION_BYTES", 0)
         patch.setattr("nodes.storage.journal.files.free_bytes", lambda _: 1000)
         write_journal(unmigrated, visit("c", 5000, [("sit", 1)]))
     assert "goes on without its SQL views" in caplog.text and "of room" in caplog.text

@@ -52,6 +52,7 @@ def message(source="bay", kind="", **content):
     return [msgpack.packb(link.Report(link.own_version(), 0, 0)), *wire.encode(packet)]
 
 
+@pytest.mark.slow
 @settings(max_examples=900, derandomize=True, deadline=None)
 @given(
     st.sampled_from(CONTENTS),
