@@ -21,7 +21,7 @@ WAYS_OUT = {
     (OpenerDirector, "open"): "opens a URL",
 }
 
-_refused_in_threads = []
+_refusals = []
 
 
 def pytest_collection_modifyitems(config, items):
@@ -48,17 +48,18 @@ def stay_in_this_process(tmp_path_factory):
 
 def _refuse(reason, *_, **__):
     """Another thread gets an error that it can handle, since a test may be waiting for it."""
+    _refusals.append(reason)
     if threading.current_thread() is threading.main_thread():
         pytest.skip(reason)
-    _refused_in_threads.append(reason)
     raise OSError(f"a fast test never {reason}")
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call():
-    _refused_in_threads.clear()
+    """Skips a test that was refused something, even if its own code has caught the refusal."""
+    _refusals.clear()
     try:
         return (yield)
     finally:
-        if _refused_in_threads:
-            pytest.skip(_refused_in_threads[0])
+        if _refusals:
+            pytest.skip(_refusals[0])

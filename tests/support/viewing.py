@@ -6,7 +6,6 @@ from collections import defaultdict
 from contextlib import contextmanager
 
 from tests.support.pipeline import EDGE
-from tests.support.ports import free_port
 
 
 @contextmanager
@@ -37,7 +36,3 @@ def timed(path):
 
 def drawn(path):
     return {key: [value for _, value in cells] for key, cells in timed(path).items()}
-
-
-def free_pair():  # TEMPORARY
-    return free_port(2)

@@ -114,8 +114,9 @@ class Bench:
 
     def _keep(self, records):
         """Blanks their identity, which differs from one processor to the next."""
-        blank = {"journal": "", "seq": 0, "epoch": ""}
-        self.records += [through_json({**record, **blank}) for record in records]
+        for record in records:
+            self.records.append(through_json({**record, "journal": "", "seq": 0}))
+            del self.records[-1]["epoch"]
 
 
 def through_json(value):
