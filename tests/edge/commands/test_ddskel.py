@@ -23,6 +23,8 @@ from engines.simulation import render
 from engines.simulation.worker import Worker
 from tests.support.pipeline import edge
 
+pytestmark = pytest.mark.slow
+
 CAMERA = Intrinsics(320, 240, 285.0, 285.0, 159.5, 119.5)
 
 

@@ -93,6 +93,7 @@ def test_a_cutout_keeps_its_outline_and_has_no_gaps_when_it_is_turned(postures):
         ).sum()
 
 
+@pytest.mark.slow
 def test_training_lowers_every_loss(postures):
     rng = np.random.default_rng(0)
     batch = list(islice(examples(SceneGenerator(postures, [], rng), [], rng), edge.BATCH))

@@ -14,6 +14,8 @@ from engines.model_folder import CARD, is_ddskel
 from engines.runtimes.gpu import tensorrt_build
 from engines.runtimes.graph import open_graph
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def paper(tmp_path_factory):
