@@ -105,7 +105,10 @@ def _takes(data: Any, name: str | None, hints: Hints, fuse: bool) -> Sequence[Pa
     if _holds_paths(data):
         if name is not None:
             raise InputError("`name` is for an array or a DataFrame: a file is named by its stem")
-        return find_takes(as_paths(data, "data"))
+        try:
+            return find_takes(as_paths(data, "data"))
+        except OSError as error:  # such as a folder that is closed to this user
+            raise InputError(f"{error.filename}: {error.strerror}; check the path") from error
     if fuse:
         raise InputError("`fuse` takes files: save each view as a joints file")
     poses = read_joints(data, hints)

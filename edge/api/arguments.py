@@ -3,10 +3,13 @@
 import math
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import date, datetime, time
 from numbers import Real
 from pathlib import Path
 from typing import TypedDict
+
+import numpy as np
 
 from edge.options import option_errors
 from engines.errors import InputError
@@ -15,7 +18,7 @@ from engines.settings import unknown
 from nodes.files.hints import MAX_TIME, Hints
 
 PathArg = str | os.PathLike[str]
-TimeArg = float | datetime | date | str
+TimeArg = float | datetime | date | np.datetime64 | str
 
 
 class SensorArguments(TypedDict, total=False):
@@ -81,9 +84,10 @@ def as_number(value: object, name: str) -> float | None:
     """Return a finite number as a float, and None as it is."""
     if value is None:
         return None
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise InputError(f"{name}: give a finite number, and not {value!r:.80}")
-    return float(value)
+    with suppress(OverflowError):
+        if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+            return float(value)
+    raise InputError(f"{name}: give a finite number, and not {value!r:.80}")
 
 
 def as_unix_time(value: object, name: str) -> float | None:
@@ -92,7 +96,7 @@ def as_unix_time(value: object, name: str) -> float | None:
     A time with no zone is local, and a date stands for its midnight.
     """
     try:
-        instant = value
+        instant = np.datetime_as_string(value, "us") if isinstance(value, np.datetime64) else value
         if isinstance(instant, str):
             instant = datetime.fromisoformat(instant.replace("Z", "+00:00"))
         if isinstance(instant, datetime):  # pandas' own method takes a time with no zone as UTC

@@ -114,7 +114,8 @@ class Processor:
         self._monitor = TrackerMonitor(source.lost_after) if live else None
         # The first frame shows whether the source is a camera, so the stages are built for it.
         self._stages: PacketProcessor | None = None
-        self._is_camera = self._is_closed = False
+        self._is_camera: bool | None = None
+        self._is_closed = False
         self._early_marks: list[tuple[str, Value]] = []
         self._outputs: list[Output] = []  # those that have not been returned yet
         self._warned = {""}
@@ -134,7 +135,8 @@ class Processor:
         Settled(events=[], records=[])
         """
         self._check_takes(images=False)
-        self._feed_poses(self._joints.convert(t, joints, person))
+        ready, self._is_camera = self._joints.convert(t, joints, person), False
+        self._feed_poses(ready)
         return self._settled()
 
     def push_frame(
@@ -152,7 +154,8 @@ class Processor:
         Settled(events=[], records=[])
         """
         self._check_takes(images=True)
-        if frame := self._images.convert(t, rgb, depth):
+        frame, self._is_camera = self._images.convert(t, rgb, depth), True
+        if frame:
             stages = self._stages or self._start(self._images.spec_for(frame))
             self._outputs.append(stages.feed(self._name, frame))
         return self._settled()
@@ -228,13 +231,14 @@ class Processor:
 
     def _check_takes(self, images: bool) -> None:
         self._check_open()
-        if self._stages and images != self._is_camera:
+        if self._is_camera not in (None, images):
             raise InputError("a Processor takes either joints or images: make one for each source")
 
     def _start(self, camera: CameraSpec | None) -> PacketProcessor:
         spec, plan = replace(self._spec, camera=camera), self._plan
-        stages = PacketProcessor([spec], plan.model, plan.site, runtime=self._runtime)
-        self._stages, self._is_camera = stages, camera is not None
+        self._stages = stages = PacketProcessor(
+            [spec], plan.model, plan.site, runtime=self._runtime
+        )
         self._outputs += [stages.mark(self._name, *mark) for mark in self._early_marks]
         return stages
 

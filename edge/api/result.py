@@ -38,11 +38,14 @@ class Result:
     """
 
     _period = Period()
+    _is_dated = False  # whether to plot along the time of day, or along `t`
 
     def __init__(
         self, events: Iterable[Event], records: Iterable[Record | WorkRecord] = ()
     ) -> None:
         self.events: list[Event] = list(events)
+        if not all(isinstance(event, Event) for event in self.events):
+            raise InputError("events: give `edge.Event`s; `Event.from_message` makes one of a dict")
         self.records = cast(list[Record], [WorkRecord(record) for record in records])
 
     @cached_property
@@ -88,7 +91,7 @@ class Result:
         with extra("plot"):
             from edge.api.timeline import draw_timeline
 
-        period = self._period if isinstance(self, StoredResult) else None
+        period = self._period if self._is_dated else None
         return draw_timeline(self._paired, self.records, period, ax)
 
     def __repr__(self) -> str:
@@ -116,6 +119,8 @@ class Result:
 
 class StoredResult(Result):
     """A period of a pipeline's history, in which an action's events may lie outside the period."""
+
+    _is_dated = True
 
     def __init__(
         self,

@@ -115,6 +115,7 @@ def test_fused_views_are_one_source(tmp_path):
     ("data", "keywords", "message"),
     [
         ("missing.csv", {}, "missing.csv: No such file"),
+        pytest.param("x" * 300, {}, "name too long", id="long"),
         ([], {}, "data is empty"),
         (None, {}, "data: give a name or a path, and not None"),
         ({"t": [0]}, {}, "data: give a name or a path"),

@@ -177,7 +177,11 @@ def test_a_body_that_never_shows_its_up_axis_is_refused_at_the_end():
         ({}, lambda p: p.push_frame(0, depth=DEPTH), "needs the Processor's `camera`"),
         ({"camera": OPTICS}, lambda p: p.push_frame(0, RGB[:100], DEPTH), "align"),
         ({"camera": OPTICS}, lambda p: p.push_frame(0, depth=DEPTH[:100]), "outside"),
-        ({}, lambda p: (p.push_joints(0, {}), p.push_frame(0, RGB)), "either joints or images"),
+        (
+            {},
+            lambda p: (p.push_joints(0, by_name(XYZ)[0]), p.push_frame(0, RGB)),
+            "either joints or images",
+        ),
     ],
 )
 def test_bad_input_raises_input_error(settings, use, message):

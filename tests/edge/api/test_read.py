@@ -1,6 +1,7 @@
 import time
 from datetime import date, datetime, timezone
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -78,6 +79,7 @@ def in_tokyo(monkeypatch):
         "2026-03-02T00:00:25Z",
         datetime(2026, 3, 2, 9, 0, 25),
         datetime(2026, 3, 2, 0, 0, 25, tzinfo=timezone.utc),
+        np.datetime64("2026-03-02T09:00:25", "ns"),
         pd.Timestamp("2026-03-02 09:00:25"),
         pd.Timestamp("2026-03-02 01:00:25+01:00"),
     ],
