@@ -131,6 +131,7 @@ def test_a_qualisys_export_that_is_cut_off_is_pointed_out(tmp_path, caplog):
 
 
 @pytest.mark.parametrize("name", ["xsens.mvnx", "kinect.json"])
+@pytest.mark.slow
 def test_a_long_document_is_read_in_the_memory_of_a_short_one(tmp_path, name):
     def peak(times):
         xyz = np.tile(TAKE.xyz, (times, 1, 1))

@@ -258,6 +258,7 @@ def test_a_file_source_logs_its_axes_once(clean, caplog):
     assert caplog.text.count("Z up (from the body), units m (from the body), right-handed") == 1
 
 
+@pytest.mark.slow
 def test_a_long_file_is_read_in_the_memory_of_a_short_one(clean):
     def peak():
         tracemalloc.start()
