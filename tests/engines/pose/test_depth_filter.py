@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pyrealsense2 as rs
 import pytest
 from scipy.spatial.transform import Rotation
 
@@ -11,7 +10,7 @@ from engines.pose.frame import ColourLens
 from engines.pose.preprocessing import Preprocessor
 from nodes.capture.cameras import read_frames
 from tests.support.cameras.filming import film, standing
-from tests.support.cameras.software_camera import record
+from tests.support.cameras.software_camera import record, rs
 
 
 def cleaned(raw):
