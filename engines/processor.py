@@ -136,8 +136,8 @@ class PacketProcessor:
     def _run(self, packets: Sequence[Packet]) -> list[Packet]:
         for packet in packets:
             packet.stamps = packet.stamps or (time.monotonic(),)
-            if packet.mark not in NOTES:
-                self._running[packet.source] = packet.mark != STOP
+            if packet.kind not in NOTES:
+                self._running[packet.source] = packet.kind != STOP
             self._preprocess(packet)
         done = list(self._inference(packets))
         if self._sink:

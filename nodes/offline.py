@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from itertools import filterfalse
 
 from engines.dest.card import Card
 from engines.dest.model import Model
@@ -20,6 +21,8 @@ from nodes.source import Degraded, Source
 from nodes.station import Station
 
 log = logging.getLogger(__name__)
+
+MAX_OPEN_VIDEOS = 4  # each holds a decoder and its pictures, some 30 MB at 720p
 
 
 def process(
@@ -73,7 +76,8 @@ def _run(
     with ExitStack() as stack:
         sensors = (source for source in sources if not isinstance(source, Station))
         streams = {source.name: stack.enter_context(closing(read(source))) for source in sensors}
-        for output in interleave(processor, streams):
+        videos = {one.name for one in sources if one.camera and one.origin == "replay"}
+        for output in interleave(processor, streams, videos):
             for packet in output.packets:
                 if packet.why and packet.poses:
                     warn(packet.source, packet.why, f" at {packet.poses.t[0]:.1f} s")
@@ -98,16 +102,21 @@ def read_packets(
 
 
 def interleave(
-    processor: PacketProcessor, streams: Mapping[str, Iterator[Sequence[Packet]]]
+    processor: PacketProcessor,
+    streams: Mapping[str, Iterator[Sequence[Packet]]],
+    videos: Collection[str] = (),
 ) -> Iterator[Output]:
     """Pushes the next packets of every stream as one batch, until all have ended.
 
     A stream is not read while its station holds packets of it, so none runs far ahead.
+    Of the streams that are `videos`, only a few are read at a time.
     """
     unfinished, held = dict(streams), Counter[str]()
     while unfinished:
         batch: list[Packet] = []
-        for name in [name for name in unfinished if held[name] <= 0]:
+        due = [name for name in unfinished if held[name] <= 0]
+        queued = [name for name in due if name in videos][MAX_OPEN_VIDEOS:]
+        for name in filterfalse(queued.__contains__, due):
             if (packets := next(unfinished[name], None)) is None:
                 del unfinished[name]
             else:

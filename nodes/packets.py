@@ -35,8 +35,8 @@ class Packetizer:
             return [Packet(name, 0, self._unix(), stamps=came, frame=reading)]
         if isinstance(reading, Cue):
             self._cued = reading.unix
-            if reading.mark:
-                return [Packet(name, 0, reading.unix, reading.mark, reading.why)]
+            if reading.kind:
+                return [Packet(name, 0, reading.unix, reading.kind, reading.text)]
         return []
 
     def signal(self, kind: str, why: str = "") -> Packet:

@@ -50,12 +50,8 @@ class Cue:
     """Dates the readings that follow, and may hold a recorded packet that has no frames."""
 
     unix: float
-    mark: str = ""
-    why: str = ""
-
-    @property
-    def kind(self) -> str:  # TEMPORARY
-        return self.mark
+    kind: str = ""  # that packet's kind and text
+    text: str = ""
 
 
 Reading = Poses | Frame | Quiet | Malformed | Degraded | Cue

@@ -20,29 +20,29 @@ if TYPE_CHECKING:
     from engines.dest.decoding.segmenter import Update
     from engines.pose.estimator import Estimate
 
-# What a packet with no frames says of its source.
+# The kinds of packet that have no frames. Signals tell of the source itself.
 RESTART = "restart"  # what came before may have holes: forget it
 SILENCE = "silence"  # nothing has come for longer than `lost_after`
 STOP = "stop"  # it has ended
-# What a recording says took place between two frames. It passes every node.
-MARK = "mark"  # another system sent one, whose JSON is in `why`
+# Notes tell what a recording says took place between two frames. Their `text` is JSON.
+MARK = "mark"  # another system sent the key and value in `text`
 RELOAD = "reload"  # the settings changed to those of the file that was started at `unix`
 WAIT = "wait"  # the source was still silent at `unix`, and work records came of that
-DIED = "died"  # the sink died here; `why` has, as JSON, when the open actions were last seen
-RESUME = "resume"  # a sink began the file started at `unix`; `why` has the work that it took up
-TAKE = "take"  # the frames that follow are from another file, which `why` identifies
+DIED = "died"  # the sink died here; `text` has when the open actions were last seen
+RESUME = "resume"  # a sink began the file started at `unix`; `text` has the work that it took up
+TAKE = "take"  # the frames that follow are from another file, which `text` identifies
 NOTES = (MARK, RELOAD, WAIT, DIED, RESUME, TAKE)
 
 
 @dataclass(slots=True)
 class Packet:
-    """Each node adds its part, and passes the rest on."""
+    """What passes from stage to stage. Each adds its part, and passes the rest on."""
 
     source: str
     number: int  # counts the source's packets; the sink acknowledges it
-    unix: float  # the wall clock when the first frame came, or when the mark was made
-    mark: str = ""
-    why: str = ""  # of a SILENCE; with joints, why they cannot be fully trusted
+    unix: float  # the wall clock when the first frame came, or when the packet was made
+    kind: str = ""  # a signal or a note; empty if it has frames
+    text: str = ""  # a note's JSON, or else the reason that `why` gives
     stamps: tuple[float, ...] = ()  # monotonic: when it came into each node, and when it left
     poses: Poses | None = None  # from capture, or for a camera from inference
     steps: Steps | None = None  # features from preprocess, then scores from inference
@@ -57,12 +57,9 @@ class Packet:
     updates: Sequence[Update] = ()  # each moment's state and transitions, from the sink stage
 
     @property
-    def kind(self) -> str:  # TEMPORARY
-        return self.mark
-
-    @property
-    def text(self) -> str:  # TEMPORARY
-        return self.why
+    def why(self) -> str:
+        """Why the source is silent, or why these joints cannot be fully trusted."""
+        return "" if self.kind in NOTES else self.text
 
     @property
     def rows(self) -> int:

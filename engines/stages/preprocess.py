@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from engines.pose.finder import SIZE
-from engines.stages.features import Features
+from engines.stages.features import FeatureStage
 from engines.stages.packet import Packet
 from engines.stages.setups import Setups
 from engines.stages.spec import SourceSpec, emitters
@@ -26,7 +26,7 @@ class PreprocessStage:
         """With no `setups` there is no action model, and no features are made."""
         self._keep_frames, self._watchdog = keep_frames, watchdog
         of_joints = (one for one in emitters(sources) if not (one.camera or one.station))
-        self._features = setups and Features(of_joints, setups)
+        self._features = {one.name: FeatureStage(one, setups) for one in of_joints if setups}
         self._cameras = {}
         if mountings := {one.name: one.camera.mounting for one in sources if one.camera}:
             from engines.pose.preprocessing import Preprocessor  # its kernels are slow to load
@@ -38,5 +38,5 @@ class PreprocessStage:
             with self._watchdog.taking_up_to(MAX_COMPILE_S):
                 packet.view = self._cameras[packet.source].view(packet.frame)
             packet.frame = packet.frame if self._keep_frames else None
-        elif self._features:
-            self._features(packet)
+        elif features := self._features.get(packet.source):
+            features(packet)

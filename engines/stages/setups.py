@@ -88,4 +88,4 @@ class Setups:
 
     def cued_by(self, packet: Packet) -> Setup | None:
         """The setup that a replayed source switches to at this packet, if any."""
-        return self._by_start.get(packet.unix) if packet.mark in (RESTART, RELOAD) else None
+        return self._by_start.get(packet.unix) if packet.kind in (RESTART, RELOAD) else None

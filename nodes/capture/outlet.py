@@ -87,8 +87,8 @@ class Outlet:
             self._waiting_rows -= rows
             self._rows_in_flight += rows
             self._in_flight.append((packet.number, rows))
-            if packet.mark not in NOTES:
-                self._last_signal = packet if packet.mark else None
+            if packet.kind not in NOTES:
+                self._last_signal = packet if packet.kind else None
 
     def _drop(self, packet: Packet) -> None:
         self._waiting_rows -= self._cost_in_rows(packet)

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
+from engines.records import StatusMessage
 from engines.stages.packet import NOTES, RELOAD, STOP, TAKE, WAIT, Packet, unix_now
 from engines.stages.setups import Setup
 from engines.stages.sink.stage import SinkStage
@@ -104,13 +105,13 @@ class Sink:
         self._follow_reload()
         show = partial(publisher.publish, f"state/{name}/") if publisher else None
         kept = self._stage.take(packet, show)
-        if packet.mark == TAKE and name in self._sources:
-            take, epoch = json.loads(packet.why)
+        if packet.kind == TAKE and name in self._sources:
+            take, epoch = json.loads(packet.text)
             self._pending.replays.begin(name, take, epoch, self._pending.next_seqs)
         elif packet.poses is not None and name in self._sources:
             self._publish_debug(packet, (*packet.stamps, time.monotonic()))
             self._pending.replays.note(name, packet.poses)
-        if packet.mark not in NOTES:
+        if packet.kind not in NOTES:
             (self._health.sensors.get(name) or self._health.sources[name]).note(packet)
         for family, picture in (packet.pictures or {}).items():
             self._publish(f"{family}/{name}/", {"source": name, **picture})
@@ -225,16 +226,16 @@ class Sink:
     def _ready(self) -> bool:
         return self._fault is None and all(node.up for node in self._node.board.chain.values())
 
-    def _status(self) -> dict[str, Any]:
+    def _status(self) -> StatusMessage:
         board = self._node.board
         return {
             "ready": self._ready(),
             **status.of_journal(self._journal, self._fault),
             "reloads": self._stage.setup.number,
-            "catch_up_port": self._publisher and self._publisher.catch_up_port,
+            "catch_up_port": self._publisher.catch_up_port if self._publisher else None,
             "model": status.of_model(self._stage.setup.card, board),
             "sources": status.of_sources(self._sources, self._health),
             "nodes": status.of_nodes(board, self._latency),
-            "recording": self._recorder and self._recorder.status(),
+            "recording": self._recorder.status() if self._recorder else None,
             "mqtt": status.of_forwarding(board),
         }

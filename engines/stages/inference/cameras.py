@@ -51,12 +51,12 @@ class Cameras:
                 self._add_joints(packet, packet.source)
 
     def _add_joints(self, packet: Packet, name: str) -> None:
-        if packet.mark == RESTART:
+        if packet.kind == RESTART:
             self._estimators[name].forget()
         if not packet.view:
             return
         estimate, packet.view = self._estimators[name].estimate_view(packet.view), None
-        packet.estimate, packet.why, image = estimate, estimate.trouble, estimate.view.camera
+        packet.estimate, packet.text, image = estimate, estimate.trouble, estimate.view.camera
         packet.poses = replace(
             estimate.poses,
             pixels=estimate.pixels,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from engines.stages.features import Features
+from engines.stages.features import FeatureStage
 from engines.stages.inference.scorers import MAX_BUILD_S, Scorers
 from engines.stages.packet import RESTART, Packet
 from engines.stages.spec import SourceSpec, emitters
@@ -38,7 +38,7 @@ class InferenceStage:
         self._scorers, self._watchdog = scorers, watchdog
         self._setup_number: int | None = None
         found_here = (one for one in emitters(sources) if one.camera or one.station)
-        self._features = scorers and Features(found_here, scorers.setups)
+        self._features = {s.name: FeatureStage(s, scorers.setups) for s in found_here if scorers}
         self._cameras: Cameras | None = None
         self._stations: Stations | None = None
         with watchdog.taking_up_to(MAX_BUILD_S):  # these modules are slow to load
@@ -65,11 +65,12 @@ class InferenceStage:
                 self._cameras.estimate(batch)
         if self._stations:
             batch = self._stations.fuse(batch)
-        for is_restart, run in groupby(batch, lambda packet: packet.mark == RESTART):
+        for is_restart, run in groupby(batch, lambda packet: packet.kind == RESTART):
             packets = list(run)
-            if self._features and self._scorers:
+            if self._scorers:
                 for packet in packets:
-                    self._features(packet)
+                    if features := self._features.get(packet.source):
+                        features(packet)
                     if is_restart:
                         self._scorers.forget(packet.source)
                 self._scorers.score(packets)

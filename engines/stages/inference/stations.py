@@ -47,14 +47,14 @@ class StationStage:
     def take(self, packet: Packet, generation: int) -> Iterator[Packet]:
         """Yields the packets that are now due: the station's own, and its sensors'."""
         sensor = self.station.sensors.index(packet.source)
-        if packet.mark == RESTART and generation != self._generation:
+        if packet.kind == RESTART and generation != self._generation:
             self._begin(generation)
-        if packet.mark == RESTART and not self._under_way:
+        if packet.kind == RESTART and not self._under_way:
             # Repeated as the sensors repeat theirs, and so known to have reached the sink.
             self._restarted.add(sensor)
             yield self._signal(RESTART, packet)
             yield packet
-        elif sensor not in self._restarted and packet.mark != RESTART:
+        elif sensor not in self._restarted and packet.kind != RESTART:
             yield packet  # from before a node died
         else:
             self._restarted.add(sensor)
@@ -92,11 +92,11 @@ class StationStage:
             yield from self._frames(fusion.push(sensor, seen, now))
             if self.station.strict and sensor in fusion.faults:
                 raise InputError(fusion.faults[sensor])
-            packet.why = fusion.trouble_of(sensor)
-        elif packet.mark == STOP or not (self._recorded or packet.mark in NOTES):
+            packet.text = fusion.trouble_of(sensor)
+        elif packet.kind == STOP or not (self._recorded or packet.kind in NOTES):
             yield from self._frames(fusion.excuse(sensor, now))
-            if packet.mark != RESTART:
-                self._signals[sensor] = packet.mark
+            if packet.kind != RESTART:
+                self._signals[sensor] = packet.kind
                 if all(self._signals):
                     yield self._signal(SILENCE if SILENCE in self._signals else STOP, packet)
 

@@ -54,39 +54,39 @@ class Interpreter:
         if self._silent_since is not None:
             self.wait(packet.unix)
         events = self.events.take(packet, show, self.monitor if self._work else None)
-        self.has_stopped = packet.mark == STOP
+        self.has_stopped = packet.kind == STOP
         if packet.poses is not None:
             self._silent_since = None
-        elif packet.mark == STOP:
+        elif packet.kind == STOP:
             self.monitor.close()
         else:
-            since = packet.unix - (self.source.lost_after if packet.mark == SILENCE else 0)
+            since = packet.unix - (self.source.lost_after if packet.kind == SILENCE else 0)
             self._silent_since = min(since, self._silent_since or since)
-        if packet.mark == RESTART:
+        if packet.kind == RESTART:
             self.monitor.interrupt()
         return events
 
     def follow_recording(self, packet: Packet, setup: Setup | None) -> list[EventMessage]:
         """Repeats what the recording's sink did at this packet, and switches to any `setup`."""
-        if packet.mark in (RESTART, RELOAD) and packet.unix in self._recorded:
+        if packet.kind in (RESTART, RELOAD) and packet.unix in self._recorded:
             self._started = packet.unix
-            if packet.mark == RESTART:  # each run had a clock of its own
-                self.events = SourceEvents(self.source, self.setup.card)
+            if packet.kind == RESTART:  # each run had a clock of its own
+                self.events = SourceEvents(self.source, self.setup.card, self.events.zones)
             return self.configure(setup or self.setup)
-        if packet.mark == WAIT:
+        if packet.kind == WAIT:
             self.wait(packet.unix)
-        elif packet.mark == DIED:
-            return self._repeat_death(Resumption.from_json(packet.why))
-        elif packet.mark == RESUME and self._has_recorded_work:
-            saved = Resumption.from_json(packet.why).saved
+        elif packet.kind == DIED:
+            return self._repeat_death(Resumption.from_json(packet.text))
+        elif packet.kind == RESUME and self._has_recorded_work:
+            saved = Resumption.from_json(packet.text).saved
             self._replace_monitor(self._monitor_with(_with_origin(saved, self.source.origin)))
         return []
 
     def repeat_mark(self, packet: Packet) -> Packet | None:
         """Takes a recording's mark. Returns the packet to record, or None if it is damaged."""
         try:
-            mark = json.loads(packet.why)
-            return replace(packet, why=self.mark(mark["key"], mark["value"], packet.unix).why)
+            mark = json.loads(packet.text)
+            return replace(packet, text=self.mark(mark["key"], mark["value"], packet.unix).text)
         except (InputError, ValueError, LookupError, TypeError) as error:
             log.warning("%s: a recorded mark is left out: %s", self.source.name, error)
             return None

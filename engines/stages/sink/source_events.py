@@ -31,7 +31,7 @@ class SourceClock:
         self.jumps = 0
 
     def note(self, packet: Packet) -> None:
-        self._interrupted |= bool(packet.mark)
+        self._interrupted |= bool(packet.kind)
         if packet.poses and self._offset is None:
             self._offset = packet.unix - float(packet.poses.t[0])
 
@@ -62,7 +62,7 @@ class SourceClock:
 class SourceEvents:
     """Makes one source's events from the scores in its packets."""
 
-    def __init__(self, source: SourceSpec, card: Card, zones: Sequence[Zone] = ()) -> None:
+    def __init__(self, source: SourceSpec, card: Card, zones: Sequence[Zone]) -> None:
         """Where `zones` overlap, the first wins."""
         self.source, self.clock, self.zones = source, SourceClock(source), zones
         self.open: dict[str, EventMessage] = {}  # by person: the starts with no end, oldest first
@@ -80,11 +80,11 @@ class SourceEvents:
     ) -> list[EventMessage]:
         """Shows each step's state as it goes, and returns the events, yet to be numbered."""
         self.clock.note(packet)
-        if packet.mark == RESTART:
+        if packet.kind == RESTART:
             return self.close("restart")
         assert packet.steps
         events, previous = list[EventMessage](), None
-        leaving = "stopped" if packet.mark == STOP else "lost"
+        leaving = "stopped" if packet.kind == STOP else "lost"
         updates, offsets = list[Update](), list[float]()
         for update in self._segmenters.advance(packet.steps, packet.poses, leaving):
             moment, state, changes = update

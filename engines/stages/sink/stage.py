@@ -47,7 +47,7 @@ class SinkStage:
 
     def take(self, packet: Packet, show: ShowState | None = None) -> Packet | None:
         """Interprets a packet, and returns what a recording is to keep of it."""
-        interpreter, is_note = self.interpreters.get(packet.source), packet.mark in NOTES
+        interpreter, is_note = self.interpreters.get(packet.source), packet.kind in NOTES
         kept = None if is_note else packet
         if not interpreter:  # a station's sensor
             return kept
@@ -56,9 +56,9 @@ class SinkStage:
             self._switch(interpreter, self.setup if is_newest else self._setups[packet.model])
         if not is_note:
             self._results.events += interpreter.take(packet, show)
-        if packet.mark == MARK:
+        if packet.kind == MARK:
             kept = interpreter.repeat_mark(packet)
-        elif is_note or packet.mark == RESTART:
+        elif is_note or packet.kind == RESTART:
             with self._watchdog.taking_up_to(MAX_CONFIGURE_S):
                 cued = self._setups.cued_by(packet)
                 self._results.events += interpreter.follow_recording(packet, cued)

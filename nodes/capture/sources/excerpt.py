@@ -52,7 +52,7 @@ class Excerpt(Source):
         end = math.inf if self.end is None else self.end
         inside = self.start is None
         for reading in self.source.stream():
-            if isinstance(reading, Cue) and reading.mark == MARK and not inside:
+            if isinstance(reading, Cue) and reading.kind == MARK and not inside:
                 continue
             if isinstance(reading, Frame) and reading.t >= end:
                 return

@@ -4,7 +4,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from engines.stages.packet import RESUME
-from engines.stages.sink.resumption import Resumption as Resumption  # TEMPORARY re-export
+from engines.stages.sink.resumption import Resumption
 from nodes.storage.recordings.format import Note, read_inputs
 
 

@@ -1,3 +1,0 @@
-"""TEMPORARY."""
-
-from engines.stages.features import FeatureStage as FeatureStage

@@ -1,3 +1,0 @@
-"""TEMPORARY."""
-
-from engines.stages.sink.interpreter import Interpreter as Interpreter
