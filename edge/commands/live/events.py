@@ -1,7 +1,7 @@
 """`edge events`."""
 
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Option
 
@@ -10,6 +10,7 @@ from edge.commands.flags.common import Json, Stream, StreamName
 from edge.display import Display
 from edge.view.feed import Endpoint, Key, ServerKey
 from engines.errors import InputError
+from engines.records import EventMessage, Record
 
 
 def events(
@@ -39,6 +40,7 @@ def events(
         )
         with subscription, suppress(BrokenPipeError):
             while True:
-                display.offer([subscription.next_message()], wait=True)
+                message = cast("EventMessage | Record", subscription.next_message())
+                display.offer([message], wait=True)
     except (CatchUpError, ValueError) as error:
         raise InputError(str(error)) from error
