@@ -76,7 +76,8 @@ class Recognition:
             stretches = [part[t[part].argsort(kind="stable")] for part in np.split(rows, cuts)]
             times, found = [t[stretch] for stretch in stretches], []
             for start, end in zip(visit.changes[::2], visit.changes[1::2], strict=True):
-                until = end.t + (-SLACK if end.reason == "boundary" else SLACK)
+                sign = -1 if end.reason == "boundary" else 1  # any other end includes its own frame
+                until = end.t + sign * SLACK
                 first, last = times[start.jumps].searchsorted([start.t - SLACK, until])
                 found.append((start, end, stretches[start.jumps][first:last]))
             yield visit, np.concatenate(stretches), found

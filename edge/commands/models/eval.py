@@ -1,5 +1,6 @@
 """`edge eval`."""
 
+import gc
 import json
 from pathlib import Path
 from typing import Annotated
@@ -35,6 +36,7 @@ def evaluate(
 
         report_ddskel(paths, model, choose_runtime(runtime)[0], as_json, hints.finder)
         return
+    gc.freeze()  # so that no collection walks the imported libraries again
     reading = hints.model_dump()
     scores = evaluation.evaluate(
         paths, model, rename=rename, delay=delay, ignore=ignore or (), runtime=runtime, **reading

@@ -119,6 +119,7 @@ def test_one_command_learns_a_fold(tmp_path):
     assert "the paper has 271 recordings, not 5" in done.stderr
 
 
+@pytest.mark.slow
 def test_folds_are_averaged_and_an_ablation_can_run_on_one(tmp_path, capsys):
     write_mcfs(tmp_path)
     reproduce("mcfs-22", tmp_path, ["transformer"], epochs=1, as_json=True)

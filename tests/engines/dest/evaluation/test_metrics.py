@@ -37,6 +37,7 @@ def test_edit_is_the_levenshtein_distance():
     assert edit_score(list("ab"), []) == 0
 
 
+@pytest.mark.slow
 def test_a_long_recording_scores_as_each_of_its_repeats_does():
     """With 100,000 segments, comparing each with every other would take minutes."""
     truth, guess = "aaaabbbbbcc", "aaabbcbbbcc"
