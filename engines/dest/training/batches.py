@@ -106,7 +106,8 @@ class Batches(Dataset):
             if span.end < self._length and self._encode(span.action)[1].any()
         ]
         features = torch.tensor(np.stack([features for features, _ in samples]))
-        return TrainingBatch(features, *encoded.unbind(2), torch.tensor(spans).long())
+        targets, somewhere = encoded.unbind(2)
+        return TrainingBatch(features, targets, somewhere, torch.tensor(spans).long())
 
     def _encode(self, label: str) -> NDArray[np.float32]:
         """Returns (2, classes): a frame's `targets` and `somewhere`."""
