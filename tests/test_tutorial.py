@@ -82,7 +82,7 @@ def test_from_a_video_to_a_live_model_a_procedure_and_an_alert(tmp_path):
 
     def trainings():
         children = psutil.Process(console.process.pid).children(recursive=True)
-        return [child for child in children if "--add-to" in " ".join(child.cmdline())]
+        return [child for child in children if "edge.console.task" in child.cmdline()]
 
     def model():
         return console.get("/api/floor", people=False)["model"]
@@ -100,6 +100,7 @@ def test_from_a_video_to_a_live_model_a_procedure_and_an_alert(tmp_path):
 
         go("Teach")
         press("Train")
+        page.get_by_text("Starting to train").or_(page.get_by_text("Training, about")).wait_for()
         (training,) = once(page, trainings)[:1]
         assert os.getpriority(os.PRIO_PROCESS, training.pid) == 19
         press("Cancel")

@@ -141,7 +141,7 @@ def test_a_restart_is_published_only_once_the_frames_before_it_are_recorded(pipe
     os.kill(nodes["sink"]["pid"], signal.SIGKILL)
     entries = list(read_entries(tmp_path / "shift.mcap"))
     assert [t for entry in entries if entry.poses for t in entry.poses.t] == list(times)
-    assert entries[-1].mark == "restart"
+    assert entries[-1].kind == "restart"
 
 
 def test_recording_goes_on_in_a_new_file_when_its_folder_is_deleted(pipeline, tmp_path):

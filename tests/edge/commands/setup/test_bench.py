@@ -1,5 +1,6 @@
 import json
 import socket
+import sys
 from itertools import islice
 
 import pytest
@@ -13,9 +14,20 @@ from engines.dest.model import Model
 from nodes.capture.cameras.video.source import VideoSource
 from tests.support.pipeline import edge, json_lines
 
+# Each crowd takes seconds, in which no other test may run, so only every other size is tried.
+FEWER_CROWDS = """
+from edge.bench import pipelines
+from edge.cli import main
+pipelines.CROWD_SIZES = pipelines.CROWD_SIZES[:-1:2]
+main()
+"""
+
 
 @pytest.mark.realtime
-def test_a_config_is_measured_without_touching_its_journal_or_its_ports(pipeline, tmp_path, capsys):
+def test_a_config_is_measured_without_touching_its_journal_or_its_ports(
+    pipeline, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr("tests.support.pipeline.EDGE", [sys.executable, "-c", FEWER_CROWDS])
     config = pipeline.configure({"name": "a", "kind": "simulated", "people": 3})
     with socket.create_server(("127.0.0.1", int(pipeline.endpoint.rpartition(":")[2]))):
         briefly = "--seconds", 1.5, "--answers", 15
