@@ -1,5 +1,6 @@
 """Findings, which are work records that still lack their header, and an alert's two findings."""
 
+from copy import copy
 from typing import Any
 
 from typing_extensions import TypedDict
@@ -26,6 +27,11 @@ class CycleFinding(CycleFields, Attribution):
 
 Finding = ReachFields | CycleFinding | AlertFinding | PostureFields | LiftFields
 Saved = dict[str, Any]  # state that must outlive the process, as plain JSON
+
+
+def saved_fields(state: Any) -> Saved:
+    """A dataclass's fields, each copied one level deep, which is much quicker than `asdict`."""
+    return {name: copy(getattr(state, name)) for name in state.__match_args__}
 
 
 def seconds(span: float) -> float:

@@ -17,17 +17,17 @@ from engines.work.ergonomics.assessor import Assessor
 from engines.work.ergonomics.levelling import Leveller
 from engines.work.ergonomics.lifts.pace import Pace
 from engines.work.findings import Saved
-from engines.work.marks.badges import SCAN_KEY, Badges
+from engines.work.mark_receiver import MarkReceiver
 from engines.work.marks.keys import Value
-from engines.work.marks.receiver import MarkReceiver
 from engines.work.marks.station import STATION, StationState, without_names
 from engines.work.outbox import POSTURE_PREFIX, Outbox
-from engines.work.person import PersonMonitor
+from engines.work.people.badges import SCAN_KEY, Badges
+from engines.work.people.person import PersonMonitor
+from engines.work.people.roster import Roster
 from engines.work.plan import TRACKED_JOINTS, Plan, StepObservation
 from engines.work.procedures.gaps import MAX_FRAME_GAP_S
 from engines.work.reaches.boxes import Point
 from engines.work.reaches.hands import bin_during
-from engines.work.roster import Roster
 from engines.work.settings import Work
 from engines.work.zones import Zone
 

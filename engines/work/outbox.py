@@ -8,8 +8,8 @@ from engines.records import NORMAL_ENDINGS, CycleMark, MarkFields, Record
 from engines.work.ergonomics.assessor import Assessor
 from engines.work.findings import Attribution, CycleFinding, Finding, Saved
 from engines.work.marks.station import STATION, StationState
-from engines.work.person import PersonMonitor
-from engines.work.roster import Roster
+from engines.work.people.person import PersonMonitor
+from engines.work.people.roster import Roster
 
 POSTURE_PREFIX = "\n"  # of the key of someone's unfinished posture record; no name begins so
 

@@ -1,10 +1,9 @@
 """Checks one rule for one person. A spell is a stretch of time in which its condition holds."""
 
 import math
-from copy import copy
 from dataclasses import dataclass, field
 
-from engines.work.findings import RESOLVED, AlertFinding, Finding, Saved, cleared, raised
+from engines.work.findings import RESOLVED, AlertFinding, Finding, cleared, raised
 from engines.work.settings import Rule
 
 # A place or an angle jitters. An action needs neither wait, since the decoder has settled it.
@@ -27,9 +26,6 @@ class RuleState:
     @property
     def is_blank(self) -> bool:
         return self.since is None and not self.times and not self.alert
-
-    def save(self) -> Saved:
-        return {name: copy(getattr(self, name)) for name in self.__match_args__}
 
     def close(self, t: float, reason: str) -> list[Finding]:
         alert, self.alert = self.alert, None

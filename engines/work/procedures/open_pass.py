@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from copy import copy, deepcopy
+from copy import deepcopy
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Literal
@@ -16,6 +16,7 @@ from engines.work.findings import (
     Saved,
     cleared,
     raised,
+    saved_fields,
     seconds,
 )
 from engines.work.procedures.order import Progress, StepOrder
@@ -78,9 +79,8 @@ class Pass:
 
     def save(self) -> Saved:
         """A copy of its fields. Its earlier visits are not copied, as they no longer change."""
-        fields = {name: copy(getattr(self, name)) for name in self.__match_args__}
         steps = [*self.steps[:-1], self.steps[-1].copy()]
-        return fields | {"steps": steps, "offered": deepcopy(self.offered)}
+        return saved_fields(self) | {"steps": steps, "offered": deepcopy(self.offered)}
 
     def begin_visit(self, order: StepOrder, step: int, t: float) -> list[Finding]:
         found, name = self.clear_overtime(self.end if self.steps else t), order.names[step]

@@ -79,7 +79,7 @@ def test_an_unclaimed_badge_lapses(later, name, killed):
 
 def test_a_badge_after_hours_of_silence_is_fresh():
     run = bench().see(reaching("")).lose_sight()
-    run.monitor.wait(8 * 3600)
+    run.wait(8 * 3600)
     run.mark("badge", "Noor")
     assert names(run.see(replace(WORKER, t=WORKER.t + 8 * 3600 + 10)).stop(), "w") == ["Noor"] * 3
 

@@ -80,7 +80,7 @@ def test_a_hidden_hand_does_not_join_two_cycles_into_a_complete_one(end, cycles)
 def test_a_pass_through_a_restart_is_not_complete():
     killed = bench().see(between(THREE, end=13.5)).commit(everyone=True).restart()
     lost = bench().see(between(THREE, end=13.5)).lose_sight()
-    lost.monitor.interrupt()
+    lost.interrupt()
     assert outline(killed.see(between(THREE, 13.5)).stop()) == "abcd acd?b abcd"
     assert outline(lost.see(between(THREE, 13.5)).stop()) == "abcd abcd~ abcd"
 

@@ -72,7 +72,7 @@ def test_an_alert_is_cleared_when_its_person_or_its_rule_is_gone():
         return Bench(zones=PRESS, rules=[KEEP_OUT]).see(in_the_press(5, (2, 5)))
 
     silent, dropped = raised().lose_sight(), raised()
-    silent.monitor.wait(11)
+    silent.wait(11)
     dropped.work = Bench().work
     endings = {
         "lost": silent.commit(),

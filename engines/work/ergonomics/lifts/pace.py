@@ -5,10 +5,10 @@ a restart, and someone who appears carries on the count of a worker who went out
 """
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from engines.work.findings import Saved
+from engines.work.findings import Saved, saved_fields
 
 # The key of the saved work period. Each worker's count has that key and a number, so that a lift
 # writes only one of them. No person's name holds a control character.
@@ -128,7 +128,7 @@ class Pace:
             lifts = self._lifting[person] = self._count_for(person, period, place)
         lifts.add(period.clock, was_out_of_view=was_out_of_view)
         lifts.place = place
-        self._unsaved |= {PACE_KEY: asdict(period), lifts.key: asdict(lifts)}
+        self._unsaved |= {PACE_KEY: saved_fields(period), lifts.key: saved_fields(lifts)}
         frequency = lifts.count(period.clock) / (SAMPLING_PERIOD_S / MINUTE)
         return Workload(max(frequency, MIN_FREQUENCY), period.work / HOUR)
 

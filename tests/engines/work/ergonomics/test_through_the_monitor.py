@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from engines.work.ergonomics.lifts.pace import PACE_KEY
-from engines.work.monitor import WorkMonitor
 from tests.support.people.figure import X, Y, turn
 from tests.support.people.shop_floor import Bench, packing
 
@@ -37,8 +36,7 @@ def test_the_pace_outlasts_it_under_a_new_track_number(upset):
 
 
 def test_a_replay_leaves_no_pace_for_the_next():
-    bench = Bench()
-    bench.monitor = WorkMonitor("bench", "replay", bench.card, bench.work)
+    bench = Bench(origin="replay")
     assert PACE_KEY in bench.see(FIRST).saved and PACE_KEY not in bench.stop().saved
 
 
@@ -62,10 +60,6 @@ def test_a_pitched_sensor_gives_the_same_bending_alerts_and_lifts(axis):
 def test_a_replay_that_crosses_a_restart_has_the_records_of_the_killed_pipeline():
     before, after = pitched(SHIFT[:230], X), pitched(SHIFT[235:], X)
     live = Bench().see(before).commit(everyone=True).restart().see(after).stop()
-    replay = Bench().see(before)
-    replay.monitor.interrupt()
-    carried_on, saved = replay.monitor, replay.commit().saved
-    replay.restart().monitor, replay.saved = carried_on, saved  # only the recognizer begins again
-    replay.see(after).stop()
+    replay = Bench().see(before).interrupt().see(after).stop()
     assert live.of("lift") == replay.of("lift") != []
     assert live.of("posture") == replay.of("posture")

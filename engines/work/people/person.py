@@ -8,9 +8,9 @@ from itertools import product
 from typing import Any
 
 from engines.dest.decoding.segmenter import Transition
-from engines.work.findings import AlertFinding, Finding, Saved, seconds
+from engines.work.findings import AlertFinding, Finding, Saved, saved_fields, seconds
+from engines.work.people.evidence import EvidenceQueue, Probabilities, Visibility
 from engines.work.plan import Plan, StepObservation
-from engines.work.procedures.evidence import EvidenceQueue, Probabilities, Visibility
 from engines.work.procedures.gaps import MAX_FRAME_GAP_S
 from engines.work.procedures.open_pass import Pass
 from engines.work.procedures.passes import PassTracker
@@ -208,7 +208,7 @@ class PersonMonitor:
             "worker": self.worker,
             "passes": {key: p.current.save() for key, p in trackers if p.current},
             "parked": {key: [one.save() for one in p.parked] for key, p in trackers if p.parked},
-            "spells": {key: c.state.save() for key, c in checkers if not c.state.is_blank},
+            "spells": {k: saved_fields(c.state) for k, c in checkers if not c.state.is_blank},
             "owed": [reach for hand in self.hands for reach in hand.pending()],
         }
         if not any(kept.values()):

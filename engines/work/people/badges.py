@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 
 from engines.work.findings import Attribution, Saved
-from engines.work.person import PersonMonitor
-from engines.work.roster import Roster
+from engines.work.people.person import PersonMonitor
+from engines.work.people.roster import Roster
 
 SCAN_KEY = "\tbadge"  # the key of its saved state; no person's name holds a control character
 

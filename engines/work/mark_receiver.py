@@ -5,11 +5,11 @@ from copy import deepcopy
 from typing import cast
 
 from engines.records import CycleMark, MarkRecord
-from engines.work.marks.badges import Badges
 from engines.work.marks.keys import ACK, BADGE, GRIP, LOAD, Value, anonymous, check_mark
 from engines.work.marks.station import STATION, StationState, without_names
 from engines.work.outbox import POSTURE_PREFIX, Outbox
-from engines.work.roster import Roster
+from engines.work.people.badges import Badges
+from engines.work.people.roster import Roster
 
 
 class MarkReceiver:
