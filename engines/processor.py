@@ -60,7 +60,7 @@ class PacketProcessor:
             self._results.add(name, (), states)
         self._preprocess = PreprocessStage(sources, setups, keep_frames=True)
         scorers = Scorers(setups, runtime, first=scorer) if setups else None
-        self._inference = InferenceStage(sources, runtime, scorers)
+        self._inference = InferenceStage(sources, runtime, scorers, site=site)
         self._sink = SinkStage(sources, setups, self._results, saved, work=work) if setups else None
         self._journal = uuid.uuid4().hex
         self._next_event = self._next_record = 1  # seqs

@@ -30,11 +30,15 @@ class InferenceStage:
         runtime: str,
         scorers: Scorers | None,
         *,
+        site: Site | None = None,
         watchdog: Watchdog = UNWATCHED,
         backgrounds: Backgrounds | None = None,
         generation: Callable[[], int] = lambda: 0,
     ) -> None:
-        """With no `scorers` it stops at the joints. `generation` rises when a shared node dies."""
+        """With no `scorers`, and so no setups, it stops at the joints, and uses the given `site`.
+
+        `generation` rises when a node that all sources share dies.
+        """
         self._scorers, self._watchdog = scorers, watchdog
         self._setup_number: int | None = None
         found_here = (one for one in emitters(sources) if one.camera or one.station)
@@ -51,7 +55,7 @@ class InferenceStage:
 
                 self._stations = stations.Stations(sources, generation)
         if self._cameras and not scorers:
-            self._cameras.configure(Site())
+            self._cameras.configure(site or Site())
         self._follow_reload()
 
     def __call__(self, batch: Sequence[Packet]) -> Iterator[Packet]:
