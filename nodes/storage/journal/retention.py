@@ -11,7 +11,7 @@ from nodes.storage.journal.files import database_bytes
 from nodes.storage.journal.schema import TABLES
 
 MAX_PRUNED_ROWS = 100_000  # rows of a table, so that a lowered limit never stalls the sink
-MIN_BYTES = 160 * 1024  # the lowest limit that leaves room for records: the schema takes 120 KB
+MIN_BYTES = 160 * 1024  # the lowest limit that leaves room for records: the schema takes 124 KB
 
 
 class Retention(Settings):
@@ -25,6 +25,8 @@ def prune(db: sqlite3.Connection, limits: Retention, age: float, held: Mapping[s
     """Deletes the oldest rows of every table. `held` has each stream's seqs, and `age` is now."""
     older_than = age - limits.max_days * 86400
     size = database_bytes(db, with_free_pages=False)
+    for stream, last_seq, bytes_each in db.execute("SELECT * FROM migrated").fetchall():
+        size -= bytes_each * max(last_seq + 1 - held[stream].start, 0)  # their indexes are free
     if (excess := 1 - max(limits.max_mb * 2**20, MIN_BYTES) / size) > 0:
         longest = max(held, key=lambda stream: len(held[stream]))
         table, seqs = TABLES[longest], held[longest]

@@ -47,7 +47,9 @@ REBUILD_QUERIES = {
         WHERE json_extract(event, '$.kind') = 'start'""",
 }
 JSON_COLUMNS = {"open_actions": "start", "open_work": "state"}
-OTHER_TABLES = ("epochs", *JSON_COLUMNS, "sources", "outages", "watches", "degradations", "replays")
+OTHER_TABLES = (
+    "epochs", *JSON_COLUMNS, "sources", "outages", "watches", "degradations", "replays", "migrated"
+)  # fmt: skip
 
 
 class Salvaged(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from engines.errors import InputError
 from nodes.storage.journal.epochs import ACTIONS, WORK
-from nodes.storage.journal.files import require_room
+from nodes.storage.journal.files import database_bytes, require_room
 from nodes.storage.journal.rows import is_damage
 from nodes.storage.journal.views import view_queries
 
@@ -36,6 +36,7 @@ CREATE INDEX outages_by_age ON outages (age);
 
 # A journal may lack these. They need no new format: a release that ignores them does no harm.
 # `open_work` is what each WorkMonitor has saved. Pruning moves a watch's `since` on from `began`.
+# `migrated` has the records that were there before the indexes, and what indexing added for each.
 ADDITIONS = """
 CREATE TABLE IF NOT EXISTS epochs (
     stream TEXT, first INTEGER, last INTEGER NOT NULL, epoch TEXT NOT NULL,
@@ -54,6 +55,7 @@ CREATE TABLE IF NOT EXISTS replays (
     epoch TEXT, source TEXT, take TEXT, recorded_epoch TEXT, first_seq INTEGER NOT NULL,
     first_work_seq INTEGER NOT NULL, since REAL NOT NULL, until REAL NOT NULL, age REAL NOT NULL,
     PRIMARY KEY (epoch, source, take)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS migrated (stream TEXT, last_seq INTEGER, bytes_each REAL);
 """
 
 # Beside each stream's table is one with the columns to search by, which triggers keep in step. An
@@ -101,8 +103,22 @@ def add_views(db: sqlite3.Connection) -> None:
         if present.get(name) != (statement := f"CREATE VIEW {name} AS{query}"):
             script.append(f"DROP VIEW IF EXISTS {name}; {statement};")
     if script:
+        before = database_bytes(db, with_free_pages=False)
         with db:
             db.executescript(f"BEGIN IMMEDIATE; {''.join(script)}")
+            if "events_index" not in present:
+                _note_migrated(db, database_bytes(db, with_free_pages=False) - before)
+
+
+def _note_migrated(db: sqlite3.Connection, added_bytes: int) -> None:
+    """Notes the room that indexing has taken, so that no record is pruned to pay for it."""
+    held = {
+        stream: db.execute(f"SELECT max(seq), count(*) FROM {table}_index").fetchone()
+        for stream, table in TABLES.items()
+    }
+    total = sum(count for _, count in held.values())
+    rows = [(stream, last, added_bytes / total) for stream, (last, count) in held.items() if count]
+    db.executemany("INSERT INTO migrated VALUES (?, ?, ?)", rows)
 
 
 def try_migration(db: sqlite3.Connection, path: Path) -> None:

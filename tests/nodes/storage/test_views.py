@@ -14,6 +14,7 @@ import pytest
 
 from engines.records import RECORD_TYPES, EventMessage, fields_of
 from nodes.storage.journal import ACTIONS, FILE, WORK, Journal, JournalReader, Retention, schema
+from nodes.storage.journal.files import database_bytes
 from nodes.storage.journal.salvage import salvage
 from nodes.storage.journal.views import view_queries
 from tests.support.journals import back_up, damage, page_of_event
@@ -60,6 +61,11 @@ def query(folder, sql):
 def contents(folder):
     with closing(sqlite3.connect(folder / FILE)) as db:
         return list(db.iterdump())
+
+
+def used_mb(folder):
+    with closing(sqlite3.connect(folder / FILE)) as db:
+        return database_bytes(db, with_free_pages=False) / 2**20
 
 
 def reopen(folder):
@@ -158,6 +164,28 @@ def test_a_stored_journal_is_read_unchanged_and_migrates_with_all_that_it_held(s
     assert_views_show_all(tmp_path)
     reopen(tmp_path)
     assert contents(tmp_path) == migrated
+
+
+def test_a_full_journal_loses_no_record_to_its_indexes_and_then_keeps_to_its_limit(tmp_path):
+    def fill(journal):
+        for _ in range(50):
+            journal.commit(EVENTS)
+            journal.checkpoint([], [], [])
+
+    limit = Retention(max_mb=1)
+    with closing(Journal(tmp_path, limit, durable=False, migrate=False)) as journal:
+        fill(journal)
+        for _ in range(5):  # pruning nears the limit in steps
+            journal.checkpoint([], [], [])
+        first = journal.first(ACTIONS)
+    assert first > 1
+
+    with closing(Journal(tmp_path, limit, durable=False)) as journal:
+        journal.checkpoint([], [], [])
+        assert journal.first(ACTIONS) == first
+        assert used_mb(tmp_path) > 1.15
+        fill(journal)
+        assert used_mb(tmp_path) < 1.1
 
 
 KILLED_AT_THE_LAST_VIEW = """
