@@ -140,7 +140,7 @@ def recorded_sources(
 
 def _identity(path: Path, header: Header) -> str:
     """The file's id and the epoch of its events, as JSON."""
-    first = next(chain(read_recorded_events(path), read_recorded_work(path)), {})
+    first = next(chain(read_recorded_events(path), read_recorded_work(path)), None)
     return json.dumps([header.id, first.get("epoch", "") if first else None])
 
 
