@@ -44,18 +44,6 @@ class Bench:
         self.records, self.saved, self.bins, self.changes = [], {}, {}, []
         self.restart()
 
-    @property
-    def monitor(self):
-        return self._processor.monitor(NAME)
-
-    @monitor.setter
-    def monitor(self, monitor):  # TEMPORARY
-        self._processor._sink.interpreters[NAME].monitor = monitor
-
-    @property
-    def card(self):  # TEMPORARY
-        return self._model.card
-
     def restart(self):
         """As after a kill of the sink: only what was committed is left."""
         scorer, saved = Scorer(self._model.card, self._runtime), {NAME: self.saved}
