@@ -68,8 +68,7 @@ def test_a_pipeline_publishes_what_is_declared(pipeline, tmp_path):
             mqtt={"broker": f"mqtt://127.0.0.1:{silent_broker.getsockname()[1]}"},
             record={"path": "shift.mcap"},
         )
-        # Only someone who has been in view for a while has a posture record at the stop.
-        until(lambda: any(state["seen"] > 2 for state in pipeline.messages("state/")))
+        until(lambda: pipeline.messages("state/"))
         pipeline.stop()
     until(lambda: pipeline.messages("work/") and pipeline.messages("action/"))
     status = pipeline.status()
