@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-FOVS = (5, 150)  # degrees along the longer side: the lenses that a pinhole can stand for
+FOV_RANGE = (5, 150)  # degrees along the longer side: the lenses that a pinhole can stand for
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Mounting:
         tilted = np.array([[1, 0, 0], [0, -sin_t, cos_t], [0, -cos_t, -sin_t]])
         return np.array([[cos_r, 0, sin_r], [0, 1, 0], [-sin_r, 0, cos_r]]) @ tilted
 
-    def in_words(self) -> str:
+    def describe(self) -> str:
         lens = f", field of view {self.fov:.1f}°" if self.fov else ""
         return f"height {self.height:.2f} m, tilt {self.tilt:.1f}°, roll {self.roll:.1f}°{lens}"
 

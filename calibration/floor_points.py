@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import OptimizeResult, least_squares
 
-from calibration.camera import FOVS, Intrinsics, Mounting
+from calibration.camera import FOV_RANGE, Intrinsics, Mounting
 
 MIN_POINTS, MAX_POINTS = 4, 20
 USUAL_FOV, FOV_SPREAD = 70, 30  # degrees: a weak prior on the lens
@@ -28,7 +28,7 @@ class MountingFit(NamedTuple):
 
     mounting: Mounting
     places: NDArray[np.float64]  # (n, 2) each point's X and Y in the room's frame
-    height_doubt: float  # metres: the standard error
+    height_error: float  # metres: the standard error
 
 
 def fit_points(
@@ -56,7 +56,10 @@ def fit_points(
         gaps = (camera.with_fov(mounting.fov).project(points) - pixels) / scale
         return np.append(gaps, (values[3] - USUAL_FOV) / FOV_SPREAD)
 
-    bounds = [0.05, -90, -90, FOVS[0], *[-np.inf] * 3], [100, 110, 90, FOVS[1], *[np.inf] * 3]
+    bounds = (
+        [0.05, -90, -90, FOV_RANGE[0], *[-np.inf] * 3],
+        [100, 110, 90, FOV_RANGE[1], *[np.inf] * 3],
+    )
     fits: list[tuple[OptimizeResult, NDArray[np.float64]]] = []
     for handedness, tilt in product((1, -1), (15, 40, 75)):
         plan = (metres - metres.mean(axis=0)) * (1, handedness)

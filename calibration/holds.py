@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from calibration.poses import Poses
 from calibration.skeleton import HIPS, SHOULDERS, SIDES, WRISTS
 
-HOLD = 2.0  # seconds
+HOLD_S = 2.0  # seconds
 MAX_SPREAD_M = 0.05  # from its median, within which a held wrist stays nine times in ten
 MAX_GAP_S = 0.5  # a longer time unseen ends a hold
 MIN_REACH_M = 0.25  # from the body, seen from above; a nearer hand is just hanging
@@ -47,13 +47,13 @@ class Holds:
             recent = self._recent.setdefault(person, deque())
             if recent and not 0 <= t - recent[-1][0] <= MAX_GAP_S:
                 recent.clear()
-            if recent and t - recent[-1][0] < HOLD / SAMPLES_PER_HOLD:
+            if recent and t - recent[-1][0] < HOLD_S / SAMPLES_PER_HOLD:
                 continue
             recent.append((t, _wrists(xyz.astype(np.float64))))
-            while len(recent) > 1 and t - recent[1][0] >= HOLD:
+            while len(recent) > 1 and t - recent[1][0] >= HOLD_S:
                 recent.popleft()
             before = self._open.pop(person, None)
-            if t - recent[0][0] >= HOLD and (hold := _find_hold(recent)):
+            if t - recent[0][0] >= HOLD_S and (hold := _find_hold(recent)):
                 if before and np.linalg.norm(hold.place - before.place) <= MAX_SPREAD_M:
                     hold = before._replace(duration=t - before.t)
                 self._open[person] = hold

@@ -80,10 +80,10 @@ class Placement:
         right = self.rotation[:, 0]
         heading = math.degrees(math.atan2(right[1], right[0]))
         roll = math.degrees(math.atan2(-right[2], math.hypot(right[0], right[1])))
-        _, ahead, up = turned(heading, 0, roll).T @ self.rotation[:, 1]
+        _, ahead, up = rotation_from_angles(heading, 0, roll).T @ self.rotation[:, 1]
         return heading, math.degrees(math.atan2(-up, ahead)), roll
 
-    def in_words(self) -> str:
+    def describe(self) -> str:
         (x, y, z), (heading, tilt, roll) = self.position, self.angles
         return (
             f"at ({x:.2f}, {y:.2f}, {z:.2f}) m, heading {heading:.1f}°, tilt {tilt + 0.0:.1f}°, "
@@ -95,7 +95,7 @@ class Placement:
         return points @ self.rotation.T + self.position
 
 
-def turned(heading: float, tilt: float, roll: float) -> Array:
+def rotation_from_angles(heading: float, tilt: float, roll: float) -> Array:
     """The rotation that has these `Placement.angles`."""
     sin, cos = math.sin(math.radians(heading)), math.cos(math.radians(heading))
     about_z = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

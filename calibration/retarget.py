@@ -106,7 +106,7 @@ def recognise(names: Sequence[str], layout: Layout | None = None) -> list[Skelet
     return sorted(readings, key=lambda s: len(s.found), reverse=True)
 
 
-def no_body(names: Sequence[str], nearest: Skeleton) -> str:
+def no_body_message(names: Sequence[str], nearest: Skeleton) -> str:
     """The message for names that make up no body."""
     shown = ", ".join(repr(name[:40]) for name in names[:60]) + (", …" if len(names) > 60 else "")
     missing = nearest.missing if len(nearest.found) > 1 else REQUIRED  # one match is chance

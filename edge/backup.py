@@ -94,6 +94,6 @@ def _read_back(draft: Path) -> Backup:
     with closing(JournalReader(draft)) as copy:
         events = sum(1 for _ in copy.events())
         work_records = sum(1 for _ in copy.work_records())
-        if fault := copy.first_fault() or (copy.met_damage and "a record is garbled"):
+        if fault := copy.first_fault() or (copy.found_damage and "a record is garbled"):
             raise sqlite3.DatabaseError(fault)
         return Backup(copy.id, events, work_records, copy.last_seq, copy.newest(WORK))

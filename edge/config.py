@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 2**20
 MAX_VALUES = 100_000  # once aliases are expanded
-MOST_SOURCES = 256
+MAX_SOURCES = 256
 
 Section = TypeVar("Section", bound=BaseModel)
 
@@ -48,8 +48,8 @@ class Config(Site):
     delay: float | None = None  # seconds; by default, the model's own
     runtime: str = "auto"
     state_dir: ConfigPath
-    sources: tuple[SerializeAsAny[Source], ...] = Field(min_length=1, max_length=MOST_SOURCES)
-    stations: tuple[Station, ...] = Field(default=(), max_length=MOST_SOURCES)
+    sources: tuple[SerializeAsAny[Source], ...] = Field(min_length=1, max_length=MAX_SOURCES)
+    stations: tuple[Station, ...] = Field(default=(), max_length=MAX_SOURCES)
     events: Events = Events()
     marks: Marks | None = None
     journal: Retention = Retention()
@@ -59,7 +59,7 @@ class Config(Site):
     hang_after: float = Field(default=1.5, ge=0.5)  # seconds without a heartbeat
 
     @property
-    def emitters(self) -> dict[str, Source]:
+    def event_sources(self) -> dict[str, Source]:
         """The sources that events can name: the stations, and the sources in no station."""
         fused = sensor_names(self.stations)
         return {s.name: s for s in (*self.sources, *self.stations) if s.name not in fused}
@@ -94,7 +94,7 @@ def load_for_replay(path: Path, sources: Sequence[str], actions: Sequence[str]) 
     if isinstance(file.content, dict) and not file.content.get("sources"):
         file.content.pop("sources", None)
     config = _parse(file)
-    known = [*sources, *(config.emitters if "sources" in file.content else ())]
+    known = [*sources, *(config.event_sources if "sources" in file.content else ())]
     _check_names(config, file, known, actions)
     named = {entry.source or sources[0] for _, entry in _site_entries(config)}
     for name in sorted(named - {*sources}):
@@ -166,7 +166,7 @@ def _checked(
     config: Config, file: _ConfigFile, running: Config, actions: Sequence[str] | None
 ) -> Config:
     """Check the names that the site's entries use, and give each zone a source."""
-    names = list(running.emitters)
+    names = list(running.event_sources)
     stations = {name: station.name for station in running.stations for name in station.sources}
     for key, entry in _site_entries(config):
         if entry.source in stations:

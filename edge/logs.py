@@ -49,7 +49,7 @@ class JournaldFormatter(TextFormatter):
         return "\n".join(f"<{priority}>{line}" for line in self.lines(record))
 
 
-class Json(logging.Formatter):
+class JsonFormatter(logging.Formatter):
     """Formats each log record as one JSON object."""
 
     def format(self, record: logging.LogRecord) -> str:
@@ -64,7 +64,7 @@ class Json(logging.Formatter):
         return json.dumps(fields)
 
 
-FORMATTERS = {"text": TextFormatter, "journald": JournaldFormatter, "json": Json}
+FORMATTERS = {"text": TextFormatter, "journald": JournaldFormatter, "json": JsonFormatter}
 
 
 def start_logging() -> None:

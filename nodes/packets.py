@@ -8,7 +8,7 @@ from engines.pose.frame import Frame
 from engines.stages.packet import Packet, unix_now
 from nodes.source import Cue, Reading
 
-PACKET_ROWS = 256  # of joints in one packet, at most
+MAX_PACKET_ROWS = 256  # of joints in one packet, at most
 MAX_BATCH_SKEW_S = 1.0  # between the clocks of a source and the wall, within one packet
 
 
@@ -26,9 +26,11 @@ class Packetizer:
         if isinstance(reading, Poses):
             if self._card:
                 self._card.check_joints(reading, f"source {name}")
-            firsts, unix = range(0, len(reading), PACKET_ROWS), self._unix()
+            firsts, unix = range(0, len(reading), MAX_PACKET_ROWS), self._unix()
             parts = (
-                [reading] if len(firsts) == 1 else [reading[i : i + PACKET_ROWS] for i in firsts]
+                [reading]
+                if len(firsts) == 1
+                else [reading[i : i + MAX_PACKET_ROWS] for i in firsts]
             )
             return [Packet(name, 0, unix, stamps=came, poses=part) for part in parts]
         if isinstance(reading, Frame):

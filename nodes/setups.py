@@ -14,7 +14,7 @@ from engines.work.checks import faults
 from engines.work.site import RecordedSites, Site
 from nodes.source import Source
 from nodes.storage.recordings.format import Header, read_header
-from nodes.transport.board import Notices
+from nodes.transport.board import PipelineState
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +29,10 @@ class SharedSetups(Setups):
     """The supervisor puts each new setup in the pipeline's folder, and its number on the board."""
 
     def __init__(
-        self, first: PipelineSetup, folder: Path, notices: Notices, recorded: Recorded
+        self, first: PipelineSetup, folder: Path, pipeline: PipelineState, recorded: Recorded
     ) -> None:
         super().__init__(first, recorded)
-        self._first, self._folder, self._notices = first, folder, notices
+        self._first, self._folder, self._pipeline = first, folder, pipeline
         self._read = lru_cache(8)(
             lambda number: PipelineSetup.model_validate_json(self._file(number).read_bytes())
         )
@@ -42,7 +42,7 @@ class SharedSetups(Setups):
 
     @property
     def newest(self) -> int:
-        return self._notices.setup
+        return self._pipeline.setup
 
     @property
     def current(self) -> PipelineSetup:
@@ -50,7 +50,7 @@ class SharedSetups(Setups):
 
     def publish(self, setup: Setup) -> None:
         self._file(setup.number).write_text(setup.model_dump_json(), "utf-8")
-        self._notices.setup = setup.number
+        self._pipeline.setup = setup.number
 
     def _file(self, number: int) -> Path:
         return self._folder / f"setup-{number}.json"

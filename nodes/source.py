@@ -20,7 +20,7 @@ from engines.stages.spec import CameraSpec, SourceSpec
 from engines.stages.spec import Origin as Origin
 from nodes.settings import Settings
 
-PATIENCE = 0.1  # seconds: the longest that a stream may keep the capture node waiting
+MAX_READ_WAIT_S = 0.1  # seconds: the longest that a stream may keep the capture node waiting
 MAX_FILE_READ_S = 10.0  # the same for a file, whose disk may be slow
 
 
@@ -78,10 +78,10 @@ class Source(Settings):
     lost_after: float = Field(default=1.0, gt=0, le=60)  # seconds
 
     # The seconds that a stream may take over its first reading before it counts as hung.
-    opens_within: ClassVar[float] = 20.0
+    open_timeout_s: ClassVar[float] = 20.0
 
     @property
-    def reads_within(self) -> float:
+    def read_timeout_s(self) -> float:
         """The same for each later reading, where that is longer than a heartbeat."""
         return MAX_FILE_READ_S if self.origin == "replay" else 0.0
 
@@ -150,7 +150,7 @@ class Source(Settings):
 
     @abstractmethod
     def stream(self) -> Iterator[Reading]:
-        """Yields at least every PATIENCE seconds, and returns when the source ends.
+        """Yields at least every MAX_READ_WAIT_S seconds, and returns when the source ends.
 
         It runs in the capture node, which closes it on the way out. InputError ends the source for
         good; any other error restarts the node.
@@ -180,7 +180,7 @@ def paced(chunks: Iterable[Reading], speed: float) -> Iterator[Reading]:
         due, last = dues[-1], times[-1]
         sent = 0
         while sent < len(times):
-            time.sleep(min(max(dues[sent] - time.monotonic(), 0), PATIENCE))
+            time.sleep(min(max(dues[sent] - time.monotonic(), 0), MAX_READ_WAIT_S))
             ready = int(dues.searchsorted(time.monotonic(), side="right"))
             if ready == sent:
                 yield Quiet()

@@ -16,14 +16,14 @@ from engines.stages.spec import SourceSpec, StationSpec
 from nodes.settings import ConfigPath
 from nodes.source import Origin, Reading, Source, file_version
 
-MOST_SENSORS = 16
+MAX_SENSORS = 16
 
 
 class Station(Source):
     """Several sources that watch one place, as one source of people."""
 
     kind: Literal["station"] = "station"
-    sources: tuple[str, ...] = Field(min_length=2, max_length=MOST_SENSORS)
+    sources: tuple[str, ...] = Field(min_length=2, max_length=MAX_SENSORS)
     calibration: ConfigPath | None = None
     wait: float = Field(default=0.3, ge=0, le=5)  # seconds, for a live sensor that is late
 

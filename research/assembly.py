@@ -18,7 +18,8 @@ from engines.processor import PacketProcessor
 from engines.records import WorkRecord
 from engines.stages.spec import SourceSpec
 from engines.work.site import Site
-from nodes.capture.takes import Hints, read_poses
+from nodes.capture.takes import read_poses
+from nodes.files.hints import Hints
 
 STEPS = [f"step{number:02}" for number in range(1, 13)]
 AT_BOXES = STEPS[2:7]

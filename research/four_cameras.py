@@ -107,8 +107,8 @@ def main(folder: str, python: str) -> None:
             f"{(100 * view.errors(np.where(np.isnan(ours), np.nan, theirs))).round(1)}; "
             f"seen {np.isfinite(ours).mean():.0%}; ms {seconds * each:.1f}, MediaPipe "
             f"{their_seconds * each:.1f}; position {view.position_error(found):.2f} m, calibrated "
-            f"{view.position_error(calibrated):.2f} m; {found[-1].mounting.in_words()}, truly "
-            f"{view.mounting.in_words()}"
+            f"{view.position_error(calibrated):.2f} m; {found[-1].mounting.describe()}, truly "
+            f"{view.mounting.describe()}"
         )
 
 

@@ -27,10 +27,11 @@ from engines.runtimes import Graph
 from engines.runtimes.graph import open_graph
 from engines.tracking.stillness import Stillness
 from nodes.capture.cameras.video.source import VideoSource
-from nodes.capture.takes import Hints, read_poses
+from nodes.capture.takes import read_poses
+from nodes.files.hints import Hints
 from research.accuracy.scoring import f1, takes_in
-from tests.support.cameras.bumps import lit, side_lit, turned, view_of, with_a_load
-from tests.support.people.views import fuse, stuck
+from research.synthetic.bumps import lit, side_lit, turned, view_of, with_a_load
+from research.synthetic.views import fuse, stuck
 
 TAKES = ("*/train/*.csv", "*/test/*.csv", "bench/*", "box-lifting/*.csv", "two-kinects/*.csv")
 STILL_TAKE = "formats/t-pose.trc"
@@ -55,7 +56,7 @@ def longest_freeze(poses: Poses) -> float:
     for t, person, xyz in zip(poses.t, poses.person, poses.xyz, strict=True):
         last, stillness = people.get(person, (-np.inf, None))
         stillness = stillness if t - last <= 1 else Stillness(t, xyz)
-        stillness.see(t, xyz)
+        stillness.update(t, xyz)
         people[person], longest = (t, stillness), max(longest, stillness.frozen_for)
     return longest
 

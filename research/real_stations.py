@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from calibration.placement import Rig
 from calibration.poses import JOINT, STANDARD, Poses
 from engines.dest.model import Model
-from engines.fusion.body import PARENT
+from engines.fusion.body import OTHER_END
 from engines.fusion.detections import Detections
 from engines.fusion.fusion import Fusion
 from engines.fusion.registration import register
@@ -22,7 +22,7 @@ from nodes.capture.cameras.video.source import VideoSource
 from nodes.capture.detections import read_detections
 from nodes.files.station_calibration import read_rig
 from research.accuracy.scoring import f1, takes_in
-from tests.support.people.views import fuse, poor_views, rows
+from research.synthetic.views import fuse, poor_views, rows
 
 LIMBS = [JOINT[name] for name in STANDARD if name.endswith(("elbow", "wrist", "knee", "ankle"))]
 
@@ -36,7 +36,7 @@ def placed_and_fused(views: Sequence[Poses]) -> tuple[Poses, Fusion, Rig]:
 
 def bone_spread(poses: Poses) -> NDArray:
     """Metres: the standard deviation of each of the limbs' eight bones."""
-    lengths = np.linalg.norm(poses.xyz[:, LIMBS] - poses.xyz[:, PARENT[LIMBS]], axis=2)
+    lengths = np.linalg.norm(poses.xyz[:, LIMBS] - poses.xyz[:, OTHER_END[LIMBS]], axis=2)
     return np.nanstd(lengths, axis=0)
 
 
@@ -72,7 +72,7 @@ def main(data: Path) -> None:
     views = takes_in(data / "two-kinects")
     poses, _, rig = placed_and_fused(views)
     spreads = [round(100 * float(bone_spread(one).mean()), 1) for one in (*views, poses)]
-    print(f"two Kinects: b {rig.placements[1].in_words()}; people {set(poses.person)}")
+    print(f"two Kinects: b {rig.placements[1].describe()}; people {set(poses.person)}")
     print(f"  longest gap {np.diff(poses.t).max():.2f} s; bones' cm in a, b, fused: {spreads}")
 
     folder = data / "video/four-cameras"

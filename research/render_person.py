@@ -7,7 +7,7 @@ from engines.ddskel.window import DepthCrop, reframe
 from engines.pose.images import warp
 from engines.pose.proposals import Roi
 from engines.runtimes.trials.inputs import PERSON
-from tests.support.cameras.filming import film, standing
+from research.synthetic.filming import film, standing
 
 if __name__ == "__main__":
     frame, window = film([standing()], mounting=Mounting(1.0, 0)), DepthCrop.close_up((0, 0, 3))

@@ -82,9 +82,9 @@ def test_the_manifests_fit_the_kubernetes_schemas_and_probe_the_configured_port(
 
 @pytest.mark.parametrize("file", ["containers/jetson.Dockerfile", "../docs/deployment.md"])
 def test_a_jetson_gets_a_new_pip_before_pycuda_and_an_sdk_that_reads_db3(file):
-    from nodes.capture.cameras.realsense_sdk import READS_DB3
+    from nodes.capture.cameras.realsense_sdk import MIN_DB3_VERSION
 
     recipe = (DEPLOY / file).read_text().partition("--system-site-packages /opt/edge")[2]
     assert 0 < recipe.find("--upgrade pip") < recipe.find("'.[gpu")
     (release,) = re.findall(r"\bv(2)\.(\d+)\.\d+", (DEPLOY / file).read_text())
-    assert tuple(map(int, release)) >= READS_DB3
+    assert tuple(map(int, release)) >= MIN_DB3_VERSION

@@ -14,7 +14,7 @@ import yaml
 from calibration.poses import STANDARD
 from edge.cli import application
 from edge.config import load_config
-from tests.support.cameras.filming import film, standing
+from research.synthetic.filming import film, standing
 from tests.support.cameras.software_camera import record
 from tests.support.cameras.videos import numbered, write_video
 from tests.support.mocap.motion import express

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cameras.filming import film, standing
+from research.synthetic.filming import film, standing
 from tests.support.cameras.software_camera import record
 from tests.support.hosts import hosts
 from tests.support.pipeline import work, write_take

@@ -104,7 +104,7 @@ class ImageInput:
         finder = hints.finder or ("ddskel" if first.colour is None else "blazepose")
         mounting = hints.chosen_mounting() or Mounting()
         mounting = mounting if hints.tilt is None else replace(mounting, tilt_given=True)
-        return CameraSpec(FinderChoice(finder, hints.ddskel, depth_will_do=True), mounting)
+        return CameraSpec(FinderChoice(finder, hints.ddskel, fall_back_to_depth=True), mounting)
 
     def _with_depth(self, t: float, colour: NDArray[Any] | None, depth: NDArray[Any]) -> Frame:
         if not self._camera:

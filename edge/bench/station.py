@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from calibration.placement import Placement, Rig, turned
+from calibration.placement import Placement, Rig, rotation_from_angles
 from calibration.poses import Poses
 from edge.bench import pipelines
 from edge.bench.harness import Row
@@ -29,7 +29,9 @@ TIMED_FRAMES = 200
 
 def placement(sensor: int) -> Placement:
     """Where the sensor with this number stands. The first has the station's own frame."""
-    return Placement(turned(70 * sensor, 0, 0), np.array([0.5 * sensor, -0.3 * sensor, 0.0]))
+    return Placement(
+        rotation_from_angles(70 * sensor, 0, 0), np.array([0.5 * sensor, -0.3 * sensor, 0.0])
+    )
 
 
 def seen_by(sensor: int, poses: Poses) -> Poses:

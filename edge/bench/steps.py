@@ -13,7 +13,7 @@ from edge.bench.load import MOUNTING, rendered
 from engines.dest.card import FEATURES, Card, Decoding
 from engines.dest.model import Model
 from engines.dest.shape import Shape
-from engines.pose.finder import SIZE
+from engines.pose.finder import THUMBNAIL_SIZE
 from engines.runtimes import open_runtime
 
 WINDOW = 512  # frames that the baselines compute again for each answer
@@ -107,7 +107,7 @@ def image_kernels_ms() -> float:
     from engines.ddskel.window import DepthCrop, reframe
     from engines.pose.preprocessing import Preprocessor
 
-    (frame,), preprocessor = rendered(1, 15, colour=True), Preprocessor(SIZE, MOUNTING)
+    (frame,), preprocessor = rendered(1, 15, colour=True), Preprocessor(THUMBNAIL_SIZE, MOUNTING)
 
     def prepare() -> None:
         view = preprocessor.view(frame)

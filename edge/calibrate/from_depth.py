@@ -82,7 +82,7 @@ def _draw(image: Thumbnail, mounting: Mounting, path: Path) -> None:
     _, ahead, up = mounting.to_room(image.camera.cloud(image.depth)[known]).T
 
     figure = Figure((12, 4.8), layout="constrained")
-    figure.suptitle(mounting.in_words())
+    figure.suptitle(mounting.describe())
     front, side = figure.subplots(1, 2)
     front.imshow(colours)
     front.set(title="From the camera: the floor should be green", xticks=[], yticks=[])

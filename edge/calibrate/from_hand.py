@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from calibration.holds import HOLD, Hold, Holds
+from calibration.holds import HOLD_S, Hold, Holds
 from calibration.poses import MAX_NAME, STANDARD, Poses, is_name
 from edge.view.feed import Feed
 from engines.errors import InputError
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 MIN_SIDE_M, MAX_SIDE_M = 0.05, 2.0  # of a bin
 STATUS_TIMEOUT_S, HOLD_TIMEOUT_S = 5.0, 60.0
-INSTRUCTION = f"hold one hand still in the bin for {HOLD + 1:g} s, with the other at your side"
+INSTRUCTION = f"hold one hand still in the bin for {HOLD_S + 1:g} s, with the other at your side"
 
 
 def calibrate(

@@ -94,10 +94,10 @@ def _fit(camera: Intrinsics, points: Points, height: float | None, fov: float | 
         log.info(
             "the point %g,%g has the position %.2f, %.2f; it fits to %.2f m", *own, *place, miss
         )
-    if fit.height_doubt > MAX_HEIGHT_ERROR * fit.mounting.height:
+    if fit.height_error > MAX_HEIGHT_ERROR * fit.mounting.height:
         log.warning(
             "these points leave the height open by %.1f m: spread them wider, or add --height",
-            fit.height_doubt,
+            fit.height_error,
         )
     return fit.mounting
 

@@ -19,8 +19,8 @@ from engines.disk.atomic import replacing
 from engines.errors import InputError
 from engines.extras import extra
 from engines.fusion.detections import Detections
-from engines.fusion.motion import RATE
-from engines.fusion.registration import LONGEST, Registration, register
+from engines.fusion.motion import SAMPLE_HZ
+from engines.fusion.registration import MAX_TRACE_S, Registration, register
 from nodes.capture.detections import read_detections
 from nodes.files.station_calibration import StationFile
 from nodes.source import Source
@@ -37,8 +37,8 @@ def calibrate(config: Path, name: str, seconds: float, out: Path | None, as_json
     out = out or station.calibration or config.parent / f"{name}.json"
     if out.suffix.lower() != ".json":
         raise InputError(f"{out}: edge writes a .json file, so name one with --out")
-    if not 0 < seconds <= LONGEST:
-        raise InputError(f"--duration {seconds:g}: give seconds above 0, and up to {LONGEST:g}")
+    if not 0 < seconds <= MAX_TRACE_S:
+        raise InputError(f"--duration {seconds:g}: give seconds above 0, and up to {MAX_TRACE_S:g}")
     with extra("camera"):
         import matplotlib  # noqa: F401 (so that nobody walks about in vain)
 
@@ -61,7 +61,7 @@ def calibrate(config: Path, name: str, seconds: float, out: Path | None, as_json
         print(json.dumps(stored.model_dump(exclude_none=True) | summary))
         return
     for sensor, one, overlap in zip(station.sources, rig.placements, found.overlaps, strict=True):
-        print(f"{sensor}: {one.in_words()}, from {overlap:.0f} s of overlap")
+        print(f"{sensor}: {one.describe()}, from {overlap:.0f} s of overlap")
 
 
 def _named(name: str, stations: Sequence[Station], config: Path) -> Station:
@@ -104,7 +104,7 @@ def _record(sensors: Sequence[Source], seconds: float, runtime: str) -> list[_Se
     recorded = all(sensor.origin == "replay" for sensor in sensors)
     if recorded:
         sensors = [sensor.model_copy(update={"speed": None}) for sensor in sensors]
-    logs, stop = [_SensorLog(sensor.for_model(RATE)) for sensor in sensors], threading.Event()
+    logs, stop = [_SensorLog(sensor.for_model(SAMPLE_HZ)) for sensor in sensors], threading.Event()
     for one in logs:
         one.source.check()
     if not recorded:

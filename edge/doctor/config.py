@@ -13,7 +13,7 @@ from edge.doctor.finding import Finding
 from edge.doctor.machine import may_write
 from edge.pipeline.state_dir import is_locked
 from engines.errors import InputError
-from nodes.storage.journal import FILE, RESERVE
+from nodes.storage.journal import FILE, RESERVE_BYTES
 
 MB = 2**20
 
@@ -56,7 +56,7 @@ def _check_folder(folder: Path, files: str, key: str, max_mb: float) -> Iterator
 
     free, used = shutil.disk_usage(nearest).free, sum(file.stat().st_size for file in own)
     found = f"{free / MB:,.0f} MB are free for {folder}"
-    if free < 2 * RESERVE:
+    if free < 2 * RESERVE_BYTES:
         yield Finding("disk", "fault", found, f"Make room, or set {key} to another disk")
     elif free + used < max_mb * MB:
         found += f", which may grow to {max_mb:,.0f} MB"

@@ -40,7 +40,7 @@ def _examine(state_dir: Path) -> Finding:
             for event in journal.events():
                 held, first, newest = held + 1, first or event["seq"], event["seq"]
             records = sum(1 for _ in journal.work_records())
-            fault = journal.first_fault() or (journal.met_damage and "an event is garbled")
+            fault = journal.first_fault() or (journal.found_damage and "an event is garbled")
             lost = max(newest, journal.last_seq) - first + 1 - held if held else 0
     except InputError as error:
         return Finding("journal", "fault", str(error))

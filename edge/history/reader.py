@@ -21,7 +21,7 @@ from engines.errors import InputError
 from engines.records import EventMessage, Record
 from nodes.storage.journal import ACTIONS, FILE, LONG_S, WORK, JournalReader, Replay
 from nodes.storage.recordings.format import is_recording, read_recorded_events, read_recorded_work
-from nodes.storage.recordings.series import in_order, without_stubs
+from nodes.storage.recordings.series import in_order, without_empty_files
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,9 @@ class History:
         files = {path: history_files(path) for path in paths}
         for path in (path for path in paths if not files[path]):
             raise InputError(f"{path} is no journal or recording: give a pipeline's state_dir")
-        self._files = without_stubs(list(dict.fromkeys(map(Path.resolve, chain(*files.values())))))
+        self._files = without_empty_files(
+            list(dict.fromkeys(map(Path.resolve, chain(*files.values()))))
+        )
         self._journals = [file for file in self._files if not is_recording(file)]
         self._headers = in_order(list(filter(is_recording, self._files)))
         replays: list[Replay] = []
@@ -143,7 +145,7 @@ def _events_between(
         held, first = held + 1, first or event["seq"]
         if since <= event["time"] < until:
             yield event
-    if reader.met_damage or (held and seqs.stop - first > held):
+    if reader.found_damage or (held and seqs.stop - first > held):
         log.warning("%s has lost events to damage, so counts are low; see `edge doctor`", file)
 
 
@@ -169,7 +171,7 @@ def _work(file: Path, since: float, until: float) -> Iterator[Any]:
         else:
             near = reader.select(WORK, since=since - LONG_S, until=until)
             yield from heapq.merge(near, reader.select(WORK, kind="alert"), key=itemgetter("seq"))
-        if reader.met_damage:
+        if reader.found_damage:
             log.warning("%s has lost work records to damage; see `edge doctor`", file)
 
 

@@ -29,8 +29,8 @@ def _header(config: Config, model: Model, setup: int) -> Header:
     return Header(
         setup=setup,
         model=identify(model),
-        sources={name: source.lost_after for name, source in config.emitters.items()},
-        undated=[name for name, source in config.emitters.items() if not source.dated],
+        sources={name: source.lost_after for name, source in config.event_sources.items()},
+        undated=[name for name, source in config.event_sources.items() if not source.dated],
         mountings={one.name: one.camera.mounting for one in config.sources if one.camera},
         config=config.model_dump(mode="json"),
     )

@@ -32,11 +32,11 @@ from nodes.setups import SharedSetups, read_recorded
 from nodes.sink.metrics.node import run_metrics
 from nodes.sink.mqtt import Forwarder
 from nodes.sink.node import Sink
-from nodes.sink.work.marks import IDS, MarkPort
+from nodes.sink.work.marks import MARK_IDS_SOURCE, MarkPort
 from nodes.source import Source
 from nodes.storage.journal import ACTIONS, Journal, Retention, Tail, announce
 from nodes.storage.recordings.recorder import Recorder
-from nodes.transport.board import CORE, Board
+from nodes.transport.board import CORE_NODES, Board
 from nodes.transport.node import Node
 
 log = logging.getLogger(__name__)
@@ -86,23 +86,23 @@ def run_pipeline(
         services = _services(config) if live else {}
         board = Board([source.name for source in config.sources], list(services))
         with closing(Journal(config.state_dir, config.journal, durable=False)) as journal:
-            announce(journal, board.notices)
-        recorded = read_recorded(config.emitters.values(), model, models or {})
-        setups = SharedSetups(first, folder, board.notices, recorded)
+            announce(journal, board.pipeline)
+        recorded = read_recorded(config.event_sources.values(), model, models or {})
+        setups = SharedSetups(first, folder, board.pipeline, recorded)
         mains = _nodes(config, setups, live=live, publish=publish) | services
         warm_up(model.card)
         gc.freeze()  # a collection would otherwise copy every shared page into each node
 
-        vital = frozenset(files if live else [*files, *CORE])
+        vital = frozenset(files if live else [*files, *CORE_NODES])
         supervisor = Supervisor(
             mains, board, folder, hang_after=config.hang_after, irreplaceable=vital
         )
-        tail = Tail(config.state_dir, board.notices, stream)
+        tail = Tail(config.state_dir, board.pipeline, stream)
         loop = _MainLoop(
             supervisor, board, lock, tail, consumer, inf if duration is None else duration
         )
         if live:
-            side_job = stack.enter_context(closing(Reloader(config, setups, board.notices))).poll
+            side_job = stack.enter_context(closing(Reloader(config, setups, board.pipeline))).poll
         else:
             bar = ReplayProgress(board, config.sources, model.card.rate)
             side_job = stack.enter_context(closing(bar)).show
@@ -112,7 +112,7 @@ def run_pipeline(
 def _nodes(config: Config, setups: SharedSetups, *, live: bool, publish: bool) -> Mains:
     """The main function of each node from capture to the sink."""
     specs = [source.spec for source in (*config.sources, *config.stations)]
-    takes = identify_takes(config.emitters) if publish else {}
+    takes = identify_takes(config.event_sources) if publish else {}
     record_images, card = bool(config.record and config.record.images), setups.current.card
 
     def run_sink(node: Node) -> None:
@@ -122,9 +122,9 @@ def _nodes(config: Config, setups: SharedSetups, *, live: bool, publish: bool) -
             only_files = all(source.origin == "replay" for source in config.sources)
             recorder = Recorder(config.record, setups.current.header, only_files=only_files)
         events = config.events if publish else None
-        ids = journal.open_work().get(IDS, {})
+        ids = journal.open_work().get(MARK_IDS_SOURCE, {})
         marks = MarkPort(config.marks, node, ids, config.state_dir) if live else None
-        Sink(node, setups, config.emitters, takes, journal, events, recorder, marks).run()
+        Sink(node, setups, config.event_sources, takes, journal, events, recorder, marks).run()
 
     mains: Mains = {
         "inference": lambda n: run_inference(n, specs, setups, config.runtime, config.state_dir),
@@ -162,7 +162,7 @@ def _services(config: Config) -> Mains:
     services: Mains = {}
     if mqtt := config.mqtt:
         mqtt.check()
-        muted = {name for name, source in config.emitters.items() if source.origin != "live"}
+        muted = {name for name, source in config.event_sources.items() if source.origin != "live"}
         if muted:
             log.info("mqtt: only live sources are forwarded, so not %s", ", ".join(sorted(muted)))
         services["mqtt"] = lambda node: Forwarder(node, mqtt, config.state_dir, muted).run()
@@ -205,7 +205,7 @@ class _MainLoop:
     def _tick(self, side_job: Callable[[], None]) -> bool:
         side_job()
         self._lock.renew()
-        if self._began is None and all(self._board.nodes[name].up for name in CORE):
+        if self._began is None and all(self._board.nodes[name].up for name in CORE_NODES):
             self._began = time.monotonic()
         if self._began and time.monotonic() - self._began >= self._duration:
             self._supervisor.stop()

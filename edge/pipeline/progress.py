@@ -28,7 +28,7 @@ class ReplayProgress:
         """Draws the bar. Call it only once the nodes are forked, or they would inherit the bar."""
         if self._bars and time.monotonic() >= self._due:
             self._due = time.monotonic() + REFRESH_INTERVAL_S
-            done = (n if vitals.ended else min(vitals.frames, n) for vitals, n in self._parts)
+            done = (n if stats.ended else min(stats.frames, n) for stats, n in self._parts)
             self._bars.start()
             self._bars.update(self._task, completed=sum(done), refresh=True)
 

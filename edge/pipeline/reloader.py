@@ -19,7 +19,7 @@ from engines.errors import InputError
 from engines.stages.inference.scorers import open_scorer
 from engines.work.site import Site
 from nodes.setups import PipelineSetup, SharedSetups
-from nodes.transport.board import Notices
+from nodes.transport.board import PipelineState
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +29,8 @@ RELOADED = ("model", "delay", *Site.model_fields)  # the config's keys that a re
 class Reloader:
     """Checks each new config, tries any new model, and only then tells the nodes."""
 
-    def __init__(self, config: Config, setups: SharedSetups, notices: Notices) -> None:
-        self._config, self._setups, self._notices = config, setups, notices
+    def __init__(self, config: Config, setups: SharedSetups, pipeline: PipelineState) -> None:
+        self._config, self._setups, self._pipeline = config, setups, pipeline
         self._request, self._answer = config.state_dir / REQUEST, config.state_dir / ANSWER
         self._job: Generator[None, None, None] | None = None
 
@@ -70,7 +70,7 @@ class Reloader:
 
     def _publish(self, setup: PipelineSetup) -> Iterator[None]:
         self._setups.publish(setup)
-        while self._notices.reloaded < setup.number:
+        while self._pipeline.reloaded < setup.number:
             yield
 
     def _check_fits_captures(self, model: Model) -> None:

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from edge.pipeline.systemd import Notifier
 from engines.errors import InputError, PipelineError
-from nodes.transport.board import CORE, Board, Vitals
+from nodes.transport.board import CORE_NODES, Board, NodeStats
 from nodes.transport.node import Node
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Child:
 
     name: str
     main: Callable[[Node], None]
-    vitals: Vitals
+    stats: NodeStats
     process: BaseProcess | None = None
     start_at: float = 0.0  # when it was, or is to be, started
     back_off: float = MIN_BACK_OFF_S
@@ -61,7 +61,7 @@ class Supervisor:
     ) -> None:
         """An `irreplaceable` node cannot be restarted without leaving a hole in the result."""
         self._children = [Child(name, main, board.nodes[name]) for name, main in mains.items()]
-        self._board, self._folder, self._notices = board, folder, board.notices
+        self._board, self._folder, self._pipeline = board, folder, board.pipeline
         self._hang_after, self._irreplaceable = hang_after, irreplaceable
         self._failure: Exception | None = None
         self._stop_by = float("inf")
@@ -69,7 +69,7 @@ class Supervisor:
         self.stopped_by: int | None = None  # the signal, if one came
 
     def stop(self) -> None:
-        self._notices.stopping = True
+        self._pipeline.stopping = True
         self._stop_by = min(self._stop_by, time.monotonic() + MAX_STOP_S)
 
     def run(self, on_tick: Callable[[], bool]) -> None:
@@ -100,8 +100,8 @@ class Supervisor:
         self.stop()
 
     def _is_done(self) -> bool:
-        starting = any(child.name in CORE and not child.was_up for child in self._children)
-        if time.monotonic() > self._stop_by or (self._notices.stopping and starting):
+        starting = any(child.name in CORE_NODES and not child.was_up for child in self._children)
+        if time.monotonic() > self._stop_by or (self._pipeline.stopping and starting):
             return True
         return all(capture.ended for capture in self._board.captures.values())
 
@@ -110,7 +110,7 @@ class Supervisor:
         return [
             child.name
             for child in self._children
-            if not child.was_up and (child.name in CORE or not child.vitals.restarts)
+            if not child.was_up and (child.name in CORE_NODES or not child.stats.restarts)
         ]
 
     def _now(self) -> float:
@@ -122,27 +122,27 @@ class Supervisor:
         return now
 
     def _watch(self, child: Child, now: float) -> None:
-        child.was_up |= child.vitals.up
+        child.was_up |= child.stats.up
         self._report_fault(child)
         if child.process is None:
             if now >= child.start_at:
                 self._start(child)
         elif child.process.exitcode is not None:
             self._handle_exit(child, child.process.exitcode, now)
-        elif (silent := now - max(child.vitals.beat, self._awake_since)) > self._hang_after:  # noqa: SIM102
-            if silent > child.vitals.allowance or _is_stopped(child.process):
+        elif (silent := now - max(child.stats.beat, self._awake_since)) > self._hang_after:  # noqa: SIM102
+            if silent > child.stats.allowance or _is_stopped(child.process):
                 log.error("%s has hung for %.1f s; killing it", child.name, silent)
-                child.vitals.beat = now
+                child.stats.beat = now
                 child.process.kill()
 
     def _start(self, child: Child) -> None:
-        vitals = child.vitals
-        vitals.beat, vitals.allowance = time.monotonic(), MAX_START_S
+        stats = child.stats
+        stats.beat, stats.allowance = time.monotonic(), MAX_START_S
         child.process = multiprocessing.get_context("fork").Process(
             target=self._run_child, args=(child, os.getpid()), name=child.name
         )
         child.process.start()
-        child.start_at, vitals.pid = vitals.beat, child.process.pid
+        child.start_at, stats.pid = stats.beat, child.process.pid
 
     def _run_child(self, child: Child, supervisor: int) -> None:
         # Ctrl-C and systemd signal every process, but only the supervisor knows the order to stop.
@@ -154,7 +154,7 @@ class Supervisor:
         try:
             child.main(Node(child.name, self._board, self._folder))
         except InputError as error:
-            child.vitals.fault = str(error).encode(errors="replace")[:MAX_FAULT_BYTES]
+            child.stats.fault = str(error).encode(errors="replace")[:MAX_FAULT_BYTES]
             sys.exit(2)
         except Exception:
             log.exception("this node has failed")
@@ -162,44 +162,44 @@ class Supervisor:
 
     def _report_fault(self, child: Child) -> None:
         """Logs a node's bad input. Other sources go on, and the command fails at the end."""
-        fault = child.vitals.fault
-        if fault != child.reported and (child.vitals.ended or not child.process):
+        fault = child.stats.fault
+        if fault != child.reported and (child.stats.ended or not child.process):
             child.reported, message = fault, fault.decode(errors="replace")
-            if child.name not in CORE or not child.was_up:
+            if child.name not in CORE_NODES or not child.was_up:
                 self._failure = self._failure or InputError(message)
             if not self._is_done():
                 log.error("%s: %s", child.name, message)
 
     def _handle_exit(self, child: Child, status: int, now: float) -> None:
-        child.process, child.vitals.up = None, False
+        child.process, child.stats.up = None, False
         how = f"signal {-status}" if status < 0 else f"status {status}"
-        failed_to_start = child.name in CORE and not child.was_up and status > 0
-        if failed_to_start or (child.name in self._irreplaceable and not child.vitals.ended):
-            if child.name in CORE:
+        failed_to_start = child.name in CORE_NODES and not child.was_up and status > 0
+        if failed_to_start or (child.name in self._irreplaceable and not child.stats.ended):
+            if child.name in CORE_NODES:
                 self._stop_by = now
             self._report_fault(child)
             hole = "before it was up" if failed_to_start else "and the result would have a hole"
             self._failure = self._failure or PipelineError(f"{child.name} died ({how}) {hole}")
-            child.vitals.abandoned = True
-        if child.name in CORE:
-            self._notices.generation += 1
+            child.stats.abandoned = True
+        if child.name in CORE_NODES:
+            self._pipeline.generation += 1
         if now - child.start_at > RESET_BACK_OFF_AFTER_S:
             child.back_off = MIN_BACK_OFF_S
         if now < self._stop_by:
             log.error("%s died (%s); restarting it in %.2f s", child.name, how, child.back_off)
-        child.vitals.restarts += 1
+        child.stats.restarts += 1
         child.start_at, child.back_off = (
             now + child.back_off,
             min(2 * child.back_off, MAX_BACK_OFF_S),
         )
 
     def _finish(self) -> None:
-        self._notices.finished = True
+        self._pipeline.finished = True
         deadline = time.monotonic() + MAX_STOP_S
         for child in self._children:
             if child.process:
                 may_wait = child.name == "sink" or (
-                    child.vitals.up and not _is_stopped(child.process)
+                    child.stats.up and not _is_stopped(child.process)
                 )
                 child.process.join(max(deadline - time.monotonic(), 0) if may_wait else 0)
                 if child.name == "sink" and child.process.exitcode != 0:

@@ -22,7 +22,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from edge.logs import Json, log_to
+from edge.logs import JsonFormatter, log_to
 from edge.pipeline.configure import identify
 from edge.pipeline.launch import Consumer, replay_config, run_pipeline
 from engines.dest.model import Model
@@ -159,7 +159,7 @@ def _replay(source: Source, job: ReplayJob) -> Outcome:
     outcome = Outcome()
     with tempfile.TemporaryDirectory(prefix="edge-replay-") as scratch:
         handler = logging.FileHandler(lines := Path(scratch) / "log")
-        handler.setFormatter(Json())
+        handler.setFormatter(JsonFormatter())
         log_to(handler)
         try:
             models = {started: _open_model(one) for started, one in job.recorded.items()}

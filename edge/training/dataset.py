@@ -17,8 +17,10 @@ from engines.dest.card import UNKNOWN
 from engines.dest.labels import is_partial, meaning, named_actions
 from engines.dest.training.hyperparameters import durations, examples
 from engines.errors import InputError
-from nodes.capture.takes import Hints, find_takes, read_columns, read_poses
+from nodes.capture.takes import find_takes, read_poses
+from nodes.files.hints import Hints
 from nodes.files.labels.timeline import labels_beside
+from nodes.files.tables.table import read_columns
 
 log = logging.getLogger(__name__)
 

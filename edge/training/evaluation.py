@@ -23,7 +23,8 @@ from engines.spans import frame_spans
 from engines.stages.inference.scorers import Scoring, open_scorer
 from engines.stages.spec import SourceSpec
 from nodes.capture.recorded import recorded_sources
-from nodes.capture.takes import Hints, mcap, read_poses
+from nodes.capture.takes import mcap, read_poses
+from nodes.files.hints import Hints
 from nodes.files.labels.timeline import labels_beside
 from nodes.offline import process
 from nodes.storage.recordings.format import is_recording

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engines.dest.decoding.segmenter import State, Transition
-from engines.dest.features.presence import BEGIN, SLACK
+from engines.dest.features.presence import BEGIN, TOLERANCE_S
 from engines.dest.training.hyperparameters import rows_by_person
 from engines.processor import Output
 
@@ -77,7 +77,7 @@ class Recognition:
             times, found = [t[stretch] for stretch in stretches], []
             for start, end in zip(visit.changes[::2], visit.changes[1::2], strict=True):
                 sign = -1 if end.reason == "boundary" else 1  # any other end includes its own frame
-                until = end.t + sign * SLACK
-                first, last = times[start.jumps].searchsorted([start.t - SLACK, until])
+                until = end.t + sign * TOLERANCE_S
+                first, last = times[start.jumps].searchsorted([start.t - TOLERANCE_S, until])
                 found.append((start, end, stretches[start.jumps][first:last]))
             yield visit, np.concatenate(stretches), found

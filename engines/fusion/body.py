@@ -27,11 +27,11 @@ MAX_SIDE_HOLD_S = 3.0  # for which left and right are kept against all views
 MAX_GAP_S = 0.5  # after a longer gap, the last pose says nothing of the sides
 
 # The other end of each joint's bone. The pelvis has no parent, and so shares the neck's bone.
-PARENT = np.array(list((skeleton.PARENT | {skeleton.PELVIS: skeleton.NECK}).values()))
+OTHER_END = np.array(list((skeleton.PARENT | {skeleton.PELVIS: skeleton.NECK}).values()))
 _IS_SIDED = np.arange(len(STANDARD)) != MIRROR
 # (15, 15): the joints that move when a bone of the girdles or limbs is lengthened
 _EYE = np.eye(len(STANDARD))
-_DESCENDANTS = np.linalg.inv(_EYE - _EYE[PARENT] * _IS_SIDED[:, None]) * _IS_SIDED
+_DESCENDANTS = np.linalg.inv(_EYE - _EYE[OTHER_END] * _IS_SIDED[:, None]) * _IS_SIDED
 
 ViewName = tuple[int, str]  # a sensor, and its name for a person
 
@@ -80,7 +80,7 @@ class _BoneLengths:
 
     def update(self, elapsed: float, xyz: Array) -> Array:
         """Returns by how much each bone is longer than usual, or 0 if that is not known."""
-        lengths = length(xyz - xyz[PARENT])
+        lengths = length(xyz - xyz[OTHER_END])
         seen = np.isfinite(lengths)
         self.mean = np.where(seen & (self._counts == 0), lengths, self.mean)
         self._counts += seen
@@ -139,7 +139,7 @@ class FusedBody:
 
     def _stiffened(self, elapsed: float, xyz: Array) -> Array:
         """Returns the joints with each limb nearer to its usual length, in the same direction."""
-        bones = xyz - xyz[PARENT]
+        bones = xyz - xyz[OTHER_END]
         stretch = self._bones.update(elapsed, xyz) / length(bones).clip(min=0.05)
         return xyz - STIFFNESS * _DESCENDANTS @ np.nan_to_num(stretch[:, None] * bones)
 

@@ -44,7 +44,7 @@ class Detections:
         )
 
     @staticmethod
-    def filmed(estimate: Estimate) -> Detections:
+    def from_estimate(estimate: Estimate) -> Detections:
         """Returns a camera's people in its own frame, since an estimated mounting drifts.
 
         A camera that is out of its place shows nobody.

@@ -89,7 +89,7 @@ class Fusion:
         placement = self._rig.placements[sensor]
         if fault := self._fault_in(sensor, detections):
             self.faults[sensor] = fault
-            return self.excuse(sensor, now)
+            return self.stop_waiting_for(sensor, now)
         self.faults.pop(sensor, None)
         self._camera_troubles[sensor] = detections.trouble
         self._neck_offsets[sensor] = detections.neck_offset
@@ -107,7 +107,7 @@ class Fusion:
             self._synchronizer.add(sensor, t + offset, people, joints[first:end], now, is_camera)
         return self.due(now)
 
-    def excuse(self, sensor: int, now: float = 0.0) -> Poses | None:
+    def stop_waiting_for(self, sensor: int, now: float = 0.0) -> Poses | None:
         """Goes on without a sensor that has ended or fallen silent. Returns the frames due."""
         self._synchronizer.stop_waiting_for(sensor)
         self._late.pop(sensor, None)

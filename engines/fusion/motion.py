@@ -14,7 +14,7 @@ from scipy.signal import find_peaks
 from calibration.placement import Array
 from engines.fusion.geometry import MAX_INTERPOLATION_S, best_rotation, length, midline, nanmean
 
-RATE = 10.0  # Hz at which movements are compared
+SAMPLE_HZ = 10.0  # Hz at which movements are compared
 MAX_SPEED = 1.0  # metres a second; speeds are clipped to it, so that a glitch weighs little
 DETREND_SAMPLES = 31  # steady motion is taken out, since any straight walk fits any other
 
@@ -34,7 +34,7 @@ class Trace(NamedTuple):
         return self.xyz[after - 1] + share[:, None, None] * (self.xyz[after] - self.xyz[after - 1])
 
     def grid(self) -> Array:
-        return self.t[0] + np.arange(int((self.t[-1] - self.t[0]) * RATE) + 1) / RATE
+        return self.t[0] + np.arange(int((self.t[-1] - self.t[0]) * SAMPLE_HZ) + 1) / SAMPLE_HZ
 
 
 class ClockMatch(NamedTuple):
@@ -50,13 +50,13 @@ class ClockMatch(NamedTuple):
         return float(_evidence(np.array(self.correlation), np.array(self.seconds)))
 
 
-def velocities(xyz: Array, rate: float = RATE) -> Array:
+def velocities(xyz: Array, rate: float = SAMPLE_HZ) -> Array:
     """Returns the midline's detrended (fewer, 9, 3) velocities, from (samples, 15, 3) joints."""
     points, stride = midline(xyz), max(round(0.3 * rate), 1)
     steady = (points[:-1] + points[1:]) / 2
     moves = (steady[stride:] - steady[:-stride]) * rate / stride
     moves /= np.maximum(length(moves) / MAX_SPEED, 1.0)[..., None]
-    seen, span = np.isfinite(moves), round(DETREND_SAMPLES * rate / RATE) | 1
+    seen, span = np.isfinite(moves), round(DETREND_SAMPLES * rate / SAMPLE_HZ) | 1
     total = uniform_filter1d(np.where(seen, moves, 0.0), span, axis=0, mode="constant")
     count = uniform_filter1d(seen.astype(np.float64), span, axis=0, mode="constant")
     return moves - total / count.clip(min=1e-9)
@@ -85,27 +85,27 @@ def best_offsets(one: Trace, other: Trace, min_overlap_s: float) -> list[ClockMa
     in_a, in_b = (np.isfinite(v[..., 0]).astype(np.float64) for v in (a, b))
     energy = summed("fj,fj->f", length(a) ** 2, in_b) * summed("fj,fj->f", in_a, length(b) ** 2)
     scores = best_rotation(summed("fjc,fjd->fcd", a, b))[1] / (np.sqrt(energy.clip(0)) + 1e-6)
-    seconds = summed("f,f->f", in_a.max(axis=1), in_b.max(axis=1)).round() / RATE
+    seconds = summed("f,f->f", in_a.max(axis=1), in_b.max(axis=1)).round() / SAMPLE_HZ
     evidence = np.where(seconds >= min_overlap_s, _evidence(scores, seconds), 0.0)
-    peaks = find_peaks(np.pad(evidence, 1), height=1e-6, distance=RATE)[0] - 1
+    peaks = find_peaks(np.pad(evidence, 1), height=1e-6, distance=SAMPLE_HZ)[0] - 1
     start = one.t[0] - other.t[0]
     return [
-        _refined(a, grid, other, ClockMatch(start + lags[n] / RATE, scores[n], seconds[n]))
+        _refined(a, grid, other, ClockMatch(start + lags[n] / SAMPLE_HZ, scores[n], seconds[n]))
         for n in sorted(peaks, key=lambda n: -evidence[n])[:2]
     ]
 
 
 def seconds_seen(xyz: Array) -> float:
-    """Returns for how long (samples, 15, 3) joints at RATE show the person."""
-    return float(np.isfinite(nanmean(xyz[..., 0], axis=1)).sum() / RATE)
+    """Returns for how long (samples, 15, 3) joints at SAMPLE_HZ show the person."""
+    return float(np.isfinite(nanmean(xyz[..., 0], axis=1)).sum() / SAMPLE_HZ)
 
 
 def _refined(a: Array, grid: Array, other: Trace, rough: ClockMatch) -> ClockMatch:
     """Refines an offset to a fraction of a sample, by fitting a parabola to the correlation."""
-    steps = np.array([-1, 0, 1]) / RATE
+    steps = np.array([-1, 0, 1]) / SAMPLE_HZ
     shifted = (other.at(grid - rough.offset - step) for step in steps)
     low, middle, high = (correlation(a, velocities(xyz)) for xyz in shifted)
-    shift = np.clip((high - low) / max(2 * (2 * middle - low - high), 1e-9), -1, 1) / RATE
+    shift = np.clip((high - low) / max(2 * (2 * middle - low - high), 1e-9), -1, 1) / SAMPLE_HZ
     return ClockMatch(float(rough.offset + shift), middle, float(rough.seconds))
 
 

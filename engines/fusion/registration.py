@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from calibration.camera import FOVS, Intrinsics
+from calibration.camera import FOV_RANGE, Intrinsics
 from calibration.placement import FROM_CAMERA, Array, Placement, Rig
 from calibration.skeleton import TORSO_CORNERS
 from engines.errors import InputError
@@ -21,7 +21,7 @@ from engines.fusion.geometry import MIRROR, best_rotation, length, nanmean, whit
 from engines.fusion.motion import ClockMatch, Trace, best_offsets, seconds_seen
 
 MIN_OVERLAP_S = 5.0  # for which two sensors must see one person
-LONGEST = 3600.0  # seconds of each sensor that are used
+MAX_TRACE_S = 3600.0  # seconds of each sensor that are used
 MIN_CORRELATION, MIN_EVIDENCE = 0.35, 2.8  # of two movements that are taken for the same
 MAX_RIVAL_SHARE = 0.85  # a second offset with more of the best one's evidence is ambiguous
 MAX_OFFSET_ERROR_S = 0.3  # a pair that disagrees by more with the surer pairs is left out
@@ -96,7 +96,7 @@ def _traces(name: str, seen: Detections) -> list[Trace]:
     visible = np.flatnonzero(np.isfinite(xyz[:, TORSO_CORNERS, 0]).any(axis=1))
     if len(visible) < 2:
         raise InputError(f"{name} saw nobody, so it cannot be placed: check what it looks at")
-    for row in visible[seen.t[visible] < seen.t[visible[0]] + LONGEST]:
+    for row in visible[seen.t[visible] < seen.t[visible[0]] + MAX_TRACE_S]:
         rows[seen.person[row]].append(row)
     lanes: list[list[list[int]]] = []
     for own in sorted(rows.values(), key=len, reverse=True)[:256]:
@@ -188,7 +188,7 @@ def _bundle_adjust(
                 one,
                 rotation=Rotation.from_rotvec(change[:3]).as_matrix() @ one.rotation,
                 position=one.position + change[3:6],
-                fov=float(np.clip(fov * np.exp(change[6]), *FOVS)) if fov else 0.0,
+                fov=float(np.clip(fov * np.exp(change[6]), *FOV_RANGE)) if fov else 0.0,
             )
             for one, change, fov in zip(rough, changes, fovs, strict=True)
         ]

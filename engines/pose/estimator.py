@@ -18,7 +18,7 @@ from engines.pose.colour.estimator import ColourEstimator
 from engines.pose.depth.ddskel_finder import DDSkelFinder
 from engines.pose.depth.lifting import lift
 from engines.pose.depth.tracker import JointTracker
-from engines.pose.finder import SIZE, Finder, Findings, Opener, TrackedPerson, View
+from engines.pose.finder import THUMBNAIL_SIZE, Finder, Findings, Opener, TrackedPerson, View
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame, Heads
 from engines.pose.health.monitor import CameraMonitor, FrameQuality
@@ -64,7 +64,7 @@ class PoseEstimator:
         self.monitor = monitor or CameraMonitor(Mount(anchored=mounting.knows_tilt))
         self._boxes: Boxes = np.empty((0, 2, 2))  # around the people of the last frame
         self._choice, self._tracker = choice, JointTracker()
-        self._preprocessor = Preprocessor(SIZE, mounting)
+        self._preprocessor = Preprocessor(THUMBNAIL_SIZE, mounting)
         self._ddskel = DDSkelFinder(runtime, choice.ddskel, opener)
         self._finder: Finder = self._ddskel
         self._colour: ColourEstimator | None = None
@@ -126,7 +126,11 @@ class PoseEstimator:
             return None
         if quality.colour_is_blind:
             return None if self._choice.masks else self._ddskel
-        return self._ddskel if view.colour is None and self._choice.depth_will_do else self._finder
+        return (
+            self._ddskel
+            if view.colour is None and self._choice.fall_back_to_depth
+            else self._finder
+        )
 
     def _track(self, view: View, found: Findings) -> tuple[dict[int, TrackedPerson], Heads]:
         """Lifts the figures to 3D and tracks them. Returns the numbered people, and all heads."""

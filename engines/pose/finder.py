@@ -12,7 +12,7 @@ from calibration.camera import Intrinsics, Mounting
 from calibration.skeleton import Joints
 from engines.runtimes import Graph
 
-SIZE = (320, 240)  # the width and height of the thumbnail that finders take
+THUMBNAIL_SIZE = (320, 240)  # the width and height of the thumbnail that finders take
 MIN_CONFIDENCE = 0.3  # a joint with less is left out
 
 Opener = Callable[[Path, str], Graph]  # opens a graph, from its path and a runtime's name

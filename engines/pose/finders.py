@@ -10,8 +10,8 @@ from engines.pose.blazepose import model_files
 FinderName = Literal["blazepose", "ddskel"]
 
 # The degrees below the horizon between which each one works, as docs/camera.md measures it.
-TILTS: dict[FinderName, tuple[float, float]] = {"blazepose": (-15, 45), "ddskel": (-15, 95)}
-MOST_ROLL = 15  # degrees
+TILT_RANGES: dict[FinderName, tuple[float, float]] = {"blazepose": (-15, 45), "ddskel": (-15, 95)}
+MAX_ROLL = 15  # degrees
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class FinderChoice:
     name: FinderName
     ddskel: Path | None = None  # a model's folder; BlazePose too lifts along its medial axis
     blazepose_files: Path | None = None
-    depth_will_do: bool = False  # whether DDSkel takes the frames that have no colour
+    fall_back_to_depth: bool = False  # whether DDSkel takes the frames that have no colour
     masks: bool = False  # whether BlazePose gives each person's pixels too
 
     def graphs(self) -> list[Path]:

@@ -24,7 +24,7 @@ SHELVES = {
     "mid": ((0.64, 0.15, -0.58), 0.13, 0.03),
     "low": ((0.5, 0.12, -0.8), 1.05, 0.7),
 }
-FLOOR = 1.5  # metres from the origin, along X and Y, within which the worker stays
+FLOOR_RADIUS_M = 1.5  # metres from the origin, along X and Y, within which the worker stays
 TRUNK_M, ARM_M, LEG_M, SHOULDER_M, HIP_M, HEAD_M = 0.5, 0.54, 0.84, 0.18, 0.1, 0.2
 
 
@@ -60,7 +60,7 @@ class Worker:
     def _reset(self) -> None:
         self._random = random = np.random.default_rng(self._seed)
         self._size, self._tempo = random.uniform(0.92, 1.08), random.uniform(0.85, 1.25)
-        place = [*random.uniform(-FLOOR, FLOOR, 2), random.uniform(-np.pi, np.pi)]
+        place = [*random.uniform(-FLOOR_RADIUS_M, FLOOR_RADIUS_M, 2), random.uniform(-np.pi, np.pi)]
         self._times, self._actions = [0.0], ["stand"]
         self._keyframes = [np.array([*place, 0.03, 0, 0, 0, 0, 1, 1, *HANGING, *HANGING])]
         self._add_keyframe("stand", 1.0)
@@ -95,8 +95,8 @@ class Worker:
     def _travel(self, action: str) -> None:
         random, here = self._random, self._keyframes[-1][[X, Y]]
         route = np.zeros(2)
-        while np.hypot(*route) < FLOOR:
-            route = random.uniform(-FLOOR, FLOOR, 2) - here
+        while np.hypot(*route) < FLOOR_RADIUS_M:
+            route = random.uniform(-FLOOR_RADIUS_M, FLOOR_RADIUS_M, 2) - here
         turn = np.arctan2(route[1], route[0]) - self._keyframes[-1][HEADING]
         turn = (turn + np.pi) % (2 * np.pi) - np.pi
         gait, cadence = random.uniform(0.3, 1.35), random.uniform(1.4, 2.2)

@@ -27,7 +27,7 @@ class FeatureStage:
             if packet.kind == RESTART:
                 self._begin()
             elif packet.kind not in NOTES:
-                packet.steps = self._featurizer.dismiss()
+                packet.steps = self._featurizer.end_everyone()
         packet.model = self._model_number
 
     def _begin(self) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from engines.pose.finder import SIZE
+from engines.pose.finder import THUMBNAIL_SIZE
 from engines.stages.features import FeatureStage
 from engines.stages.packet import Packet
 from engines.stages.setups import Setups
-from engines.stages.spec import SourceSpec, emitters
+from engines.stages.spec import SourceSpec, event_sources
 from engines.stages.watchdog import UNWATCHED, Watchdog
 
 MAX_COMPILE_S = 120.0  # the first time that a kind of image is seen
@@ -25,13 +25,15 @@ class PreprocessStage:
     ) -> None:
         """With no `setups` there is no action model, and no features are made."""
         self._keep_frames, self._watchdog = keep_frames, watchdog
-        of_joints = (one for one in emitters(sources) if not (one.camera or one.station))
+        of_joints = (one for one in event_sources(sources) if not (one.camera or one.station))
         self._features = {one.name: FeatureStage(one, setups) for one in of_joints if setups}
         self._cameras = {}
         if mountings := {one.name: one.camera.mounting for one in sources if one.camera}:
             from engines.pose.preprocessing import Preprocessor  # its kernels are slow to load
 
-            self._cameras = {name: Preprocessor(SIZE, one) for name, one in mountings.items()}
+            self._cameras = {
+                name: Preprocessor(THUMBNAIL_SIZE, one) for name, one in mountings.items()
+            }
 
     def __call__(self, packet: Packet) -> None:
         if packet.frame:

@@ -44,7 +44,7 @@ class SourceSpec:
     station: StationSpec | None = None
 
 
-def emitters(sources: Iterable[SourceSpec]) -> list[SourceSpec]:
+def event_sources(sources: Iterable[SourceSpec]) -> list[SourceSpec]:
     """The sources that give events: all but the sensors of stations."""
     sources = list(sources)
     fused = {name for source in sources if source.station for name in source.station.sensors}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from calibration.kinematics import Array
 
-STUCK_AFTER = 6.0  # seconds: nobody who is really seen is free of drift for so long
+STUCK_AFTER_S = 6.0  # seconds: nobody who is really seen is free of drift for so long
 MIN_SAMPLE_GAP_S = 0.09  # so that the tracker's rate makes no difference
 MIN_MOVEMENT_M = 0.012  # along each axis, as a root mean square: more is no jitter
 MIN_SAMPLES = 4  # before drift can be told from jitter
@@ -35,11 +35,11 @@ class Stillness:
     @property
     def is_stuck(self) -> bool:
         """Whether the pose is stuck. A lying one never is, as losing it would hide a fall."""
-        return self.frozen_for > STUCK_AFTER and not _is_lying(self._first)
+        return self.frozen_for > STUCK_AFTER_S and not _is_lying(self._first)
 
-    def see(self, t: float, xyz: NDArray[np.floating]) -> None:
+    def update(self, t: float, xyz: NDArray[np.floating]) -> None:
         is_due = not 0 <= t - self._sampled < MIN_SAMPLE_GAP_S
-        if not is_due and self.frozen_for <= STUCK_AFTER:
+        if not is_due and self.frozen_for <= STUCK_AFTER_S:
             return
         offset = (xyz[: len(self._first)] - self._first).ravel().astype(np.float64)
         offset[unseen := np.isnan(offset)] = 0

@@ -5,8 +5,8 @@ from copy import deepcopy
 from typing import cast
 
 from engines.records import CycleMark, MarkRecord
-from engines.work.marks.keys import ACK, BADGE, GRIP, LOAD, Value, anonymous, check_mark
-from engines.work.marks.station import STATION, StationState, without_names
+from engines.work.marks.keys import ACK, BADGE, GRIP, LOAD, Value, anonymise, check_mark
+from engines.work.marks.station import STATION_KEY, StationState, without_names
 from engines.work.outbox import POSTURE_PREFIX, Outbox
 from engines.work.people.badges import Badges
 from engines.work.people.roster import Roster
@@ -32,7 +32,7 @@ class MarkReceiver:
         """As for `WorkMonitor.mark`. The record names a person only if just one can be meant."""
         plan, station = self._roster.plan, self._station
         if plan.work.by_station:
-            key, value = anonymous(key, value)
+            key, value = anonymise(key, value)
         key, value = check_mark(key, value)
         people = list(self._roster.present.values())
         if key == BADGE:
@@ -45,7 +45,7 @@ class MarkReceiver:
         mark: CycleMark = {"t": station.newest or 0.0, "key": key, "value": value}
         for order in plan.orders.values() if key != ACK else ():
             station.queue_mark(order.procedure.name, mark)
-        self._outbox.changed.add(STATION)
+        self._outbox.changed.add(STATION_KEY)
         only = people[0] if len(people) == 1 else None
         record = self._outbox.record(
             {"type": "mark", **mark},
@@ -64,7 +64,7 @@ class MarkReceiver:
             self._outbox.changed |= {POSTURE_PREFIX + name for name in self._roster.present}
             station.waiting = without_names(station.waiting)
         if station != before:
-            self._outbox.changed.add(STATION)
+            self._outbox.changed.add(STATION_KEY)
 
     def _scan_badge(self, badge: Value, unix: float) -> str | None:
         """Returns the worker's name. A scan is timed at the newest frame plus any silence since."""

@@ -19,7 +19,7 @@ from engines.work.ergonomics.lifts.pace import Pace
 from engines.work.findings import Saved
 from engines.work.mark_receiver import MarkReceiver
 from engines.work.marks.keys import Value
-from engines.work.marks.station import STATION, StationState, without_names
+from engines.work.marks.station import STATION_KEY, StationState, without_names
 from engines.work.outbox import POSTURE_PREFIX, Outbox
 from engines.work.people.badges import SCAN_KEY, Badges
 from engines.work.people.person import PersonMonitor
@@ -58,7 +58,7 @@ class WorkMonitor:
         self._source, self._origin, self._plan = source, origin, Plan(source, card, work, zones)
         saved = deepcopy(dict(saved or {}))
         # Until someone appears, what is left of an earlier run ends under that run's origin.
-        self._station = station = StationState.restore(saved.pop(STATION, {"origin": origin}))
+        self._station = station = StationState.restore(saved.pop(STATION_KEY, {"origin": origin}))
         self._outbox = outbox = Outbox(source, station, by_station=work.by_station)
         self._report = outbox.report
         self._roster = roster = Roster(self._plan, outbox.report)
@@ -152,7 +152,7 @@ class WorkMonitor:
         self._roster.close(self._station.newest or 0.0, reason)
         self._station.clear(self._origin)
         self._badges.scan = None
-        self._outbox.changed.add(STATION)
+        self._outbox.changed.add(STATION_KEY)
         self._restart_assessor()
         if self._origin == "replay":  # the next replay of the same file begins afresh
             self._pace.delete_saved()
@@ -212,14 +212,14 @@ class WorkMonitor:
     def _observe(self, poses: Poses, scored: Steps) -> Sequence[StepObservation]:
         rows = [moment.row for moment in scored.moments if moment.kind == STEP]
         upright = self._leveller.level(poses, rows)
-        self._assessor.look(upright)
+        self._assessor.score_frames(upright)
         return () if self._plan.is_empty else self._plan.observe(poses, upright, rows, scored)
 
     def _appear(self, name: str, t: float, offset: float) -> PersonMonitor:
         person = self._roster.appear(name, t, offset, is_first_frame=t == self._first_frame)
         station = self._station
         if station.offset is None or station.origin != self._origin:
-            self._outbox.changed.add(STATION)
+            self._outbox.changed.add(STATION_KEY)
         station.offset, station.origin = offset, self._origin
         if person.is_new:
             self._badges.note_arrival(person)

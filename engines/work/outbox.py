@@ -7,7 +7,7 @@ from typing import cast
 from engines.records import NORMAL_ENDINGS, CycleMark, MarkFields, Record
 from engines.work.ergonomics.assessor import Assessor
 from engines.work.findings import Attribution, CycleFinding, Finding, Saved
-from engines.work.marks.station import STATION, StationState
+from engines.work.marks.station import STATION_KEY, StationState
 from engines.work.people.person import PersonMonitor
 from engines.work.people.roster import Roster
 
@@ -58,20 +58,20 @@ class Outbox:
         """The changed state of the people and the station, as for `WorkMonitor.unsaved`."""
         if refreshed and roster.present:
             names = self._next_to_refresh(roster, refreshed)
-            self.changed |= {STATION, *names}
+            self.changed |= {STATION_KEY, *names}
             self.changed |= {POSTURE_PREFIX + name for name in names if assessor.is_enabled}
         changed, self.changed = self.changed, set()
         states: dict[str, Saved | None] = {}
-        for key in changed - {STATION}:
+        for key in changed - {STATION_KEY}:
             if key.startswith(POSTURE_PREFIX):
                 person = roster.present.get(key.removeprefix(POSTURE_PREFIX))
                 states[key] = _unfinished_posture(person, assessor) if person else None
             else:
                 person = roster.present.get(key) or roster.away.get(key)
                 states[key] = person.save() if person else None
-        if STATION in changed:
+        if STATION_KEY in changed:
             is_blank = self._station == StationState(self._station.origin)
-            states[STATION] = None if is_blank else asdict(self._station)
+            states[STATION_KEY] = None if is_blank else asdict(self._station)
         return states
 
     def _next_to_refresh(self, roster: Roster, count: int) -> list[str]:
@@ -84,7 +84,7 @@ class Outbox:
     def _marks_of(self, cycle: CycleFinding, person: PersonMonitor) -> list[CycleMark]:
         was_cut_off = cycle["reason"] not in (*NORMAL_ENDINGS, "abandoned")
         until = person.last_step if was_cut_off else cycle["t"] + cycle["duration"]
-        self.changed.add(STATION)
+        self.changed.add(STATION_KEY)
         return self._station.pop_marks(cycle["procedure"], until, cycle["worker"])
 
 

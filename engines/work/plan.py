@@ -47,7 +47,7 @@ class RuleCondition:
         """Whether the person is in the zone or the angle's range, or None if that is not seen."""
         if self.zones:
             x, y, _ = seen.points[-1]
-            return any(zone.holds(x, y) for zone in self.zones) if not isnan(x) else None
+            return any(zone.contains(x, y) for zone in self.zones) if not isnan(x) else None
         angle = seen.angles[self._angle]
         return self._above < angle < self._below if not isnan(angle) else None
 

@@ -24,7 +24,7 @@ class Site(Work):
     def zones_of(self, source: str) -> tuple[Zone, ...]:
         return tuple(zone for zone in self.zones if zone.applies_to(source))
 
-    def over(self, recorded: Site, source: str) -> Site:
+    def merged_over(self, recorded: Site, source: str) -> Site:
         """This site for `source`, with the recorded site's settings wherever it has none."""
         steps = self if self.bins or self.procedures or self.rules else recorded
         own = self.model_dump(include={"out_of_sight", "by_station"}, exclude_defaults=True)

@@ -38,7 +38,7 @@ class Zone(WorkEntry):
             corners = [(left, near), (right, near), (right, far), (left, far)]
         return [(a, b) for a, b in zip(corners, corners[1:] + corners[:1], strict=True) if a != b]
 
-    def holds(self, x: float, y: float) -> bool:
+    def contains(self, x: float, y: float) -> bool:
         """Whether a point is inside. One on a side that two zones share is in just one."""
         crossings = sum(
             (a[1] > y) != (b[1] > y) and (_orientation(a, b, (x, y)) * (b[1] - a[1]) > 0)

@@ -32,4 +32,4 @@ def read_detections(
             if isinstance(reading, Poses):
                 yield Detections.of(reading)
             elif estimate := processor.feed(source.name, reading).packets[0].estimate:
-                yield Detections.filmed(estimate)
+                yield Detections.from_estimate(estimate)

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from calibration.axes import Axes, Survey, Units
 from calibration.kinematics import Array
 from calibration.poses import CONTROL, MAX_NAME, STANDARD, Poses
-from calibration.vocabulary import Vocabulary
+from calibration.stream_retargeter import StreamRetargeter
 from nodes.files.hints import UNCLEAR_UP, BodyHints, to_room
 from nodes.source import Malformed, Quiet, Reading
 
 log = logging.getLogger(__name__)
 
-BATCH = 512  # messages that a source takes from its socket before it passes them on
-MAX_HELD = 20_000  # rows kept while the body does not show which way is up
+MAX_BATCH = 512  # messages that a source takes from its socket before it passes them on
+MAX_PENDING_ROWS = 20_000  # rows kept while the body does not show which way is up
 MIN_HANDEDNESS_ROWS = 30  # kept, while more keep coming, to see whether space is mirrored
 MAX_HANDEDNESS_ROWS = 2_000  # after which the choice of handedness is final
 MIN_UP_POSES, MAX_UP_POSES = 25, 500  # different poses between which the up axis may be corrected
@@ -35,7 +35,7 @@ class Observation(NamedTuple):
     xyz: NDArray[np.floating] = np.empty((0, 3))  # (names, 3) in the tracker's axes and units
 
 
-Heard = Observation | Malformed
+Received = Observation | Malformed
 
 
 def as_person(name: str, number: int) -> str:
@@ -54,7 +54,7 @@ class LiveJoints:
 
     def __init__(self, hints: BodyHints, place: str, stated: Units | None = None) -> None:
         self._hints, self._place, self._stated = hints, place, stated
-        self._vocabulary = Vocabulary(hints.chosen_layout(), place)
+        self._vocabulary = StreamRetargeter(hints.chosen_layout(), place)
         self._mounting = mounting = hints.chosen_mounting()
         self._survey: Survey | None = Survey(mounting.tilt if mounting else 0)  # until it is final
         self._axes: Axes | None = None
@@ -63,14 +63,14 @@ class LiveJoints:
         self._pending_rows = 0
         self._unsurveyed: list[Array] = []
 
-    def convert(self, received: Sequence[Heard], why: str = "") -> Iterator[Reading]:
+    def convert(self, received: Sequence[Received], why: str = "") -> Iterator[Reading]:
         """Yield the rows that are ready and the faults, or else Quiet with the reason `why`."""
         yield from self._queue(received)
         if self._survey and not self._axes and self._update_survey(self._survey):
             if self._can_choose(self._survey, more_is_coming=bool(received)):
                 self._set_axes(self._hints.choose_axes(self._survey, self._place, self._stated))
             else:
-                while self._pending_rows > MAX_HELD:
+                while self._pending_rows > MAX_PENDING_ROWS:
                     yield from [Malformed(UNCLEAR_UP)] * len(self._dequeue().t)
                 yield Quiet("" if self._hints.up or self._survey.up else UNCLEAR_UP)
                 return
@@ -81,7 +81,7 @@ class LiveJoints:
         if self._survey and self._axes and sum(map(len, self._unsurveyed)) >= RECHECK_EVERY_ROWS:
             self._recheck_axes(self._survey, self._axes)
 
-    def _queue(self, received: Sequence[Heard]) -> list[Malformed]:
+    def _queue(self, received: Sequence[Received]) -> list[Malformed]:
         faults, runs = list[Malformed](), list[list[Observation]]()
         for each in received:
             if isinstance(each, Malformed):
@@ -145,7 +145,7 @@ class LiveJoints:
     def _poses(self) -> Poses:
         parts, rows, extra = [], 0, self._vocabulary.extra
         levelled, offset = bool(self._mounting), self._vocabulary.neck_offset
-        while self._pending and rows < BATCH:
+        while self._pending and rows < MAX_BATCH:
             t, people, joints = self._dequeue()
             xyz = self._to_room(self._vocabulary.widen(joints))
             times = np.array(t, float)

@@ -10,12 +10,12 @@ from engines.dest.card import Card
 from engines.errors import InputError
 from engines.pose.frame import Frame
 from engines.stages.packet import SILENCE, STOP
-from nodes.capture.outlet import FLIGHT_ROWS, MAX_ROWS_IN_FLIGHT_ALONE, Outlet
+from nodes.capture.outlet import MAX_ROWS_IN_FLIGHT, MAX_ROWS_IN_FLIGHT_ALONE, Outlet
 from nodes.capture.remote.link import Losses
 from nodes.capture.tracker_monitor import TrackerMonitor
 from nodes.packets import Packetizer
 from nodes.source import Cue, Degraded, Malformed, Quiet, Reading, Source
-from nodes.transport.node import TICK, Node
+from nodes.transport.node import TICK_S, Node
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def run_capture(node: Node, source: Source, card: Card | None = None, alone: boo
 
     A source that is `alone` can keep no live one waiting, and so may have more rows in flight.
     """
-    share = MAX_ROWS_IN_FLIGHT_ALONE if alone else FLIGHT_ROWS
+    share = MAX_ROWS_IN_FLIGHT_ALONE if alone else MAX_ROWS_IN_FLIGHT
     Capture(node, source.for_model(card.rate) if card else source, card, share).run()
 
 
@@ -38,7 +38,7 @@ class Capture:
     """Passes one source's readings on, and says when it falls silent."""
 
     def __init__(self, node: Node, source: Source, card: Card | None, share: int) -> None:
-        self._node, self._source, self._notices = node, source, node.board.notices
+        self._node, self._source, self._pipeline = node, source, node.board.pipeline
         self._packetizer = Packetizer(source.name, card)
         self._live = source.origin != "replay"
         # A recording has made its own batches, each with the time at which it was captured.
@@ -55,26 +55,26 @@ class Capture:
         self._logs_troubles = not (card and self._live)
 
     def run(self) -> None:
-        outlet, vitals = self._outlet, self._node.vitals
+        outlet, stats = self._outlet, self._node.stats
         if self._source.origin != "live":  # it can wait, so it starts when it will be heard
-            self._wait(lambda: outlet.settled or self._notices.stopping)
+            self._wait(lambda: outlet.settled or self._pipeline.stopping)
         try:
-            if not (vitals.abandoned or vitals.ended or self._notices.stopping):
+            if not (stats.abandoned or stats.ended or self._pipeline.stopping):
                 self._read()
         except InputError as error:
-            vitals.fault = str(error).encode(errors="replace")[:MAX_FAULT_BYTES]
-        self._node.come_up()
+            stats.fault = str(error).encode(errors="replace")[:MAX_FAULT_BYTES]
+        self._node.set_ready()
         outlet.put(self._packetizer.signal(STOP))
         self._wait(lambda: outlet.settled)
-        vitals.ended = True
-        self._wait(lambda: False, TICK)
+        stats.ended = True
+        self._wait(lambda: False, TICK_S)
 
     def _read(self) -> None:
-        outlet, vitals = self._outlet, self._node.vitals
-        vitals.allowance = self._source.opens_within
+        outlet, stats = self._outlet, self._node.stats
+        stats.allowance = self._source.open_timeout_s
         with self._source.opened() as stream:
             for reading in stream:
-                self._node.come_up()
+                self._node.set_ready()
                 self._take(reading)
                 outlet.pump()
                 if outlet.waiting:
@@ -83,9 +83,9 @@ class Capture:
                     self._wait(lambda: not outlet.waiting or time.monotonic() > until)  # noqa: B023
                     if self._live:
                         outlet.shed()
-                if self._notices.stopping:
+                if self._pipeline.stopping:
                     return
-                vitals.allowance = self._source.reads_within
+                stats.allowance = self._source.read_timeout_s
 
     def _take(self, reading: Reading) -> None:
         if isinstance(reading, Poses | Frame):
@@ -105,17 +105,17 @@ class Capture:
             elif isinstance(reading, Degraded):
                 self._degrade(reading.why)
             elif isinstance(reading, Losses):
-                self._node.vitals.dropped += reading.dropped
-                self._node.vitals.malformed += reading.malformed
+                self._node.stats.dropped += reading.dropped
+                self._node.stats.malformed += reading.malformed
             if self._live and time.monotonic() - self._last_frame_at > self._source.lost_after:
                 self._fall_silent(self._why_silent(reading))
 
     def _note_malformed(self, why: str) -> None:
-        self._node.vitals.malformed += 1
+        self._node.stats.malformed += 1
         self._refused_at = time.monotonic()
         if self._refused_at - self._warned_at > WARNING_INTERVAL_S:
             self._warned_at, self._refusal = self._refused_at, why
-            log.warning("malformed input (%d so far): %s", self._node.vitals.malformed, why)
+            log.warning("malformed input (%d so far): %s", self._node.stats.malformed, why)
         self._show_trouble(f"some input is refused: {why}")
 
     def _degrade(self, why: str) -> None:
@@ -129,8 +129,8 @@ class Capture:
         self._show_trouble(why)
 
     def _show_trouble(self, why: str) -> None:
-        vitals = self._node.vitals
-        vitals.trouble, vitals.troubled = (
+        stats = self._node.stats
+        stats.trouble, stats.trouble_at = (
             why.encode(errors="replace")[:MAX_TROUBLE_BYTES],
             time.monotonic(),
         )
@@ -154,7 +154,7 @@ class Capture:
     def _wait(self, done: Callable[[], bool], pause: float = 0.001) -> None:
         began = time.monotonic()
         self._outlet.pump()
-        while not (done() or self._notices.finished):
-            time.sleep(pause if time.monotonic() - began < 1 else TICK / 4)
+        while not (done() or self._pipeline.finished):
+            time.sleep(pause if time.monotonic() - began < 1 else TICK_S / 4)
             self._node.beat()
             self._outlet.pump()

@@ -5,10 +5,10 @@ from collections import deque
 
 from calibration.poses import Poses
 from engines.stages.packet import NOTES, RESTART, Packet, unix_now
-from nodes.packets import MAX_BATCH_SKEW_S, PACKET_ROWS
-from nodes.transport.node import TICK, Node
+from nodes.packets import MAX_BATCH_SKEW_S, MAX_PACKET_ROWS
+from nodes.transport.node import TICK_S, Node
 
-FLIGHT_ROWS, MAX_PACKETS_IN_FLIGHT = 512, 64  # sent, and not yet acknowledged by the sink
+MAX_ROWS_IN_FLIGHT, MAX_PACKETS_IN_FLIGHT = 512, 64  # sent, and not yet acknowledged by the sink
 MAX_ROWS_IN_FLIGHT_ALONE = 4096  # the same, for a source that can keep no live one waiting
 MAX_BACKLOG_ROWS = 8192  # waiting behind those; past this a live source drops its oldest
 
@@ -21,7 +21,7 @@ class Outlet:
     """
 
     def __init__(
-        self, node: Node, source: str, share: int = FLIGHT_ROWS, *, joins: bool = True
+        self, node: Node, source: str, share: int = MAX_ROWS_IN_FLIGHT, *, joins: bool = True
     ) -> None:
         """`share` is in rows, and two images fill it: one in preprocess, and one in inference.
 
@@ -44,37 +44,40 @@ class Outlet:
     @property
     def settled(self) -> bool:
         """Whether every packet has reached the sink."""
-        return not self._backlog and self._node.vitals.acknowledged >= self._node.vitals.sent
+        return not self._backlog and self._node.stats.acknowledged >= self._node.stats.sent
 
     def put(self, packet: Packet) -> None:
         """Queues a packet. An image takes the place of one that still waits: the newest wins."""
         if packet.frame and self._backlog and self._backlog[-1].frame:
             self._drop(self._backlog.pop())
-        self._node.vitals.frames += packet.rows
+        self._node.stats.frames += packet.rows
         self._waiting_rows += self._cost_in_rows(packet)
         self._backlog.append(packet)
 
     def shed(self) -> None:
         """Drops the oldest packets past the backlog's limit, which no larger share raises."""
-        while self._waiting_rows + max(self._rows_in_flight - FLIGHT_ROWS, 0) > MAX_BACKLOG_ROWS:
+        while (
+            self._waiting_rows + max(self._rows_in_flight - MAX_ROWS_IN_FLIGHT, 0)
+            > MAX_BACKLOG_ROWS
+        ):
             self._drop(self._backlog.popleft())
 
     def pump(self) -> None:
         """Sends what there is room for."""
-        vitals, generation = self._node.vitals, self._node.board.notices.generation
+        stats, generation = self._node.stats, self._node.board.pipeline.generation
         if generation != self._generation:
             self._generation = generation
-            self._restart_number, self._restart_sent_at = vitals.sent + 1, 0.0
+            self._restart_number, self._restart_sent_at = stats.sent + 1, 0.0
             if self._last_signal:
                 self._backlog.appendleft(self._last_signal)
                 self._last_signal = None
-        if vitals.acknowledged < self._restart_number:
-            if time.monotonic() - self._restart_sent_at >= TICK:
+        if stats.acknowledged < self._restart_number:
+            if time.monotonic() - self._restart_sent_at >= TICK_S:
                 self._restart_sent_at = time.monotonic()
                 self._number_and_send(Packet(self._source, 0, unix_now(), RESTART))
             return
 
-        while self._in_flight and self._in_flight[0][0] <= vitals.acknowledged:
+        while self._in_flight and self._in_flight[0][0] <= stats.acknowledged:
             self._rows_in_flight -= self._in_flight.popleft()[1]
         while (
             self._backlog
@@ -92,7 +95,7 @@ class Outlet:
 
     def _drop(self, packet: Packet) -> None:
         self._waiting_rows -= self._cost_in_rows(packet)
-        self._node.vitals.dropped += packet.rows
+        self._node.stats.dropped += packet.rows
 
     def _next(self) -> Packet:
         """The oldest packet, joined by the frames behind it, since a batch costs less."""
@@ -103,7 +106,7 @@ class Outlet:
         while self._backlog and (more := self._backlog[0].poses) is not None:
             rows += len(more)
             skew = abs(self._backlog[0].unix - packet.unix - (more.t[0] - packet.poses.t[0]))
-            if rows > PACKET_ROWS or skew > MAX_BATCH_SKEW_S or not parts[0].can_join(more):
+            if rows > MAX_PACKET_ROWS or skew > MAX_BATCH_SKEW_S or not parts[0].can_join(more):
                 break
             parts.append(more)
             self._backlog.popleft()
@@ -112,7 +115,7 @@ class Outlet:
         return packet
 
     def _number_and_send(self, packet: Packet) -> None:
-        self._node.vitals.sent = packet.number = self._node.vitals.sent + 1
+        self._node.stats.sent = packet.number = self._node.stats.sent + 1
         self._node.send(packet)
 
     def _cost_in_rows(self, packet: Packet) -> int:

@@ -14,7 +14,7 @@ from calibration.poses import Poses
 from calibration.skeleton import SHOULDERS
 from engines.stages.packet import DIED, MARK, RELOAD, RESTART, RESUME, TAKE, WAIT
 from engines.stages.sink.resumption import Resumption
-from nodes.packets import MAX_BATCH_SKEW_S, PACKET_ROWS
+from nodes.packets import MAX_BATCH_SKEW_S, MAX_PACKET_ROWS
 from nodes.source import Cue, Origin, Quiet, Reading, Source, paced
 from nodes.storage.recordings.format import (
     COMMIT,
@@ -181,7 +181,7 @@ def _joined(entries: Iterable[RecordedEntry | Cue | Quiet], lost_after: float) -
             and batch[0].can_join(poses)
             and poses.neck_offset == batch[0].neck_offset
             and abs(entry.unix - poses.t[0] - offset) < MAX_BATCH_SKEW_S
-            and rows + len(poses) <= PACKET_ROWS
+            and rows + len(poses) <= MAX_PACKET_ROWS
         ):
             yield Poses.join(batch)
             batch, rows = [], 0

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.poses import JOINT, MAX_PEOPLE, Poses
-from engines.tracking.stillness import STUCK_AFTER, Stillness
+from engines.tracking.stillness import STUCK_AFTER_S, Stillness
 from nodes.source import Degraded, Malformed
 
 MAX_LATENESS_S = 1.0  # by which the featurizer itself lets a frame be late
@@ -141,8 +141,8 @@ class TrackerMonitor:
             return TOO_SPARSE if gap > self._lost_after + 1e-4 else TOO_SLOW
         person.rate_check, person.lead = None, min(person.lead, now - t)
         person.hand = t if hand else person.hand
-        person.stillness.see(t, xyz)
-        if t - person.moved > STUCK_AFTER or person.stillness.is_stuck:
+        person.stillness.update(t, xyz)
+        if t - person.moved > STUCK_AFTER_S or person.stillness.is_stuck:
             return FROZEN
         if now - t - person.lead > MAX_CLOCK_LAG_S:
             return LAGGING

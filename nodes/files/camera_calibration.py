@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from calibration.camera import FOVS, Mounting
+from calibration.camera import FOV_RANGE, Mounting
 from engines.errors import InputError
 
 SUFFIX = ".calibration.json"
@@ -21,7 +21,7 @@ class MountingFile(BaseModel):
     height: float = Field(gt=0, le=20)  # metres
     tilt: float = Field(ge=-90, le=110)  # degrees
     roll: float = Field(default=0, ge=-45, le=45)
-    fov: float | None = Field(default=None, ge=FOVS[0], le=FOVS[1])  # degrees
+    fov: float | None = Field(default=None, ge=FOV_RANGE[0], le=FOV_RANGE[1])  # degrees
 
 
 def beside(recording: Path) -> Path:

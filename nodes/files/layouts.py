@@ -7,7 +7,7 @@ import yaml
 from pydantic import ValidationError
 
 from calibration.layouts import Layout, built_in, parse_layout
-from calibration.retarget import Skeleton, no_body, recognise
+from calibration.retarget import Skeleton, no_body_message, recognise
 from engines.errors import InputError
 
 MAX_BYTES = 1 << 20
@@ -17,7 +17,7 @@ def find_bodies(names: Sequence[str], layout: Layout | None, place: str) -> list
     """Every whole body among `names`. Refuses them if there is none."""
     readings = recognise(names, layout)
     if readings[0].missing:
-        raise InputError(f"{place}: {no_body(names, readings[0])}")
+        raise InputError(f"{place}: {no_body_message(names, readings[0])}")
     return [skeleton for skeleton in readings if not skeleton.missing]
 
 

@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from calibration.camera import FOVS
-from calibration.placement import Placement, Rig, turned
+from calibration.camera import FOV_RANGE
+from calibration.placement import Placement, Rig, rotation_from_angles
 from engines.errors import InputError
 from nodes.files.camera_toml import read_cameras
 from nodes.source import Source
@@ -37,7 +37,7 @@ class SensorEntry(_Stored):
     offset: float = Field(default=0, ge=-1e11, le=1e11)  # seconds
     delay: float | None = Field(default=None, ge=-60, le=60)
     error: float = Field(default=0, ge=0)  # metres
-    fov: float | None = Field(default=None, ge=FOVS[0], le=FOVS[1])
+    fov: float | None = Field(default=None, ge=FOV_RANGE[0], le=FOV_RANGE[1])
 
     @staticmethod
     def of(one: Placement) -> "SensorEntry":
@@ -49,7 +49,10 @@ class SensorEntry(_Stored):
         return SensorEntry(position=(one.position.round(4) + 0.0).tolist(), **rounded)
 
     def placement(self) -> Placement:
-        rotation, position = turned(self.heading, self.tilt, self.roll), np.array(self.position)
+        rotation, position = (
+            rotation_from_angles(self.heading, self.tilt, self.roll),
+            np.array(self.position),
+        )
         return Placement(rotation, position, self.offset, self.delay, self.error, self.fov or 0.0)
 
 

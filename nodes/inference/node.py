@@ -14,10 +14,10 @@ from nodes.transport.node import Node
 def run_inference(
     node: Node, sources: Sequence[SourceSpec], setups: Setups, runtime: str, state_dir: Path
 ) -> None:
-    notices = node.board.notices
+    pipeline = node.board.pipeline
 
     def announce(chosen: str) -> None:
-        notices.runtime = chosen.encode()
+        pipeline.runtime = chosen.encode()
 
     stage = InferenceStage(
         sources,
@@ -25,7 +25,7 @@ def run_inference(
         Scorers(setups, runtime, watchdog=node, on_runtime=announce),
         watchdog=node,
         backgrounds=BackgroundFiles(state_dir),
-        generation=lambda: notices.generation,
+        generation=lambda: pipeline.generation,
     )
     node.send_to("sink")
     for batch in node.batches():

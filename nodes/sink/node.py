@@ -22,12 +22,12 @@ from nodes.sink.health.log import HealthLog
 from nodes.sink.publisher import Events, Publisher
 from nodes.sink.recording_writer import RecordingWriter
 from nodes.sink.work.backlog import Backlog
-from nodes.sink.work.marks import IDS, MarkPort
+from nodes.sink.work.marks import MARK_IDS_SOURCE, MarkPort
 from nodes.source import Source
 from nodes.storage.journal import WORK, Journal, JournalReplaced, announce
 from nodes.storage.recordings.format import DEGRADED
 from nodes.storage.recordings.recorder import Recorder
-from nodes.transport.board import CORE
+from nodes.transport.board import CORE_NODES
 from nodes.transport.node import Node
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Sink:
         self._node, self._setups, self._journal, self._recorder = node, setups, journal, recorder
         self._publisher = Publisher(events, journal, node) if events else None
         self._marks, self._pending, saved = marks, Backlog(journal, takes), journal.open_work()
-        saved.pop(IDS, None)
+        saved.pop(MARK_IDS_SOURCE, None)
         specs = [source.spec for source in sources.values()]
         self._stage = SinkStage(
             specs, setups, self._pending, saved, watchdog=node, on_switch=self._note_switch
@@ -68,7 +68,7 @@ class Sink:
         self._recording = RecordingWriter(recorder, journal, self._pending)
         self._recording.note_resumption(sources, saved, self._stage.setup.site.by_station)
         self._health = HealthLog(sources, node.board.captures, journal.heard(), unix_now())
-        announce(journal, node.board.notices)
+        announce(journal, node.board.pipeline)
         self._stopped = False
         self._unacknowledged: dict[str, int] = {}
         self._fault: str | None = None  # why the journal cannot be written
@@ -137,7 +137,7 @@ class Sink:
 
     def _publish_debug(self, packet: Packet, stamps: tuple[float, ...]) -> None:
         """Updates each node's latency, and publishes timing and joints if anyone listens."""
-        names = (f"capture/{packet.source}", *CORE)
+        names = (f"capture/{packet.source}", *CORE_NODES)
         for name, came, left in zip(names, stamps[::2], stamps[1::2], strict=True):
             self._latency[name] += (left - came - self._latency[name]) * LATENCY_SMOOTHING
         requested = self._publisher.requested if self._publisher else ()
@@ -153,8 +153,8 @@ class Sink:
     def _after_batch(self, now: float) -> None:
         """Serves marks and subscribers, commits, acknowledges packets and publishes the status."""
         self._follow_reload()
-        self._node.board.notices.reloaded = self._stage.setup.number
-        if (marks := self._marks) and marks.socket in self._node.woken_by:
+        self._node.board.pipeline.reloaded = self._stage.setup.number
+        if (marks := self._marks) and marks.socket in self._node.readable:
             by_station = self._stage.setup.site.by_station
             marks.serve(list(self._sources), self._take_mark, by_station=by_station)
             self._pending.saved |= marks.unsaved()
@@ -167,7 +167,7 @@ class Sink:
             source, number = self._unacknowledged.popitem()
             self._node.board.captures[source].acknowledged = number
 
-        has_new_subscriber = self._publisher and self._publisher.serve(self._node.woken_by)
+        has_new_subscriber = self._publisher and self._publisher.serve(self._node.readable)
         ready = self._ready()
         if has_new_subscriber or ready != self._was_ready or now >= self._status_at:
             self._was_ready, self._status_at = ready, now + STATUS_INTERVAL_S
@@ -206,7 +206,7 @@ class Sink:
         committed = self._pending.commit()
         self._recording.record_committed(committed)
         for stream, messages in committed.items():
-            getattr(self._node.board.notices, stream).last_seq = self._journal.last[stream]
+            getattr(self._node.board.pipeline, stream).last_seq = self._journal.last[stream]
             for message in messages:
                 self._publish(f"{stream}/{message['source']}/", message)
 

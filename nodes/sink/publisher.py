@@ -13,13 +13,13 @@ from zmq.backend import Socket
 from nodes.sink.catch_up import reply_to
 from nodes.storage.journal import Journal
 from nodes.transport.node import MORE, NOW, Node
-from nodes.transport.security import Secured, close_context, unlink_socket
+from nodes.transport.security import SocketSecurity, close_context, unlink_socket
 
 MAX_QUEUED_MESSAGES = 20_000  # held for a slow subscriber, past which it must catch up
 ON_REQUEST = ("joints", "timing")  # topics sent only while someone subscribes to them by name
 
 
-class Events(Secured):
+class Events(SocketSecurity):
     """The config's `events` section."""
 
     endpoint: str = "tcp://127.0.0.1:5555"

@@ -32,7 +32,7 @@ def of_model(card: Card, board: Board) -> ModelStatus:
         "window": card.window,
         "delay": card.delay,
         "look_ahead": card.decoding.look_ahead / card.rate,
-        "runtime": board.notices.runtime.decode() or None,
+        "runtime": board.pipeline.runtime.decode() or None,
     }
 
 

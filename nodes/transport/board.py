@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from ctypes import Structure, c_bool, c_char, c_double, c_int64
 from multiprocessing.sharedctypes import RawValue
 
-CORE = ("preprocess", "inference", "sink")
+CORE_NODES = ("preprocess", "inference", "sink")
 FORWARDED = ("seq", "work_seq", "missed", "work_missed", "rewinds")  # the counts in Forwarding
 
 
-class Vitals(Structure):
+class NodeStats(Structure):
     """One node's heartbeat and counters."""
 
     _fields_ = (
@@ -27,7 +27,7 @@ class Vitals(Structure):
         ("ended", c_bool),  # its last packet has been acknowledged
         ("fault", c_char * 4096),  # an InputError's message
         ("trouble", c_char * 512),  # why its input cannot be trusted
-        ("troubled", c_double),  # monotonic: when that was last said
+        ("trouble_at", c_double),  # monotonic: when that was last said
         # The sink's
         ("acknowledged", c_int64),
     )
@@ -42,7 +42,7 @@ class StreamPosition(Structure):
     )
 
 
-class Notices(Structure):
+class PipelineState(Structure):
     """The state of the whole pipeline, which every node reads."""
 
     _fields_ = (
@@ -76,11 +76,11 @@ class Board:
     """The shared memory of one pipeline."""
 
     def __init__(
-        self, sources: Sequence[str], services: Sequence[str] = (), core: Sequence[str] = CORE
+        self, sources: Sequence[str], services: Sequence[str] = (), core: Sequence[str] = CORE_NODES
     ) -> None:
         """Allocates it. `chain` has the nodes that frames pass, and `nodes` the `services` too."""
-        self.notices, self.forwarding = RawValue(Notices), RawValue(Forwarding)
-        self.captures = {source: RawValue(Vitals) for source in sources}
-        self.chain = {f"capture/{source}": vitals for source, vitals in self.captures.items()}
-        self.chain |= {name: RawValue(Vitals) for name in core}
-        self.nodes = self.chain | {name: RawValue(Vitals) for name in services}
+        self.pipeline, self.forwarding = RawValue(PipelineState), RawValue(Forwarding)
+        self.captures = {source: RawValue(NodeStats) for source in sources}
+        self.chain = {f"capture/{source}": stats for source, stats in self.captures.items()}
+        self.chain |= {name: RawValue(NodeStats) for name in core}
+        self.nodes = self.chain | {name: RawValue(NodeStats) for name in services}

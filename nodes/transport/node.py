@@ -17,7 +17,7 @@ from nodes.transport.board import Board
 
 log = logging.getLogger(__name__)
 
-TICK = 0.1  # the longest that a node waits for input before its next heartbeat
+TICK_S = 0.1  # the longest that a node waits for input before its next heartbeat
 MAX_BATCH_PACKETS = 64  # taken from the inbox at once
 
 # Plain numbers: pyzmq's enums cost more than a small send does.
@@ -30,27 +30,27 @@ class Node:
     def __init__(self, name: str, board: Board, folder: Path) -> None:
         """`folder` is private to the pipeline, and holds the sockets between its nodes."""
         self.name, self.board, self.folder = name, board, folder
-        self.vitals = board.nodes[name]
+        self.stats = board.nodes[name]
         self.poller = zmq.Poller()  # a node may add sockets that should wake it
-        self.woken_by: dict[zmq.Socket, int] = {}
+        self.readable: dict[zmq.Socket, int] = {}
         self._context, self._restart_numbers = zmq.Context(), dict[str, int]()
 
     def beat(self) -> None:
-        self.vitals.beat = time.monotonic()
+        self.stats.beat = time.monotonic()
 
-    def come_up(self) -> None:
+    def set_ready(self) -> None:
         self.beat()
-        self.vitals.allowance, self.vitals.up = 0, True
+        self.stats.allowance, self.stats.up = 0, True
 
     @contextmanager
     def taking_up_to(self, seconds: float) -> Iterator[None]:
         """Lets the block take this long without the node counting as hung."""
-        usual, self.vitals.allowance = self.vitals.allowance, seconds
+        usual, self.stats.allowance = self.stats.allowance, seconds
         try:
             yield
         finally:
             self.beat()
-            self.vitals.allowance = usual
+            self.stats.allowance = usual
 
     def send_to(self, name: str) -> None:
         self._outbox = self._context.socket(zmq.PUSH)
@@ -69,31 +69,31 @@ class Node:
             pass  # a RESTART follows when that node is back
 
     def batches(self) -> Iterator[Iterator[Packet]]:
-        """Yields the packets that have come, at least every TICK, until the pipeline is finished.
+        """Yields the packets that have come, at least every TICK_S, until the pipeline is finished.
 
         A batch looks for its next packet only once the last has been dealt with.
         """
         inbox = self._context.socket(zmq.PULL)
-        inbox.rcvtimeo = int(TICK * 1000)
+        inbox.rcvtimeo = int(TICK_S * 1000)
         inbox.bind(f"ipc://{self.folder / self.name}")
         alone = not self.poller.sockets  # then `recv` can do the waiting, which is quicker
         self.poller.register(inbox, zmq.POLLIN)
-        self.come_up()
-        while not self.board.notices.finished:
+        self.set_ready()
+        while not self.board.pipeline.finished:
             if not alone:
-                self.woken_by = dict(self.poller.poll(int(TICK * 1000)))
-            yield self._packets(inbox) if alone or inbox in self.woken_by else iter(())
+                self.readable = dict(self.poller.poll(int(TICK_S * 1000)))
+            yield self._packets(inbox) if alone or inbox in self.readable else iter(())
             self.beat()
 
     def _packets(self, inbox: zmq.Socket) -> Iterator[Packet]:
         """One batch, less packets from before their source's newest RESTART: a dead node's."""
-        vitals, restarts = self.vitals, self._restart_numbers
+        stats, restarts = self.stats, self._restart_numbers
         for _ in range(MAX_BATCH_PACKETS):
             try:
                 frames: list[Any] = [inbox.recv()]
             except zmq.Again:
                 return
-            vitals.beat = came = time.monotonic()
+            stats.beat = came = time.monotonic()
             while len(frames) <= frames[0][0]:
                 frames.append(inbox.recv(copy=False))
             packet = wire.decode(frames)
@@ -103,6 +103,6 @@ class Node:
             if packet.number >= restarts.get(packet.source, math.inf):
                 rows = packet.rows
                 yield packet
-                vitals.frames += rows
+                stats.frames += rows
             if not zmq_poll([(inbox, READABLE)], 0):
                 return

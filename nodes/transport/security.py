@@ -20,7 +20,7 @@ _ENDPOINT = re.compile(r"tcp://(?P<host>[^/]+):(?P<port>\d{1,5})|ipc://(?P<path>
 _authenticators: dict[zmq.Context, Any] = {}  # a context has room for one authenticator
 
 
-class Secured(Settings):
+class SocketSecurity(Settings):
     """A config section for a socket that may need CURVE keys."""
 
     key: ConfigPath | None = None  # this end's NAME.key_secret, from `edge keys`

@@ -12,7 +12,8 @@ from calibration.poses import Poses
 from edge.training.evaluation import Evaluation
 from engines.dest.decoding.segmenter import Transition
 from engines.dest.model import Model
-from nodes.capture.takes import Hints, find_takes, read_poses
+from nodes.capture.takes import find_takes, read_poses
+from nodes.files.hints import Hints
 from research.accuracy import hardships
 from research.accuracy.hardships import Hardship
 

@@ -5,7 +5,7 @@ from calibration.camera import Mounting
 from calibration.floor import NoFloor, fit_floor
 from engines.pose.preprocessing import Preprocessor
 from engines.simulation.render import room, table
-from tests.support.cameras.filming import film, photograph, standing
+from research.synthetic.filming import film, photograph, standing
 
 
 def fit(frame, tilt=None):

@@ -30,7 +30,7 @@ def test_points_that_are_a_pixel_off_give_the_camera(truth, handedness):
 
 def test_from_straight_above_the_height_is_open_until_it_is_given():
     _, metres = measured(Mounting(3, 90, 0, 50))
-    assert fit_points(CAMERA, SPOTS, metres).height_doubt > 0.5
+    assert fit_points(CAMERA, SPOTS, metres).height_error > 0.5
     assert fit_points(CAMERA, SPOTS, metres, height=3).mounting.fov == pytest.approx(50, abs=0.5)
 
 

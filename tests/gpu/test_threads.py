@@ -16,8 +16,8 @@ from engines.ddskel.card import BUNDLED, GRAPH
 from engines.runtimes.gpu.device import why_no_gpu
 from engines.runtimes.graph import open_graph
 from engines.simulation.worker import Worker
+from research.synthetic.filming import film, write_folder
 from tests.gpu.threaded_caller import in_a_new_thread, opened
-from tests.support.cameras.filming import film, write_folder
 from tests.support.pipeline import edge
 
 

@@ -22,8 +22,8 @@ from nodes.offline import process
 from nodes.station import Station
 from nodes.storage.recordings.format import Header
 from nodes.storage.recordings.recorder import Record, Recorder
+from research.synthetic.views import ASIDE, rows, seen_from, take
 from tests.support.people.shop_floor import packing, ready_config
-from tests.support.people.views import ASIDE, rows, seen_from, take
 from tests.support.pipeline import replay, write_take
 
 STORED = Path(__file__).parents[1] / "stored"

@@ -6,7 +6,7 @@ from engines.stages.inference.anchors import Anchor
 from engines.work.site import Site
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.inference.backgrounds import BackgroundFiles
-from tests.support.cameras.bumps import Camera, patterned_wall, turned
+from research.synthetic.bumps import Camera, patterned_wall, turned
 
 ZONED = Site.of({"zones": [{"name": "cell", "rectangle": [[0, 0], [1, 1]]}]})
 

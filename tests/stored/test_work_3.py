@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from nodes.sink.work.mark_ids import MarkIds
-from nodes.sink.work.marks import IDS
+from nodes.sink.work.marks import MARK_IDS_SOURCE
 from tests.support.people.reaching import bench, between, outline, reaching, together
 
 STORED = Path(__file__).with_name("3") / "work"
@@ -23,4 +23,4 @@ def test_a_parked_pass_and_an_unclaimed_badge_go_on():
 
 
 def test_a_marks_id_is_known_by_its_stored_hash_and_key():
-    assert MarkIds(STORED, SAVED[IDS]).seq_of("bench/scan-1") == 6
+    assert MarkIds(STORED, SAVED[MARK_IDS_SOURCE]).seq_of("bench/scan-1") == 6

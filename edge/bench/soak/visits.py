@@ -12,7 +12,7 @@ from calibration.poses import Poses
 from edge.bench.station import SPACING_M, seen_by
 from edge.bench.video import LoopedVideo
 from engines.simulation.packer import Packer
-from nodes.source import PATIENCE, Origin, Quiet, Reading, Source
+from nodes.source import MAX_READ_WAIT_S, Origin, Quiet, Reading, Source
 
 RATE = 10  # frames a second
 DAY_S, SHIFT_S = 24 * 3600, 8 * 3600  # there is work for the first part of each day
@@ -74,5 +74,5 @@ class VideoVisits(LoopedVideo):
 def _idle() -> Iterator[Reading]:
     """Keeps the source open, so that the pipeline's memory can still be measured."""
     while True:
-        time.sleep(PATIENCE)
+        time.sleep(MAX_READ_WAIT_S)
         yield Quiet()

@@ -23,10 +23,11 @@ from engines.work.ergonomics.columns import ANGLE_COLUMNS, AngleColumns
 from engines.work.ergonomics.settings import GRIPS, ErgonomicsSettings
 from nodes.capture.cameras.recordings import filmed
 from nodes.capture.cameras.video.source import VideoSource
-from nodes.capture.takes import Hints, is_filmed, read_poses
+from nodes.capture.takes import is_filmed, read_poses
+from nodes.files.hints import Hints
 from nodes.files.tables.rows import as_text
 from nodes.storage.recordings.format import filmed_sources, is_recording
-from nodes.storage.recordings.series import in_order, without_stubs
+from nodes.storage.recordings.series import in_order, without_empty_files
 
 COLUMNS = ["t", "person", *(f"{joint}_{axis}" for joint in STANDARD for axis in "xyz"), "action"]
 
@@ -76,7 +77,7 @@ def convert(
         raise InputError("--load, --grip and --wrist change only the scores: add --angles")
     try:
         _check_not_an_input(out, inputs)
-        if all(map(is_recording, inputs := without_stubs(inputs))) and not fuse:
+        if all(map(is_recording, inputs := without_empty_files(inputs))) and not fuse:
             inputs = list(in_order(inputs))
         with replacing(out) as draft:
             if video:

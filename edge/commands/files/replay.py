@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from edge.commands.flags.common import Delay, Fuse, Json, RuntimeName, Stream, StreamName
 from edge.commands.flags.hints import with_hints
-from edge.config import MOST_SOURCES, Config, default_state_dir
+from edge.config import MAX_SOURCES, Config, default_state_dir
 from edge.display import Display
 from edge.pipeline.configure import identify
 from edge.pipeline.launch import Consumer, replay_config, run_pipeline
@@ -17,7 +17,8 @@ from edge.replay.plan import ReplayPlan, plan_replay
 from edge.replay.prelabels import Prelabels, without_labels_file
 from engines.errors import InputError
 from engines.runtimes import check_runtime
-from nodes.capture.takes import Hints, find_takes
+from nodes.capture.takes import find_takes
+from nodes.files.hints import Hints
 from nodes.storage.journal import Retention
 from nodes.storage.recordings.format import is_recording
 
@@ -99,9 +100,9 @@ def _run_on_ray(plan: ReplayPlan, runtime: str, output: Consumer, stream: str, r
 def _run_in_nodes(
     plan: ReplayPlan, runtime: str, output: Consumer, stream: str, publish: bool
 ) -> None:
-    if len(plan.sources) > MOST_SOURCES:
+    if len(plan.sources) > MAX_SOURCES:
         raise InputError(
-            f"a replay takes at most {MOST_SOURCES} files; give them in turns, or use --ray"
+            f"a replay takes at most {MAX_SOURCES} files; give them in turns, or use --ray"
         )
     with tempfile.TemporaryDirectory(prefix="edge-replay-") as scratch:
         config = replay_config(plan.sources, runtime, Path(scratch), plan.site)

@@ -20,9 +20,10 @@ from engines.errors import InputError
 from engines.extras import extra
 from nodes.capture.cameras.recordings import filmed
 from nodes.capture.cameras.source import CameraSource
-from nodes.capture.takes import Hints, find_takes, is_filmed
+from nodes.capture.takes import find_takes, is_filmed
+from nodes.files.hints import Hints
 from nodes.storage.recordings.format import is_recording
-from nodes.storage.recordings.series import without_stubs
+from nodes.storage.recordings.series import without_empty_files
 
 if TYPE_CHECKING:
     from edge.view.playback import Sent
@@ -82,7 +83,7 @@ def _recorded(files: list[Path], model: str | None, hints: Hints) -> Iterator[Se
     from edge.replay.models import model_for
     from edge.view.playback import play_film, play_recordings
 
-    files = without_stubs([file for path in files for file in _files(path)])
+    files = without_empty_files([file for path in files for file in _files(path)])
     recordings = [file for file in files if is_recording(file)]
     videos = {file.absolute().stem: _film(file, hints) for file in files if not is_recording(file)}
     if len(videos) + len(recordings) < len(files):

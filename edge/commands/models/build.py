@@ -14,7 +14,6 @@ from edge.commands.flags.common import ModelName
 from edge.config import load_config
 from engines.ddskel.card import graph_in
 from engines.dest.model import Model
-from engines.dest.scorer import Scorer
 from engines.disk.cache import cache_root
 from engines.model_folder import is_ddskel, locate
 from engines.pose.blazepose import model_files
@@ -23,6 +22,7 @@ from engines.pose.frame import ColourLens, Frame
 from engines.runtimes import open_runtime
 from engines.runtimes.gpu.tensorrt_build import build_engine, why_no_fp32
 from engines.runtimes.graph import takes_tensorrt
+from engines.runtimes.scorer import Scorer
 from engines.runtimes.selection import choose_runtime
 
 log = logging.getLogger(__name__)

@@ -32,7 +32,7 @@ def evaluate(
 ) -> None:
     """Score a model's streamed result against labels."""
     if is_ddskel(model):
-        from edge.training.ddskel_evaluation import report_ddskel
+        from edge.training.ddskel.evaluation import report_ddskel
 
         report_ddskel(paths, model, choose_runtime(runtime)[0], as_json, hints.finder)
         return

@@ -98,7 +98,7 @@ def calibrate(
     log.info("wrote %s", out)
     if out != own:
         log.info("to use it, give that file as the source's 'calibration'")
-    print(as_stored(mounting) if as_json else mounting.in_words())
+    print(as_stored(mounting) if as_json else mounting.describe())
 
 
 def _camera_of_recording(recording: Path | None) -> CameraSource:

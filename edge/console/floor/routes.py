@@ -88,7 +88,7 @@ def _describe_floor(
         }
 
     (config, model, _), status = workspace.loaded, live.status
-    sources = status["sources"] if status else config.emitters
+    sources = status["sources"] if status else config.event_sources
     health = status["sources"] if status and status["ready"] else {}
     sensors = {name for one in config.stations for name in one.sources}
     reccommand = status["recording"] if status else None

@@ -49,7 +49,7 @@ class Library:
     def at(self, source: str, time: float) -> Take:
         """Finds the take that shows a source at a Unix time."""
         takes = self.takes()
-        played = getattr(self._workspace.config.emitters.get(source), "path", None)
+        played = getattr(self._workspace.config.event_sources.get(source), "path", None)
         for take in (take for take in takes if played and take.path == played.absolute()):
             return take
         for take in takes:

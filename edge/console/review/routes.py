@@ -50,7 +50,7 @@ def library_routes(workspace: Workspace, library: Library, max_upload_bytes: int
             {
                 "takes": [library.summary(take) for take in chosen[:most]],
                 "more": len(chosen[most:]),
-                "sources": sorted({*workspace.config.emitters}),
+                "sources": sorted({*workspace.config.event_sources}),
                 "records": bool(workspace.config.record),
                 "suffixes": uploads.SUFFIXES,
                 "largest": max_upload_bytes,

@@ -71,7 +71,8 @@ def _check(path: Path) -> None:
 
     from nodes.capture.cameras.video.file import open_video
     from nodes.capture.cameras.video.opening import open_container
-    from nodes.capture.takes import Hints, read_poses
+    from nodes.capture.takes import read_poses
+    from nodes.files.hints import Hints
 
     if path.suffix in JOINT_SUFFIXES:
         read_poses(path, Hints(), labels=False)

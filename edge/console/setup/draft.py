@@ -75,7 +75,7 @@ def apply_draft(draft: Draft, config: Config, text: str, added: list[Entry], shi
         wanted = [_as_entry(entry) for entry in getattr(draft, name)]
         if name == "zones" and added and kept:  # with several sources, a zone must name its own
             wanted = [
-                zone | {"source": zone.get("source", min(config.emitters))} for zone in wanted
+                zone | {"source": zone.get("source", min(config.event_sources))} for zone in wanted
             ]
         if wanted != before[name]:
             edited.set_list(name, _list_edits(before[name], wanted))

@@ -39,12 +39,14 @@ def config_routes(workspace: Workspace, config_file: ConfigFile, library: Librar
     @router.get("")
     def setup() -> Any:
         (config, text), card = config_file.read(), workspace.loaded.model.card
-        emitters = config.emitters
+        event_sources = config.event_sources
         return entries(config, text) | {
             "revision": revision_of(text),
             "sources": describe_sources(text),
-            "stations": list(emitters),
-            "cameras": [name for name, one in emitters.items() if isinstance(one, CameraSource)],
+            "stations": list(event_sources),
+            "cameras": [
+                name for name, one in event_sources.items() if isinstance(one, CameraSource)
+            ],
             "record": recording_mode(config),
             "actions": card.actions,
             "colours": colours(card.outcomes),

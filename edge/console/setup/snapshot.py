@@ -28,7 +28,7 @@ def snapshot(task: Task, config: str, source: str) -> dict[str, Any]:
     from nodes.capture.cameras.source import CameraSource
 
     settings, model = load_with_model(Path(config))
-    camera = (named := settings.emitters.get(source)) and named.for_model(model.card.rate)
+    camera = (named := settings.event_sources.get(source)) and named.for_model(model.card.rate)
     if not isinstance(camera, CameraSource):
         raise InputError("this source has no picture, so draw on the plan")
     camera = camera.model_copy(update={"speed": None})

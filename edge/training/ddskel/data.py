@@ -23,7 +23,8 @@ from engines.pose.finder import Findings, Thumbnail
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame
 from nodes.capture.cameras import read_frames
-from nodes.capture.takes import Hints, find_takes, read_poses
+from nodes.capture.takes import find_takes, read_poses
+from nodes.files.hints import Hints
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ import numpy as np
 from calibration.poses import Poses
 from engines.dest.card import Card
 from engines.dest.features.featurizer import Featurizer, Steps
-from engines.dest.features.presence import MAX_GAP_S, SLACK, Moment
+from engines.dest.features.presence import MAX_GAP_S, TOLERANCE_S, Moment
 
 MAX_FRAME_MOVE_M = 0.3  # if any joint has moved further, the poses are not consecutive
 MAX_RECENT_BATCHES = 2048
@@ -29,7 +29,7 @@ class BridgingFeaturizer:
 
     def __init__(self, card: Card, lost_after: float) -> None:
         self._featurizer, self._rate = Featurizer(card, lost_after), card.rate
-        self._min_jump = max(lost_after, 1.0) + SLACK
+        self._min_jump = max(lost_after, 1.0) + TOLERANCE_S
         self._recent: deque[Poses] = deque(maxlen=MAX_RECENT_BATCHES)
         self._t = math.nan  # of the newest row
         self._shift = self._earlier_shift = 0.0  # added to `t`, since the last jump and before it
@@ -58,8 +58,8 @@ class BridgingFeaturizer:
             np.concatenate(missed) if missed else None,
         )
 
-    def dismiss(self) -> Steps:
-        steps, self._t = self._to_source_time(self._featurizer.dismiss()), math.nan
+    def end_everyone(self) -> Steps:
+        steps, self._t = self._to_source_time(self._featurizer.end_everyone()), math.nan
         self._earlier_shift = self._shift  # which stays, so that someone who returns has their past
         return steps
 
@@ -84,7 +84,7 @@ class BridgingFeaturizer:
 
     def _to_source_time(self, steps: Steps) -> Steps:
         def unshifted(moment: Moment) -> Moment:
-            before = -SLACK <= self._jumped_at - moment.t <= 2 * self._min_jump
+            before = -TOLERANCE_S <= self._jumped_at - moment.t <= 2 * self._min_jump
             shift = self._earlier_shift if before else self._shift
             return moment._replace(t=round(moment.t - shift, 6), seen=round(moment.seen - shift, 6))
 

@@ -120,10 +120,10 @@ class Featurizer:
             return Steps(moments, np.delete(features, missed, axis=0), features[missed])
         return Steps(moments, features)
 
-    def dismiss(self) -> Steps:
+    def end_everyone(self) -> Steps:
         """Ends everyone, as when the source falls silent or stops."""
         nothing = np.empty((0, len(self._names), FEATURES), np.float32)
-        return Steps(self._presence.dismiss(), nothing)
+        return Steps(self._presence.end_everyone(), nothing)
 
     def _schedule(self, moments: list[Moment], slots: list[int]) -> tuple[list[float], list[int]]:
         """Lists the row, kind and time of each BEGIN and step, and which steps were missed.

@@ -16,11 +16,11 @@ from engines.dest.features.reidentification import Appearance, unique_nearest
 
 log = logging.getLogger(__name__)
 
-SLACK = 1e-4  # files round their times, so a frame this close to a step lands on it
+TOLERANCE_S = 1e-4  # files round their times, so a frame this close to a step lands on it
 MAX_LATENESS_S = 1.0  # a frame that is older by no more came out of order, and is no clock jump
 MAX_TIME_S = 1e11  # past this, a float64 can no longer tell one step from the next
 
-MAX_GAP_S = 3.0 - SLACK  # someone who is back sooner keeps their model state
+MAX_GAP_S = 3.0 - TOLERANCE_S  # someone who is back sooner keeps their model state
 MIN_VISIT_S = 0.5  # a briefer time in view does not end a gap
 MIN_PAUSE_S = 0.5  # a shorter gap is interpolated even if nothing has moved
 MATCH_WINDOW_S = 0.4  # for this long, plus the model's delay, a newcomer has no events yet
@@ -74,7 +74,7 @@ class _Track:
     @property
     def unseen_since(self) -> float:
         """The time of the last sighting, not counting a visit shorter than MIN_VISIT_S."""
-        return self.last if self.last - self.first >= MIN_VISIT_S - SLACK else self.gap_began
+        return self.last if self.last - self.first >= MIN_VISIT_S - TOLERANCE_S else self.gap_began
 
     def add_frame(self, frame: NDArray[np.float32]) -> None:
         self.frames.append(frame)
@@ -108,8 +108,8 @@ class Presence:
     """
 
     def __init__(self, rate: float, lost_after: float, delay: float) -> None:
-        self._match_window = MATCH_WINDOW_S + delay + SLACK
-        self._rate, self._lost_after = rate, lost_after + SLACK
+        self._match_window = MATCH_WINDOW_S + delay + TOLERANCE_S
+        self._rate, self._lost_after = rate, lost_after + TOLERANCE_S
         self._lateness, self._warned_of_crowd = min(lost_after, MAX_LATENESS_S), False
         self.tracks: OrderedDict[str, _Track] = OrderedDict()  # the longest unseen first
         self._lost: OrderedDict[str, _Track] = OrderedDict()  # those that may yet be continued
@@ -159,7 +159,7 @@ class Presence:
 
         if track:
             track.interval, track.last, track.elapsed = t - track.last, t, self._elapsed
-            if track.step / self._rate <= t + SLACK:
+            if track.step / self._rate <= t + TOLERANCE_S:
                 if visibility == SEEN and t > track.first:
                     track.add_frame(xyz[row])
                 self._step(track, row, moments)
@@ -167,7 +167,7 @@ class Presence:
             self._end_expired(t, row, moments)
         return track.slot if track else -1
 
-    def dismiss(self) -> list[Moment]:
+    def end_everyone(self) -> list[Moment]:
         """Ends everyone, each at their last sighting."""
         self._empty = (math.inf, self._elapsed)
         return [self._end(person, LOST, -math.inf, 0) for person in list(self.tracks)]
@@ -178,7 +178,7 @@ class Presence:
         if not self._free:
             self._free.append(self.slots)
             self.slots += 1
-        step = math.ceil((t - SLACK) * self._rate)
+        step = math.ceil((t - TOLERANCE_S) * self._rate)
         self.tracks[person] = track = _Track(person, self._free.pop(), t, t, step)
         return track
 
@@ -192,7 +192,7 @@ class Presence:
             self._free.append(track.slot)
             track.slot, track.gap_began, track.is_new = earlier.slot, earlier.unseen_since, False
             continues, missed = earlier.person, earlier.steps_missed_before(track)
-        while (due := track.step / self._rate) <= t + SLACK:
+        while (due := track.step / self._rate) <= t + TOLERANCE_S:
             moments.append(Moment(STEP, track.person, due, t, row, track.slot, continues, missed))
             track.step, continues, missed = track.step + 1, "", 0
         if due > track.first + self._match_window:

@@ -11,7 +11,9 @@ Floats = NDArray[np.float32]
 Vector = tuple[float, float, float]
 
 MAX_COORDINATE_M = 1e7  # a joint beyond this, like a NaN, was not seen
-STEEPEST = 0.64  # the cosine of 50°: a straight body that leans further is lying, not standing
+MIN_UPRIGHT_COS = (
+    0.64  # the cosine of 50°: a straight body that leans further is lying, not standing
+)
 LEVEL_PRIOR = 1e-3  # the weight of "the sensor is level"; one frame of a straight whole body has 1
 MAX_PAST_WEIGHT = 200.0  # limits the weight of past frames, so that a sensor may be moved
 
@@ -62,7 +64,7 @@ def estimate_up(xyz: Floats) -> Vector:
         trust, tolerance = 0.05, 0.02
     x, y, z, weight = total
     length = np.sqrt(x * x + y * y + z * z)
-    if weight < 1.2 or z <= STEEPEST * length:
+    if weight < 1.2 or z <= MIN_UPRIGHT_COS * length:
         return 0.0, 0.0, 0.0
     share = trust * np.exp((length / weight - 1) / tolerance) / length
     return share * x, share * y, share * z

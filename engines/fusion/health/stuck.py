@@ -42,7 +42,7 @@ class _History:
 
     def update(self, t: float, view: BodyView) -> None:
         self.last_seen, self.view = t, view
-        self.stillness.see(t, view.xyz)
+        self.stillness.update(t, view.xyz)
         self.never_moved &= not self.stillness.has_moved
         if self.misses and not self._is_resting():
             self.misses = 0

@@ -75,7 +75,7 @@ class CameraMonitor:
         return FrameQuality(
             colour_is_blind=bool(colour_fault),
             depth_is_blind=bool(depth_fault),
-            misplaced=self.mount.is_in_doubt,
+            misplaced=self.mount.may_have_moved,
             moved=bool(self.mount.trouble),
         )
 

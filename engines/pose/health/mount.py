@@ -7,7 +7,7 @@ from dataclasses import astuple
 import numpy as np
 
 from calibration.camera import Intrinsics
-from engines.pose.finder import SIZE, View
+from engines.pose.finder import THUMBNAIL_SIZE, View
 from engines.pose.health.corners import CornerBackground
 from engines.pose.health.surfaces import DepthBackground
 from engines.pose.health.verdict import Boxes, MountVerdict, SavedBackground, SmallImage
@@ -33,7 +33,7 @@ class Mount:
         self.accept()
 
     @property
-    def is_in_doubt(self) -> bool:
+    def may_have_moved(self) -> bool:
         return bool(self._alarms)
 
     @property
@@ -66,7 +66,7 @@ class Mount:
         for name, corners in self._corners.items():
             corners.restore(name, saved)
         if "surfaces" in saved:
-            self._surfaces = DepthBackground(self._camera.fitted(*SIZE))
+            self._surfaces = DepthBackground(self._camera.fitted(*THUMBNAIL_SIZE))
             self._surfaces.restore(saved)
 
     def judge(

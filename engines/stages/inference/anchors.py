@@ -58,7 +58,7 @@ class Anchor:
             self._saved_at, self._interval = math.nan, FIRST_SAVE_AFTER_S
 
     def save_if_due(self, t: float) -> None:
-        if not (self._backgrounds and self._key) or self._mount.is_in_doubt:
+        if not (self._backgrounds and self._key) or self._mount.may_have_moved:
             return
         if math.isnan(self._saved_at):
             self._saved_at = t

@@ -13,7 +13,7 @@ from engines.runtimes.graph import open_graph
 from engines.runtimes.selection import choose_runtime
 from engines.stages.inference.anchors import Anchor, Backgrounds
 from engines.stages.packet import RESTART, Packet
-from engines.stages.spec import SourceSpec, emitters
+from engines.stages.spec import SourceSpec, event_sources
 from engines.stages.topics import picture
 from engines.work.site import Site
 
@@ -26,7 +26,9 @@ class Cameras:
     ) -> None:
         shared, runtime = cache(open_graph), choose_runtime(runtime)[0]
         self._cameras = {source.name: source.camera for source in sources if source.camera}
-        self._in_stations = self._cameras.keys() - {source.name for source in emitters(sources)}
+        self._in_stations = self._cameras.keys() - {
+            source.name for source in event_sources(sources)
+        }
         self._estimators, self._anchors = dict[str, PoseEstimator](), dict[str, Anchor]()
         for source in sources:
             if camera := source.camera:
@@ -66,4 +68,6 @@ class Cameras:
         self._anchors[name].save_if_due(estimate.view.t)
         packet.heads = estimate.heads if packet.frame else None
         packet.pictures = {kind: picture(kind, estimate) for kind in self._cameras[name].publish}
-        packet.detections = Detections.filmed(estimate) if name in self._in_stations else None
+        packet.detections = (
+            Detections.from_estimate(estimate) if name in self._in_stations else None
+        )

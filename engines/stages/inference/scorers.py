@@ -8,8 +8,8 @@ from typing import Protocol
 
 from engines.dest.features.featurizer import Steps
 from engines.dest.model import Model
-from engines.dest.scorer import Scorer
 from engines.runtimes import open_runtime
+from engines.runtimes.scorer import Scorer
 from engines.runtimes.selection import choose_runtime
 from engines.stages.packet import Packet
 from engines.stages.setups import Setups

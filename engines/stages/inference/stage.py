@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from engines.stages.features import FeatureStage
 from engines.stages.inference.scorers import MAX_BUILD_S, Scorers
 from engines.stages.packet import RESTART, Packet
-from engines.stages.spec import SourceSpec, emitters
+from engines.stages.spec import SourceSpec, event_sources
 from engines.stages.watchdog import UNWATCHED, Watchdog
 from engines.work.site import Site
 
@@ -41,7 +41,7 @@ class InferenceStage:
         """
         self._scorers, self._watchdog = scorers, watchdog
         self._setup_number: int | None = None
-        found_here = (one for one in emitters(sources) if one.camera or one.station)
+        found_here = (one for one in event_sources(sources) if one.camera or one.station)
         self._features = {s.name: FeatureStage(s, scorers.setups) for s in found_here if scorers}
         self._cameras: Cameras | None = None
         self._stations: Stations | None = None

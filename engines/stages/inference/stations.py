@@ -94,7 +94,7 @@ class StationStage:
                 raise InputError(fusion.faults[sensor])
             packet.text = fusion.trouble_of(sensor)
         elif packet.kind == STOP or not (self._recorded or packet.kind in NOTES):
-            yield from self._frames(fusion.excuse(sensor, now))
+            yield from self._frames(fusion.stop_waiting_for(sensor, now))
             if packet.kind != RESTART:
                 self._signals[sensor] = packet.kind
                 if all(self._signals):

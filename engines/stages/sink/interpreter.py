@@ -14,7 +14,7 @@ from engines.stages.sink.resumption import Resumption, interrupted_end
 from engines.stages.sink.source_events import ShowState, SourceEvents
 from engines.stages.spec import SourceSpec
 from engines.work.findings import Saved
-from engines.work.marks.station import STATION
+from engines.work.marks.station import STATION_KEY
 from engines.work.monitor import WorkMonitor
 from engines.work.site import RecordedSites, Site
 
@@ -38,7 +38,7 @@ class Interpreter:
         self._started = next(iter(recorded), 0.0)  # the key of the recorded site that is in force
         # Work that a recorded sink took over is of no use to a replay with other procedures.
         self._has_recorded_work = all(
-            setup.site.over(site, source.name) == site.over(site, source.name)
+            setup.site.merged_over(site, source.name) == site.merged_over(site, source.name)
             for site in recorded.values()
         )
         self.events = SourceEvents(source, setup.card, self._site().zones_of(source.name))
@@ -152,7 +152,9 @@ class Interpreter:
 
     def _site(self) -> Site:
         recorded = self._recorded.get(self._started)
-        return self.setup.site.over(recorded, self.source.name) if recorded else self.setup.site
+        return (
+            self.setup.site.merged_over(recorded, self.source.name) if recorded else self.setup.site
+        )
 
 
 def monitor_of_removed(
@@ -166,7 +168,7 @@ def monitor_of_removed(
 
 def _with_origin(saved: Mapping[str, Saved], origin: str) -> Mapping[str, Saved]:
     """The same state, whose records will have another `origin`."""
-    return {key: s | {"origin": origin} if key == STATION else s for key, s in saved.items()}
+    return {key: s | {"origin": origin} if key == STATION_KEY else s for key, s in saved.items()}
 
 
 def _restored(

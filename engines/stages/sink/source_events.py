@@ -131,7 +131,7 @@ class SourceEvents:
         if kind == "end":
             zone = self.open.pop(person)["zone"]
         else:
-            zone = next((zone.name for zone in self.zones if at and zone.holds(*at[:2])), None)
+            zone = next((zone.name for zone in self.zones if at and zone.contains(*at[:2])), None)
         event = Event(
             1, "", 0, kind, reason, self.source.name, person, action, self.source.origin,
             t, t + self._offsets[person][jumps], seen, round(confidence, 4), at,

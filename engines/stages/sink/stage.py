@@ -7,10 +7,10 @@ from engines.stages.setups import Setup, Setups
 from engines.stages.sink.interpreter import Interpreter, monitor_of_removed
 from engines.stages.sink.results import Results
 from engines.stages.sink.source_events import ShowState
-from engines.stages.spec import SourceSpec, emitters
+from engines.stages.spec import SourceSpec, event_sources
 from engines.stages.watchdog import UNWATCHED, Watchdog
 from engines.work.findings import Saved
-from engines.work.marks.keys import anonymous
+from engines.work.marks.keys import anonymise
 
 MAX_CONFIGURE_S = 30.0  # to apply a setup to one source
 
@@ -37,7 +37,7 @@ class SinkStage:
         self._watchdog, self._on_switch, sites = watchdog, on_switch, setups.recorded.sites
         self.interpreters = {
             s.name: Interpreter(s, self.setup, sites.get(s.name, {}), saved.get(s.name, {}), work)
-            for s in emitters(sources)
+            for s in event_sources(sources)
         }
         for name in saved.keys() - self.interpreters.keys():
             monitor = monitor_of_removed(name, self.setup.card, self.setup.site, saved[name])
@@ -76,7 +76,7 @@ class SinkStage:
         """Takes another system's mark, and returns the packet to record. Raises InputError."""
         interpreter = self.interpreters[source]
         if self.setup.site.by_station:  # even before this source has switched
-            key, value = anonymous(key, value)
+            key, value = anonymise(key, value)
         packet = interpreter.mark(key, value, unix)
         self._collect(interpreter)
         return packet

@@ -30,9 +30,11 @@ class Assessor:
         self._latest: dict[str, tuple[int, ...]] = {}  # each person's newest Score
         self._configured, self._levelled, self.is_enabled = settings, False, settings.enabled
         self._apply_settings(settings)
-        self.look(Poses(np.zeros(0), [], np.zeros((0, len(STANDARD), 3), np.float32)))  # compiles
+        self.score_frames(
+            Poses(np.zeros(0), [], np.zeros((0, len(STANDARD), 3), np.float32))
+        )  # compiles
 
-    def look(self, poses: Poses) -> None:
+    def score_frames(self, poses: Poses) -> None:
         """Scores all the rows that the next steps refer to. Z must be up: see Leveller."""
         if not self.is_enabled:
             return

@@ -25,7 +25,7 @@ from calibration.angles import (
 )
 from calibration.poses import STANDARD, Poses
 from calibration.skeleton import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS
-from engines.dest.features.tilt import STEEPEST, levelled
+from engines.dest.features.tilt import MIN_UPRIGHT_COS, levelled
 
 # A body that is bent further than these shows nothing of the vertical.
 MAX_HIP_BEND_DEG, MAX_KNEE_BEND_DEG = 20.0, 40.0
@@ -107,7 +107,7 @@ def _update_evidence(t: float, body: NDArray[np.float32], spine: int, evidence: 
         kind, (up, weight) = _UPPER_BODY, _upright_upper_body(body, trunk)
     else:
         kind, (up, weight) = _WHOLE_BODY, _upright_whole_body(body, trunk, forward)
-    if not (weight > 0 and up[2] > STEEPEST):  # NaN fails both
+    if not (weight > 0 and up[2] > MIN_UPRIGHT_COS):  # NaN fails both
         return
     kept = evidence[kind]
     total = kept["up"]

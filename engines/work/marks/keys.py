@@ -30,7 +30,7 @@ def names_a_worker(key: str) -> bool:
     return bool(_PERSONAL_STEMS.search("".join(words)) or _PERSONAL_WORDS.intersection(words))
 
 
-def anonymous(key: object, value: object) -> tuple[object, object]:
+def anonymise(key: object, value: object) -> tuple[object, object]:
     """Empties a mark that names a worker. Its key goes too, since that may hold the name."""
     return (BADGE, None) if isinstance(key, str) and names_a_worker(key) else (key, value)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from engines.records import CycleMark
 from engines.work.findings import Saved
-from engines.work.marks.keys import BADGE, Value, anonymous
+from engines.work.marks.keys import BADGE, Value, anonymise
 
-STATION = ""  # the key of its saved state, among people's names, none of which is empty
+STATION_KEY = ""  # the key of its saved state, among people's names, none of which is empty
 MAX_WAITING_MARKS = 256  # for a procedure's next cycle; the oldest are dropped
 
 
@@ -51,7 +51,7 @@ def without_names(state: Any) -> Any:
     if not isinstance(state, dict):
         return state
     if state.keys() == {"t", "key", "value"}:
-        key, value = anonymous(state["key"], state["value"])
+        key, value = anonymise(state["key"], state["value"])
         return state | {"key": key, "value": value}
     return {
         key: None if key in ("worker", BADGE) and isinstance(value, str) else without_names(value)

@@ -32,8 +32,8 @@ class RealSenseSource(CameraSource):
         return self
 
     @property
-    def reads_within(self) -> float:
-        return super().reads_within or 3.0  # opening a camera again takes the SDK a while
+    def read_timeout_s(self) -> float:
+        return super().read_timeout_s or 3.0  # opening a camera again takes the SDK a while
 
     def check(self) -> None:
         with extra("realsense"):

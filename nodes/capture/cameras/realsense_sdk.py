@@ -13,12 +13,12 @@ from engines.errors import InputError
 from engines.pose.frame import Frame
 from nodes.capture.cameras.realsense_context import new_context
 from nodes.capture.cameras.realsense_streams import Streams
-from nodes.source import PATIENCE, Quiet
+from nodes.source import MAX_READ_WAIT_S, Quiet
 
 REOPEN_AFTER_S = 3.0  # without a whole frame; a camera takes one or two to send its first
-RETRY_POLLS = 5  # times PATIENCE, while no camera is there
+RETRY_POLLS = 5  # times MAX_READ_WAIT_S, while no camera is there
 MAX_STARTS = 5  # of a recording whose first frame comes without its colour
-READS_DB3 = 2, 59  # 2.57 reads none, and 2.58 finds no frame in those of later releases
+MIN_DB3_VERSION = 2, 59  # 2.57 reads none, and 2.58 finds no frame in those of later releases
 
 
 def play(path: Path, colour: bool) -> Iterator[Frame]:
@@ -65,7 +65,7 @@ def _play(path: Path, colour: bool) -> Generator[Frame, None, None]:
 
 def _check_sdk_version(path: Path) -> None:
     release = getattr(rs, "pyrealsense2", rs).__version__  # an old wheel's package hides it
-    if path.suffix.lower() == ".db3" and tuple(map(int, release.split(".")[:2])) < READS_DB3:
+    if path.suffix.lower() == ".db3" and tuple(map(int, release.split(".")[:2])) < MIN_DB3_VERSION:
         raise InputError(
             f"{path} cannot be read by librealsense {release}: pip install --upgrade pyrealsense2, "
             "or build the release that docs/deployment.md names"
@@ -84,7 +84,7 @@ def watch(serial: str | None, rate: float, colour: bool) -> Iterator[Frame | Qui
             why = f"the RealSense camera cannot be opened ({error}): is another program using it?"
         for _ in range(RETRY_POLLS):
             yield Quiet(why)
-            time.sleep(PATIENCE)
+            time.sleep(MAX_READ_WAIT_S)
 
 
 def why_not_found(serial: str | None) -> str:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from calibration.camera import Intrinsics
 from engines.errors import InputError
 from engines.pose.frame import MAX_SIDE, MIN_SIDE, ColourLens, Frame
-from nodes.source import PATIENCE
+from nodes.source import MAX_READ_WAIT_S
 
 WANTED_PIXELS = 640 * 480
 # The channels that hold red, green and blue, the best format first.
@@ -95,13 +95,13 @@ class Streams:
         pixels = np.asarray(frame.get_data())[..., RGB.get(form, slice(None))].copy()
         while not self._stopping:
             with suppress(Full):
-                return self._queue.put(Image(t, clock, pixels), timeout=PATIENCE)
+                return self._queue.put(Image(t, clock, pixels), timeout=MAX_READ_WAIT_S)
         return None
 
     def receive(self) -> bool:
-        """Waits PATIENCE seconds for one image of either stream."""
+        """Waits MAX_READ_WAIT_S seconds for one image of either stream."""
         try:
-            image = self._queue.get(timeout=PATIENCE)
+            image = self._queue.get(timeout=MAX_READ_WAIT_S)
         except Empty:
             return False
         (self._depths if image.pixels.ndim == 2 else self._colours).append(image)

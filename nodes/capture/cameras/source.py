@@ -15,7 +15,7 @@ from pydantic import Field, model_validator
 
 from calibration.camera import Mounting
 from engines.errors import InputError
-from engines.pose.finders import MOST_ROLL, TILTS, FinderChoice, FinderName
+from engines.pose.finders import MAX_ROLL, TILT_RANGES, FinderChoice, FinderName
 from engines.pose.frame import Frame
 from nodes.capture.cameras import has_colour, read_frames
 from nodes.files.camera_calibration import beside, read_mounting
@@ -63,7 +63,7 @@ class CameraSource(Source):
         name = self.finder or ("blazepose" if colour else "ddskel")
         # What a camera sends, here or on another host, is known only from its frames.
         unknown = self.path is None and self.finder is None
-        return FinderChoice(name, self.ddskel, self.blazepose_files, depth_will_do=unknown)
+        return FinderChoice(name, self.ddskel, self.blazepose_files, fall_back_to_depth=unknown)
 
     @cached_property
     def mounting(self) -> Mounting:
@@ -91,12 +91,12 @@ class CameraSource(Source):
     def check(self) -> None:
         finder, mounting = self.choice.name, self.mounting
         log.info("%s: finding joints with %s", self.name, finder)
-        least, most = TILTS[finder]
-        if not least <= round(mounting.tilt) <= most or abs(mounting.roll) > MOST_ROLL:
+        least, most = TILT_RANGES[finder]
+        if not least <= round(mounting.tilt) <= most or abs(mounting.roll) > MAX_ROLL:
             log.warning(
                 "%s: the camera has a tilt of %.0f° and a roll of %.0f°, but %s supports tilts "
                 "from %d° to %d° and rolls up to %d°: move the camera, or try the other finder",
-                *(self.name, mounting.tilt, mounting.roll, finder, least, most, MOST_ROLL),
+                *(self.name, mounting.tilt, mounting.roll, finder, least, most, MAX_ROLL),
             )
 
     def stream(self) -> Generator[Reading, None, None]:

@@ -14,7 +14,7 @@ from math import inf
 
 from natnet.data_frame import DataFrame
 
-from nodes.capture.live import Heard, Observation
+from nodes.capture.live import Observation, Received
 from nodes.capture.mocap import natnet_packets as packets
 from nodes.capture.mocap.natnet_packets import Message
 from nodes.capture.mocap.udp import RECENT_S, address_of, listen, receive
@@ -47,7 +47,7 @@ class Motive:
         self._leave_group()
         self._command.close()
 
-    def hear(self) -> Iterator[Heard]:
+    def hear(self) -> Iterator[Received]:
         """Yields the observations that have arrived, after waiting a moment for some."""
         if time.monotonic() - self._polled_at >= POLL_INTERVAL_S:
             self._poll()

@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 import numpy as np
 import qtm_rt
 
-from nodes.capture.live import Heard, Observation, as_person
-from nodes.source import PATIENCE, Malformed
+from nodes.capture.live import Observation, Received, as_person
+from nodes.source import MAX_READ_WAIT_S, Malformed
 
 PROTOCOL = "1.21"  # QTM 2020.2; later versions still speak it
 POLL_INTERVAL_S = 1.0
@@ -30,12 +30,12 @@ class Qtm:
         self.why = f"connecting to QTM at {host}:{port}"
         self._host, self._port = host, port
         self._skeletons: list[tuple[str, dict[int, str]]] = []  # a person, and names by segment id
-        self._received: list[Heard] = []
+        self._received: list[Received] = []
         self._arrived = asyncio.Event()
         self._streaming = False
 
-    def listen(self) -> Generator[list[Heard], None, None]:
-        """Yields what has arrived, at least every PATIENCE seconds."""
+    def listen(self) -> Generator[list[Received], None, None]:
+        """Yields what has arrived, at least every MAX_READ_WAIT_S seconds."""
         logging.getLogger("qtm_rt").setLevel(logging.CRITICAL)  # it logs every failed attempt
         with closing(asyncio.new_event_loop()) as loop:
             task = loop.create_task(self._keep_connected())
@@ -47,9 +47,9 @@ class Qtm:
                 task.cancel()
                 loop.run_until_complete(asyncio.wait([task]))
 
-    async def _receive(self) -> list[Heard]:
+    async def _receive(self) -> list[Received]:
         with suppress(asyncio.TimeoutError):
-            await asyncio.wait_for(self._arrived.wait(), PATIENCE)
+            await asyncio.wait_for(self._arrived.wait(), MAX_READ_WAIT_S)
         self._arrived.clear()
         heard, self._received = self._received, []
         return heard

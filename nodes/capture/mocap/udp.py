@@ -9,8 +9,8 @@ from typing import Annotated
 from pydantic import Field
 
 from engines.errors import InputError
-from nodes.capture.live import BATCH
-from nodes.source import PATIENCE
+from nodes.capture.live import MAX_BATCH
+from nodes.source import MAX_READ_WAIT_S
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 
@@ -43,9 +43,9 @@ def listen(address: str, port: int, place: str, shared: bool = False) -> socket.
 
 
 def receive(sockets: Sequence[socket.socket]) -> Iterator[tuple[bytes, str]]:
-    """The datagrams that are waiting, or come within PATIENCE, each with its sender's address."""
-    for ready in select.select(sockets, [], [], PATIENCE)[0]:
+    """Waits a moment for datagrams, and yields each with its sender's address."""
+    for ready in select.select(sockets, [], [], MAX_READ_WAIT_S)[0]:
         with suppress(BlockingIOError):
-            for _ in range(BATCH):
+            for _ in range(MAX_BATCH):
                 data, (sender, _) = ready.recvfrom(MAX_DATAGRAM)
                 yield data, sender

@@ -18,7 +18,7 @@ from calibration.camera import Intrinsics
 from calibration.poses import MAX_JOINTS, MAX_NAME, MAX_PEOPLE, Poses, is_name
 from engines.pose.frame import MAX_SIDE, MIN_SIDE, Frame
 from engines.stages.packet import RESTART, SILENCE, STOP, Packet
-from nodes.packets import PACKET_ROWS
+from nodes.packets import MAX_PACKET_ROWS
 from nodes.source import Quiet
 from nodes.transport import wire
 
@@ -113,7 +113,7 @@ def _validated(packet: Packet) -> Packet:
 
 
 def _check_poses(poses: Poses) -> None:
-    _check(poses.t.ndim == 1 and 0 < len(poses) <= PACKET_ROWS, "it has no rows, or too many")
+    _check(poses.t.ndim == 1 and 0 < len(poses) <= MAX_PACKET_ROWS, "it has no rows, or too many")
     _check(np.abs(poses.t).max() < MAX_TIME_S, "its times are not seconds")
     _check(poses.xyz.dtype == np.float32, "its joints are not float32")
     _check(len(poses.extra) <= MAX_JOINTS, f"it has more than {MAX_JOINTS} joints")

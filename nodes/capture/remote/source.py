@@ -14,9 +14,19 @@ from pydantic import Field, SerializeAsAny
 from engines.errors import InputError
 from engines.stages.packet import RESTART, SILENCE, Packet
 from nodes.capture.remote import link
-from nodes.source import PATIENCE, Camera, Cue, Degraded, Malformed, Origin, Quiet, Reading, Source
+from nodes.source import (
+    MAX_READ_WAIT_S,
+    Camera,
+    Cue,
+    Degraded,
+    Malformed,
+    Origin,
+    Quiet,
+    Reading,
+    Source,
+)
 from nodes.transport.node import NOW
-from nodes.transport.security import Secured, close_context
+from nodes.transport.security import SocketSecurity, close_context
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +36,7 @@ STOPPED = "its capture node has stopped"
 ABSENT = "its capture node is not connected; run `edge capture` on its host, and check the network"
 
 
-class Remote(Secured):
+class Remote(SocketSecurity):
     """A source's `remote` section."""
 
     endpoint: str = Field(pattern=r"^tcp://")  # on the pipeline's host
@@ -65,7 +75,7 @@ class RemoteSource(Source):
         try:
             self.remote.bind(socket, self.remote.endpoint)
             while not receiver.ended:
-                if socket.poll(int(PATIENCE * 1000)):
+                if socket.poll(int(MAX_READ_WAIT_S * 1000)):
                     peer, *frames = (part.buffer for part in socket.recv_multipart(copy=False))
                     yield from receiver.take(bytes(peer), frames)
                     socket.send_multipart([peer, msgpack.packb(receiver.answer)], NOW)

@@ -37,7 +37,7 @@ class Uplink(Node):
         self._connect_at = self._sent_at = 0.0
         self._unanswered = 0  # messages
         self._in_flight: dict[int, int] = {}  # the rows of each packet that has no answer yet
-        self._reported = self.vitals.dropped, self.vitals.malformed
+        self._reported = self.stats.dropped, self.stats.malformed
         self._state = ""
 
     def send_to(self, name: str) -> None:
@@ -63,11 +63,11 @@ class Uplink(Node):
 
     def _send(self, frames: list[bytes]) -> None:
         """Sends a report, followed by these frames of a packet."""
-        vitals, is_connected = self.vitals, self._state == "connected"
-        counts = (vitals.dropped, vitals.malformed) if is_connected else self._reported
+        stats, is_connected = self.stats, self._state == "connected"
+        counts = (stats.dropped, stats.malformed) if is_connected else self._reported
         news = [now - then for now, then in zip(counts, self._reported, strict=True)]
-        is_troubled = time.monotonic() - vitals.troubled < link.TROUBLE_HOLD_S
-        trouble = vitals.trouble.decode(errors="ignore") if is_troubled else ""
+        is_troubled = time.monotonic() - stats.trouble_at < link.TROUBLE_HOLD_S
+        trouble = stats.trouble.decode(errors="ignore") if is_troubled else ""
         if self._socket and (frames or is_connected):
             with suppress(zmq.Again):  # not connected, so a RESTART is to follow
                 report = msgpack.packb((link.own_version(), *news, trouble))
@@ -89,10 +89,10 @@ class Uplink(Node):
                 answer = msgpack.unpackb(socket.recv())
             except ValueError:
                 answer = None
-            if type(answer) is not int or answer > self.vitals.sent:
+            if type(answer) is not int or answer > self.stats.sent:
                 reason = str(answer)[: link.MAX_REASON_CHARS]
                 return f"the pipeline refuses this node (edge {link.own_version()}): {reason}"
-            self.vitals.acknowledged = answer
+            self.stats.acknowledged = answer
             self._in_flight = {n: rows for n, rows in self._in_flight.items() if n > answer}
             self._log_state("connected", logging.INFO)
         return None
@@ -109,9 +109,9 @@ class Uplink(Node):
         socket.close()
         self._socket, self._unanswered = None, 0
         self._connect_at = time.monotonic() + link.VACANT_AFTER_S
-        self.vitals.dropped += sum(self._in_flight.values())
+        self.stats.dropped += sum(self._in_flight.values())
         self._in_flight.clear()
-        self.board.notices.generation += 1
+        self.board.pipeline.generation += 1
         self._log_state(why, logging.WARNING)
 
     def _log_state(self, state: str, level: int) -> None:

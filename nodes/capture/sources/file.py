@@ -10,7 +10,8 @@ from calibration.poses import Poses
 from engines.errors import InputError
 from nodes.capture.cameras.recordings import filmed
 from nodes.capture.recorded import recorded_sources
-from nodes.capture.takes import Hints, is_filmed, read_poses
+from nodes.capture.takes import is_filmed, read_poses
+from nodes.files.hints import Hints
 from nodes.settings import ConfigPath
 from nodes.source import Origin, Reading, Source, paced
 from nodes.storage.recordings.format import is_recording

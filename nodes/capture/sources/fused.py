@@ -23,9 +23,9 @@ from nodes.capture.sources.file import FileSource
 from nodes.files.hints import Hints
 from nodes.files.station_calibration import read_rig
 from nodes.offline import interleave, process, read_packets
-from nodes.packets import PACKET_ROWS
+from nodes.packets import MAX_PACKET_ROWS
 from nodes.source import Degraded, Origin, Quiet, Reading, Source, file_version, paced
-from nodes.station import MOST_SENSORS
+from nodes.station import MAX_SENSORS
 
 log = logging.getLogger(__name__)
 
@@ -57,8 +57,8 @@ class FusedFiles(Source):
             )
             for part in FileSource(name=NAME, path=take, speed=None, **shared).parts()
         ]
-        if not 2 <= len(views) <= MOST_SENSORS:
-            raise InputError(f"--fuse takes 2 to {MOST_SENSORS} views, and was given {len(views)}")
+        if not 2 <= len(views) <= MAX_SENSORS:
+            raise InputError(f"--fuse takes 2 to {MAX_SENSORS} views, and was given {len(views)}")
         if len({view.name for view in views}) < len(views):  # as in two recordings of one source
             views = [
                 v.model_copy(update={"name": f"{v.name} ({n})"}) for n, v in enumerate(views, 1)
@@ -66,7 +66,7 @@ class FusedFiles(Source):
         return FusedFiles(name=NAME, views=tuple(views), calibration=hints.calibration, speed=speed)
 
     origin: ClassVar[Origin] = "replay"
-    reads_within: ClassVar[float] = 600.0  # placing the views, or building networks, is one step
+    read_timeout_s: ClassVar[float] = 600.0  # placing the views, or building networks, is one step
 
     def for_model(self, rate: float) -> FusedFiles:
         return self.model_copy(update={"views": tuple(v.for_model(rate) for v in self.views)})
@@ -104,7 +104,7 @@ class FusedFiles(Source):
         if rig is None:
             rig = register(names, wholes).rig
             for name, placement in list(zip(names, rig.placements, strict=True))[1:]:
-                log.info("%s: %s", name, placement.in_words())
+                log.info("%s: %s", name, placement.describe())
         version = file_version(self.calibration)
         station = SourceSpec("", station=StationSpec(names, rig, 0.0, version, strict=True))
         for output in interleave(PacketProcessor([*sensors, station], None), streams):
@@ -132,7 +132,7 @@ def _in_packets(name: str, whole: Detections) -> Iterator[list[Packet]]:
     """Cuts a view's detections between frames, and ends with its STOP."""
     first = 0
     while first < len(whole):
-        last = whole.t[min(first + PACKET_ROWS, len(whole)) - 1]
+        last = whole.t[min(first + MAX_PACKET_ROWS, len(whole)) - 1]
         part = whole[first : (first := int(whole.t.searchsorted(last, side="right")))]
         yield [Packet(name, 0, 0.0, detections=part)]
     yield [Packet(name, 0, 0.0, STOP)]

@@ -10,12 +10,12 @@ from pydantic import Field
 
 from calibration.poses import MAX_PEOPLE, Poses
 from engines.simulation.packer import Packer
-from engines.simulation.worker import FLOOR, Worker
+from engines.simulation.worker import FLOOR_RADIUS_M, Worker
 from nodes.source import Origin, Reading, Source, paced
 
 log = logging.getLogger(__name__)
 
-SPACING_M = 2 * FLOOR + 1  # from one worker's patch of floor to the next
+SPACING_M = 2 * FLOOR_RADIUS_M + 1  # from one worker's patch of floor to the next
 
 
 class SimulatedSource(Source):

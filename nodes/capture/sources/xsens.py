@@ -12,7 +12,7 @@ from calibration.axes import Handedness, Up
 from calibration.kinematics import Array
 from calibration.layouts import built_in
 from engines.errors import InputError
-from nodes.capture.live import Heard, LiveJoints, Observation
+from nodes.capture.live import LiveJoints, Observation, Received
 from nodes.capture.mocap.udp import RECENT_S, Port, address_of, listen, receive
 from nodes.files.hints import BodyHints
 from nodes.source import Malformed, Reading, Source
@@ -69,7 +69,7 @@ class SampleAssembler:
         self._partial: dict[int, tuple[int, Array]] = {}  # by character: a sample and its segments
         self._other_type, self._other_at = b"", -np.inf
 
-    def hear(self, datagram: bytes) -> Iterator[Heard]:
+    def hear(self, datagram: bytes) -> Iterator[Received]:
         if len(datagram) < HEADER.size or not datagram.startswith(b"MXTP"):
             yield Malformed("a datagram is not from MVN: it does not start with an MXTP header")
             return

@@ -13,17 +13,18 @@ from numpy.typing import NDArray
 from zmq.utils.monitor import recv_monitor_message
 
 from calibration.poses import MAX_JOINTS, MAX_NAME, SOLE_PERSON, is_name
-from nodes.capture.live import BATCH, Heard, LiveJoints, Observation
+from nodes.capture.live import MAX_BATCH, LiveJoints, Observation, Received
 from nodes.files.hints import MAX_TIME, BodyHints
-from nodes.source import PATIENCE, Malformed, Reading, Source
-from nodes.transport.security import Secured, close_context, unlink_socket
+from nodes.source import MAX_READ_WAIT_S, Malformed, Reading, Source
+from nodes.transport.security import SocketSecurity, close_context, unlink_socket
 
-MAX_MESSAGE = 1 << 18  # bytes
-CUT_OFF_AT = 1 << 26  # at which libzmq drops the peer without reading the message
+MAX_MESSAGE_BYTES = 1 << 18  # bytes
+DISCONNECT_BYTES = 1 << 26  # at which libzmq drops the peer without reading the message
 MAX_QUEUED = 64  # messages from each peer, which bounds the memory that oversized ones can take
 RECONNECT_S = 0.5  # in which a peer that was cut off is back
 CUT_OFF = Malformed(
-    f"a connection broke and came straight back, as after a message of over {CUT_OFF_AT:,} bytes"
+    "a connection broke and came straight back, as after a message of over "
+    f"{DISCONNECT_BYTES:,} bytes"
 )
 
 _EVENTS = int(zmq.EVENTS)
@@ -31,7 +32,7 @@ _NUMBERS = {float, int, NoneType}
 _UNSEEN = [nan] * 3
 
 
-class ZmqSource(Source, BodyHints, Secured):
+class ZmqSource(Source, BodyHints, SocketSecurity):
     """The source `zmq`."""
 
     kind: Literal["zmq"] = "zmq"
@@ -46,7 +47,7 @@ class ZmqSource(Source, BodyHints, Secured):
         why = f"nothing is being sent to {self.endpoint}; connect a PUSH socket to it"
         context = zmq.Context()
         socket = context.socket(zmq.PULL)
-        socket.maxmsgsize, socket.rcvtimeo = CUT_OFF_AT, int(PATIENCE * 1000)
+        socket.maxmsgsize, socket.rcvtimeo = DISCONNECT_BYTES, int(MAX_READ_WAIT_S * 1000)
         socket.rcvhwm, disconnects = MAX_QUEUED, _DisconnectMonitor(socket)
         try:
             self.bind(socket, self.endpoint)
@@ -64,9 +65,9 @@ class _DisconnectMonitor:
         events = zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_SUCCEEDED
         self._monitor, self._polled_at, self._broke = socket.get_monitor_socket(events), 0.0, -inf
 
-    def since_last(self) -> list[Heard]:
-        found, now = list[Heard](), time.monotonic()
-        if now - self._polled_at > PATIENCE / 2:
+    def since_last(self) -> list[Received]:
+        found, now = list[Received](), time.monotonic()
+        if now - self._polled_at > MAX_READ_WAIT_S / 2:
             self._polled_at = now
             while self._monitor.poll(0):
                 broke = recv_monitor_message(self._monitor)["event"] == zmq.EVENT_DISCONNECTED
@@ -75,20 +76,22 @@ class _DisconnectMonitor:
         return found
 
 
-def _drain(socket: zmq.Socket) -> list[Heard]:
-    heard: list[Heard] = []
+def _drain(socket: zmq.Socket) -> list[Received]:
+    heard: list[Received] = []
     try:
         heard.append(parse(socket.recv()))
-        while socket.get(_EVENTS) and len(heard) < BATCH:  # asking costs less than being refused
+        while (
+            socket.get(_EVENTS) and len(heard) < MAX_BATCH
+        ):  # asking costs less than being refused
             heard.append(parse(socket.recv()))
     except zmq.Again:
         pass
     return heard
 
 
-def parse(message: bytes) -> Heard:
-    if len(message) > MAX_MESSAGE:
-        return Malformed(f"a message of {len(message):,} bytes; the limit is {MAX_MESSAGE:,}")
+def parse(message: bytes) -> Received:
+    if len(message) > MAX_MESSAGE_BYTES:
+        return Malformed(f"a message of {len(message):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}")
     try:
         fields = msgpack.unpackb(message)
     except (ValueError, msgpack.UnpackException):

@@ -14,10 +14,7 @@ from nodes.files.hints import Hints
 from nodes.files.joints import joint_table
 from nodes.files.joints.export import to_poses
 from nodes.files.labels import timeline
-from nodes.files.tables.table import read_columns  # TEMPORARY
-from nodes.storage.recordings.series import without_stubs
-
-__all__ = ["Hints", "find_takes", "is_filmed", "read_columns", "read_poses"]  # TEMPORARY
+from nodes.storage.recordings.series import without_empty_files
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +50,7 @@ def find_takes(paths: Iterable[Path]) -> list[Path]:
             raise InputError(f"{path}: this folder holds no recording ({', '.join(SUFFIXES)})")
         takes += found
     # A shell pattern such as *.csv catches the labels too.
-    return without_stubs([take for take in takes if not _is_labels(take)] or takes)
+    return without_empty_files([take for take in takes if not _is_labels(take)] or takes)
 
 
 def is_filmed(path: Path) -> bool:

@@ -6,7 +6,7 @@ from nodes.sink.health.degradation import DegradationTracker
 from nodes.sink.health.station import StationHealth, health_of
 from nodes.source import Source
 from nodes.storage.journal import Degradation, Journal, Watch
-from nodes.transport.board import Vitals
+from nodes.transport.board import NodeStats
 
 
 class HealthLog:
@@ -15,7 +15,7 @@ class HealthLog:
     def __init__(
         self,
         sources: Mapping[str, Source],
-        captures: Mapping[str, Vitals],
+        captures: Mapping[str, NodeStats],
         heard: Mapping[str, tuple[float, bool]],
         unix: float,
     ) -> None:

@@ -7,7 +7,7 @@ from engines.records import SourceStatus
 from engines.stages.packet import SILENCE, STOP, Packet
 from nodes.source import Source
 from nodes.storage.journal import Outage
-from nodes.transport.board import Vitals
+from nodes.transport.board import NodeStats
 
 DEGRADED_HOLD_S = 5.0  # after the last sign of a fault
 DROPPED = "frames come faster than they can be dealt with, and some are dropped"
@@ -18,7 +18,11 @@ class Health:
     """One source's state, and its outages."""
 
     def __init__(
-        self, source: Source, capture: Vitals, heard: float | None = None, in_outage: bool = False
+        self,
+        source: Source,
+        capture: NodeStats,
+        heard: float | None = None,
+        in_outage: bool = False,
     ) -> None:
         """`heard` is the Unix time of an earlier run's last frame from this source."""
         self._source, self.capture = source, capture
@@ -98,7 +102,7 @@ class Health:
             return "no_signal"
         if self._warning:
             self.why = self._warning
-        elif capture.trouble and now - capture.troubled < DEGRADED_HOLD_S:
+        elif capture.trouble and now - capture.trouble_at < DEGRADED_HOLD_S:
             self.why = capture.trouble.decode(errors="replace")
         else:
             self.why = self._loss if now - self._lost_at < DEGRADED_HOLD_S else None

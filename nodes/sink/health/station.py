@@ -10,13 +10,13 @@ from engines.stages.packet import Packet
 from nodes.sink.health.source import Health
 from nodes.source import Source
 from nodes.station import Station
-from nodes.transport.board import Vitals
+from nodes.transport.board import NodeStats
 
 
 class SensorHealth(Health):
     """The state of one sensor of a station, which has no events of its own."""
 
-    def __init__(self, source: Source, station: str, capture: Vitals) -> None:
+    def __init__(self, source: Source, station: str, capture: NodeStats) -> None:
         super().__init__(source, capture)
         self.station = station
         self._people: dict[str, float] = {}  # the `t` at which each was last seen
@@ -39,8 +39,8 @@ class SensorHealth(Health):
 class StationHealth(Health):
     """A station is `degraded` while any sensor is not `ok`, and has no signal when none has."""
 
-    def __init__(self, station: Station, captures: Mapping[str, Vitals], *before: Any) -> None:
-        super().__init__(station, Vitals(), *before)
+    def __init__(self, station: Station, captures: Mapping[str, NodeStats], *before: Any) -> None:
+        super().__init__(station, NodeStats(), *before)
         self.sensors = {
             s.name: SensorHealth(s, station.name, captures[s.name]) for s in station.sensors
         }
@@ -82,7 +82,7 @@ class StationHealth(Health):
         total.restarts = min(capture.restarts for capture in captures)
 
 
-def health_of(source: Source, captures: Mapping[str, Vitals], *before: Any) -> Health:
+def health_of(source: Source, captures: Mapping[str, NodeStats], *before: Any) -> Health:
     """Makes the Health of a source or station. `before` is as in `Journal.heard`."""
     if isinstance(source, Station):
         return StationHealth(source, captures, *before)

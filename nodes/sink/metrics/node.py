@@ -12,7 +12,7 @@ from engines.errors import InputError
 from nodes.settings import Settings
 from nodes.sink.publisher import inner_endpoint
 from nodes.storage.journal import WORK, Tail
-from nodes.transport.node import TICK, Node
+from nodes.transport.node import TICK_S, Node
 from nodes.transport.security import is_loopback
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def run_metrics(node: Node, settings: Metrics, state_dir: Path) -> None:
     from nodes.sink.metrics.exposition import MetricValues, serve
 
     metrics = MetricValues(
-        Tail(state_dir, node.board.notices), Tail(state_dir, node.board.notices, WORK)
+        Tail(state_dir, node.board.pipeline), Tail(state_dir, node.board.pipeline, WORK)
     )
     serve(settings.listen(), metrics)
     log.info("serving /metrics and /health on %s:%d", settings.host, settings.port)
@@ -57,8 +57,8 @@ def run_metrics(node: Node, settings: Metrics, state_dir: Path) -> None:
         topics.linger, topics.reconnect_ivl = 0, 10
         topics.connect(inner_endpoint(node))
         topics.subscribe("status")
-        node.come_up()
-        while not node.board.notices.finished:
+        node.set_ready()
+        while not node.board.pipeline.finished:
             with node.taking_up_to(READ_TIMEOUT_S):
-                if topics.poll(int(TICK * 1000)):
+                if topics.poll(int(TICK_S * 1000)):
                     metrics.note(msgpack.unpackb(topics.recv_multipart()[1]))

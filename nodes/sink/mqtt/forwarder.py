@@ -25,7 +25,7 @@ from nodes.sink.mqtt.settings import Mqtt
 from nodes.sink.work.marks import inner_endpoint
 from nodes.storage.journal import OUTAGES, JournalReader
 from nodes.transport.board import FORWARDED
-from nodes.transport.node import TICK, Node
+from nodes.transport.node import TICK_S, Node
 
 log = logging.getLogger(__name__)
 
@@ -42,14 +42,14 @@ class Forwarder:
         """`muted` are the sources that are not live, and so are not forwarded."""
         self._node, self._settings, self._muted = node, settings, muted
         self._state_dir, self._file = state_dir, state_dir / BOOKMARK
-        self._notices, self._status = node.board.notices, node.board.forwarding
+        self._pipeline, self._status = node.board.pipeline, node.board.forwarding
         self._bookmark = self._saved = self._load()
         self._back_off = MIN_BACK_OFF_S
         self._post_status("connecting")
 
     def run(self) -> None:
-        self._node.come_up()
-        while not self._notices.finished:
+        self._node.set_ready()
+        while not self._pipeline.finished:
             try:
                 with self._node.taking_up_to(MAX_BLOCK_S):
                     connection = BrokerConnection(self._settings, self._bookmark.journal)
@@ -64,9 +64,11 @@ class Forwarder:
         self._wait_for_acks(connection)
         connection.publish("online", True, retain=True)
         due = 0.0
-        while not self._notices.finished:
-            now, notices, mark = time.monotonic(), self._notices, self._bookmark
-            is_behind = notices.action.last_seq > mark.seq or notices.work.last_seq > mark.work_seq
+        while not self._pipeline.finished:
+            now, pipeline, mark = time.monotonic(), self._pipeline, self._bookmark
+            is_behind = (
+                pipeline.action.last_seq > mark.seq or pipeline.work.last_seq > mark.work_seq
+            )
             if is_behind or now > due:
                 self._catch_up(connection)
             if now > due:  # the sink journals outages once a second
@@ -144,8 +146,8 @@ class Forwarder:
             log.warning("%s: %s. Events wait in the journal", self._settings.broker, why)
         self._save()
         until = time.monotonic() + self._back_off
-        while time.monotonic() < until and not self._notices.finished:
-            time.sleep(TICK)
+        while time.monotonic() < until and not self._pipeline.finished:
+            time.sleep(TICK_S)
             self._node.beat()
         self._back_off = min(2 * self._back_off, MAX_BACK_OFF_S)
 
@@ -155,7 +157,7 @@ class Forwarder:
             setattr(self._status, key, getattr(self._bookmark, key))
 
     def _load(self) -> Bookmark:
-        start = Bookmark(journal=self._notices.journal.decode())
+        start = Bookmark(journal=self._pipeline.journal.decode())
         try:
             saved = Bookmark.model_validate_json(self._file.read_bytes())
         except FileNotFoundError:

@@ -14,11 +14,13 @@ from engines.settings import unknown
 from engines.work.findings import Saved
 from nodes.sink.work.mark_ids import MarkIds
 from nodes.transport.node import NOW, Node
-from nodes.transport.security import MAX_REQUEST_BYTES, Secured, close_context, unlink_socket
+from nodes.transport.security import MAX_REQUEST_BYTES, SocketSecurity, close_context, unlink_socket
 
 MAX_REQUESTS_PER_TURN = 64  # between two batches of frames
 MAX_WAITING_REQUESTS = 1000  # while the journal cannot be written
-IDS = ""  # the source under which the journal saves marks' ids; no real one has this name
+MARK_IDS_SOURCE = (
+    ""  # the source under which the journal saves marks' ids; no real one has this name
+)
 USAGE = 'a mark is the map {"source": NAME, "key": TEXT, "value": TEXT or NUMBER}'
 
 Route = Sequence[bytes]
@@ -27,12 +29,12 @@ Request = dict[str, Any]
 Reply = dict[str, Any]
 
 
-class Marks(Secured):
+class Marks(SocketSecurity):
     """The config's `marks` section."""
 
     endpoint: str = "tcp://127.0.0.1:5556"
 
-    def under(self, events: Secured) -> "Marks":
+    def under(self, events: SocketSecurity) -> "Marks":
         """These settings with the keys of the `events` section, unless they have their own."""
         if self.key or self.clients:
             return self
@@ -86,7 +88,7 @@ class MarkPort:
 
     def unsaved(self) -> dict[tuple[str, str], Saved | None]:
         """The ids to commit with the marks that have been taken."""
-        return {(IDS, digest): state for digest, state in self._ids.unsaved().items()}
+        return {(MARK_IDS_SOURCE, digest): state for digest, state in self._ids.unsaved().items()}
 
     def acknowledge(self, committed: int) -> None:
         """Answers the marks whose seq is at most `committed`."""

@@ -1,7 +1,7 @@
 """The journal: every event and work record, committed to SQLite before it is published."""
 
 from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK
-from nodes.storage.journal.files import FILE, RESERVE, free_bytes
+from nodes.storage.journal.files import FILE, RESERVE_BYTES, free_bytes
 from nodes.storage.journal.reader import JournalReader
 from nodes.storage.journal.retention import Retention
 from nodes.storage.journal.schema import LONG_S
@@ -14,7 +14,7 @@ __all__ = [
     "FILE",
     "LONG_S",
     "OUTAGES",
-    "RESERVE",
+    "RESERVE_BYTES",
     "WORK",
     "Degradation",
     "Journal",

@@ -16,7 +16,7 @@ from engines.disk.private import (
 FILE = "journal.sqlite3"
 WAL_FILE, SHM_FILE = f"{FILE}-wal", f"{FILE}-shm"  # SQLite's, which belong to one database alone
 DAMAGED = "damaged-{}.sqlite3"  # what a salvage sets aside, by number
-RESERVE = 32 * 2**20  # held back on the disk, in case something else fills it
+RESERVE_BYTES = 32 * 2**20  # held back on the disk, in case something else fills it
 FULL_DISK_BYTES = 2**20  # a disk with less room counts as full
 
 
@@ -66,7 +66,7 @@ class Reserve:
     def hold(self, at_least: int = FULL_DISK_BYTES) -> None:
         """Takes the reserve, or a quarter of what is free if that is less."""
         with suppress(OSError):
-            size = min(RESERVE, free_bytes(self._folder) // 4)
+            size = min(RESERVE_BYTES, free_bytes(self._folder) // 4)
             if size >= at_least and not self._file.exists():
                 with open(self._file, "wb", opener=private_opener) as file:
                     os.posix_fallocate(file.fileno(), 0, size)

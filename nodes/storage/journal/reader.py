@@ -34,7 +34,7 @@ class JournalReader:
         """Opens it read-only. `path` is a state_dir, or the file in one."""
         path = path / FILE if path.is_dir() else path
         self._db = connect_read_only(path, timeout)
-        self.met_damage = False
+        self.found_damage = False
         try:
             checked_version(self._db, path)
             self.id, self.last_seq = self._db.execute("SELECT id, last_seq FROM journal").fetchone()
@@ -176,7 +176,7 @@ class JournalReader:
             with self._noting_damage():
                 while rows := self._db.execute(query, values | {"after": after}).fetchall():
                     records = [parse_row(text, seq) for seq, text in rows]
-                    self.met_damage |= None in records
+                    self.found_damage |= None in records
                     yield from filter(None, records)
                     after = max(after + 1, rows[-1][0])
                 return
@@ -193,7 +193,7 @@ class JournalReader:
             self._note_damage()
 
     def _note_damage(self) -> None:
-        self.met_damage = True
+        self.found_damage = True
 
 
 def _period(since: float, until: float, source: str | None) -> dict[str, Any]:

@@ -18,7 +18,13 @@ from engines.stages.sink.results import numbered
 from engines.stages.sink.resumption import interrupted_end
 from engines.work.findings import Saved
 from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
-from nodes.storage.journal.files import FILE, RESERVE, OpenFiles, Reserve, make_journal_private
+from nodes.storage.journal.files import (
+    FILE,
+    RESERVE_BYTES,
+    OpenFiles,
+    Reserve,
+    make_journal_private,
+)
 from nodes.storage.journal.retention import Retention, prune
 from nodes.storage.journal.rows import first_seq, is_damage, read_records, to_json
 from nodes.storage.journal.salvage import salvage
@@ -185,7 +191,7 @@ class Journal:
             self._note_damage()
             self._repair = None  # old events are not worth keeping new ones waiting for a salvage
         if self._durable:
-            self._reserve.hold(at_least=RESERVE)  # again, once a full disk has been cleared
+            self._reserve.hold(at_least=RESERVE_BYTES)  # again, once a full disk has been cleared
 
     def close(self) -> None:
         self._db.close()

@@ -114,7 +114,7 @@ def is_recording(path: Path) -> bool:
     return path.suffix.lower() == ".mcap"
 
 
-def is_stub(path: Path) -> bool:
+def is_empty_file(path: Path) -> bool:
     """Whether a kill or a power cut has left this file with less than its header."""
     from mcap.records import Channel, Footer, Metadata
     from mcap.writer import MCAP0_MAGIC

@@ -23,7 +23,7 @@ from engines.records import EventMessage, RecordingStatus
 from engines.records import Record as WorkMessage
 from engines.stages.packet import Packet, unix_now
 from nodes.settings import ConfigPath, Settings
-from nodes.storage.journal import RESERVE, free_bytes
+from nodes.storage.journal import RESERVE_BYTES, free_bytes
 from nodes.storage.recordings.file_writer import CHUNK_BYTES, RecordingFile
 from nodes.storage.recordings.footage_writer import FootageWriter
 from nodes.storage.recordings.format import GAP, Header, is_recording, pack_entry, read_header
@@ -218,7 +218,7 @@ class Recorder:
         settings = self._settings
         make_private_folder(settings.path.parent)
         # More than the journal's reserve, so that recording cannot take that once it is released.
-        if free_bytes(settings.path.parent) <= RESERVE * (4 if self._fault else 1.25):
+        if free_bytes(settings.path.parent) <= RESERVE_BYTES * (4 if self._fault else 1.25):
             raise OSError("the disk is full")
         file = self._file or self._open("")
         if not file.in_place:

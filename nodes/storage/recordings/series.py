@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from nodes.storage.recordings.format import Header, is_recording, is_stub, read_header
+from nodes.storage.recordings.format import Header, is_empty_file, is_recording, read_header
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +27,9 @@ def first_name(header: Header) -> str:
     return Path((header.config.get("record") or {}).get("path", "")).name
 
 
-def without_stubs(paths: Sequence[Path]) -> list[Path]:
+def without_empty_files(paths: Sequence[Path]) -> list[Path]:
     """Leaves out recordings that were cut off before they began, unless there is nothing else."""
-    stubs = [path for path in paths if is_recording(path) and is_stub(path)]
+    stubs = [path for path in paths if is_recording(path) and is_empty_file(path)]
     if len(stubs) == len(paths):
         return list(paths)
     for stub in stubs:
@@ -85,4 +85,4 @@ def _is_file_missing_between(earlier: Path, later: Path, headers: Mapping[Path, 
     if after.follows or one is None or other is None or other <= one + 1:
         return bool(after.follows)
     between = (earlier.with_name(numbered(first, n).name) for n in range(one + 1, other))
-    return not all(map(is_stub, between))
+    return not all(map(is_empty_file, between))

@@ -8,8 +8,8 @@ import yaml
 import edge
 from calibration.poses import STANDARD
 from engines.simulation.worker import Worker
+from research.synthetic.filming import film, write_folder
 from tests.edge.api.comparing import SITE, comparable, xyz_of
-from tests.support.cameras.filming import film, write_folder
 from tests.support.pipeline import Tracker, replay
 from tests.support.work_stream import journalled
 

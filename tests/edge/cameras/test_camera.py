@@ -17,16 +17,10 @@ from engines.dest.evaluation.metrics import matches
 from engines.pose.frame import ColourLens, Frame
 from engines.simulation import render
 from engines.spans import Span
-from nodes.capture.takes import Hints, read_poses
+from nodes.capture.takes import read_poses
+from nodes.files.hints import Hints
 from nodes.storage.recordings.format import read_images
-from tests.support.cameras.filming import (
-    CAMERA,
-    ON_A_WALL,
-    film,
-    photograph,
-    standing,
-    write_folder,
-)
+from research.synthetic.filming import CAMERA, ON_A_WALL, film, photograph, standing, write_folder
 from tests.support.cameras.software_camera import record
 from tests.support.pipeline import (
     analyzed,

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from nodes.capture.cameras.video.source import VideoSource
-from tests.support.cameras.bumps import lit, turned
+from research.synthetic.bumps import lit, turned
 from tests.support.cameras.videos import HttpCamera
 from tests.support.pipeline import analyzed, assert_whole, stories
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from engines.ddskel.card import BUNDLED, GRAPH
-from tests.support.cameras.filming import film, standing, write_folder
+from research.synthetic.filming import film, standing, write_folder
 from tests.support.pipeline import EDGE, analyzed, edge, replay, stories
 from tests.support.ports import free_endpoint
 

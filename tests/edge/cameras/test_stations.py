@@ -9,9 +9,10 @@ from calibration.placement import Placement, Rig
 from calibration.poses import Poses
 from edge.config import load_config
 from engines.errors import InputError
-from nodes.capture.takes import Hints, read_poses
+from nodes.capture.takes import read_poses
+from nodes.files.hints import Hints
 from nodes.files.station_calibration import StationFile
-from tests.support.people.views import ASIDE, rows, seen_from, take
+from research.synthetic.views import ASIDE, rows, seen_from, take
 from tests.support.pipeline import (
     Tracker,
     analyzed,

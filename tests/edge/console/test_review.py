@@ -10,7 +10,8 @@ from scipy.stats import binomtest
 
 from edge.console.review.queue import wilson_interval
 from edge.training.dataset import fill_gaps, read_takes
-from nodes.capture.takes import Hints, read_poses
+from nodes.capture.takes import read_poses
+from nodes.files.hints import Hints
 from tests.support.browser import browse, once
 from tests.support.pipeline import edge, json_lines, work, write_take
 

@@ -2,7 +2,7 @@ import shutil
 
 from engines.dest.model import Model
 from engines.model_folder import CARD
-from tests.support.cameras.filming import film, write_folder
+from research.synthetic.filming import film, write_folder
 from tests.support.pipeline import analyzed, edge, work, write_take
 
 

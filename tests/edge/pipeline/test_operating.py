@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from engines.dest.model import Model
-from tests.support.cameras.filming import CAMERA, ON_A_WALL, film, standing, write_folder
+from research.synthetic.filming import CAMERA, ON_A_WALL, film, standing, write_folder
 from tests.support.people.shifts import sheet
 from tests.support.pipeline import Pipeline, Tracker, edge, json_lines, until, work
 from tests.support.ports import free_endpoint, free_port

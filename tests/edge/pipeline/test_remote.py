@@ -9,7 +9,7 @@ import yaml
 
 from nodes.files.camera_calibration import as_stored
 from nodes.storage.journal import JournalReader
-from tests.support.cameras.filming import ON_A_WALL, film, standing, write_folder
+from research.synthetic.filming import ON_A_WALL, film, standing, write_folder
 from tests.support.hosts import hosts
 from tests.support.pipeline import (
     EDGE,

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from edge.report.period import read_figures
-from nodes.capture.sources.zmq import CUT_OFF_AT
+from nodes.capture.sources.zmq import DISCONNECT_BYTES
 from tests.support.pipeline import (
     EDGE,
     Tracker,
@@ -117,7 +117,7 @@ def test_status_gives_the_reason_for_a_trackers_fault_and_then_clears_it(pipelin
     poses = iter(np.tile(xyz, (50, 1, 1)))
     shown(lambda: tracker.send([time.monotonic()], [next(poses)], "a\xa0b"), "ok", "")
     assert pipeline.log.count("does not rise") == 1
-    for size in (3 * 2**20, CUT_OFF_AT + 1):
+    for size in (3 * 2**20, DISCONNECT_BYTES + 1):
         before = pipeline.status()["sources"]["tracker"]["malformed"]
         tracker.socket.send(bytes(size))
         pipeline.until(lambda s, n=before: s["sources"]["tracker"]["malformed"] == n + 1)

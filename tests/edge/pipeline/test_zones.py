@@ -12,14 +12,14 @@ L_SHAPE = [[0, 0], [4, 0], [4, 1], [1, 1], [1, 3], [0, 3]]
 @pytest.mark.parametrize("corners", [L_SHAPE, L_SHAPE[::-1], [*L_SHAPE, L_SHAPE[0]]])
 def test_a_polygon_holds_its_inside_whichever_way_round_it_is_given(corners):
     zone = Zone(name="aisle", polygon=corners)
-    assert all(zone.holds(*point) for point in [(0.5, 2.9), (3.9, 0.5), (0.5, 1)])
-    assert not any(zone.holds(*point) for point in [(2, 2), (-1, 1), (5, 1), (0.5, 3.1)])
+    assert all(zone.contains(*point) for point in [(0.5, 2.9), (3.9, 0.5), (0.5, 1)])
+    assert not any(zone.contains(*point) for point in [(2, 2), (-1, 1), (5, 1), (0.5, 3.1)])
 
 
 def test_a_point_between_two_zones_is_in_one():
     left = Zone(name="left", rectangle=[[0, 0], [1, 1]])
     right = Zone(name="right", rectangle=[[2, 1], [1, 0]])
-    assert left.holds(1, 0.5) + right.holds(1, 0.5) == 1
+    assert left.contains(1, 0.5) + right.contains(1, 0.5) == 1
 
 
 def test_events_say_where_they_took_place_live_after_a_crash_and_in_a_replay(pipeline):

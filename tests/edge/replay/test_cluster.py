@@ -14,10 +14,10 @@ from pathlib import Path
 import pytest
 
 from edge.commands.setup.init import READY
-from edge.config import MOST_SOURCES
+from edge.config import MAX_SOURCES
+from research.synthetic.views import ASIDE, rows, seen_from, take
 from tests.support.hosts import hosts
 from tests.support.people.shop_floor import ready_config
-from tests.support.people.views import ASIDE, rows, seen_from, take
 from tests.support.pipeline import EDGE, Pipeline, edge, json_lines, replay, until, work, write_take
 from tests.support.ports import free_endpoint
 from tests.support.work_stream import feed, of, packer
@@ -180,7 +180,7 @@ def test_a_cluster_fuses_views_as_a_local_replay_does(one_node, tmp_path):
 
 def test_only_a_local_replay_limits_its_files_and_an_absent_cluster_is_named(tmp_path):
     first = write_take(tmp_path / "take.csv", *work(0, 1))
-    for number in range(MOST_SOURCES):
+    for number in range(MAX_SOURCES):
         shutil.copy(first, tmp_path / f"{number}.csv")
     assert "use --ray" in edge("replay", tmp_path, status=2).stderr
     absent = free_endpoint().removeprefix("tcp://")

@@ -15,7 +15,7 @@ import pytest
 from edge.replay.models import model_for
 from edge.view.palette import colours
 from nodes.storage.recordings.format import read_recorded_events
-from tests.support.cameras.filming import film, standing, write_folder
+from research.synthetic.filming import film, standing, write_folder
 from tests.support.pipeline import EDGE, Tracker, edge, until
 from tests.support.ports import free_port
 from tests.support.viewing import drawn, running, timed

@@ -15,8 +15,8 @@ from engines.dest.features.featurizer import (
 )
 from engines.dest.features.presence import BEGIN, JUMPED, LOST, STEP
 from engines.dest.model import Model
-from engines.dest.scorer import Scorer
 from engines.runtimes import open_runtime
+from engines.runtimes.scorer import Scorer
 from tests.support.pipeline import work
 
 MODEL = Model.open("warehouse")

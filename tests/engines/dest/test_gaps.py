@@ -9,9 +9,9 @@ import pytest
 from calibration.poses import Poses
 from edge.report.spans import Roles, pair
 from engines.dest.features.presence import BEGIN, LOST
-from engines.dest.scorer import Scorer
 from engines.processor import PacketProcessor
 from engines.runtimes import open_runtime
+from engines.runtimes.scorer import Scorer
 from engines.stages.packet import SILENCE
 from engines.stages.spec import SourceSpec
 from research.accuracy.gaps import interrupted

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from calibration.camera import Intrinsics, Mounting
-from calibration.placement import FROM_CAMERA, Placement, Rig, turned
+from calibration.placement import FROM_CAMERA, Placement, Rig, rotation_from_angles
 from calibration.poses import JOINT, MIRRORED, Poses
 from engines.errors import InputError
 from engines.fusion.detections import Detections
 from engines.fusion.fusion import Fusion
 from engines.fusion.registration import register
-from tests.support.people.views import (
+from research.synthetic.views import (
     ASIDE,
     absent,
     fuse,
@@ -22,7 +22,7 @@ from tests.support.people.views import (
 )
 
 HERE = Placement()
-BEHIND = Placement(turned(200, 15, -4), np.array([-1.0, 3.0, 2.0]), offset=-40.0)
+BEHIND = Placement(rotation_from_angles(200, 15, -4), np.array([-1.0, 3.0, 2.0]), offset=-40.0)
 IMAGE = Intrinsics(1280, 720, 1, 1, 639.5, 359.5).with_fov(70)
 WRIST = JOINT["left_wrist"]
 
@@ -58,7 +58,7 @@ def filmed(placement, poses, size=1.0, seed=0):
 
 def cameras_around(poses, *headings, fov=70):
     centre = poses.xyz[:, 0].mean(axis=0)
-    rotations = (turned(heading, 15, 0) for heading in headings)
+    rotations = (rotation_from_angles(heading, 15, 0) for heading in headings)
     return [Placement(r, centre - 6 * r[:, 1], fov=fov) for r in rotations]
 
 
@@ -125,7 +125,9 @@ def test_the_result_is_the_same_in_whatever_turns_recordings_are_read():
     fusion, parts = Fusion("ab", Rig((HERE, ASIDE))), []
     for first in range(0, len(crowd), 3):
         parts += [fusion.push(n, views[n][first : first + 3]) for n in (1, 0)]
-    pieces = Poses.join([part for part in [*parts, fusion.excuse(0), fusion.excuse(1)] if part])
+    pieces = Poses.join(
+        [part for part in [*parts, fusion.stop_waiting_for(0), fusion.stop_waiting_for(1)] if part]
+    )
     whole, _ = fuse(views, Rig((HERE, ASIDE)))
     assert list(pieces.person) == list(whole.person)
     np.testing.assert_array_equal(pieces.xyz, whole.xyz)

@@ -8,7 +8,7 @@ from engines.errors import InputError
 from engines.fusion.registration import register
 from research import real_stations as real
 from research.accuracy.scoring import f1, takes_in
-from tests.support.people.views import fuse
+from research.synthetic.views import fuse
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from calibration.placement import Placement, Rig
 from calibration.poses import Poses
 from engines.fusion.detections import Detections
 from engines.fusion.fusion import STUCK
-from tests.support.people.views import absent, fuse, stuck, take, together
+from research.synthetic.views import absent, fuse, stuck, take, together
 
 WHOLE = take(16)
 GOOD = replace(WHOLE, xyz=WHOLE.xyz + np.random.default_rng(0).normal(0, 0.01, WHOLE.xyz.shape))

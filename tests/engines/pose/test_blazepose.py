@@ -16,7 +16,7 @@ from engines.pose.preprocessing import Preprocessor
 from engines.runtimes.gpu.tensorrt_build import build_engine
 from engines.runtimes.graph import open_graph
 from engines.simulation import render
-from tests.support.cameras.filming import CAMERA, ON_A_WALL, film, photograph, standing
+from research.synthetic.filming import CAMERA, ON_A_WALL, film, photograph, standing
 
 
 def find(finder, frame):

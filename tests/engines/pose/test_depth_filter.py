@@ -9,7 +9,7 @@ from engines.pose.depth_filter import align, clean
 from engines.pose.frame import ColourLens
 from engines.pose.preprocessing import Preprocessor
 from nodes.capture.cameras import read_frames
-from tests.support.cameras.filming import film, standing
+from research.synthetic.filming import film, standing
 from tests.support.cameras.software_camera import record, rs
 
 

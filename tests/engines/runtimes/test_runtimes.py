@@ -21,7 +21,7 @@ from engines.runtimes.gpu.device import kernel_source, why_no_cuda, why_no_tenso
 from engines.runtimes.gpu.half_precision import in_half
 from engines.runtimes.graph import open_graph
 from engines.runtimes.selection import choose_runtime
-from tests.support.cameras.filming import film, standing
+from research.synthetic.filming import film, standing
 
 SHAPES = {
     "tcn": Shape(channels=112, layers=3, refine_layers=2, blocks=2),  # needs every width of tile

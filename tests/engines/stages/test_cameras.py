@@ -5,7 +5,7 @@ from engines.runtimes.onnxruntime import OnnxGraph
 from engines.stages.inference.cameras import Cameras
 from engines.stages.packet import RESTART, Packet
 from nodes.capture.cameras.realsense import RealSenseSource
-from tests.support.cameras.filming import ON_A_WALL, film, standing
+from research.synthetic.filming import ON_A_WALL, film, standing
 
 
 def joints_from(views):

@@ -8,9 +8,9 @@ import pytest
 from calibration.camera import Mounting
 from calibration.poses import STANDARD, Poses
 from nodes.capture.live import LiveJoints, Observation
-from nodes.capture.takes import Hints, read_poses
+from nodes.capture.takes import read_poses
 from nodes.files.camera_calibration import as_stored
-from nodes.files.hints import BodyHints
+from nodes.files.hints import BodyHints, Hints
 from tests.support.pipeline import work, write_take
 
 TIMES, XYZ, _ = work(4, 90)

@@ -12,7 +12,7 @@ from engines.records import Event
 from nodes.capture import tracker_monitor as faults
 from nodes.capture.sources.zmq import ZmqSource
 from nodes.capture.tracker_monitor import TrackerMonitor
-from tests.support.people.views import stuck
+from research.synthetic.views import stuck
 from tests.support.pipeline import assert_whole, work
 
 MODEL = Model.open("warehouse")
@@ -112,7 +112,7 @@ def test_a_fault_ends_when_its_cause_does_and_speed_is_none():
 
 
 def test_a_frozen_pose_does_not_last_as_an_action():
-    assert events_of(frozen(TAKE))[-1]["t"] < 5.1 + faults.STUCK_AFTER
+    assert events_of(frozen(TAKE))[-1]["t"] < 5.1 + faults.STUCK_AFTER_S
 
 
 def test_a_clock_at_half_speed_is_named():

@@ -3,7 +3,8 @@ from itertools import combinations, groupby
 import pytest
 
 from engines.errors import InputError
-from nodes.capture.takes import Hints, read_poses
+from nodes.capture.takes import read_poses
+from nodes.files.hints import Hints
 from nodes.files.labels.reader import read_spans
 from tests.support.mocap.motion import Take, read, simulated
 from tests.support.mocap.writers import write_joints, write_rows

@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from calibration.camera import Intrinsics
-from calibration.placement import FROM_CAMERA, Lens, Placement, Rig, turned
+from calibration.placement import FROM_CAMERA, Lens, Placement, Rig, rotation_from_angles
 from engines.errors import InputError
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.capture.sources.simulated import SimulatedSource
@@ -14,8 +14,8 @@ from nodes.files.station_calibration import StationFile, read_rig
 
 CAMERAS = [VideoSource(name=name, path=f"{name}.mp4") for name in "ab"]
 PLACES = (
-    Placement(turned(10, 25, 2), np.array([0.5, -3.0, 2.2])),
-    Placement(turned(-100, 40, -3), np.array([-3.0, 0.5, 2.6])),
+    Placement(rotation_from_angles(10, 25, 2), np.array([0.5, -3.0, 2.2])),
+    Placement(rotation_from_angles(-100, 40, -3), np.array([-3.0, 0.5, 2.6])),
 )
 IMAGE = Intrinsics(1280, 720, 900, 900, 639.5, 359.5)
 

@@ -7,7 +7,7 @@ from engines.work.site import Site
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.inference.backgrounds import BackgroundFiles
 from nodes.station import Station
-from tests.support.cameras.bumps import Camera, patterned_wall, turned
+from research.synthetic.bumps import Camera, patterned_wall, turned
 
 WALL = patterned_wall()
 BUMPED = turned(WALL, pan=4)

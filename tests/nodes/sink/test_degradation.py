@@ -15,7 +15,7 @@ from nodes.sink.health.source import DROPPED
 from nodes.station import Station
 from nodes.storage.journal import Degradation, Journal, JournalReader, Replay, Retention
 from nodes.storage.journal.salvage import salvage
-from nodes.transport.board import Vitals
+from nodes.transport.board import NodeStats
 
 FRAME = Poses(np.zeros(1), ["a"], np.zeros((1, len(STANDARD), 3), np.float32))
 UNIX = 1e9  # less the monotonic clock
@@ -28,7 +28,7 @@ class Watched:
         self.now = 1000.0
         monkeypatch.setattr(time, "monotonic", lambda: self.now)
         sources = {name: SimulatedSource(name=name) for name in sensors or ["bench"]}
-        self.captures = {name: Vitals(up=True) for name in sources}
+        self.captures = {name: NodeStats(up=True) for name in sources}
         bench = sources.get("bench") or Station(name="bench", sources=sensors).among(sources)
         self.log = HealthLog({"bench": bench}, self.captures, {}, UNIX + self.now)
         self.health, self.sensors = self.log.sources["bench"], self.log.sensors
@@ -76,7 +76,7 @@ def test_dropped_frames_lose_their_share_and_any_other_fault_loses_all(bench, ca
 
 
 def test_a_capture_nodes_trouble_and_refused_input_count_too(bench):
-    bench.captures["bench"].trouble, bench.captures["bench"].troubled = b"`t` is stuck", bench.now
+    bench.captures["bench"].trouble, bench.captures["bench"].trouble_at = b"`t` is stuck", bench.now
     bench.run(10)
     bench.captures["bench"].malformed += 1
     bench.run(10)

@@ -8,7 +8,7 @@ import pytest
 from engines.errors import InputError
 from nodes.sink.catch_up import reply_to
 from nodes.storage.journal import ACTIONS, FILE, WORK, Journal, Retention, Tail, announce
-from nodes.transport.board import Notices
+from nodes.transport.board import PipelineState
 
 
 def start(person="a", **fields):
@@ -62,14 +62,14 @@ def test_size_is_bounded_and_the_newest_events_stay(tmp_path):
 
 
 def test_a_reader_that_retention_overtakes_says_how_many_it_left_out(tmp_path, caplog):
-    tail = Tail(tmp_path, notices := Notices())
+    tail = Tail(tmp_path, pipeline := PipelineState())
     with closing(Journal(tmp_path, Retention(max_mb=0.1), durable=False)) as journal:
         journal.commit([start()] * 10)
-        announce(journal, notices)
+        announce(journal, pipeline)
         assert (len(tail.read()), caplog.text) == (10, "")
         journal.commit([start()] * 2000)
         journal.checkpoint([], [], [])
-        announce(journal, notices)
+        announce(journal, pipeline)
         assert tail.read()[0]["seq"] == journal.first(ACTIONS) > 11
         assert f"{journal.first(ACTIONS) - 11} of seqs 11 to" in caplog.text
 

@@ -4,7 +4,7 @@ from mcap.writer import Writer
 from nodes.storage.recordings.file_writer import RecordingFile
 from nodes.storage.recordings.format import Header, ModelIdentity
 from nodes.storage.recordings.recorder import Record, Recorder
-from nodes.storage.recordings.series import in_order, without_stubs
+from nodes.storage.recordings.series import in_order, without_empty_files
 
 
 def header_of(series, **fields):
@@ -51,7 +51,7 @@ def test_a_file_cut_anywhere_in_its_header_is_left_out_and_leaves_no_gap(tmp_pat
     whole, stub = good[0].read_bytes(), tmp_path / "shift.0001.mcap"
     for content in (bytes(4096), *(whole[:size] for size in range(whole.index(b'"config"')))):
         stub.write_bytes(content)
-        assert list(in_order(without_stubs([stub, *good]))) == good
+        assert list(in_order(without_empty_files([stub, *good]))) == good
     assert "missing" not in caplog.text
 
 
@@ -61,7 +61,7 @@ def test_what_is_no_recording_is_not_taken_for_an_empty_one(tmp_path):
     with foreign.open("wb") as file:
         (writer := Writer(file)).start()
         writer.finish()
-    assert without_stubs([good, text, foreign]) == [good, text, foreign]
+    assert without_empty_files([good, text, foreign]) == [good, text, foreign]
 
 
 def test_the_budget_spares_another_series_whose_name_looks_like_a_number(tmp_path):

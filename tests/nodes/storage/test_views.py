@@ -239,7 +239,7 @@ def test_a_garbled_row_is_left_out_and_can_be_pruned(journal, request):
     assert query(folder, "SELECT state FROM alerts WHERE rule = 'down'") == [("raised",)]
     with closing(JournalReader(folder)) as reader:
         assert len(list(reader.select(ACTIONS, since=0))) == len(EVENTS) - 2
-        assert reader.met_damage
+        assert reader.found_damage
     with closing(Journal(folder, Retention(max_days=1e-12), durable=False)) as writer:
         writer.checkpoint([], [], [])
         assert not writer.damage
@@ -291,7 +291,7 @@ def test_a_period_is_read_alike_whether_the_index_is_sound_damaged_or_missing(
         assert times(ACTIONS, long=True) == [4007]
         assert times(WORK, kind="cycle", after=1) == [20, 40]
         assert times(WORK, source="door") == [20]
-        assert journal.met_damage == (damaged in ("events_by_source", "events_index"))
+        assert journal.found_damage == (damaged in ("events_by_source", "events_index"))
         assert [start["person"] for start in journal.open_starts()] == ["b"]
 
 

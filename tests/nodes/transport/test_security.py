@@ -3,7 +3,7 @@ import time
 import zmq
 
 from nodes.transport import security
-from nodes.transport.security import Secured
+from nodes.transport.security import SocketSecurity
 from tests.support.pipeline import until
 from tests.support.ports import free_endpoint
 
@@ -21,7 +21,7 @@ def test_a_subscriber_that_meets_the_check_of_a_port_still_connects_afterwards(m
         with subscriber.get_monitor_socket(zmq.EVENT_CONNECTED) as met:
             subscriber.subscribe("")
             subscriber.connect(endpoint)
-            Secured().check_bind(endpoint, "endpoint")
+            SocketSecurity().check_bind(endpoint, "endpoint")
             subscriber.disable_monitor()
         with context.socket(zmq.XPUB) as publisher:
             publisher.bind(endpoint)

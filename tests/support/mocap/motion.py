@@ -7,7 +7,8 @@ from scipy.spatial.transform import Rotation
 
 from calibration.poses import JOINT, STANDARD, Poses
 from engines.simulation.worker import Worker
-from nodes.capture.takes import Hints, read_poses
+from nodes.capture.takes import read_poses
+from nodes.files.hints import Hints
 
 LIMBS = slice(3, len(STANDARD))
 PARTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")

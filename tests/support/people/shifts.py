@@ -59,7 +59,7 @@ def posture(at, script, **keys):
     """The records of someone who holds each of some bodies for its seconds, in its step."""
     assessor, found, steps = Assessor(ErgonomicsSettings(), 10), [], count()
     for body, seconds, *step in script:
-        assessor.look(Poses(np.zeros(1), ["a"], body[None]))
+        assessor.score_frames(Poses(np.zeros(1), ["a"], body[None]))
         for n in islice(steps, round(seconds * 10)):
             found += assessor.step("a", at + n / 10, 0, ("pack", *step) if step else None)
     return [record("posture", one["t"], **keys) | one for one in [*found, *assessor.leave("a")]]

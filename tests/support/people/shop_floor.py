@@ -9,9 +9,9 @@ import yaml
 
 from calibration.poses import MAX_PEOPLE, Poses
 from engines.dest.model import Model
-from engines.dest.scorer import Scorer
 from engines.processor import PacketProcessor
 from engines.runtimes import open_runtime
+from engines.runtimes.scorer import Scorer
 from engines.simulation.packer import Packer
 from engines.stages.packet import RESTART, Packet
 from engines.stages.spec import SourceSpec

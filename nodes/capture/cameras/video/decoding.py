@@ -10,7 +10,7 @@ from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from nodes.capture.cameras.video.pictures import LARGEST_SIDE, LONGEST_SIDE, scaled_size
+from nodes.capture.cameras.video.pictures import MAX_SIDE_PX, SCALED_SIDE_PX, scaled_size
 
 MAX_SINGLE_THREAD_PIXELS = 1920 * 1088  # larger pictures are decoded by several threads
 
@@ -33,7 +33,7 @@ class VideoDecoder:
             raise ValueError("FFmpeg has no decoder for its video")
         if self._codec.width and self._codec.height:
             scaled_size(self._codec.width, self._codec.height)
-        self._codec.options = {"max_pixels": str(LARGEST_SIDE**2)}
+        self._codec.options = {"max_pixels": str(MAX_SIDE_PX**2)}
         self._codec.thread_type = "AUTO"
         self._codec.thread_count = (
             0 if self._codec.width * self._codec.height > MAX_SINGLE_THREAD_PIXELS else 1
@@ -59,7 +59,7 @@ class VideoDecoder:
         stamp = item.dts if self.shown_as_decoded else item.pts
         return stamp * self._time_base if self.timed and stamp is not None else None
 
-    def pixels(self, frame: av.VideoFrame, longest: int = LONGEST_SIDE) -> NDArray[np.uint8]:
+    def pixels(self, frame: av.VideoFrame, longest: int = SCALED_SIDE_PX) -> NDArray[np.uint8]:
         """(height, width, 3) RGB, as a player shows it. Raises ValueError for an unusable size."""
         self._first = self._first or frame
         aspect = self._aspect or self._codec.sample_aspect_ratio or 1

@@ -12,7 +12,7 @@ from engines.errors import InputError
 from engines.pose.frame import Frame
 from nodes.capture.cameras.video.decoding import VideoDecoder
 from nodes.capture.cameras.video.opening import open_container
-from nodes.capture.cameras.video.pictures import LONGEST_SIDE, FrameSampler, frame_of
+from nodes.capture.cameras.video.pictures import SCALED_SIDE_PX, FrameSampler, frame_of
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ class VideoFile:
                 return 3600 * hours + 60 * minutes + seconds - self._start
         return whole / av.time_base if whole else None
 
-    def frames(self, sampler: FrameSampler, longest: int = LONGEST_SIDE) -> Iterator[Frame]:
+    def frames(self, sampler: FrameSampler, longest: int = SCALED_SIDE_PX) -> Iterator[Frame]:
         size = None
         for frame in self._decoded():
             if size not in (None, size := (frame.width, frame.height)):

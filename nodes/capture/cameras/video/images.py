@@ -13,7 +13,7 @@ from calibration.camera import Intrinsics
 from engines.errors import InputError
 from engines.pose.frame import Frame
 from nodes.capture.cameras.folder import natural, read_camera_file
-from nodes.capture.cameras.video.pictures import LONGEST_SIDE, FrameSampler, frame_of, scaled_size
+from nodes.capture.cameras.video.pictures import SCALED_SIDE_PX, FrameSampler, frame_of, scaled_size
 
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".webp": "WEBP"}
 NEEDED = "rate in frames a second, and may give fx, fy, cx and cy in pixels"
@@ -58,7 +58,7 @@ class ImageFolder:
         self.rate, self.duration = rate, len(self._paths) / rate
 
     def frames(
-        self, sampler: FrameSampler, longest: int = LONGEST_SIDE
+        self, sampler: FrameSampler, longest: int = SCALED_SIDE_PX
     ) -> Generator[Frame, None, None]:
         for index, path in enumerate(self._paths):
             if sampler.picks(t := index / self.rate):

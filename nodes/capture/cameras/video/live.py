@@ -11,8 +11,8 @@ import av
 from engines.pose.health.freeze import FreezeDetector
 from nodes.capture.cameras.video.connection import Arrival, Disconnection, VideoConnection
 from nodes.capture.cameras.video.inputs import Input
-from nodes.capture.cameras.video.pictures import LONGEST_SIDE, FrameSampler, frame_of
-from nodes.source import PATIENCE, Degraded, Malformed, Quiet, Reading
+from nodes.capture.cameras.video.pictures import SCALED_SIDE_PX, FrameSampler, frame_of
+from nodes.source import MAX_READ_WAIT_S, Degraded, Malformed, Quiet, Reading
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ STALE_AFTER_S = 0.3  # a packet that has waited so long is decoded for the sake 
 MAX_BACKLOG_S = 1.0  # and one that has waited so long is skipped, with all up to a key frame
 MAX_CLOCK_JUMP_S = 2.0  # by which a stream's clock may outrun ours from one frame to the next
 DEGRADED_FOR_S = 3.0  # after a fault, the source is degraded for so long
-HUNG_AFTER = 10.0  # past its timeout, a thread that has not ended never will
+HUNG_AFTER_S = 10.0  # past its timeout, a thread that has not ended never will
 
 
 class StreamClock:
@@ -64,7 +64,7 @@ class LiveVideo:
         sampler: FrameSampler,
         timeout: float,
         frozen_after: float,
-        longest: int = LONGEST_SIDE,
+        longest: int = SCALED_SIDE_PX,
     ) -> None:
         self._source, self._sampler, self._longest = source, sampler, longest
         self._timeout, self._frozen_after = timeout, frozen_after
@@ -89,23 +89,23 @@ class LiveVideo:
                 disconnection.why,
                 [c for c in closed if c.seconds_since_close] + [connection],
             )
-            if closed[0].seconds_since_close > 2 * self._timeout + HUNG_AFTER:
+            if closed[0].seconds_since_close > 2 * self._timeout + HUNG_AFTER_S:
                 raise RuntimeError(f"FFmpeg hangs on {self._source}")
             retry = time.monotonic() + (
                 RETRY_REFUSED_AFTER_S if disconnection.refused else RETRY_AFTER_S
             )
             while time.monotonic() < retry:
                 yield Quiet(self._silence)
-                time.sleep(PATIENCE)
+                time.sleep(MAX_READ_WAIT_S)
 
     def _follow(self, connection: VideoConnection) -> Generator[Reading, None, Disconnection]:
         self._clock.reconnect()
         self._last_picture_at = heard = time.monotonic()
         allowed, needs_key = 2 * self._timeout, True  # FFmpeg's timeout holds twice in opening
         decoded = False
-        while not isinstance(arrival := connection.take(PATIENCE), Disconnection):
+        while not isinstance(arrival := connection.take(MAX_READ_WAIT_S), Disconnection):
             now = time.monotonic()
-            if arrival is None and now - heard > allowed + PATIENCE:
+            if arrival is None and now - heard > allowed + MAX_READ_WAIT_S:
                 return Disconnection(f"{self._source} has stalled")
             if now - self._last_picture_at > max(KEY_FRAME_TIMEOUT_S, allowed):
                 told = self._silence if decoded else ""

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.camera import Intrinsics
-from engines.dest.features.presence import SLACK
+from engines.dest.features.presence import TOLERANCE_S
 from engines.pose.frame import MIN_SIDE, Frame
 
-LONGEST_SIDE = 1280  # pixels: a larger picture is scaled down to this
-LARGEST_SIDE = 8192  # pixels: past this a picture is refused
+SCALED_SIDE_PX = 1280  # pixels: a larger picture is scaled down to this
+MAX_SIDE_PX = 8192  # pixels: past this a picture is refused
 USUAL_FOV = 70.0  # degrees along the longer side, between a phone's and a CCTV camera's
 NO_DEPTH = 0.001  # a depth scale, which every Frame has
 
@@ -29,16 +29,18 @@ class FrameSampler:
         last, self._last = self._last, t
         if self._rate is None or not 0 <= (t - last) * self._rate < 0.8:
             return True
-        return math.floor((t + SLACK) * self._rate) > math.floor((last + SLACK) * self._rate)
+        return math.floor((t + TOLERANCE_S) * self._rate) > math.floor(
+            (last + TOLERANCE_S) * self._rate
+        )
 
 
-def scaled_size(width: float, height: float, longest: int = LONGEST_SIDE) -> tuple[int, int]:
+def scaled_size(width: float, height: float, longest: int = SCALED_SIDE_PX) -> tuple[int, int]:
     """The size within `longest`. Raises ValueError for a picture too small or too large."""
     scale = min(longest / max(width, height), 1)
-    if min(width, height) * scale < MIN_SIDE or max(width, height) > LARGEST_SIDE:
+    if min(width, height) * scale < MIN_SIDE or max(width, height) > MAX_SIDE_PX:
         raise ValueError(
             f"its pictures are {width:.0f}×{height:.0f}, and a side must have {MIN_SIDE} to "
-            f"{LARGEST_SIDE} pixels"
+            f"{MAX_SIDE_PX} pixels"
         )
     return round(width * scale), round(height * scale)
 

@@ -21,7 +21,7 @@ from engines.pose.frame import Frame
 from nodes.capture.cameras.source import CameraSource
 from nodes.capture.cameras.video.images import ImageFolder
 from nodes.capture.cameras.video.inputs import Address, Device, check_url
-from nodes.capture.cameras.video.pictures import LARGEST_SIDE, LONGEST_SIDE, FrameSampler
+from nodes.capture.cameras.video.pictures import MAX_SIDE_PX, SCALED_SIDE_PX, FrameSampler
 from nodes.settings import ConfigPath
 from nodes.source import Reading
 
@@ -68,8 +68,8 @@ class VideoSource(CameraSource):
         return self
 
     @property
-    def reads_within(self) -> float:
-        return super().reads_within or 3.0  # FFmpeg is loaded, and a large key frame is slow
+    def read_timeout_s(self) -> float:
+        return super().read_timeout_s or 3.0  # FFmpeg is loaded, and a large key frame is slow
 
     @cached_property
     def choice(self) -> FinderChoice:
@@ -109,13 +109,13 @@ class VideoSource(CameraSource):
             )
 
     def recorded(
-        self, path: Path, colour: bool = True, longest: int = LONGEST_SIDE
+        self, path: Path, colour: bool = True, longest: int = SCALED_SIDE_PX
     ) -> Generator[Frame, None, None]:
         with self._opened(path) as video:
             yield from video.frames(FrameSampler(self.sample_rate), longest)
 
     def live(
-        self, colour: bool = True, longest: int = LONGEST_SIDE
+        self, colour: bool = True, longest: int = SCALED_SIDE_PX
     ) -> Generator[Reading, None, None]:
         from nodes.capture.cameras.video.live import LiveVideo
 
@@ -127,7 +127,7 @@ class VideoSource(CameraSource):
         """Its first whole picture, upright and at its full size."""
         whole = partial(self.recorded, self.path) if self.path else self.live
         why, deadline = "it sends no picture", time.monotonic() + STILL_TIMEOUT_S
-        with closing(whole(longest=LARGEST_SIDE)) as readings:
+        with closing(whole(longest=MAX_SIDE_PX)) as readings:
             for reading in readings:
                 if isinstance(reading, Frame) and reading.colour is not None:
                     return reading.colour

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration import kinematics
-from calibration.retarget import fold, no_body, recognise
+from calibration.retarget import fold, no_body_message, recognise
 from engines.errors import InputError
 from nodes.files.hints import Hints, units_called
 from nodes.files.joints.export import Export, Frames
@@ -52,7 +52,7 @@ def read(path: Path, hints: Hints) -> Export:
     if "bone" not in kinds and recognise(list(points), hints.chosen_layout())[0].missing:
         found = ", ".join(f"{len(names)} of type {kind!r}" for kind, names in kinds.items())
         names = [name for of_kind in kinds.values() for name in of_kind]
-        why = no_body(names, recognise(names, hints.chosen_layout())[0])
+        why = no_body_message(names, recognise(names, hints.chosen_layout())[0])
         raise InputError(
             f"{path}:{table.line}: this Motive export has rigid bodies or markers ({found}) but no "
             f"skeleton; create one in Motive and export with Skeleton Bones on. As it is, {why}"

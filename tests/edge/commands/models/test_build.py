@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cameras.filming import film, standing, write_folder
+from research.synthetic.filming import film, standing, write_folder
 from tests.support.pipeline import edge, json_lines
 from tests.support.ports import free_endpoint
 

@@ -9,7 +9,7 @@ from calibration.camera import Intrinsics, Mounting
 from engines.simulation import render
 from nodes.capture.cameras.realsense import RealSenseSource
 from nodes.capture.cameras.video.source import VideoSource
-from tests.support.cameras.filming import film, standing, write_folder
+from research.synthetic.filming import film, standing, write_folder
 from tests.support.cameras.software_camera import record
 from tests.support.pipeline import edge
 

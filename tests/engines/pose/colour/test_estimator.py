@@ -10,14 +10,14 @@ from calibration.camera import Intrinsics, Mounting
 from calibration.poses import JOINT
 from engines.pose.depth.ddskel_finder import DDSkelFinder
 from engines.pose.estimator import PoseEstimator
-from engines.pose.finder import SIZE
+from engines.pose.finder import THUMBNAIL_SIZE
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame
 from engines.pose.preprocessing import Preprocessor
 from engines.runtimes.graph import open_graph
 from engines.runtimes.onnxruntime import OnnxGraph
 from engines.simulation import render
-from tests.support.cameras.filming import standing
+from research.synthetic.filming import standing
 
 CAMERA = Intrinsics(640, 360, 1, 1, 319.5, 179.5).with_fov(70)
 WALL = Mounting(2.0, 18)
@@ -108,7 +108,7 @@ def test_each_picture_of_a_time_lapse_gives_its_person():
 
 def test_cameras_share_a_batch_answer_as_each_does_alone_and_never_run_ddskel(monkeypatch):
     monkeypatch.delattr(DDSkelFinder, "find")
-    view = Preprocessor(SIZE, Mounting()).view
+    view = Preprocessor(THUMBNAIL_SIZE, Mounting()).view
     takes = [
         [view(film([facing(x + step / 20, 3.3) for x in places], step / 10)) for step in range(3)]
         for places in ((-0.9, 0.9), (0,))

@@ -5,7 +5,7 @@ from calibration.camera import Mounting
 from calibration.poses import JOINT
 from engines.pose.colour.ground_position import GroundPosition
 from engines.pose.colour.mounting import MountingEstimator
-from tests.support.cameras.filming import standing
+from research.synthetic.filming import standing
 
 HIGH = Mounting(3.0, 35, 4)
 ALL = np.ones(15, bool)

@@ -4,7 +4,7 @@ import pytest
 from calibration.poses import JOINT
 from engines.pose.depth.arms import refine_wrists
 from engines.pose.finder import Thumbnail
-from tests.support.cameras.filming import CAMERA
+from research.synthetic.filming import CAMERA
 
 ELBOW, WRIST = JOINT["left_elbow"], JOINT["left_wrist"]
 TRUE_WRIST = (0.26, 0, 1.53)

@@ -8,7 +8,7 @@ from engines.ddskel.card import BUNDLED, GRAPH, INT8_GRAPH, DDSkelCard
 from engines.errors import InputError
 from engines.pose.depth.ddskel_finder import DDSkelFinder
 from engines.pose.depth.lifting import lift
-from engines.pose.finder import SIZE
+from engines.pose.finder import THUMBNAIL_SIZE
 from engines.pose.frame import Frame
 from engines.pose.preprocessing import Preprocessor
 from engines.runtimes.onnxruntime import OnnxGraph
@@ -16,7 +16,7 @@ from engines.simulation import render
 from engines.simulation.sensor import DepthNoise
 from engines.simulation.solids import rotation_z
 from engines.simulation.worker import Worker
-from tests.support.cameras.filming import ON_A_WALL, film, standing
+from research.synthetic.filming import ON_A_WALL, film, standing
 
 CAMERA = Intrinsics(640, 480, 460.0, 460.0, 319.5, 239.5)
 MOUNTING = Mounting(1.6, 12)
@@ -24,7 +24,7 @@ MOUNTING = Mounting(1.6, 12)
 
 def people_in(frame):
     finder = DDSkelFinder()
-    view = Preprocessor(SIZE, Mounting()).view(frame)
+    view = Preprocessor(THUMBNAIL_SIZE, Mounting()).view(frame)
     found = finder.find(view)
     lifted = [lift(figure, view.small, found.axis) for figure in found.figures]
     return [joints for joints in lifted if joints is not None], found
@@ -64,7 +64,7 @@ def test_someone_who_walks_away_and_stops_is_seen_from_behind():
     (pose,), _ = Worker(0).perform(np.zeros(1))
     x, y, _ = pose[JOINT["right_hip"]] - pose[JOINT["left_hip"]]
     pose = (pose - pose[JOINT["pelvis"]] * (1, 1, 0)) @ rotation_z(np.arctan2(y, x))
-    finder, preprocessor = DDSkelFinder(), Preprocessor(SIZE, ON_A_WALL)
+    finder, preprocessor = DDSkelFinder(), Preprocessor(THUMBNAIL_SIZE, ON_A_WALL)
     for t in times:
         view = preprocessor.view(film([np.add(pose, (0, 3 + min(t, 1), 0))], t=t, colour=False))
         figures += finder.find(view).figures
@@ -86,7 +86,7 @@ def test_a_back_stays_a_back_while_they_stand_unless_the_network_is_sure():
     (pose,), _ = Worker(0).perform(np.zeros(1))
     x, y, _ = pose[JOINT["right_hip"]] - pose[JOINT["left_hip"]]
     pose = (pose - pose[JOINT["pelvis"]] * (1, 1, 0)) @ rotation_z(np.arctan2(y, x))
-    graph, preprocessor = Biased(BUNDLED / GRAPH), Preprocessor(SIZE, ON_A_WALL)
+    graph, preprocessor = Biased(BUNDLED / GRAPH), Preprocessor(THUMBNAIL_SIZE, ON_A_WALL)
     finder = DDSkelFinder(opener=lambda *_: graph)
 
     def seen_from_behind(t):
@@ -102,7 +102,7 @@ def test_a_back_stays_a_back_while_they_stand_unless_the_network_is_sure():
 @pytest.mark.parametrize("x", [-1.4, 1.4])
 @pytest.mark.parametrize("empty_frames", [2, 3])
 def test_a_newcomer_at_either_side_is_found_by_their_second_frame(x, empty_frames):
-    finder, preprocessor = DDSkelFinder(), Preprocessor(SIZE, ON_A_WALL)
+    finder, preprocessor = DDSkelFinder(), Preprocessor(THUMBNAIL_SIZE, ON_A_WALL)
     room = render.room(clutter=0)
     for i, people in enumerate([[]] * empty_frames + [[standing(x, 2.2)]] * 2):
         found = finder.find(preprocessor.view(film(people, room, t=i / 15, colour=False)))

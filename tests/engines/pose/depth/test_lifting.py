@@ -8,7 +8,7 @@ from engines.pose.depth.lifting import lift
 from engines.pose.finder import Figure, Thumbnail
 from engines.simulation import render
 from engines.simulation.solids import rotation_z
-from tests.support.cameras.filming import CAMERA, ON_A_WALL, standing
+from research.synthetic.filming import CAMERA, ON_A_WALL, standing
 
 WRIST = JOINT["left_wrist"]
 

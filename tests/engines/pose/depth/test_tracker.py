@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from engines.pose.depth.tracker import JointTracker
-from tests.support.cameras.filming import standing
+from research.synthetic.filming import standing
 
 BODY = standing(0, 0)
 

@@ -7,8 +7,8 @@ import pytest
 from engines.pose.health import monitor as faults
 from engines.pose.health.mount import ACCEPT_AFTER_S
 from engines.simulation import render
-from tests.support.cameras.bumps import Camera, lit, patterned_wall, side_lit, turned, with_a_load
-from tests.support.cameras.filming import ON_A_WALL, film, photograph, standing
+from research.synthetic.bumps import Camera, lit, patterned_wall, side_lit, turned, with_a_load
+from research.synthetic.filming import ON_A_WALL, film, photograph, standing
 
 WALL = patterned_wall()
 

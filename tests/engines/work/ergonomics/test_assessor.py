@@ -26,7 +26,7 @@ def assess(script, chunk=1, marks=(), **given):
         part = np.array(xyz[first : first + chunk])
         if first in marks:
             assessor.mark(*marks[first])
-        assessor.look(Poses(np.zeros(len(part)), ["a"] * len(part), part))
+        assessor.score_frames(Poses(np.zeros(len(part)), ["a"] * len(part), part))
         for n in range(first, first + len(part)):
             task = ("pack", "fill") if n < 50 else None
             records += assessor.step("a", n / 10, n - first, task)
@@ -183,7 +183,7 @@ def test_a_load_stays_in_hand_through_a_short_gap_or_a_new_number(name, unseen, 
     for person, script, away in (("a", lifting()[:2], 0), (name, lifting()[1:], walked)):
         for action, bodies in script:
             for body in turned(bodies, 0, walked=away):
-                assessor.look(Poses(np.array([t]), [person], body[None]))
+                assessor.score_frames(Poses(np.array([t]), [person], body[None]))
                 assessor.step(person, t, 0)
                 t += 0.1
             end = Transition("end", "boundary", action, t, t, 1, None, len(bodies) / 10)

@@ -6,7 +6,8 @@ import pytest
 from calibration.angles import TRUNK_FLEXION, measure
 from calibration.poses import Poses
 from engines.work.ergonomics.levelling import Leveller
-from nodes.capture.takes import Hints, read_poses
+from nodes.capture.takes import read_poses
+from nodes.files.hints import Hints
 from tests.support.people.figure import X, Y, both, figure, turn
 
 LEGS = ["knee", "ankle"]

@@ -7,8 +7,8 @@ from calibration.poses import JOINT, STANDARD, Poses
 from engines.work.ergonomics.columns import ANGLE_COLUMNS, AngleColumns
 from engines.work.ergonomics.settings import ErgonomicsSettings
 from nodes.capture.live import LiveJoints, Observation
-from nodes.capture.takes import Hints, read_poses
-from nodes.files.hints import BodyHints
+from nodes.capture.takes import read_poses
+from nodes.files.hints import BodyHints, Hints
 from tests.support.people.figure import figure
 
 

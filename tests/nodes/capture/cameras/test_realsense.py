@@ -14,7 +14,7 @@ from engines.pose.frame import Frame
 from nodes.capture.cameras import read_frames
 from nodes.capture.cameras.realsense import RealSenseSource
 from nodes.source import Quiet
-from tests.support.cameras.filming import write_folder
+from research.synthetic.filming import write_folder
 from tests.support.cameras.software_camera import SoftwareCamera, record, rs
 
 realsense_sdk = pytest.importorskip("nodes.capture.cameras.realsense_sdk")  # once `rs` has loaded

@@ -21,8 +21,8 @@ from nodes.capture.remote.source import Receiver, Remote, RemoteSource
 from nodes.capture.sources.simulated import SimulatedSource
 from nodes.source import Malformed
 from nodes.transport import wire
+from research.synthetic.filming import film
 from tests.nodes.transport.hands import hand, with_pixels_and_hands
-from tests.support.cameras.filming import film
 from tests.support.pipeline import work
 
 CARD = Model.open("warehouse").card

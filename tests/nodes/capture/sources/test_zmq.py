@@ -13,7 +13,7 @@ from calibration.poses import JOINT, STANDARD, Poses
 from engines.errors import InputError
 from nodes.capture import live
 from nodes.capture.live import LiveJoints, Observation
-from nodes.capture.sources.zmq import MAX_MESSAGE, ZmqSource, parse
+from nodes.capture.sources.zmq import MAX_MESSAGE_BYTES, ZmqSource, parse
 from nodes.files.hints import BodyHints
 from nodes.source import Malformed, Quiet
 from tests.support.mocap.listening import Listening
@@ -90,7 +90,7 @@ def test_an_assumed_handedness_is_corrected_aloud(caplog):
 
 
 def test_an_unclear_up_axis_is_explained_and_holds_a_bounded_number_of_frames(monkeypatch):
-    monkeypatch.setattr(live, "MAX_HELD", 100)
+    monkeypatch.setattr(live, "MAX_PENDING_ROWS", 100)
     joints = LiveJoints(BodyHints(), "a")
     sent = messages(TAKE.xyz @ [[1, 0, 0], [0, 0.707, 0.707], [0, -0.707, 0.707]])
     readings = [r for i in range(0, 300, 100) for r in converted(joints, sent[i : i + 100])]
@@ -127,7 +127,7 @@ def test_malformed_messages_are_explained_and_the_stream_goes_on():
         "at most 1024": {"t": 1, "joints": dict.fromkeys(map(str, range(1025)))},
         "at most 128": {"t": 1, "joints": {"a" * 129: None}},
         "no body: 'paw'": {"t": 1, "joints": {"paw": [1, 2, 3]}},
-        "the limit is": bytes(MAX_MESSAGE + 1),
+        "the limit is": bytes(MAX_MESSAGE_BYTES + 1),
     }
     with pushing(up="z", units="m") as (send, listening):
         send(*bad.values(), good)

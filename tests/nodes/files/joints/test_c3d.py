@@ -6,7 +6,7 @@ import pytest
 
 from calibration.poses import JOINT
 from engines.errors import InputError
-from nodes.capture.takes import Hints
+from nodes.files.hints import Hints
 from nodes.files.joints import c3d
 from tests.support.mocap.motion import assert_same_limbs, read, simulated, tracks
 from tests.support.mocap.writers import pack_c3d

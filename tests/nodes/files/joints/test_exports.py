@@ -6,7 +6,8 @@ import pytest
 
 from calibration.poses import JOINT
 from engines.errors import InputError
-from nodes.capture.takes import Hints, find_takes, read_poses
+from nodes.capture.takes import find_takes, read_poses
+from nodes.files.hints import Hints
 from tests.support.mocap.motion import assert_same_limbs, read, simulated, tracks, y_up
 from tests.support.mocap.writers import (
     joints_rows,

@@ -7,7 +7,9 @@ import pytest
 
 from engines.errors import InputError
 from nodes.capture.sources.file import FileSource
-from nodes.capture.takes import Hints, find_takes, read_columns, read_poses
+from nodes.capture.takes import find_takes, read_poses
+from nodes.files.hints import Hints
+from nodes.files.tables.table import read_columns
 from tests.support.mocap.motion import Take, assert_same_limbs, read, simulated, tracks, y_up
 from tests.support.mocap.writers import joints_rows, write_joints, write_rows
 

@@ -171,7 +171,7 @@ def test_a_call_that_hangs_past_every_timeout_restarts_the_node(monkeypatch):
             self.released.wait()
             raise ValueError
 
-    monkeypatch.setattr(live, "HUNG_AFTER", 0.1)
+    monkeypatch.setattr(live, "HUNG_AFTER_S", 0.1)
     with pytest.raises(RuntimeError, match="hangs"):
         first(LiveVideo(Hanging(), FrameSampler(10), 0.1, 5).readings(), Frame)
     Hanging.released.set()

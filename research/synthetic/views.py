@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.signal import lfilter
 
-from calibration.placement import Placement, Rig, turned
+from calibration.placement import Placement, Rig, rotation_from_angles
 from calibration.poses import JOINT, STANDARD, Poses
 from engines.fusion.detections import Detections
 from engines.fusion.fusion import Fusion
 from engines.simulation.worker import Worker
 
-ASIDE = Placement(turned(70, 0, 0), np.array([2.0, -1.5, 0.1]), offset=2.9)
+ASIDE = Placement(rotation_from_angles(70, 0, 0), np.array([2.0, -1.5, 0.1]), offset=2.9)
 
 
 def take(
@@ -64,7 +64,7 @@ def fuse(views: Sequence[Detections], rig: Rig) -> tuple[Poses, Fusion]:
     """The whole of each view's detections, as sensors a, b and so on."""
     fusion = Fusion("abcd"[: len(views)], rig)
     parts = [fusion.push(sensor, view) for sensor, view in enumerate(views)]
-    parts += [fusion.excuse(sensor) for sensor in range(len(views))]
+    parts += [fusion.stop_waiting_for(sensor) for sensor in range(len(views))]
     return Poses.join([part for part in parts if part]), fusion
 
 

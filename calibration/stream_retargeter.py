@@ -8,14 +8,14 @@ import numpy as np
 from calibration.kinematics import Array
 from calibration.layouts import Layout
 from calibration.poses import MAX_JOINTS, MAX_NAME, STANDARD
-from calibration.retarget import Skeleton, no_body, recognise
+from calibration.retarget import Skeleton, no_body_message, recognise
 
 log = logging.getLogger(__name__)
 
 MAX_BODIES = 64  # different lists of names that are remembered
 
 
-class Vocabulary:
+class StreamRetargeter:
     """Retargets messages. It remembers whole bodies, since a partial one fits several layouts."""
 
     def __init__(self, layout: Layout | None, place: str) -> None:
@@ -63,12 +63,12 @@ class Vocabulary:
 
         skeleton = recognise(names, self._layout)[0]
         if not skeleton.found:
-            return no_body(names, skeleton)
+            return no_body_message(names, skeleton)
         if not skeleton.missing:
             self._remember(skeleton)
         elif not self._bodies and not self._warned:
             self._warned = True
-            log.warning("%s: so far %s", self._place, no_body(names, skeleton))
+            log.warning("%s: so far %s", self._place, no_body_message(names, skeleton))
         return skeleton, []
 
     def _remember(self, body: Skeleton) -> None:

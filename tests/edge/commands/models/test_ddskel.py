@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import JOINT
 from edge.commands.models.train_ddskel import train_ddskel
-from edge.training.ddskel_evaluation import eval_ddskel
+from edge.training.ddskel.evaluation import eval_ddskel
 from engines.ddskel.card import BUNDLED, DDSkelCard
 from engines.ddskel.datasets import utd_mhad
 from engines.ddskel.training import runs

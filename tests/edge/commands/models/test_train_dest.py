@@ -21,7 +21,7 @@ from engines.dest.model import Model
 from engines.dest.training.hyperparameters import choose_rate_and_delay, extended_layout
 from engines.errors import InputError
 from engines.model_folder import WEIGHTS
-from nodes.capture.takes import Hints
+from nodes.files.hints import Hints
 from tests.support.pipeline import EDGE, edge, json_lines, replay, until, work, write_take
 
 TINY = [part for s in ("channels=32", "layers=3", "refine_layers=1") for part in ("--shape", s)]

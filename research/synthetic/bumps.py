@@ -13,7 +13,7 @@ from engines.pose.frame import Frame
 from engines.pose.health.monitor import CameraMonitor
 from engines.pose.health.mount import Mount
 from engines.pose.preprocessing import Preprocessor
-from tests.support.cameras.filming import CAMERA
+from research.synthetic.filming import CAMERA
 
 NOBODY = np.empty((0, 2, 2))
 view_of = Preprocessor((320, 240), Mounting()).view

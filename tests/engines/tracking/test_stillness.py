@@ -4,16 +4,20 @@ import numpy as np
 import pytest
 
 from calibration.poses import Poses
-from engines.tracking.stillness import STUCK_AFTER, Stillness
-from nodes.capture.takes import Hints, read_poses
+from engines.tracking.stillness import STUCK_AFTER_S, Stillness
+from nodes.capture.takes import read_poses
+from nodes.files.hints import Hints
 from research.real_sensors import STILL_TAKE, longest_freeze
-from tests.support.people.views import stuck, take
+from research.synthetic.views import stuck, take
 
 
 def verdicts(poses):
     stillness = Stillness(poses.t[0], poses.xyz[0])
     return np.array(
-        [stillness.see(t, x) or stillness.is_stuck for t, x in zip(poses.t, poses.xyz, strict=True)]
+        [
+            stillness.update(t, x) or stillness.is_stuck
+            for t, x in zip(poses.t, poses.xyz, strict=True)
+        ]
     )
 
 
@@ -23,8 +27,8 @@ def test_a_stuck_pose_is_noticed_through_its_jitter_until_it_moves(rate, jitter)
     whole = take(24, rate=rate)
     poses = Poses.join([stuck(whole, 5 * rate, jitter=jitter)[: 20 * rate], whole[20 * rate :]])
     is_stuck = verdicts(poses)
-    assert not is_stuck[(poses.t < 5 + STUCK_AFTER - 0.2) | (poses.t >= 20)].any()
-    assert is_stuck[(poses.t > 6 + STUCK_AFTER) & (poses.t < 20)].all()
+    assert not is_stuck[(poses.t < 5 + STUCK_AFTER_S - 0.2) | (poses.t >= 20)].any()
+    assert is_stuck[(poses.t > 6 + STUCK_AFTER_S) & (poses.t < 20)].all()
 
 
 def test_a_sway_as_small_as_the_jitter_is_life():
@@ -43,4 +47,4 @@ def test_someone_who_lies_is_never_stuck():
     "name", [STILL_TAKE, "box-lifting/s1.csv", "two-kinects/a.csv", "bench/ha4m-cycle2.csv"]
 )
 def test_real_people_who_stand_still_are_far_from_stuck(data, name):
-    assert longest_freeze(Poses.join(list(read_poses(data / name, Hints())))) < STUCK_AFTER / 3
+    assert longest_freeze(Poses.join(list(read_poses(data / name, Hints())))) < STUCK_AFTER_S / 3
