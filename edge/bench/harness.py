@@ -17,6 +17,7 @@ from edge.config import Config
 from edge.pipeline.launch import run_pipeline
 from engines.dest.model import Model
 from engines.errors import PipelineError
+from engines.records import StatusMessage
 from nodes.sink.publisher import Events
 from nodes.source import Source
 
@@ -47,7 +48,7 @@ class Harness:
                     came = time.monotonic()
                     yield topic_bytes, msgpack.unpackb(body), came
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> StatusMessage:
         return next(body for _, body, _ in self.listen("status") if body["ready"])
 
     def pids(self) -> list[int]:

@@ -42,7 +42,10 @@ class History:
         """
         files = {path: history_files(path) for path in paths}
         for path in (path for path in paths if not files[path]):
-            raise InputError(f"{path} is no journal or recording: give a pipeline's state_dir")
+            raise InputError(
+                f"{path} is no journal or .mcap recording, and holds neither: give a pipeline's "
+                "state_dir, or give any other take to `edge.analyze`"
+            )
         self._files = without_empty_files(
             list(dict.fromkeys(map(Path.resolve, chain(*files.values()))))
         )

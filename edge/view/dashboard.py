@@ -10,6 +10,7 @@ from rich.text import Text
 
 from edge.display import printable
 from edge.view.feed import Message
+from engines.records import SourceStatus, StateMessage, StatusMessage
 
 RATE_WINDOW = 5  # statuses, which come once a second
 STATE_COLOURS = {"ok": "green", "degraded": "yellow", "no_signal": "red"}
@@ -21,8 +22,8 @@ class Dashboard:
     """Follows a pipeline's topics, and gives a snapshot to draw."""
 
     def __init__(self) -> None:
-        self._statuses: deque[tuple[float, Message]] = deque(maxlen=RATE_WINDOW + 1)
-        self._people: dict[tuple[str, str], tuple[Message, float]] = {}  # with the action's start
+        self._statuses: deque[tuple[float, StatusMessage]] = deque(maxlen=RATE_WINDOW + 1)
+        self._people: dict[tuple[str, str], tuple[StateMessage, float]] = {}  # and since when
 
     def take(self, family: str, message: Message, now: float) -> None:
         if family == "status":
@@ -50,14 +51,14 @@ class Dashboard:
         if now - then < 0.5:
             return None
         nodes = {
-            name: node | {"rate": (node["frames"] - old["nodes"][name]["frames"]) / (now - then)}
+            name: {**node, "rate": (node["frames"] - old["nodes"][name]["frames"]) / (now - then)}
             for name, node in new["nodes"].items()
         }
         people = [
-            state | {"lasted": state["seen"] - since}
+            {**state, "lasted": state["seen"] - since}
             for _, (state, since) in sorted(self._people.items())
         ]
-        return new | {"nodes": nodes, "people": people}
+        return {**new, "nodes": nodes, "people": people}
 
 
 def draw(snapshot: Snapshot) -> Group:
@@ -86,12 +87,12 @@ def _node(entry: tuple[str, Message]) -> list[str | Text]:
     return [name, str(node["pid"]), f"{node['rate']:,.1f}", latency, *faults]
 
 
-def _source(entry: tuple[str, Message]) -> list[str | Text]:
+def _source(entry: tuple[str, SourceStatus]) -> list[str | Text]:
     name, source = entry
     notes = [
-        source["origin"] != "live" and source["origin"],
+        source["origin"] if source["origin"] != "live" else "",
         source["why"],
-        source["malformed"] and f"{source['malformed']:,} malformed",
+        f"{source['malformed']:,} malformed" if source["malformed"] else "",
     ]
     state = Text(printable(source["state"]), STATE_COLOURS.get(source["state"], ""))
     return [name, state, str(source["people"]), "; ".join(filter(None, notes))]
@@ -114,5 +115,5 @@ def _table(headings: str, rows: Iterable[list[str | Text]]) -> Group:
     return Group("", table)
 
 
-def _sink_identity(status: Message) -> tuple[str, int, set[str]]:
+def _sink_identity(status: StatusMessage) -> tuple[str, int, set[str]]:
     return status["journal"], status["nodes"]["sink"]["pid"], set(status["nodes"])

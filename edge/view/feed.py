@@ -16,7 +16,7 @@ Endpoint = Annotated[str, Option(help="The pipeline's events.")]
 Key = Annotated[Path | None, Option(help="This client's NAME.key_secret.")]
 ServerKey = Annotated[Path | None, Option(help="The pipeline's NAME.key.")]
 
-Message = dict[str, Any]
+Message = Any  # its family says which type of engines/records.py it has
 Batch = list[tuple[str, Message]]  # with each one's family: its topic up to the first "/"
 
 POLL_MS = 250

@@ -3,12 +3,12 @@
 import time
 
 from edge.display import printable
-from edge.view.feed import Message
+from engines.records import StatusMessage
 
 SILENT_AFTER = 2.5  # seconds; a status comes once a second
 
 
-def of_status(status: Message) -> str:
+def of_status(status: StatusMessage) -> str:
     troubles = [] if status["ready"] else ["THE PIPELINE IS NOT READY"]
     troubles += [
         f"{name}: {source['state'].replace('_', ' ').upper()}"

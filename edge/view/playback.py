@@ -82,7 +82,7 @@ def _play(headers: Mapping[Path, Header], model: Model) -> Iterator[Sent]:
     header = next(iter(headers.values()))
     yield "status", _status(model.card, [source.name for source in sources]), header.started
     events = (
-        ("action", dict(event), event["time"] + event["seen"] - event["t"] + EVENT_LAG_S)
+        ("action", event, event["time"] + event["seen"] - event["t"] + EVENT_LAG_S)
         for file in headers
         for event in read_recorded_events(file)
     )

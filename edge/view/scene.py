@@ -18,6 +18,7 @@ from edge.view.feed import Message
 from edge.view.layout import TIMELINE, Who, layout, path
 from edge.view.palette import colours
 from engines.dest.card import UNKNOWN
+from engines.records import EventMessage, StateMessage, StatusMessage
 
 NAMED_BONES = [(STANDARD[parent], STANDARD[joint]) for parent, joint in BONES]
 MIN_REDRAW_S = 1 / 35  # from one drawing of a person to the next
@@ -100,7 +101,7 @@ class ViewerScene:
         """Sets the time of what is logged next. More than milliseconds would crowd the events."""
         self._stream.set_time(TIMELINE, timestamp=np.datetime64(round(unix * 1000), "ms"))
 
-    def _status(self, status: Message) -> None:
+    def _status(self, status: StatusMessage) -> None:
         self._look_ahead = status["model"]["look_ahead"]
         palette = colours([*status["model"]["actions"], UNKNOWN])
         self._colours |= {action: list(bytes.fromhex(c[1:])) for action, c in palette.items()}
@@ -128,13 +129,13 @@ class ViewerScene:
         for person in [p for p, at in room.drawn.items() if now - at > GONE_AFTER_S]:
             self._remove(room, (source, person))
 
-    def _state(self, room: Room, state: Message, unix: float) -> None:
+    def _state(self, room: Room, state: StateMessage, unix: float) -> None:
         """Starts the action of someone whose start event came before the viewer did."""
         who = state["source"], state["person"]
         if who not in self._actions and state["person"] in room.drawn:
             self._begin(who, room.drawn[state["person"]], state["action"])
 
-    def _action(self, room: Room, event: Message, unix: float) -> None:
+    def _action(self, room: Room, event: EventMessage, unix: float) -> None:
         who, at = (event["source"], event["person"]), event["t"] + room.offset
         if event["reason"] == "restart" or not math.isfinite(at):  # of a timeline that we lack
             at = event["time"]
@@ -240,7 +241,7 @@ class ViewerScene:
             self._stream.log(path("scores", *who), rr.Clear(recursive=False))
 
 
-def _describe(event: Message) -> str:
+def _describe(event: EventMessage) -> str:
     notes = [f"{event['duration']:.1f} s"] if event["kind"] == "end" else []
     notes += [event["reason"]] * (event["reason"] != "boundary")
     notes += [f"{event['source']}/{event['person']}"]

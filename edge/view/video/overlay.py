@@ -1,8 +1,7 @@
 """People's joints and actions, drawn over the real picture."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from edge.display import printable
 from edge.view.palette import colours
 from edge.view.video.stick_figure import INK, JOINT_COLOURS
 from engines.dest.card import UNKNOWN
+from engines.records import EventMessage
 
 Joints = NDArray[np.float32]  # (STANDARD, 2) pixels; NaN if unseen
 
@@ -33,7 +33,7 @@ class Overlay:
             self._times.append(t)
             self._joints.append(dict(zip(people, joints, strict=True)))
 
-    def add_event(self, event: Mapping[str, Any]) -> None:
+    def add_event(self, event: EventMessage) -> None:
         starts = self._actions.setdefault(event["person"], [])
         if event["kind"] == "start":
             starts.append((event["t"], event["action"]))

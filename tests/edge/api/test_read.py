@@ -110,7 +110,7 @@ def test_the_recordings_of_earlier_releases_make_tables(name):
     [
         ("missing", {}, "No such file"),
         (ROOT / "docs", {}, "neither"),
-        (ROOT / "README.md", {}, "cannot be read as a journal"),
+        (ROOT / "README.md", {}, "is no journal .* `edge.analyze`"),
         (7, {}, "path: give a name or a path"),
         ("state", {"start": "yesterday"}, "write a date as"),
         ("state", {"start": pd.NaT}, "write a date as"),
