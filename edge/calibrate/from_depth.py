@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from calibration.camera import Mounting
-from calibration.floor import NoFloor, fit_floor, on_floor
+from calibration.fitting.floor import NoFloor, fit_floor, on_floor
 from engines.disk.atomic import replacing
 from engines.errors import InputError
 from engines.extras import extra

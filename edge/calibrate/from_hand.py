@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from calibration.holds import HOLD_S, Hold, Holds
+from calibration.fitting.holds import HOLD_S, Hold, Holds
 from calibration.poses import MAX_NAME, STANDARD, Poses, is_name
 from edge.view.feed import Feed
 from engines.errors import InputError

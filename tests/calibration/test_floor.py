@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from calibration.camera import Mounting
-from calibration.floor import NoFloor, fit_floor
+from calibration.fitting.floor import NoFloor, fit_floor
 from engines.pose.preprocessing import Preprocessor
 from engines.simulation.render import room, table
 from research.synthetic.filming import film, photograph, standing

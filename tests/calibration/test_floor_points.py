@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from calibration.camera import Intrinsics, Mounting
-from calibration.floor_points import NoFit, fit_points
+from calibration.fitting.floor_points import NoFit, fit_points
 
 CAMERA = Intrinsics(1280, 720, 1, 1, 639.5, 359.5)
 SPOTS = np.array([(200, 680), (1100, 650), (900, 430), (350, 450), (640, 540)], float)
