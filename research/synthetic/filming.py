@@ -1,4 +1,4 @@
-"""Frames for the camera's tests: rendered, or real."""
+"""Frames of a camera: rendered, or real."""
 
 import json
 from collections.abc import Iterable, Sequence

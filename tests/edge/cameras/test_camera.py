@@ -196,7 +196,7 @@ PLUGGED_IN = """
 import threading, time, types
 import pyrealsense2 as rs
 from dataclasses import replace
-from tests.support.cameras.filming import film, standing
+from research.synthetic.filming import film, standing
 from tests.support.cameras.software_camera import SoftwareCamera
 
 def context(frame=film([standing()], colour=False)):
