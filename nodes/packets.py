@@ -26,12 +26,10 @@ class Packetizer:
         if isinstance(reading, Poses):
             if self._card:
                 self._card.check_joints(reading, f"source {name}")
-            firsts, unix = range(0, len(reading), MAX_PACKET_ROWS), self._unix()
-            parts = (
-                [reading]
-                if len(firsts) == 1
-                else [reading[i : i + MAX_PACKET_ROWS] for i in firsts]
-            )
+            rows, unix = len(reading), self._unix()
+            if 0 < rows <= MAX_PACKET_ROWS:  # as every live frame is
+                return [Packet(name, 0, unix, stamps=came, poses=reading)]
+            parts = (reading[i : i + MAX_PACKET_ROWS] for i in range(0, rows, MAX_PACKET_ROWS))
             return [Packet(name, 0, unix, stamps=came, poses=part) for part in parts]
         if isinstance(reading, Frame):
             return [Packet(name, 0, self._unix(), stamps=came, frame=reading)]
