@@ -8,6 +8,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from engines.errors import InputError
+from engines.settings import describe_faults
 
 BUNDLED = Path(__file__).with_name("bundled")
 CARD, WEIGHTS = "card.json", "weights.safetensors"
@@ -38,8 +39,7 @@ def read_card(folder: Path, card: type[AnyCard], newest: int, what: str, cure: s
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"model: there is no {folder / CARD}. {cure}") from None
     except ValidationError as error:
-        fault = error.errors()[0]
-        cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
+        cause = describe_faults(error)[0]
     except OSError as error:
         cause = str(error)
     except (ValueError, TypeError) as error:

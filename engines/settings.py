@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 Key = tuple[str | int, ...]  # a place in a config, such as ("rules", 0, "action")
 
@@ -14,6 +14,11 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
     )
+
+
+def describe_faults(error: ValidationError) -> list[str]:
+    """Each of the error's faults as `key: inner key: what is wrong`."""
+    return [": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors()]
 
 
 def unknown(what: str, given: str, known: Iterable[str]) -> str:

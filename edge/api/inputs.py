@@ -165,9 +165,9 @@ def _as_image(image: object, name: str, dtype: type, channels: Sequence[int]) ->
 
 def _intrinsics(camera: CameraFile, image: NDArray[Any]) -> Intrinsics:
     height, width = image.shape[:2]
-    if not (1 <= camera.cx < width and 1 <= camera.cy < height):
+    if not (intrinsics := camera.intrinsics(width, height)):
         raise InputError(f"camera: cx and cy lie outside the {width}×{height} image; give pixels")
-    return Intrinsics(width, height, camera.fx, camera.fy, camera.cx, camera.cy)
+    return intrinsics
 
 
 def _scaled(colour: NDArray[np.uint8], width: int, height: int) -> NDArray[np.uint8]:

@@ -72,7 +72,7 @@ def plan_replay(
             sources: list[Source] = [FusedFiles.of(files, hints, pace)]
         else:
             sources = [*recorded_sources(recordings, pace, repeats_deaths=whole and as_recorded)]
-            sources += [s for t in takes if t not in recordings for s in _sources(t, hints, pace)]
+            sources += [source for take in takes for source in _sources(take, hints, pace)]
     name, count = Counter(source.name for source in sources).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} files would each be the source {name!r}; rename all but one")
@@ -92,7 +92,10 @@ def plan_replay(
 
 
 def _sources(take: Path | Source, hints: Hints, speed: float | None) -> Sequence[Source]:
+    """A take's sources. A recording has none here, since a series of them is read as a whole."""
     if isinstance(take, Source):
         return [take]
+    if is_recording(take):
+        return []
     name = take.absolute().stem
     return FileSource(name=name, path=take, speed=speed, **hints.model_dump()).parts()

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from calibration.camera import FOV_RANGE, Mounting
 from engines.errors import InputError
+from engines.settings import describe_faults
 
 SUFFIX = ".calibration.json"
 
@@ -34,9 +35,8 @@ def checked(values: Any, place: str) -> Mounting:
     try:
         stated = MountingFile.model_validate(values)
     except ValidationError as error:
-        fault = error.errors()[0]
         raise InputError(
-            f"{': '.join([place, *map(str, fault['loc']), fault['msg']])}. Give height in metres "
+            f"{place}: {describe_faults(error)[0]}. Give height in metres "
             "above the floor and tilt in degrees below the horizon, or run 'edge calibrate'"
         ) from error
     return Mounting(stated.height, stated.tilt, stated.roll, stated.fov or 0.0)

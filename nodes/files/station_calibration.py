@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from calibration.camera import FOV_RANGE
 from calibration.placement import Placement, Rig, rotation_from_angles
 from engines.errors import InputError
+from engines.settings import describe_faults
 from nodes.files.camera_toml import read_cameras
 from nodes.source import Source
 
@@ -110,8 +111,6 @@ def _parsed(text: str, path: Path) -> StationFile:
             raise InputError(f"{path} is one camera's calibration, not a station's: {CURE}")
         return StationFile.model_validate(fields)
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = ": ".join([str(path), *map(str, fault["loc"]), fault["msg"]])
-        raise InputError(f"{place}. Mend it, or {CURE}") from error
+        raise InputError(f"{path}: {describe_faults(error)[0]}. Mend it, or {CURE}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is no station's calibration ({error}): {CURE}") from error

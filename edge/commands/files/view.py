@@ -88,8 +88,11 @@ def _recorded(files: list[Path], model: str | None, hints: Hints) -> Iterator[Se
     videos = {file.absolute().stem: _film(file, hints) for file in files if not is_recording(file)}
     if len(videos) + len(recordings) < len(files):
         raise InputError("two videos have the same name, and would be one source: rename one")
-    films = [play_film(video, model_for(model, recordings)) for video in videos.values()]
-    return chain(play_recordings(recordings, model), *films)
+    recorded = play_recordings(recordings, model)
+    if not videos:
+        return recorded
+    chosen = model_for(model, recordings)
+    return chain(recorded, *(play_film(video, chosen) for video in videos.values()))
 
 
 def _files(path: Path) -> list[Path]:

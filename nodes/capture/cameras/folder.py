@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from calibration.camera import Intrinsics
 from engines.errors import InputError
 from engines.pose.frame import MAX_SIDE, MIN_SIDE, Frame
+from engines.settings import describe_faults
 
 NEEDED = "fx, fy, cx and cy in pixels, depth_scale in metres per unit, and rate in frames a second"
 
@@ -32,6 +33,11 @@ class CameraFile(BaseModel):
     depth_scale: float = Field(gt=0, le=0.1)
     rate: float = Field(gt=0, le=1000)
 
+    def intrinsics(self, width: int, height: int) -> Intrinsics | None:
+        """The camera for images of that size, or None if `cx` and `cy` lie outside them."""
+        is_inside = 1 <= self.cx < width and 1 <= self.cy < height
+        return Intrinsics(width, height, self.fx, self.fy, self.cx, self.cy) if is_inside else None
+
 
 def read_folder(folder: Path, with_colour: bool = True) -> Iterator[Frame]:
     depths, colours = _images(folder / "depth"), _images(folder / "color") if with_colour else []
@@ -44,12 +50,11 @@ def read_folder(folder: Path, with_colour: bool = True) -> Iterator[Frame]:
         )
     stated = read_camera_file(folder / "camera.json", CameraFile, NEEDED)
     height, width = _depth(depths[0]).shape
-    if not (1 <= stated.cx < width and 1 <= stated.cy < height):
+    if not (camera := stated.intrinsics(width, height)):
         raise InputError(
             f"{folder / 'camera.json'}: cx and cy lie outside the {width}×{height} images: "
             "give the intrinsics in pixels, for this size"
         )
-    camera = Intrinsics(width, height, stated.fx, stated.fy, stated.cx, stated.cy)
     for index, path in enumerate(depths):
         depth = _sized(_depth(path), path, camera)
         colour = _sized(_pixels(colours[index], "RGB"), colours[index], camera) if colours else None
@@ -72,7 +77,7 @@ def read_camera_file(path: Path, form: type[Form], needed: str) -> Form:
     except OSError as error:
         cause = error.strerror
     except ValidationError as error:
-        cause = "; ".join(": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
+        cause = "; ".join(describe_faults(error))
     except ValueError as error:
         cause = f"not JSON: {error}"
     raise InputError(f"{path}: no usable intrinsics ({cause}). It must give {needed}")

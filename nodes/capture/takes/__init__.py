@@ -14,12 +14,12 @@ from nodes.files.hints import Hints
 from nodes.files.joints import joint_table
 from nodes.files.joints.export import to_poses
 from nodes.files.labels import timeline
+from nodes.storage.recordings.format import is_recording
 from nodes.storage.recordings.series import without_empty_files
 
 log = logging.getLogger(__name__)
 
-MCAP = ".mcap"
-SUFFIXES = (*cameras.SUFFIXES, MCAP, *joints.SUFFIXES)
+SUFFIXES = (*cameras.SUFFIXES, ".mcap", *joints.SUFFIXES)
 
 
 def read_poses(
@@ -31,10 +31,10 @@ def read_poses(
     Without `labels`, a labels file beside the take is not opened. With a `model_rate`, a video
     gives the frames, and so the people's numbers, that a replay through that model does.
     """
-    if is_filmed(path):
-        poses = camera.read(path, hints, model_rate)
-    elif format := joints.format_of(path):
+    if not holds_frames(path) and (format := joints.format_of(path)):
         poses = to_poses(format.read(path, hints), hints, path)
+    elif is_filmed(path):
+        poses = camera.read(path, hints, model_rate)
     else:
         poses = mcap.read(path, hints)
     beside = timeline.labels_beside(path) if labels else None
@@ -57,7 +57,7 @@ def is_filmed(path: Path) -> bool:
     """Whether a take holds images and not joints. Raises InputError if it holds neither."""
     if holds_frames(path):
         return True
-    if joints.format_of(path) or path.suffix.lower() == MCAP:
+    if joints.format_of(path) or is_recording(path):
         return False
     from nodes.capture.cameras.video.file import is_video  # FFmpeg is slow to load
 
