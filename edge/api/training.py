@@ -62,6 +62,7 @@ def train(
     shape: Mapping[str, object] | None = None,
     share: Sequence[float] = (),
     credit: str | Iterable[str] = (),
+    workers: int = 0,
     command: str | None = None,
     progress: Callable[[TrainingProgress], object] | None = None,
     **hints: Unpack[HintArguments],
@@ -89,6 +90,8 @@ def train(
         shape: Settings of the network, such as `{"channels": 64}`.
         share: Each data set's weight in training. By default it follows from its length.
         credit: Whose data this is and its terms, for the card: once, or for each data set.
+        workers: Processes to fork, which make the batches on other cores. The model is the same.
+            A fork can hang in a program that has other threads, so by default there is none.
         command: How the card says that it was made. By default, the equivalent command line.
         progress: Called after each tenth of the training, at least every 10 s, and at its end.
             An exception that it raises stops the training, and reaches the caller.
@@ -127,6 +130,7 @@ def train(
         "shape": shape or {},
         "share": share,
         "credit": as_texts(credit, "credit"),
+        "workers": workers,
     }
     with option_errors():
         options = TrainingOptions.model_validate(arguments)

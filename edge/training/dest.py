@@ -62,7 +62,17 @@ def train_dest(
     prepare_out(options.out, for_ddskel=False)
 
     teacher = base if options.add_to else None
-    run = TrainingRun(card, _recipe(options), base, options.out, rename, shares, teacher, progress)
+    run = TrainingRun(
+        card,
+        _recipe(options),
+        base,
+        options.out,
+        rename,
+        shares,
+        teacher,
+        progress,
+        options.workers,
+    )
     with isolated_torch():
         trainer = run.train(learn)
         card, evaluation = _score(trainer.network, run, takes, held)

@@ -46,6 +46,7 @@ class TrainingRun:
     shares: Mapping[str, float]  # the sampling weight of each data set that was given one
     teacher: Model | None  # the model that is being added to, whose answers unlabelled frames keep
     progress: Callable[[TrainingProgress], object] | None
+    workers: int  # processes that make the batches
 
     def refit(self, takes: Takes, trained: Trainer) -> Trainer:
         """Goes on from the weights of `trained`, in a shorter run on `takes`."""
@@ -82,7 +83,7 @@ class TrainingRun:
         """Runs the remaining steps, and saves and reports now and then."""
         began, began_at = time.monotonic(), trainer.progress
         saved, shown, losses = began, began_at, []
-        for loss in trainer.run():
+        for loss in trainer.run(self.workers):
             if not np.isfinite(loss):
                 raise PipelineError(f"training diverged at step {trainer.done}; try another --seed")
             losses.append(loss)

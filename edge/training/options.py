@@ -1,5 +1,6 @@
 """The options of a training, and its progress reports. This module needs no PyTorch."""
 
+import os
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -29,6 +30,12 @@ class TrainingOptions(Settings):
     shape: dict[str, object]
     share: list[Annotated[float, Field(ge=0.001, le=1e6)]]
     credit: list[str]
+    workers: int = Field(ge=0, le=64, exclude=True)  # no flag, and it changes no result
+
+
+def spare_cores() -> int:
+    """The `workers` for a command or a console job, whose process is edge's own and may fork."""
+    return min(len(os.sched_getaffinity(0)), int(os.environ.get("OMP_NUM_THREADS", 5))) - 1
 
 
 class TrainingProgress(NamedTuple):

@@ -15,7 +15,7 @@ from edge.commands.flags.hints import with_hints
 from edge.commands.models.eval import describe
 from edge.display import printable
 from edge.training.adding import describe_changes
-from edge.training.options import DEFAULT_MINUTES, DEFAULT_STEPS
+from edge.training.options import DEFAULT_MINUTES, DEFAULT_STEPS, spare_cores
 from nodes.files.hints import Hints
 
 RareOption = partial(Option, rich_help_panel="Rarely needed")
@@ -113,6 +113,7 @@ def train_dest(
         shape=dict(setting.partition("=")[::2] for setting in shape or ()),
         share=share or (),
         credit=credit or (),
+        workers=spare_cores(),
         command=shlex.join(["edge", *sys.argv[1:]]),
         **hints.model_dump(),
     )

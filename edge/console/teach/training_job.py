@@ -9,6 +9,7 @@ from edge.console.files import write_json
 from edge.console.review.take import JOINTS
 from edge.console.task import Task
 from edge.console.teach.models import TRAINING_SUMMARY, learned_from
+from edge.training.options import spare_cores
 from engines.dest.card import UNKNOWN
 from engines.dest.model import Model
 from engines.spans import Span
@@ -43,7 +44,7 @@ def train_and_compare(
     task.progress("Gathering what was checked")
     learned, tested = _stage(learn, task.scratch / "learn"), _stage(held, task.scratch / "held")
     task.progress("Starting to train")
-    new = edge.train(learned, draft, add_to=base, steps=steps, progress=show)
+    new = edge.train(learned, draft, add_to=base, steps=steps, workers=spare_cores(), progress=show)
 
     task.progress("Comparing the two models")
     before, after = (edge.evaluate(tested or learned, one, runtime="numba") for one in (base, new))

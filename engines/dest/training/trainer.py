@@ -1,13 +1,10 @@
 """The training loop of the action networks, with its optimisers, losses and checkpoints."""
 
-import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
-from multiprocessing import current_process
 from pathlib import Path
 from threading import RLock
 
@@ -109,16 +106,11 @@ class Trainer:
             else:
                 weights[name].copy_(given)
 
-    def run(self) -> Iterator[float]:
-        """Yields the loss of each step that is still to do."""
-        # The tensors are too small to share between threads, so other cores make the batches.
-        torch.set_num_threads(1)
+    def run(self, workers: int = 0) -> Iterator[float]:
+        """Yields the loss of each step that is still to do. `workers` forks make the batches."""
+        torch.set_num_threads(1)  # the tensors are too small to share between threads
         torch.set_flush_denormal(True)
-        cores = min(len(os.sched_getaffinity(0)), int(os.environ.get("OMP_NUM_THREADS", 5)))
-        workers = 0 if current_process().daemon else cores - 1  # a daemon may have no children
-        loader = DataLoader(self._batches, None, sampler=count(self.done), num_workers=workers)
-        with ThreadPoolExecutor(1) as thread:  # on the main thread, it would take over SIGCHLD
-            batches = thread.submit(iter, loader).result()
+        batches = DataLoader(self._batches, None, sampler=count(self.done), num_workers=workers)
         self.network.train()
         began = time.monotonic() - self._seconds
         for batch in batches:

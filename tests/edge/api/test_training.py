@@ -1,6 +1,7 @@
 import logging
 import shlex
 import signal
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,11 +10,10 @@ import torch
 
 from edge.api.evaluation import evaluate
 from edge.api.training import train
-from edge.cli import application
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.model_folder import WEIGHTS
-from tests.support.pipeline import work, write_take
+from tests.support.pipeline import EDGE, work, write_take
 
 TINY = {"steps": 4, "shape": {"channels": 16, "layers": 2, "refine_layers": 1}}
 
@@ -37,10 +37,11 @@ def global_state():
 def test_a_training_leaves_no_trace_and_its_card_has_the_command_that_repeats_it(
     take, tmp_path, capfd, monkeypatch, request
 ):
-    monkeypatch.setenv("OMP_NUM_THREADS", "2")  # so that a worker process makes the batches
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")  # so that the command forks a worker for batches
     threads = torch.get_num_threads()
     request.addfinalizer(lambda: torch.set_num_threads(threads))
     torch.set_num_threads(2)
+    monkeypatch.setattr("os.fork", None)  # a fork can hang in a program that has threads
     before, reports = global_state(), []
     model = train(take, tmp_path, seed=5, joints="head", up="z", progress=reports.append, **TINY)
     assert global_state() == before
@@ -52,7 +53,7 @@ def test_a_training_leaves_no_trace_and_its_card_has_the_command_that_repeats_it
 
     weights = (tmp_path / WEIGHTS).read_bytes()
     (tmp_path / WEIGHTS).unlink()
-    application("train")(shlex.split(card.training["command"])[1:], standalone_mode=False)
+    subprocess.run([*EDGE, *shlex.split(card.training["command"])[1:]], check=True)
     assert (tmp_path / WEIGHTS).read_bytes() == weights
 
 
