@@ -4,6 +4,7 @@ import msgpack
 import zmq
 
 from edge import backup
+from nodes.sink.catch_up import reply_to
 from nodes.storage.journal import FILE
 from tests.support.pipeline import work
 
@@ -26,6 +27,17 @@ def ask(status, request):
         requester.connect(f"tcp://127.0.0.1:{status['catch_up_port']}")
         requester.send(request if isinstance(request, bytes) else msgpack.packb(request))
         return msgpack.unpackb(requester.recv())
+
+
+def catch_up(journal):
+    """Every event that a reader gets by asking from the oldest on, and resuming after errors."""
+    since, had = -1, []
+    while since < journal.last_seq:
+        reply = reply_to(msgpack.packb({"since": since}), journal)
+        had += reply.get("events", [])
+        assert "events" in reply or reply.get("resume", since) > since, reply
+        since = reply["resume"] if "error" in reply else had[-1]["seq"]
+    return had
 
 
 def back_up(state, folder):

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from engines.disk.atomic import replacing
 from engines.disk.private import (
@@ -87,8 +88,18 @@ def make_journal_private(folder: Path) -> None:
         make_private_if_public(path)
 
 
+class JournalConnection(sqlite3.Connection):
+    """A connection that reports a garbled schema as a DatabaseError, like any other damage."""
+
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        try:
+            return super().execute(sql, parameters)
+        except UnicodeDecodeError as error:  # SQLite's message quotes the garbled bytes
+            raise sqlite3.DatabaseError("malformed database schema") from error
+
+
 def connect_read_only(path: Path, timeout: float = 5.0) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", timeout, uri=True)
+    return JournalConnection(f"{path.resolve().as_uri()}?mode=ro", timeout, uri=True)
 
 
 def database_bytes(db: sqlite3.Connection, *, with_free_pages: bool = True) -> int:

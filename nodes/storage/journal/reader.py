@@ -13,7 +13,7 @@ from engines.records import EventMessage, Record
 from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
 from nodes.storage.journal.files import FILE, connect_read_only
 from nodes.storage.journal.rows import ROWS_PER_READ, is_damage, parse_row, read_records
-from nodes.storage.journal.schema import LONG_S, TABLES, checked_version, has_table
+from nodes.storage.journal.schema import LONG_S, TABLES, checked_version, has_table, journal_row
 from nodes.storage.journal.spans import Degradation, Outage, Replay, Watch
 
 TIME_MARGIN_S = 0.001  # SQLite may round a time's last digit otherwise than Python does
@@ -37,7 +37,7 @@ class JournalReader:
         self.found_damage = False
         try:
             checked_version(self._db, path)
-            self.id, self.last_seq = self._db.execute("SELECT id, last_seq FROM journal").fetchone()
+            self.id, self.last_seq, _ = journal_row(self._db)
         except Exception:
             self.close()
             raise
@@ -83,7 +83,8 @@ class JournalReader:
         seqs = self.seqs_between(stream, since, until, source)
         terms = ["+time >= :since AND +time < :until"]  # `+` keeps SQLite to the order of seqs
         terms += ["+source = :source"] * (source is not None) + ["kind = :kind"] * bool(kind)
-        condition = f"({' AND '.join(terms)} OR time IS NULL)" + " AND is_long" * long
+        condition = f"({' AND '.join(terms)} OR time IS NULL OR +seq >= :stop)"
+        condition += " AND is_long" * long
         values = _period(since, until, source) | {"kind": kind, "stop": seqs.stop}
         for record in self._indexed(stream, max(after, seqs.start - 1), condition, values):
             if (
@@ -166,19 +167,27 @@ class JournalReader:
     def _indexed(
         self, stream: str, after: int, condition: str, values: dict[str, Any]
     ) -> Iterator[Any]:
-        """The records that meet a condition on the index, or all if that cannot be read."""
+        """The records before seq `stop` that meet a condition on the index, or all past damage.
+
+        The condition also lets through the rows from `stop` on. If SQLite were to stop there by
+        itself, one garbled seq in the index would end the search unnoticed.
+        """
         table = TABLES[stream]
         query = (
-            f"SELECT seq, CAST(event AS BLOB) FROM {table}_index CROSS JOIN {table} USING (seq) "
-            f"WHERE seq > :after AND seq < :stop AND {condition} ORDER BY seq LIMIT {ROWS_PER_READ}"
+            f"SELECT seq, CAST(event AS BLOB) FROM {table}_index LEFT JOIN {table} USING (seq) "
+            f"WHERE seq > :after AND {condition} ORDER BY seq LIMIT {ROWS_PER_READ}"
         )
         if has_table(self._db, f"{table}_index"):
             with self._noting_damage():
-                while rows := self._db.execute(query, values | {"after": after}).fetchall():
+                while after + 1 < values["stop"] and (
+                    rows := self._db.execute(query, values | {"after": after}).fetchall()
+                ):
+                    seqs = [after, *(seq for seq, _ in rows)]
                     records = [parse_row(text, seq) for seq, text in rows]
-                    self.found_damage |= None in records
-                    yield from filter(None, records)
-                    after = max(after + 1, rows[-1][0])
+                    if None in records or seqs != sorted(set(seqs)):
+                        raise sqlite3.DatabaseError("a record or its index is garbled")
+                    yield from (record for record in records if record["seq"] < values["stop"])
+                    after = seqs[-1]
                 return
         yield from self._stored(stream, after)
 

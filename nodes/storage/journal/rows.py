@@ -5,53 +5,60 @@ import sqlite3
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 ROWS_PER_READ = 200
 MAX_LINEAR_PROBES = 256  # seqs tried one by one after a damaged one; past these the steps double
 MAX_SEQ = 2**62
+
+# What a garbled row causes: it holds text that is not UTF-8, claims an impossible length, or has
+# the number of a new row. These are matched by their words, since Python 3.10 gives no error codes.
+GARBLED_ROW_ERRORS = ("Could not decode to UTF-8", "string or blob too big", "UNIQUE constraint")
 
 Row = tuple[int, float, bytes]  # seq, age and JSON
 
 to_json = json.JSONEncoder(ensure_ascii=False).encode  # gives a record's text in its row
 
 
+class Stored(NamedTuple):
+    """An event or work record, with the journal's age when it was committed."""
+
+    age: float
+    record: Any
+
+
 def is_damage(error: Exception) -> bool:
-    """Whether the file is malformed or is no database. Every other fault has its own subclass."""
-    return type(error) is sqlite3.DatabaseError
+    """Whether the file is malformed, is no database, or has a garbled row."""
+    return type(error) is sqlite3.DatabaseError or str(error).startswith(GARBLED_ROW_ERRORS)
 
 
 def read_records(
-    db: sqlite3.Connection, table: str, after: int, on_damage: Callable[[], None] = lambda: None
-) -> Iterator[tuple[float, Any]]:
+    db: sqlite3.Connection,
+    table: str,
+    after: int,
+    on_damage: Callable[[], None] = lambda: None,
+    rows_per_read: int = ROWS_PER_READ,
+) -> Iterator[Stored]:
     """Yields each readable record with its age, oldest first. It holds no lock between two."""
+
+    def read(seq: int, limit: int = 1) -> list[Stored] | None:
+        return _records_from(db, table, seq, limit, on_damage)
+
     while True:
-        first = after + 1
-        rows = _rows_from(db, table, first, ROWS_PER_READ) or _rows_from(db, table, first, 1)
-        if rows is None:
-            on_damage()
-            rows = _rows_past_damage(db, table, first)
-        if not rows:
+        found = read(after + 1, rows_per_read)
+        if found is None:
+            found = _first_readable(read, after + 1)
+        if not found:
             return
-        before = after
-        for seq, age, text in rows:
-            if seq > after and (event := parse_row(text, seq)):
-                after = seq
-                yield age, event
-            else:
-                on_damage()
-        if after == before:  # the rows' own numbers may be wrong too, so the least is passed
-            after = max(after + 1, min(seq for seq, _, _ in rows))
+        yield from found
+        after = found[-1].record["seq"]
 
 
-def first_seq(db: sqlite3.Connection, table: str, on_damage: Callable[[], None]) -> int | None:
-    """The seq of the oldest record that can be read, or None if there is none."""
-    try:
-        return db.execute(f"SELECT min(seq) FROM {table}").fetchone()[0]
-    except sqlite3.Error as error:
-        if not is_damage(error):
-            raise
-    return next((event["seq"] for _, event in read_records(db, table, 0, on_damage)), None)
+def oldest_record(
+    db: sqlite3.Connection, table: str, on_damage: Callable[[], None] = lambda: None
+) -> Stored | None:
+    """The oldest record that can be read, or None if there is none."""
+    return next(read_records(db, table, 0, on_damage, rows_per_read=1), None)
 
 
 def is_unreadable(db: sqlite3.Connection, table: str, seq: int) -> bool:
@@ -71,20 +78,36 @@ def _rows_from(db: sqlite3.Connection, table: str, seq: int, limit: int) -> list
         raise
 
 
-def _rows_past_damage(db: sqlite3.Connection, table: str, seq: int) -> list[Row] | None:
-    """The first row after `seq` that is on a sound page, found by an exponential search."""
+def _records_from(
+    db: sqlite3.Connection, table: str, seq: int, limit: int, on_damage: Callable[[], None]
+) -> list[Stored] | None:
+    """The sound records in up to `limit` rows from `seq` on, or None if damage leaves none.
 
-    def readable(seq: int) -> bool:
-        return _rows_from(db, table, seq, 1) is not None
+    A row's own number may be garbled, and then SQLite's search lands on the wrong row of that page.
+    So a number counts only if the record within agrees with it.
+    """
+    rows = _rows_from(db, table, seq, limit)
+    sound = []
+    for number, age, text in rows or ():
+        if number >= seq and (record := parse_row(text, number)):
+            sound.append(Stored(age, record))
+            seq = number + 1
+    if rows is None or len(sound) < len(rows):
+        on_damage()
+        return sound or None
+    return sound
 
-    bad, step = seq, 1
-    while not readable(bad + step):
+
+def _first_readable(read: Callable[[int], list[Stored] | None], seq: int) -> list[Stored] | None:
+    """What `read` gives at the first seq from this one on that is undamaged. The steps grow."""
+    bad, step = seq - 1, 1
+    while read(bad + step) is None:
         bad += step
         step *= 1 if bad - seq < MAX_LINEAR_PROBES else 2
         if bad + step > MAX_SEQ:
             return None
-    first = bad + bisect_left(range(bad, bad + step), True, key=readable)
-    return _rows_from(db, table, first, 1)
+    later = range(bad + 1, bad + step)
+    return read(later.start + bisect_left(later, True, key=lambda seq: read(seq) is not None))
 
 
 def parse_row(text: bytes, seq: int) -> Any:

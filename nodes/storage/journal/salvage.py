@@ -23,7 +23,7 @@ from nodes.storage.journal.files import (
     require_room,
 )
 from nodes.storage.journal.rows import is_damage, is_unreadable, read_records, to_json
-from nodes.storage.journal.schema import TABLES, add_views, create_tables, has_table
+from nodes.storage.journal.schema import TABLES, add_views, create_tables, has_table, journal_row
 
 IDENTITY = rb'"v": 1, "journal": "\w+", "seq": (\d{1,18}),'
 RECORD_STARTS = {
@@ -110,7 +110,8 @@ def _copy_stream(
                 event, _ = json.JSONDecoder().raw_decode(content.decode(errors="replace"))
                 new.execute(f"INSERT INTO {table} VALUES (?, -1, ?)", (seq, to_json(event)))
 
-    later = (_journal_row(old) or ("", 0, 0))[2]  # each takes the age of the next that has one
+    # Each that was found so takes the age of the next that has one.
+    _, _, later = _readable_journal_row(old) or ("", 0, 0)
     ageless = new.execute(f"SELECT seq FROM {table} WHERE age < 0 ORDER BY seq DESC").fetchall()
     new.executemany(
         f"UPDATE {table} SET age = coalesce((SELECT age FROM {table} WHERE seq > :seq "
@@ -158,7 +159,7 @@ def _set_counters(old: sqlite3.Connection, new: sqlite3.Connection) -> tuple[int
         new.execute(f"REPLACE INTO epochs SELECT * FROM ({REBUILD_QUERIES['epochs']})")
         used[WORK] = newest
     inferred = journal or work_journal, 0, max(age or 0, work_age or 0)
-    journal, last_seq, age = _journal_row(old) or inferred
+    journal, last_seq, age = _readable_journal_row(old) or inferred
     if not journal:
         raise sqlite3.DatabaseError("nothing in it can be read")
     last_seq = max(last_seq, last or 0, used.get(ACTIONS, 0))
@@ -173,9 +174,9 @@ def _set_counters(old: sqlite3.Connection, new: sqlite3.Connection) -> tuple[int
     return saved + records, lost + (used.get(WORK, 0) - oldest + 1 - records if records else 0)
 
 
-def _journal_row(db: sqlite3.Connection) -> tuple[str, int, float] | None:
+def _readable_journal_row(db: sqlite3.Connection) -> tuple[str, int, float] | None:
     try:
-        return db.execute("SELECT * FROM journal").fetchone()
+        return journal_row(db)
     except sqlite3.Error as error:
         if is_damage(error):
             return None

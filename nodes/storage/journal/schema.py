@@ -95,6 +95,14 @@ def create_tables(db: sqlite3.Connection, path: Path, journal: str) -> None:
     db.executescript(ADDITIONS)
 
 
+def journal_row(db: sqlite3.Connection) -> tuple[str, int, float]:
+    """The journal's id, last seq and age. Raises DatabaseError if they are garbled."""
+    match db.execute("SELECT id, last_seq, age FROM journal").fetchone():
+        case (str(journal), int(last_seq), float(age)):
+            return journal, last_seq, age
+    raise sqlite3.DatabaseError("the journal's own row is malformed")
+
+
 def add_views(db: sqlite3.Connection) -> None:
     """Adds the indexes and views that are missing or out of date, in one transaction."""
     present = dict(db.execute("SELECT name, sql FROM sqlite_master"))

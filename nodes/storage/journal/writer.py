@@ -21,14 +21,21 @@ from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
 from nodes.storage.journal.files import (
     FILE,
     RESERVE_BYTES,
+    JournalConnection,
     OpenFiles,
     Reserve,
     make_journal_private,
 )
 from nodes.storage.journal.retention import Retention, prune
-from nodes.storage.journal.rows import first_seq, is_damage, read_records, to_json
+from nodes.storage.journal.rows import is_damage, oldest_record, read_records, to_json
 from nodes.storage.journal.salvage import salvage
-from nodes.storage.journal.schema import TABLES, checked_version, create_tables, try_migration
+from nodes.storage.journal.schema import (
+    TABLES,
+    checked_version,
+    create_tables,
+    journal_row,
+    try_migration,
+)
 from nodes.storage.journal.spans import Degradation, Outage, Replay, Watch
 
 log = logging.getLogger(__name__)
@@ -85,7 +92,8 @@ class Journal:
 
     def first(self, stream: str) -> int:
         """The seq of the stream's oldest readable record, or the next seq if it has none."""
-        return first_seq(self._db, TABLES[stream], self._note_damage) or self.last[stream] + 1
+        oldest = oldest_record(self._db, TABLES[stream], self._note_damage)
+        return oldest.record["seq"] if oldest else self.last[stream] + 1
 
     def epochs(self, stream: str) -> Epochs:
         return Epochs(self._db, stream)
@@ -294,17 +302,17 @@ class Journal:
         path = self._folder / FILE
         self._files = None
         make_journal_private(self._folder)
-        self._db = db = sqlite3.connect(path, timeout=0.2, isolation_level=None)
+        self._db = db = JournalConnection(path, timeout=0.2, isolation_level=None)
         self._synced = None
         checked_version(db, path)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute(f"PRAGMA journal_size_limit = {MAX_IDLE_LOG_BYTES}")
         create_tables(db, path, uuid.uuid4().hex)
-        row = db.execute("SELECT * FROM journal").fetchone()
+        row = journal_row(db)
         try:
             self.interrupted(), self.open_work(), self.heard()
             db.execute("SELECT * FROM epochs").fetchall()
-        except (ValueError, KeyError) as error:
+        except (ValueError, KeyError, TypeError) as error:
             raise sqlite3.DatabaseError("what was left open is malformed") from error
         self._files = OpenFiles(self._folder)
         return row

@@ -10,7 +10,7 @@ import pytest
 from nodes.sink.catch_up import reply_to
 from nodes.storage.journal import ACTIONS, FILE, WORK, Journal, JournalReader, Outage, Retention
 from nodes.storage.journal.salvage import salvage
-from tests.support.journals import PAGE, damage
+from tests.support.journals import PAGE, catch_up, damage
 from tests.support.people.shifts import visit, write_journal
 
 IDENTITY = {"v": 1, "journal": "", "seq": 0}  # first, as in the sink's events
@@ -92,11 +92,7 @@ def test_scribbles_within_a_page_never_crash_or_stall_a_reply(sound, tmp_path):
         at, junk = chance.randrange(first, len(content) - 64), chance.randbytes(64)
         (folder / FILE).write_bytes(content[:at] + junk + content[at + 64 :])
         with closing(Journal(folder, Retention(), durable=False)) as journal:
-            since, had = -1, []
-            while since < journal.last_seq:
-                reply = reply_to(msgpack.packb({"since": since}), journal)
-                had += reply.get("events", [])
-                since = reply["resume"] if "error" in reply else had[-1]["seq"]
+            had = catch_up(journal)
         assert len(had) > len(sound[1]) - 15
         assert all(event in sound[1] for event in had)
 
