@@ -5,14 +5,19 @@ import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from engines.records import EventMessage, Record
 from nodes.storage.journal.epochs import ACTIONS, OUTAGES, WORK, Epochs
 from nodes.storage.journal.files import FILE, connect_read_only
-from nodes.storage.journal.rows import ROWS_PER_READ, is_damage, parse_row, read_records
+from nodes.storage.journal.rows import (
+    ROWS_PER_READ,
+    is_damage,
+    parse_row,
+    read_records,
+    records_after,
+)
 from nodes.storage.journal.schema import LONG_S, TABLES, checked_version, has_table, journal_row
 from nodes.storage.journal.spans import Degradation, Outage, Replay, Watch
 
@@ -44,11 +49,13 @@ class JournalReader:
 
     def first(self, stream: str) -> int:
         """The seq of the stream's oldest readable record, or the next seq if it has none."""
-        return next((one["seq"] for one in self._stored(stream, 0)), self.newest(stream) + 1)
+        return next((one["seq"] for one in self.after(0, 1, stream)), self.newest(stream) + 1)
 
     def after(self, seq: int, limit: int = 1000, stream: str = ACTIONS) -> list[Any]:
         """Up to `limit` records that follow `seq`."""
-        return list(islice(self._stored(stream, seq), limit))
+        if not has_table(self._db, table := TABLES[stream]):
+            return []
+        return [one for _, one in records_after(self._db, table, seq, limit, self._note_damage)]
 
     def batch(self, seq: int, newest: int, stream: str, limit: int = 1000) -> StreamBatch:
         """The records after `seq`. `newest` was committed before this call, and may be gone."""

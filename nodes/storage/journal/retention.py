@@ -8,7 +8,7 @@ from pydantic import Field
 from nodes.settings import Settings
 from nodes.storage.journal.epochs import Epochs
 from nodes.storage.journal.files import database_bytes
-from nodes.storage.journal.rows import oldest_record
+from nodes.storage.journal.rows import records_after
 from nodes.storage.journal.schema import TABLES
 
 MAX_PRUNED_ROWS = 100_000  # rows of a table, so that a lowered limit never stalls the sink
@@ -33,8 +33,8 @@ def prune(db: sqlite3.Connection, limits: Retention, age: float, held: Mapping[s
         table, seqs = TABLES[longest], held[longest]
         surplus = min(int(excess * len(seqs)) + 1, MAX_PRUNED_ROWS)
         db.execute(f"DELETE FROM {table} WHERE seq < ?", (seqs.start + surplus,))
-        if oldest := oldest_record(db, table):
-            older_than = max(older_than, oldest.age)
+        if oldest := records_after(db, table, 0, 1):
+            older_than = max(older_than, oldest[0].age)
     for stream, seqs in held.items():
         db.execute(
             f"DELETE FROM {TABLES[stream]} WHERE seq < coalesce((SELECT seq FROM {TABLES[stream]} "

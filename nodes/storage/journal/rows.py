@@ -5,6 +5,7 @@ import sqlite3
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 ROWS_PER_READ = 200
@@ -54,11 +55,15 @@ def read_records(
         after = found[-1].record["seq"]
 
 
-def oldest_record(
-    db: sqlite3.Connection, table: str, on_damage: Callable[[], None] = lambda: None
-) -> Stored | None:
-    """The oldest record that can be read, or None if there is none."""
-    return next(read_records(db, table, 0, on_damage, rows_per_read=1), None)
+def records_after(
+    db: sqlite3.Connection,
+    table: str,
+    seq: int,
+    limit: int,
+    on_damage: Callable[[], None] = lambda: None,
+) -> list[Stored]:
+    """Up to `limit` readable records that follow `seq`."""
+    return list(islice(read_records(db, table, seq, on_damage, min(limit, ROWS_PER_READ)), limit))
 
 
 def is_unreadable(db: sqlite3.Connection, table: str, seq: int) -> bool:

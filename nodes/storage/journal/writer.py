@@ -8,7 +8,6 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -27,7 +26,7 @@ from nodes.storage.journal.files import (
     make_journal_private,
 )
 from nodes.storage.journal.retention import Retention, prune
-from nodes.storage.journal.rows import is_damage, oldest_record, read_records, to_json
+from nodes.storage.journal.rows import is_damage, records_after, to_json
 from nodes.storage.journal.salvage import salvage
 from nodes.storage.journal.schema import (
     TABLES,
@@ -92,8 +91,8 @@ class Journal:
 
     def first(self, stream: str) -> int:
         """The seq of the stream's oldest readable record, or the next seq if it has none."""
-        oldest = oldest_record(self._db, TABLES[stream], self._note_damage)
-        return oldest.record["seq"] if oldest else self.last[stream] + 1
+        oldest = self.after(0, 1, stream)
+        return oldest[0]["seq"] if oldest else self.last[stream] + 1
 
     def epochs(self, stream: str) -> Epochs:
         return Epochs(self._db, stream)
@@ -135,8 +134,8 @@ class Journal:
 
     def after(self, seq: int, limit: int, stream: str = ACTIONS) -> list[Any]:
         """Up to `limit` records that follow `seq`, less any that are damaged."""
-        stored = read_records(self._db, TABLES[stream], seq, self._note_damage)
-        return [event for _, event in islice(stored, limit)]
+        stored = records_after(self._db, TABLES[stream], seq, limit, self._note_damage)
+        return [record for _, record in stored]
 
     def interrupted(self) -> list[EventMessage]:
         """An end, yet to be committed, for each action that the last sink left open."""
