@@ -1,0 +1,1 @@
+"""Finds the things that hands take and put down, in a camera's images."""
