@@ -53,6 +53,15 @@ class Hand(NamedTuple):
     xyz: NDArray[np.float32]  # (HAND_POINTS, 3) as in Poses; NaN where the depth is unknown
 
 
+class InPicture(NamedTuple):
+    """What one camera's picture shows of one row of Poses."""
+
+    camera: str
+    size: tuple[int, int]  # the picture's width and height in pixels
+    wrists: NDArray[np.float32]  # (2, 2) the pixels of the body's left and right; NaN if not seen
+    hands: Sequence[Hand]
+
+
 @dataclass(frozen=True, slots=True)
 class Poses:
     """A row for each person in each frame, in the order in which they were captured.
@@ -76,6 +85,9 @@ class Poses:
     # (rows,) the hands of each row's person. Those of nobody are with their frame's first row.
     hands: Sequence[Sequence[Hand]] | None = None
     image_size: tuple[int, int] | None = None  # the width and height in pixels, where known
+    # (rows,) a station's: each camera that shows the row's person. A frame's first row has every
+    # camera that has a picture then.
+    cameras: Sequence[Sequence[InPicture]] | None = None
 
     def __len__(self) -> int:
         return len(self.t)
@@ -94,6 +106,7 @@ class Poses:
             None if self.confidence is None else self.confidence[rows],
             self.hands and self.hands[rows],
             self.image_size,
+            self.cameras and self.cameras[rows],
         )
 
     def select(self, rows: NDArray[Any]) -> Poses:
@@ -117,6 +130,14 @@ class Poses:
         if self.misplaced is None:
             return self.xyz
         return np.where(self.misplaced[:, None, None], np.float32(np.nan), self.xyz)
+
+    def in_pictures(self, source: str) -> Sequence[Sequence[InPicture]]:
+        """Each row in the pictures of a station's cameras, or in that of the camera `source`."""
+        if self.pixels is None or self.image_size is None:
+            return self.cameras or [()] * len(self)
+        wrists = self.pixels[:, [JOINT["left_wrist"], JOINT["right_wrist"]]]
+        rows = zip(wrists, self.hands or [()] * len(self), strict=True)
+        return [(InPicture(source, self.image_size, *row),) for row in rows]
 
     def can_join(self, other: Poses) -> bool:
         """Whether the two have the same joints, levelling and image, as `join` requires."""
@@ -145,6 +166,7 @@ _OPTIONAL_COLUMNS: dict[str, Any] = {
     "pixels": np.nan,
     "confidence": np.nan,
     "hands": (),
+    "cameras": (),
 }
 
 
