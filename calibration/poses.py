@@ -27,6 +27,7 @@ MIRRORED = [  # each joint's twin on the other side
 TORSO = ("left_shoulder", "right_shoulder", "left_hip", "right_hip")
 
 HAND_POINTS = 21  # the wrist, then four from base to tip for each finger, the thumb first
+MEASURED_CONFIDENCE = 0.5  # a hand with less is a guess, from its arm or from motion
 
 SOLE_PERSON = "1"  # the name of the person in a source that does not name its people
 
@@ -51,6 +52,11 @@ class Hand(NamedTuple):
     confidence: float  # from 0 to 1
     pixels: NDArray[np.float32]  # (HAND_POINTS, 2) as in Poses
     xyz: NDArray[np.float32]  # (HAND_POINTS, 3) as in Poses; NaN where the depth is unknown
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether its fingers were seen. A guessed hand has only a rough place and size."""
+        return self.confidence >= MEASURED_CONFIDENCE
 
 
 class InPicture(NamedTuple):
