@@ -73,7 +73,9 @@ class RecordHeader(TypedDict):
     seq: int  #: A count from 1 over the work records of all sources, with no gap
     epoch: NotRequired[str]  #: As in an [event](events.md#actionsource)
     source: str  #: The source's name
-    person: str | None  #: As in an event. Nil under `by_station`, and for a mark that is nobody's
+    #: As in an event. Nil where only [arms are in view](work.md#arms-alone), under `by_station`,
+    #: and for a mark that is nobody's
+    person: str | None
     worker: str | None  #: That person's [badge](work.md#marks)
     origin: str  #: `live`, `simulated` or `replay`
     time: float  #: `t` as Unix time
@@ -92,6 +94,25 @@ class ReachFields(RecordStart):
     bin: str  #: The bin's name
     hand: Literal["left", "right"]  #: The person's own left or right
     duration: float  #: How long the hand was in the bin
+    #: Only where a camera looks for items: the hand took nothing there, and put nothing down. It
+    #: is nil if [that could not be told](work.md#empty-reaches)
+    empty: NotRequired[bool | None]
+    taken: NotRequired[int]  #: Only with `empty`: how many things were seen to be taken in it
+    put: NotRequired[int]  #: The same for things that were put down
+
+
+class ItemFields(RecordStart):
+    """The keys of an ItemRecord that its producer knows."""
+
+    type: Literal["item"]
+    change: Literal["taken", "put"]  #: Its `t` is when the thing left or met its support
+    hand: Literal["left", "right"]  #: The person's own left or right
+    pixel: list[float]  #: The thing's `[u, v]`, from 0 to 1 across and down the picture
+    camera: str  #: Whose picture that is: the source itself, or one of a station's sensors
+    position: list[float] | None  #: The thing's `[x, y, z]`, as in an event; nil if unknown
+    bin: str | None  #: The [bin](work.md#bins) that it was taken from or put in
+    confidence: float  #: From 0 to 1
+    seen: float  #: `t` of the newest frame known when this was decided
 
 
 class Visit(TypedDict):
@@ -234,7 +255,11 @@ class MarkFields(RecordStart):
 
 
 class ReachRecord(RecordHeader, ReachFields):
-    """A hand's stay in a bin, sent when the hand leaves it."""
+    """A hand's stay in a bin, sent once the hand has left it."""
+
+
+class ItemRecord(RecordHeader, ItemFields):
+    """A thing that was taken or put down, sent once a camera has seen that."""
 
 
 class CycleRecord(RecordHeader, CycleFields):
@@ -342,7 +367,9 @@ class StatusMessage(JournalStatus):
     mqtt: MqttStatus | None  #: Nil unless it [forwards](deployment.md#mqtt)
 
 
-Record = ReachRecord | CycleRecord | AlertRecord | PostureRecord | LiftRecord | MarkRecord
+Record = (
+    ReachRecord | ItemRecord | CycleRecord | AlertRecord | PostureRecord | LiftRecord | MarkRecord
+)
 RECORD_TYPES: dict[str, type] = {
     get_args(get_type_hints(record)["type"])[0]: record for record in get_args(Record)
 }

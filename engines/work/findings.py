@@ -5,7 +5,14 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from engines.records import AlertFields, CycleFields, LiftFields, PostureFields, ReachFields
+from engines.records import (
+    AlertFields,
+    CycleFields,
+    ItemFields,
+    LiftFields,
+    PostureFields,
+    ReachFields,
+)
 
 RESOLVED = "resolved"  # the reason for a clearing, unless its person, pass or rule ended first
 
@@ -25,7 +32,7 @@ class CycleFinding(CycleFields, Attribution):
     """A cycle, which may belong to an earlier track number or badge."""
 
 
-Finding = ReachFields | CycleFinding | AlertFinding | PostureFields | LiftFields
+Finding = ReachFields | ItemFields | CycleFinding | AlertFinding | PostureFields | LiftFields
 Saved = dict[str, Any]  # state that must outlive the process, as plain JSON
 
 

@@ -58,7 +58,7 @@ class Plan:
     def __init__(self, source: str, card: Card, work: Work, zones: Sequence[Zone]) -> None:
         self.work, self.interval, self.delay = work, 1 / card.rate, card.delay
         self.look_ahead, self._merge = card.decoding.look_ahead, card.merge
-        self.boxes = [BinBox(entry) for entry in work.bins if entry.applies_to(source)]
+        self.boxes = [BinBox(one) for one in work.bins if one.box and one.applies_to(source)]
         short = {action: steps / card.rate for action, steps in card.decoding.brief.items()}
         self.orders = {
             _settings_hash(procedure): StepOrder(procedure, card.outcomes, short)
@@ -67,6 +67,7 @@ class Plan:
         }
         zones = [zone for zone in zones if zone.applies_to(source)]
         rules = (RuleCondition(r, card.outcomes, zones) for r in work.rules if r.applies_to(source))
+        rules = (condition for condition in rules if not condition.rule.item)
         self.conditions = {_settings_hash(c.rule): c for c in rules if c.zones or not c.rule.zone}
         self.ergonomics, self.rate = for_source(work.ergonomics, source), card.rate
         self.is_empty = not (self.boxes or self.orders or self.conditions)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, field_serializer, model_validator
 
@@ -14,6 +14,7 @@ from engines.work.ergonomics.settings import ErgonomicsSection
 MAX_ENTRIES = 4096  # in each section
 MAX_STEPS = 256  # in a procedure
 MIN_BIN_SIDE_M, MAX_BIN_SIDE_M = 0.01, 20.0
+MIN_PICTURE_SIDE = 0.01  # of a bin in the picture, as a share of the picture's width or height
 
 
 def _check_name(name: str) -> str:
@@ -25,6 +26,8 @@ def _check_name(name: str) -> str:
 Name = Annotated[str, AfterValidator(_check_name)]
 Seconds = Annotated[float, Field(gt=0)]
 Point = tuple[float, float, float]  # metres, in the frame of an event's `position`
+Pixel = tuple[float, float]  # from 0 to 1 across and down the picture
+Change = Literal["taken", "put"]  # what happens to an item
 
 
 class WorkEntry(Settings):
@@ -38,27 +41,58 @@ class WorkEntry(Settings):
 
 
 class Bin(WorkEntry):
-    """A named box in space, into which a wrist reaches."""
+    """A named place into which a hand reaches: a box in space, or a rectangle in a picture."""
 
-    box: tuple[Point, Point]  # two opposite corners
+    box: tuple[Point, Point] | None = None  # two opposite corners
+    picture: tuple[Pixel, Pixel] | None = None  # the same
+    camera: Name | None = None  # the sensor of a station in whose picture it is
 
     @model_validator(mode="after")
-    def _check_size(self) -> Bin:
-        for axis, one, other in zip("xyz", *self.box, strict=True):
-            if not MIN_BIN_SIDE_M <= (side := round(abs(one - other), 6)) <= MAX_BIN_SIDE_M:
-                raise ValueError(
-                    f"its box measures {side:g} m along {axis}; give two opposite corners in "
-                    f"metres, {MIN_BIN_SIDE_M:g} to {MAX_BIN_SIDE_M:g} apart on each axis"
-                )
+    def _check_shape(self) -> Bin:
+        if self.box and not self.picture:
+            if self.camera:
+                raise ValueError("`camera` goes with `picture`, and a `box` needs none; remove it")
+            _check_box(*self.box)
+        elif self.picture and not self.box:
+            _check_picture(*self.picture)
+        else:
+            raise ValueError(
+                "give either `box: [[x, y, z], [x, y, z]]` in metres, or "
+                "`picture: [[u, v], [u, v]]` from 0 to 1 across and down the picture"
+            )
         return self
 
 
+def _check_box(corner: Point, opposite: Point) -> None:
+    for axis, one, other in zip("xyz", corner, opposite, strict=True):
+        if not MIN_BIN_SIDE_M <= (side := round(abs(one - other), 6)) <= MAX_BIN_SIDE_M:
+            raise ValueError(
+                f"its box measures {side:g} m along {axis}; give two opposite corners in "
+                f"metres, {MIN_BIN_SIDE_M:g} to {MAX_BIN_SIDE_M:g} apart on each axis"
+            )
+
+
+def _check_picture(corner: Pixel, opposite: Pixel) -> None:
+    if outside := [value for value in (*corner, *opposite) if not 0 <= value <= 1]:
+        raise ValueError(
+            f"its `picture` holds {outside[0]:g}, which is not from 0 to 1; divide a column by "
+            "the picture's width, and a row by its height"
+        )
+    for axis, one, other in zip(("width", "height"), corner, opposite, strict=True):
+        if (side := round(abs(one - other), 6)) < MIN_PICTURE_SIDE:
+            raise ValueError(
+                f"it covers {side:g} of the picture's {axis}; give two opposite corners, "
+                f"at least {MIN_PICTURE_SIDE:g} apart each way"
+            )
+
+
 class Step(Settings):
-    """An action, a reach into a bin, or both at once; or else several steps in any order."""
+    """An action, a reach into a bin, an item, or several at once; or else steps in any order."""
 
     name: Name | None = None
     action: Name | None = None  # may be a pattern
     bin: Name | None = None
+    item: Change | None = None
     any_order: tuple[Step, ...] = Field(default=(), max_length=MAX_STEPS)
     optional: bool = False
     max: Seconds | None = None
@@ -70,8 +104,10 @@ class Step(Settings):
 
     @model_validator(mode="after")
     def _check_kind(self) -> Step:
-        if bool(self.action or self.bin) == bool(self.any_order):
-            raise ValueError("a step has an `action` or a `bin`, or else a list under `any_order`")
+        if bool(self.action or self.bin or self.item) == bool(self.any_order):
+            raise ValueError(
+                "a step has an `action` or a `bin` or an `item`, or else a list under `any_order`"
+            )
         if self.any_order and (self.name or self.max):
             raise ValueError("`name` and `max` belong to one step; move them inside `any_order`")
         if any(step.any_order for step in self.any_order):
@@ -80,7 +116,7 @@ class Step(Settings):
 
     @property
     def label(self) -> str:
-        return self.name or self.bin or self.action or ""
+        return self.name or self.bin or self.action or self.item or ""
 
 
 class Procedure(WorkEntry):
@@ -112,11 +148,13 @@ class Procedure(WorkEntry):
 
 
 class Rule(WorkEntry):
-    """When to raise an alert: on an action, a zone or an angle; at once, in time, or by count."""
+    """When to raise an alert: on an action, zone, angle or item; at once, in time, or by count."""
 
     action: Name | None = None  # may be a pattern
     zone: Name | None = None
     angle: Name | None = None
+    item: Change | None = None
+    bin: Name | None = None  # to which a rule on items is limited
     above: float | None = None  # degrees
     below: float | None = None
     longer: float = Field(default=0, ge=0)  # seconds
@@ -125,8 +163,12 @@ class Rule(WorkEntry):
 
     @model_validator(mode="after")
     def _check_keys(self) -> Rule:
-        if [self.action, self.zone, self.angle].count(None) != 2:
-            raise ValueError("a rule has just one of `action`, `zone` and `angle`")
+        if self.bin and not self.item:
+            raise ValueError("a rule's `bin` goes with `item: taken` or `item: put`; add one")
+        if [self.action, self.zone, self.angle, self.item].count(None) != 3:
+            raise ValueError("a rule has just one of `action`, `zone`, `angle` and `item`")
+        if self.item and self.longer:
+            raise ValueError("an item is taken or put in an instant; remove `longer`")
         if (self.angle is None) != (self.above is None and self.below is None):
             raise ValueError("`angle` goes with `above` or `below`, in degrees; give both or none")
         if self.above is not None and self.below is not None and self.above >= self.below:

@@ -47,9 +47,9 @@ def test_records_of_every_type_have_their_declared_keys_and_no_others():
         run.mark(key, value)
     run.see(hidden(packing(68), 0, 20, slice(-2, None))).stop()
     assert_declared(Record, run.records)
-    for kind, declaration in records.RECORD_TYPES.items():
-        declared = {field.name for field in fields_of(declaration)}
-        assert keys_in(run.of(kind)) == declared - {"epoch"}  # which a journal adds
+    for kind in records.RECORD_TYPES.keys() - {"item"}:  # which only a camera gives
+        declared = {field.name for field in fields_of(records.RECORD_TYPES[kind])}
+        assert keys_in(run.of(kind)) == declared - {"epoch", "empty", "taken", "put"}
 
 
 def test_what_older_releases_stored_fits_the_declarations():

@@ -14,6 +14,7 @@ class BinBox:
     """A bin's axis-aligned box."""
 
     def __init__(self, entry: Bin) -> None:
+        assert entry.box
         self.name, self.entry = entry.name, entry
         self.low, self.high = (tuple(map(pick, *entry.box)) for pick in (min, max))
         self.margin = min(MARGIN_M, *(abs(a - b) / 4 for a, b in zip(*entry.box, strict=True)))
