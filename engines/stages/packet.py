@@ -15,6 +15,7 @@ from engines.dest.features.featurizer import Steps
 from engines.fusion.detections import Detections
 from engines.pose.finder import View
 from engines.pose.frame import Frame
+from engines.pose.item import Item
 
 if TYPE_CHECKING:
     from engines.dest.decoding.segmenter import Update
@@ -51,6 +52,9 @@ class Packet:
     view: View | None = None  # that frame from preprocess
     pictures: Mapping[str, Any] | None = None  # from inference: the message for each image topic
     heads: NDArray[np.float32] | None = None  # (n, 3) column, row and radius in a kept frame
+    # From inference: what was decided in the last frame, or just before a signal. It is None where
+    # nothing looked for items.
+    items: Sequence[Item] | None = None
     # The rest stays in the process that made it.
     estimate: Estimate | None = None  # all that was found in a camera's frame
     detections: Detections | None = None  # what a station's sensor saw
