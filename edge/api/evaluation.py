@@ -1,10 +1,11 @@
-"""`edge.evaluate`: scores a model against labelled recordings."""
+"""`edge.evaluate`: scores actions and items against labelled recordings."""
 
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from edge.api.arguments import (
@@ -18,9 +19,14 @@ from edge.api.arguments import (
 )
 from edge.training.dataset import read_renaming
 from edge.training.evaluation import Evaluation
+from edge.training.items import evaluate_items
 from engines.dest.model import Model
 from engines.errors import InputError
-from nodes.capture.takes import find_takes
+from engines.items.evaluation.metrics import ItemScores
+from nodes.capture.takes import find_takes, is_filmed
+from nodes.files.labels.items import read_item_labels
+from nodes.files.labels.timeline import labels_beside
+from nodes.storage.recordings.format import is_recording
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -41,6 +47,8 @@ class ActionCount(TypedDict):
 class Scores(Mapping[str, Any]):
     """The scores that `edge eval --json` prints, by attribute and by key. Most are in percent.
 
+    Where only items are labelled, the actions' scores are NaN or empty, and have no keys.
+
     >>> edge.sample_joints(seconds=30).to_csv("take.csv", index=False)
     >>> scores = edge.evaluate("take.csv")
     >>> scores.f1_50 == scores["f1_50"]
@@ -49,18 +57,23 @@ class Scores(Mapping[str, Any]):
     ['labelled', 'found', 'count_error', 'f1_50']
     """
 
-    accuracy: float  # of frames
-    edit: float  # 100 less the edit distance between the two orders of actions
-    f1_10: float  # of segments, where a match overlaps its label by 10% of their union
-    f1_25: float
-    f1_50: float
-    count_error: dict[str, float]  # for each labelled action: segments found against labelled
-    counts: dict[str, ActionCount]
-    delay: dict[str, float]  # seconds: `model`, and `median`, `p95`, `boundary_error` if any match
-    calibration_error: dict[str, float]  # of the confidence in a `start`, an `end` and a `state`
-    unknown: float  # labelled frames that were called `unknown`
-    partial: dict[str, dict[str, int]]  # for each partial label: its `spans`, and those `kept`
+    accuracy: float = math.nan  # of frames
+    edit: float = math.nan  # 100 less the edit distance between the two orders of actions
+    f1_10: float = math.nan  # of segments, where a match overlaps its label by 10% of their union
+    f1_25: float = math.nan
+    f1_50: float = math.nan
+    # For each labelled action: segments found against labelled.
+    count_error: dict[str, float] = field(default_factory=dict)
+    counts: dict[str, ActionCount] = field(default_factory=dict)
+    # Seconds: `model`, and `median`, `p95` and `boundary_error` if any segment matches.
+    delay: dict[str, float] = field(default_factory=dict)
+    # Of the confidence in a `start`, an `end` and a `state`.
+    calibration_error: dict[str, float] = field(default_factory=dict)
+    unknown: float = math.nan  # labelled frames that were called `unknown`
+    # For each partial label: its `spans`, and those `kept`.
+    partial: dict[str, dict[str, int]] = field(default_factory=dict)
     recordings: int | None = None  # how many were scored; no key in a training's scores
+    item: ItemScores | None = None  # where things taken and put down are labelled
 
     @property
     def actions(self) -> DataFrame:
@@ -75,12 +88,13 @@ class Scores(Mapping[str, Any]):
         return pandas.DataFrame(rows, columns=["action", *types]).astype(types).set_index("action")
 
     def __getitem__(self, key: str) -> Any:
-        if (value := vars(self)[key]) is None:
+        if key not in list(self):
             raise KeyError(key)
-        return value
+        return vars(self)[key]
 
     def __iter__(self) -> Iterator[str]:
-        return (key for key, value in vars(self).items() if value is not None)
+        keys = ("recordings", "item") if math.isnan(self.accuracy) else vars(self)
+        return (key for key in keys if vars(self)[key] is not None)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -96,7 +110,7 @@ def evaluate(
     runtime: str = "auto",
     **hints: Unpack[HintArguments],
 ) -> Scores:
-    """Streams labelled recordings through an action model and scores it, as `edge eval` does.
+    """Streams labelled recordings, and scores their actions and items as `edge eval` does.
 
     Args:
         paths: Labelled recordings, or folders of them.
@@ -116,23 +130,31 @@ def evaluate(
     (1, True, False)
     """
     given, reading = as_paths(paths, "paths"), as_hints(hints)
-    chosen = Model.open(as_model_name(model) or "warehouse").with_delay(as_number(delay, "delay"))
+    name = as_model_name(model) or "warehouse"
+    chosen = Model.open(name).with_delay(as_number(delay, "delay"))
     names = read_renaming(None if rename is None else as_path(rename, "rename"))
     takes, ignored = find_takes(given), as_texts(ignore, "ignore")
+    item_labels = read_item_labels([t for t in takes if is_recording(t) or is_filmed(t)])
     evaluation = Evaluation(chosen, str(runtime), names, ignored)
     for take in takes:
         scored = evaluation.scored
-        evaluation.add_file(take, reading)
-        if evaluation.scored == scored and len(takes) > 1:
+        if take not in item_labels or is_recording(take) or labels_beside(take):
+            evaluation.add_file(take, reading)
+        if evaluation.scored == scored and take not in item_labels and len(takes) > 1:
             log.warning("%s has no labelled frame to score", take)
-    if not evaluation.scored:
+    if not evaluation.scored and not item_labels:
         raise InputError(
-            f"{given[0]}: nothing is labelled; add an `action` column, or a NAME.labels.csv"
+            f"{given[0]}: nothing is labelled; add an `action` column, or a NAME.labels.csv. "
+            "Items are labelled in a NAME.items.csv beside a video, or in a labels.csv above it"
         )
     known = {names.get(action, action) for action in chosen.card.outcomes}
     if foreign := sorted(set(evaluation.board.labelled) - known):
         log.warning("the model never says %s; --rename maps labels to its actions", foreign)
-    return Scores(**evaluation.report(), recordings=len(takes))
+    scores = evaluation.report() if evaluation.scored else {}
+    if item_labels:  # the model only sets the rate of frames
+        streamed = None if chosen.card.shape.pytorch_only else name
+        scores["item"] = evaluate_items(item_labels, reading, streamed, str(runtime))
+    return Scores(**scores, recordings=len(takes))
 
 
 def as_texts(value: str | Iterable[str], name: str) -> list[str]:

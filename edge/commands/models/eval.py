@@ -2,6 +2,7 @@
 
 import gc
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from edge.api import evaluation
 from edge.commands.flags.common import Delay, Json, ModelName, Rename, RuntimeName
 from edge.commands.flags.hints import with_hints
 from edge.display import printable
+from engines.items.evaluation.metrics import HitCounts, ItemScores
 from engines.model_folder import is_ddskel
 from engines.runtimes.selection import choose_runtime
 from nodes.files.hints import Hints
@@ -30,7 +32,7 @@ def evaluate(
     *,
     hints: Hints,
 ) -> None:
-    """Score a model's streamed result against labels."""
+    """Score the streamed actions and items against labels."""
     if is_ddskel(model):
         from edge.training.ddskel.evaluation import report_ddskel
 
@@ -46,6 +48,12 @@ def evaluate(
 
 def describe(report: evaluation.Scores) -> list[str]:
     """Returns the scores as lines for a terminal."""
+    actions = _describe_actions(report) if "accuracy" in report else []
+    items = _describe_items(report.item) if report.item else []
+    return [*actions, "", *items] if actions and items else actions or items
+
+
+def _describe_actions(report: evaluation.Scores) -> list[str]:
     headline = ("accuracy", "edit", "f1_10", "f1_25", "f1_50")
     lines = ["  ".join(f"{name} {report[name]:.1f}" for name in headline)]
     if "median" in (delay := report.delay):
@@ -67,4 +75,29 @@ def describe(report: evaluation.Scores) -> list[str]:
         lines += ["", f"{'partial label':24}    spans   kept"]
     for label, found in report["partial"].items():
         lines.append(f"{label:24} {found['spans']:8} {found['kept']:6}")
+    return lines
+
+
+def _describe_items(scores: ItemScores) -> list[str]:
+    lines = _hit_table("items", {"all": scores, **scores["changes"]})
+    if delay := scores["delay"]:
+        lines.append(
+            f"an item is known {delay['median']:.2f} s after its labelled time "
+            f"(median; p95 {delay['p95']:.2f} s, at most {delay['max']:.2f} s)"
+        )
+    if count := scores["empty_clips"]["count"]:
+        wrong = scores["empty_clips"]["with_item"]
+        names = f" ({', '.join(wrong)})" if wrong else ""
+        lines.append(f"clips with nothing taken that got an item: {len(wrong)} of {count}{names}")
+    return [*lines, "", *_hit_table("clip", scores["clips"])]
+
+
+def _hit_table(title: str, rows: Mapping[str, HitCounts]) -> list[str]:
+    width = max(24, *map(len, rows))
+    lines = [f"{title:{width}}  hits  misses  false  precision  recall     f1"]
+    for name, row in rows.items():
+        ratios = row["precision"], row["recall"], row["f1"]
+        precision, recall, f1 = ("-" if ratio is None else f"{ratio:.1f}" for ratio in ratios)
+        counts = f"{row['hits']:5} {row['misses']:7} {row['false']:6}"
+        lines.append(f"{name:{width}} {counts} {precision:>10} {recall:>7} {f1:>6}")
     return lines

@@ -151,11 +151,11 @@ def _overlap_message(path: Path, overlaps: list[tuple[Span, Span]]) -> str:
     )
 
 
-def labels_paths(recording: Path) -> list[Path]:
+def labels_paths(recording: Path, suffixes: Iterable[str] = SUFFIXES) -> list[Path]:
     """The places where a recording's labels file may be, the usual one first."""
     whole = recording.absolute()
     stem = whole.name if recording.is_dir() else whole.stem
-    return [(recording if recording.name else whole).with_name(stem + end) for end in SUFFIXES]
+    return [(recording if recording.name else whole).with_name(stem + end) for end in suffixes]
 
 
 def labels_beside(recording: Path) -> Labels | None:

@@ -1,0 +1,1 @@
+"""Scores for the item detector. A running pipeline never imports this."""
