@@ -13,7 +13,7 @@ from typing import cast
 
 from calibration.poses import CONTROL
 from engines.errors import PipelineError
-from engines.records import NORMAL_ENDINGS, EventMessage, Record, is_partly_seen
+from engines.records import NORMAL_ENDINGS, EventMessage, ItemRecord, Record, is_partly_seen
 
 log = logging.getLogger(__name__)
 
@@ -23,20 +23,40 @@ def printable(text: str) -> str:
     return CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def decided_at(message: EventMessage | ItemRecord) -> float:
+    """The Unix time of the frame that settled an event or an item."""
+    return message["time"] + message["seen"] - message["t"]
+
+
 def describe(message: EventMessage | Record) -> str:
     """Format an event or a work record as one line for a terminal."""
     who = "/".join(filter(None, (message["source"], message["person"])))
     if "type" in message:
         record = cast(Record, message)
         what, notes = f"{record['type']:7}", [*_work_notes(record), record.get("worker")]
+        if record["type"] == "item":  # in the events' columns, since it is shown among them
+            what = _columns("item", record["change"], record["confidence"])
     else:
         event = cast(EventMessage, message)
-        what = f"{event['kind']:5}  {event['action']:12} {event['confidence']:4.0%}"
+        what = _columns(event["kind"], event["action"], event["confidence"])
         notes = [*_event_notes(event)]
     notes += ["simulated"] * (message["origin"] == "simulated")
     return printable(
         f"{message['t']:9.2f}  {who}  {what}  {', '.join(filter(None, notes))}".rstrip()
     )
+
+
+def _columns(kind: str, what: str, confidence: float) -> str:
+    return f"{kind:5}  {what:12} {confidence:4.0%}"
+
+
+def item_notes(item: ItemRecord) -> Iterator[str]:
+    """Which hand took or put the thing, and where: its bin, and its place in the picture."""
+    yield f"{item['hand']} hand"
+    if item["bin"]:
+        yield f"{'from' if item['change'] == 'taken' else 'in'} {item['bin']}"
+    camera = "" if item["camera"] == item["source"] else f" of {item['camera']}"
+    yield "at ({:.2f}, {:.2f}) in the picture".format(*item["pixel"]) + camera
 
 
 def _event_notes(event: EventMessage) -> Iterator[str]:
@@ -51,6 +71,10 @@ def _work_notes(record: Record) -> Iterator[str]:
     match record["type"]:
         case "reach":
             yield from (record["bin"], f"{record['hand']} hand", duration)
+            yield "empty" if record.get("empty") else ""
+            yield from (f"{n} {change}" for change in ("taken", "put") if (n := record.get(change)))
+        case "item":
+            yield from item_notes(record)
         case "cycle":
             timed = "partly seen" if is_partly_seen(record) else duration
             yield from (record["procedure"], timed, "complete" * record["complete"])

@@ -18,6 +18,7 @@ from edge.pipeline.progress import ReplayProgress
 from edge.pipeline.reloader import Reloader
 from edge.pipeline.state_dir import StateLock, socket_folder
 from edge.pipeline.supervisor import Supervisor
+from edge.pipeline.tails import EventAndItemTail
 from edge.pipeline.takes import identify_takes
 from engines.dest.model import Model
 from engines.errors import PipelineError
@@ -65,9 +66,12 @@ def run_pipeline(
     publish: bool = True,
     duration: float | None = None,
     stream: str = ACTIONS,
+    with_items: bool = False,
     models: RecordedModels | None = None,
 ) -> None:
     """Runs until all sources end, or Ctrl-C or SIGTERM. The consumer gets one `stream`.
+
+    `with_items` puts the `item` records among the actions' events, for a person to read.
 
     A pipeline that is not `live` owes a whole result: it fails when any node dies, and a signal
     exits with 128 plus its number. It does not forward, serve metrics, take marks or reload. One
@@ -97,7 +101,11 @@ def run_pipeline(
         supervisor = Supervisor(
             mains, board, folder, hang_after=config.hang_after, irreplaceable=vital
         )
-        tail = Tail(config.state_dir, board.pipeline, stream)
+        tail = (
+            EventAndItemTail(config.state_dir, board.pipeline)
+            if with_items and stream == ACTIONS
+            else Tail(config.state_dir, board.pipeline, stream)
+        )
         loop = _MainLoop(
             supervisor, board, lock, tail, consumer, inf if duration is None else duration
         )
@@ -183,7 +191,7 @@ class _MainLoop:
         supervisor: Supervisor,
         board: Board,
         lock: StateLock,
-        tail: Tail,
+        tail: Tail | EventAndItemTail,
         consumer: Consumer | None,
         duration: float,
     ) -> None:

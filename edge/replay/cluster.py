@@ -73,6 +73,7 @@ class ReplayJob:
     runtime: str
     site: Site | None
     stream: str
+    with_items: bool = False
 
 
 def replay_on_ray(
@@ -166,8 +167,9 @@ def _replay(source: Source, job: ReplayJob) -> Outcome:
             config = replay_config([source], job.runtime, Path(scratch), job.site)
             model = _open_model(job.model)
             run_pipeline(
-                config, model, outcome, live=False, publish=False, stream=job.stream, models=models
-            )
+                config, model, outcome, live=False, publish=False, models=models,
+                stream=job.stream, with_items=job.with_items,
+            )  # fmt: skip
         except (InputError, PipelineError) as error:
             outcome.failure = type(error)(f"on {socket.gethostname()}: {error}")
         outcome.logged = [json.loads(line) for line in lines.read_text().splitlines()]

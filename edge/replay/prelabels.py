@@ -49,7 +49,7 @@ class Prelabels:
         except BrokenPipeError:  # the labels are still written if nobody reads the events
             taken = len(events)
         for event in events[:taken]:
-            if event["kind"] == "end":
+            if event.get("kind") == "end":  # an item has no kind
                 self._ends[self._takes[event["source"]]].append(event)
         return taken
 

@@ -56,7 +56,7 @@ def replay(
     *,
     hints: Hints,
 ) -> None:
-    """Send files through the same nodes as a live source, and print every event."""
+    """Send files through the same nodes as a live source, and print every event and item."""
     if speed is not None and not 0 < speed < float("inf"):
         raise InputError(f"--speed {speed}: give a number above 0, or leave it out for the fastest")
     if stream == StreamName.work and (labels or compare):
@@ -79,26 +79,29 @@ def replay(
     comparison = Comparison(takes, start, end) if compare else None
     output = comparison or Display(as_json)
     prelabels = Prelabels(takes, output) if labels else None
+    runtime, with_items = check_runtime(runtime), not (as_json or compare)
     if ray:
-        _run_on_ray(plan, check_runtime(runtime), prelabels or output, stream.value, ray)
+        _run_on_ray(plan, runtime, prelabels or output, stream.value, with_items, ray)
     else:
-        _run_in_nodes(plan, check_runtime(runtime), prelabels or output, stream.value, publish)
+        _run_in_nodes(plan, runtime, prelabels or output, stream.value, with_items, publish)
     if prelabels:
         prelabels.write()
     if comparison:
         comparison.report(as_json)
 
 
-def _run_on_ray(plan: ReplayPlan, runtime: str, output: Consumer, stream: str, ray: str) -> None:
+def _run_on_ray(
+    plan: ReplayPlan, runtime: str, output: Consumer, stream: str, with_items: bool, ray: str
+) -> None:
     from edge.replay.cluster import ReplayJob, replay_on_ray
 
     recorded = {started: identify(model) for started, model in plan.recorded_models.items()}
-    job = ReplayJob(identify(plan.model), recorded, runtime, plan.site, stream)
+    job = ReplayJob(identify(plan.model), recorded, runtime, plan.site, stream, with_items)
     replay_on_ray(ray, plan.sources, job, output)
 
 
 def _run_in_nodes(
-    plan: ReplayPlan, runtime: str, output: Consumer, stream: str, publish: bool
+    plan: ReplayPlan, runtime: str, output: Consumer, stream: str, with_items: bool, publish: bool
 ) -> None:
     if len(plan.sources) > MAX_SOURCES:
         raise InputError(
@@ -113,6 +116,7 @@ def _run_in_nodes(
             live=False,
             publish=publish,
             stream=stream,
+            with_items=with_items,
             models=plan.recorded_models,
         )
 

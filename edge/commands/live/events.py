@@ -1,16 +1,18 @@
 """`edge events`."""
 
+import asyncio
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, cast
 
 from typer import Option
 
-from edge.client import CatchUpError, subscribe
+from edge.client import CatchUpError, Subscription, subscribe
 from edge.commands.flags.common import Json, Stream, StreamName
 from edge.display import Display
 from edge.view.feed import Endpoint, Key, ServerKey
 from engines.errors import InputError
-from engines.records import EventMessage, Record
+from engines.records import Event, EventMessage, Record, WorkRecord
 
 
 def events(
@@ -26,21 +28,36 @@ def events(
     stream: Stream = StreamName.action,
     as_json: Json = False,
 ) -> None:
-    """Subscribe to a pipeline and print each event once, in order."""
+    """Subscribe to a pipeline and print each event once, in order.
+
+    With neither --json nor --since, items are shown among the actions.
+    """
     display = Display(as_json)
+    follow = partial(
+        subscribe, endpoint, since, journal=journal, epoch=epoch, key=key, server_key=server_key
+    )
     try:
-        subscription = subscribe(
-            endpoint,
-            since,
-            stream=stream.value,
-            journal=journal,
-            epoch=epoch,
-            key=key,
-            server_key=server_key,
-        )
-        with subscription, suppress(BrokenPipeError):
+        with follow(stream=stream.value) as subscription, suppress(BrokenPipeError):
+            if stream == StreamName.action and since is None and not as_json:
+                with follow(stream="work") as work:
+                    asyncio.run(_show_with_items(subscription, work, display))
             while True:
                 message = cast("EventMessage | Record", subscription.next_message())
                 display.offer([message], wait=True)
     except (CatchUpError, ValueError) as error:
         raise InputError(str(error)) from error
+
+
+async def _show_with_items(
+    actions: Subscription[Event], work: Subscription[WorkRecord], display: Display
+) -> None:
+    async def show_events() -> None:
+        async for event in actions:
+            display.offer([event.to_message()], wait=True)
+
+    async def show_items() -> None:
+        async for record in work:
+            if record["type"] == "item":
+                display.offer([cast(Record, record)], wait=True)
+
+    await asyncio.gather(show_events(), show_items())

@@ -17,8 +17,13 @@ def run(
     stream: Stream = StreamName.action,
     as_json: Json = False,
 ) -> None:
-    """Run the pipeline and show its events, until all its sources end."""
+    """Run the pipeline and show its events and items, until all its sources end."""
     settings, model = load_with_model(config)
     run_pipeline(
-        settings, model, Display(as_json, optional=True), duration=duration, stream=stream.value
+        settings,
+        model,
+        Display(as_json, optional=True),
+        duration=duration,
+        stream=stream.value,
+        with_items=not as_json,
     )
