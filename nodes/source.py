@@ -16,6 +16,7 @@ from calibration.poses import MAX_NAME, SOLE_PERSON, STANDARD, Poses, is_name
 from engines.dest.card import Card
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame
+from engines.pose.item import Item
 from engines.stages.spec import CameraSpec, SourceSpec
 from engines.stages.spec import Origin as Origin
 from nodes.settings import Settings
@@ -52,6 +53,7 @@ class Cue:
     unix: float
     kind: str = ""  # that packet's kind and text
     text: str = ""
+    items: Sequence[Item] | None = None  # that packet's, or else those of the next frame
 
 
 Reading = Poses | Frame | Quiet | Malformed | Degraded | Cue

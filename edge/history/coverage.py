@@ -134,7 +134,7 @@ def _read_recordings(
             # A station's sensor has no `lost_after` here, since it gives no events of its own.
             if not isinstance(entry, RecordedEntry) or entry.source not in lost_after:
                 continue
-            source, unix, mark, poses = entry
+            source, unix, mark, poses, _ = entry
             first.setdefault(source, unix)
             last[source] = unix
             if poses is None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from calibration.poses import STANDARD
+from calibration.poses import STANDARD, Poses
 from engines.dest.card import Card
 from engines.dest.features.featurizer import Floats, Steps
 from engines.dest.features.presence import STEP
@@ -24,7 +24,7 @@ def action_probabilities(steps: Steps, card: Card) -> Floats:
 
 
 def joints_message(packet: Packet, card: Card) -> dict[str, Any]:
-    """Each person's newest joints in the packet, and each action's chance if they had a step."""
+    """The packet's newest joints and hands, and each action's chance for those who had a step."""
     assert packet.poses and packet.steps
     poses, people = packet.poses, {}
     stepped = (moment.person for moment in packet.steps.moments if moment.kind == STEP)
@@ -35,7 +35,26 @@ def joints_message(packet: Packet, card: Card) -> dict[str, Any]:
             people[person] = {"seen": float(poses.t[row]), "joints": seen}
             if person in scores:
                 people[person]["scores"] = dict(zip(card.outcomes, scores[person], strict=True))
-    return {"source": packet.source, "people": people}
+    return {"source": packet.source, "people": people, "hands": _newest_hands(packet.source, poses)}
+
+
+def _newest_hands(source: str, poses: Poses) -> list[dict[str, Any]]:
+    if not (poses.hands or poses.cameras):
+        return []
+    frame = poses.select(poses.t == poses.t[-1])
+    return [
+        {
+            "side": hand.side,
+            "person": person if hand.has_person else None,
+            "camera": shown.camera,
+            "confidence": hand.confidence,
+            "pixels": (hand.pixels / shown.size).tolist(),
+            "xyz": hand.xyz.tolist() if np.isfinite(hand.xyz).all() else None,
+        }
+        for person, row in zip(frame.person, frame.in_pictures(source), strict=True)
+        for shown in row
+        for hand in shown.hands
+    ]
 
 
 def timing_message(packet: Packet, stamps: tuple[float, ...]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from dataclasses import replace
 
 from calibration.poses import Poses
 from engines.stages.packet import NOTES, RESTART, Packet, unix_now
@@ -91,7 +92,7 @@ class Outlet:
             self._rows_in_flight += rows
             self._in_flight.append((packet.number, rows))
             if packet.kind not in NOTES:
-                self._last_signal = packet if packet.kind else None
+                self._last_signal = replace(packet, items=None) if packet.kind else None
 
     def _drop(self, packet: Packet) -> None:
         self._waiting_rows -= self._cost_in_rows(packet)
@@ -100,10 +101,12 @@ class Outlet:
     def _next(self) -> Packet:
         """The oldest packet, joined by the frames behind it, since a batch costs less."""
         packet = self._backlog.popleft()
-        if packet.poses is None or not self._joins:
+        if packet.poses is None or packet.items or not self._joins:
             return packet
         parts, rows = [packet.poses], len(packet.poses)
         while self._backlog and (more := self._backlog[0].poses) is not None:
+            if self._backlog[0].items != packet.items:
+                break
             rows += len(more)
             skew = abs(self._backlog[0].unix - packet.unix - (more.t[0] - packet.poses.t[0]))
             if rows > MAX_PACKET_ROWS or skew > MAX_BATCH_SKEW_S or not parts[0].can_join(more):

@@ -110,8 +110,8 @@ class RecordedSource(Source):
             elif isinstance(entry, RecordedMark):
                 yield Cue(entry.unix, MARK, entry.text)
             elif isinstance(entry, RecordedEntry):
-                _, unix, kind, poses = entry
-                yield entry if poses else Cue(unix, RESTART if kind == GAP else kind)
+                _, unix, kind, poses, items = entry
+                yield entry if poses else Cue(unix, RESTART if kind == GAP else kind, items=items)
             elif entry.kind == RELOAD and (setup := json.loads(entry.text)) in started:
                 yield Cue(started[setup], RELOAD)
             elif entry.kind == WAIT or (entry.kind == RESUME and self.repeats_deaths):
@@ -161,10 +161,10 @@ def _joined(entries: Iterable[RecordedEntry | Cue | Quiet], lost_after: float) -
     """Joins consecutive frames into batches, each after a cue with the time of its first.
 
     The sink checks a source's clock against that time when someone comes into an empty view, so
-    such a frame begins a batch.
+    such a frame begins a batch. One that has items is a batch of its own.
     """
     batch: list[Poses] = []
-    rows, offset, last_shown = 0, 0.0, -math.inf
+    cue, rows, offset, last_shown = Cue(0.0), 0, 0.0, -math.inf
     for entry in entries:
         if isinstance(entry, Quiet):
             yield entry
@@ -178,6 +178,8 @@ def _joined(entries: Iterable[RecordedEntry | Cue | Quiet], lost_after: float) -
         if batch and not (
             poses
             and not is_arrival
+            and not cue.items
+            and entry.items == cue.items
             and batch[0].can_join(poses)
             and poses.neck_offset == batch[0].neck_offset
             and abs(entry.unix - poses.t[0] - offset) < MAX_BATCH_SKEW_S
@@ -189,7 +191,7 @@ def _joined(entries: Iterable[RecordedEntry | Cue | Quiet], lost_after: float) -
             yield entry
         elif poses:
             if not batch:
-                yield Cue(entry.unix)
+                yield (cue := Cue(entry.unix, items=entry.items))
                 offset = entry.unix - poses.t[0]
             batch.append(poses)
             rows += len(poses)

@@ -1,7 +1,7 @@
-"""Converts arrays, joints and images to and from plain values for msgpack.
+"""Converts arrays, joints, items and images to and from plain values for msgpack.
 
-Given `frames`, a large array is appended there to travel without a copy. Recordings store joints
-and a camera's frames with no `frames`, so those two forms belong to the recording format.
+Given `frames`, a large array is appended there to travel without a copy. Recordings store joints,
+items and a camera's frames with no `frames`, so those forms belong to the recording format.
 """
 
 from collections.abc import Sequence
@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from calibration.camera import Intrinsics, Mounting
-from calibration.poses import HAND_POINTS, STANDARD, Hand, Poses
+from calibration.poses import HAND_POINTS, STANDARD, Hand, InPicture, Poses
 from engines.pose.finder import Thumbnail, View
 from engines.pose.frame import ColourLens, Frame
+from engines.pose.item import Item
 
 MAX_INLINE_BYTES = 16 * 1024  # a smaller array costs less to copy than to send as its own frame
 _DTYPES = ("<f4", "<f8", "<u2", "|u1", "f", "d", "H", "B")  # as stored, and shorter on the wire
@@ -56,20 +57,24 @@ def pack_poses(poses: Poses, frames: Frames = None) -> Packed:
         None if poses.misplaced is None else poses.misplaced.tolist(),
         poses.neck_offset or 0,  # an integer takes one byte
         in_image,
+        poses.cameras and [list(map(_pack_in_picture, row)) for row in poses.cameras],
     )  # fmt: skip
 
 
 def unpack_poses(packed: Packed, frames: Packed = ()) -> Poses:
     """Raises ValueError unless all the columns agree in their rows and joints."""
-    t, person, xyz, extra, levelled, misplaced, neck_offset, in_image = packed
+    t, person, xyz, extra, levelled, misplaced, neck_offset, in_image, cameras = packed
     xyz, shape = unpack_array(xyz, frames), (len(t), len(STANDARD) + len(extra))
     if xyz.shape != (*shape, 3) or len(person) != len(t):
         raise ValueError("times, people and joints differ in number")
+    if cameras is not None and len(cameras) != len(t):
+        raise ValueError("times and rows of cameras differ in number")
+    pixels, confidence, hands, size = _unpack_in_image(in_image or [None] * 4, frames, shape)
     return Poses(
         np.array(t, np.float64), person, xyz, extra, None, levelled is True,
         None if misplaced is None else np.array(misplaced, bool).reshape(len(t)),
-        float(neck_offset or 0),
-        *(_unpack_in_image(in_image, frames, shape) if in_image else ()),
+        float(neck_offset or 0), pixels, confidence, hands, size,
+        cameras and [tuple(map(_unpack_in_picture, row)) for row in cameras],
     )  # fmt: skip
 
 
@@ -96,6 +101,22 @@ def _unpack_hand(packed: Packed) -> Hand:
     points = unpack_array(points, ()).reshape(HAND_POINTS, 5)
     pixels, xyz = points[:, :2].astype(np.float32), points[:, 2:].astype(np.float32)
     return Hand(side, index(track), has_person is True, float(confidence), pixels, xyz)
+
+
+def _pack_in_picture(shown: InPicture) -> Packed:
+    wrists = pack_array(shown.wrists, None)
+    return shown.camera, shown.size, wrists, list(map(_pack_hand, shown.hands))
+
+
+def _unpack_in_picture(packed: Packed) -> InPicture:
+    camera, size, wrists, hands = packed
+    wrists = unpack_array(wrists, ()).reshape(2, 2)
+    return InPicture(camera, size, wrists, tuple(map(_unpack_hand, hands)))
+
+
+def unpack_items(packed: Packed | None) -> Sequence[Item] | None:
+    """Items hold only plain values, so msgpack packs them as they are."""
+    return packed and tuple(map(Item._make, packed))
 
 
 def pack_frame(frame: Frame, frames: Frames = None) -> Packed:

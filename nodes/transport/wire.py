@@ -15,6 +15,7 @@ from nodes.transport.packing import (
     pack_view,
     unpack_array,
     unpack_frame,
+    unpack_items,
     unpack_poses,
     unpack_view,
 )
@@ -34,6 +35,7 @@ def encode(packet: Packet) -> list[Any]:
             None if poses is None else pack_poses(poses, frames),
             steps and _pack_steps(steps, packet.model, frames),
             _pack_images(packet, frames) if has_images else None,
+            packet.items,
         )
     )  # fmt: skip
     frames[0] = _COUNTS[len(frames) - 1] + header
@@ -44,8 +46,8 @@ def decode(frames: Sequence[Any]) -> Packet:
     """The packet that `encode` was given. Raises ValueError for anything else."""
     try:
         fields = msgpack.unpackb(frames[0][1:], use_list=False)
-        source, number, unix, kind, text, stamps, poses, steps, images = fields
-        packet = Packet(source, number, unix, kind, text, stamps)
+        source, number, unix, kind, text, stamps, poses, steps, images, items = fields
+        packet = Packet(source, number, unix, kind, text, stamps, items=unpack_items(items))
         if poses is not None:
             packet.poses = unpack_poses(poses, frames)
         if steps is not None:

@@ -127,6 +127,7 @@ def _check_poses(poses: Poses) -> None:
     if poses.image_size is not None:
         sides = [_is_int(side, 1, 2**16) for side in poses.image_size]
         _check(type(poses.image_size) is tuple and sides == [True, True], "its image has no size")
+    _check(poses.cameras is None, "it has a station's cameras")
     for hands in poses.hands or ():
         _check(len(hands) <= 2 * MAX_PEOPLE, "it has too many hands")
         _check(all(hand.side in ("left", "right") for hand in hands), "a hand has no side")

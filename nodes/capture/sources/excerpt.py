@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -52,7 +53,8 @@ class Excerpt(Source):
         end = math.inf if self.end is None else self.end
         inside = self.start is None
         for reading in self.source.stream():
-            if isinstance(reading, Cue) and reading.kind == MARK and not inside:
+            if isinstance(reading, Cue) and reading.kind and not inside:
+                yield from [] if reading.kind == MARK else [replace(reading, items=None)]
                 continue
             if isinstance(reading, Frame) and reading.t >= end:
                 return

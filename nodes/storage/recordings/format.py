@@ -2,16 +2,18 @@
 
 It starts with one metadata record, HEADER, whose value `json` is a Header. Each source has a
 channel `joints/SOURCE/` of msgpack lists [unix time, kind, poses], `action/SOURCE/` of JSON and
-`work/SOURCE/` of msgpack maps. A list with a fourth value, of JSON, is another system's mark or one
-of the sink's NOTES. `poses` is the list that `pack_poses` makes, less the values at its end that
-are not set, so pixels, confidences and hands take no room where there are none.
+`work/SOURCE/` of msgpack maps. `poses` is the list that `pack_poses` makes, less the values at its
+end that are not set, so pixels, confidences and hands take no room where there are none. A fourth
+value that is a list holds the packet's items, each as the fields of an Item, and is left out where
+nothing looked for them. One that is JSON is another system's mark or one of the sink's NOTES.
 
 Where images were asked for, a camera's depth is in `images/SOURCE/` as msgpack frames, and its
 colour in `video/SOURCE/`, as footage.py describes. Each is in the same file as the joints of
 its frame, and after them: colour by up to a few seconds.
 
-Format 2 has no notes, and its joints lack `misplaced` and `neck_offset`. In format 1, the frames in
-`images/SOURCE/` also hold their colour, no joints are `levelled`, and there is no work.
+Format 3 has no items, and a station's joints lack `cameras`. Format 2 has no notes, and its joints
+lack `misplaced` and `neck_offset`. In format 1, the frames in `images/SOURCE/` also hold their
+colour, no joints are `levelled`, and there is no work.
 """
 
 import json
@@ -29,15 +31,16 @@ from calibration.camera import Mounting
 from calibration.poses import Poses
 from engines.errors import InputError
 from engines.pose.frame import Frame, Picture
+from engines.pose.item import Item
 from engines.records import EventMessage, Record
 from engines.stages.packet import MARK, RELOAD, RESUME, WAIT, Packet
-from nodes.transport.packing import pack_poses, unpack_frame, unpack_poses
+from nodes.transport.packing import pack_poses, unpack_frame, unpack_items, unpack_poses
 
 log = logging.getLogger(__name__)
 
-FORMAT = 3
+FORMAT = 4
 FIRST_WITH_NOTES = 3  # the format
-MIN_POSE_VALUES, POSE_VALUES = 4, 8  # in the list of an entry's poses
+MIN_POSE_VALUES, POSE_VALUES = 4, 9  # in the list of an entry's poses
 HEADER = "edge"
 GAP = "gap"  # an entry's kind: the disk was too slow, and frames before this one are missing
 DEGRADED = "degraded"  # a note: a Degradation, as far as it has got
@@ -79,6 +82,7 @@ class RecordedEntry(NamedTuple):
     unix: float
     kind: str  # as in Packet, or GAP
     poses: Poses | None
+    items: Sequence[Item] | None = None  # as in Packet
 
 
 class RecordedMark(NamedTuple):
@@ -107,7 +111,8 @@ def pack_entry(packet: Packet) -> bytes:
     while len(poses) > MIN_POSE_VALUES and not poses[-1]:
         poses.pop()
     entry = packet.unix, packet.kind, poses or None
-    return msgpack.packb((*entry, packet.text) if packet.kind in (MARK, *NOTES) else entry)
+    last = packet.text if packet.kind in (MARK, *NOTES) else packet.items
+    return msgpack.packb(entry if last is None else (*entry, last))
 
 
 def is_recording(path: Path) -> bool:
@@ -160,14 +165,14 @@ def read_inputs(path: Path, *, quiet: bool = False, only: str | None = None) -> 
     for source, data in _messages(path, "joints", quiet):
         if only not in (None, source):
             continue
-        unix, kind, poses, *text = msgpack.unpackb(data, use_list=False)
+        unix, kind, poses, last = (*msgpack.unpackb(data, use_list=False), None)[:4]
         if kind == MARK:
-            yield RecordedMark(source, unix, *text)
-        elif text:
-            yield Note(source, unix, kind, *text)
+            yield RecordedMark(source, unix, last)
+        elif isinstance(last, str):
+            yield Note(source, unix, kind, last)
         else:
             poses = poses and unpack_poses((*poses, *[None] * POSE_VALUES)[:POSE_VALUES])
-            yield RecordedEntry(source, unix, kind, poses)
+            yield RecordedEntry(source, unix, kind, poses, unpack_items(last))
 
 
 def read_packed_inputs(path: Path, source: str) -> Iterator[tuple[float, bytes]]:
