@@ -35,19 +35,22 @@ def joints_message(packet: Packet, card: Card) -> dict[str, Any]:
             people[person] = {"seen": float(poses.t[row]), "joints": seen}
             if person in scores:
                 people[person]["scores"] = dict(zip(card.outcomes, scores[person], strict=True))
-    return {"source": packet.source, "people": people, "hands": _newest_hands(packet.source, poses)}
+    message: dict[str, Any] = {"source": packet.source, "people": people}
+    if poses.hands or poses.cameras:
+        message["hands"] = _newest_hands(packet.source, poses)
+    return message
 
 
 def _newest_hands(source: str, poses: Poses) -> list[dict[str, Any]]:
-    if not (poses.hands or poses.cameras):
-        return []
     frame = poses.select(poses.t == poses.t[-1])
     return [
         {
             "side": hand.side,
             "person": person if hand.has_person else None,
             "camera": shown.camera,
-            "confidence": hand.confidence,
+            "size": shown.size,
+            "seen": float(poses.t[-1]),
+            "measured": hand.is_measured,
             "pixels": (hand.pixels / shown.size).tolist(),
             "xyz": hand.xyz.tolist() if np.isfinite(hand.xyz).all() else None,
         }

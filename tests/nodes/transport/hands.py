@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from calibration.poses import HAND_POINTS, Hand, Poses
+from calibration.poses import HAND_POINTS, Hand, InPicture, Poses
 from tests.support.pipeline import work
 
 
@@ -25,6 +25,15 @@ def with_pixels_and_hands(poses):
         for row in range(rows)
     ]
     return replace(poses, pixels=pixels, confidence=confidence, hands=hands, image_size=(640, 480))
+
+
+def in_a_station(poses):
+    """The same rows as a station gives them, seen by the camera `left`."""
+    cameras = [
+        (*row, InPicture("top", (64, 48), row[0].wrists * 2, ()))
+        for row in poses.in_pictures("left")
+    ]
+    return Poses(poses.t, poses.person, poses.xyz, cameras=cameras)
 
 
 def someone(rows):

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from calibration.poses import Poses
+from engines.pose.item import Item
 from engines.stages.packet import Packet
 from nodes.storage.recordings.format import pack_entry
 from nodes.transport import wire
-from tests.nodes.transport.hands import assert_same, someone, someone_with_hands
+from tests.nodes.transport.hands import assert_same, in_a_station, someone, someone_with_hands
 
 FULL = replace(
     someone_with_hands(6),
@@ -18,6 +19,7 @@ FULL = replace(
     levelled=True,
     misplaced=np.arange(6) > 3,
     neck_offset=20.0,
+    cameras=in_a_station(someone_with_hands(6)).cameras,
 )
 
 
@@ -52,6 +54,23 @@ def test_they_cross_the_wire(rows, lacking):
     poses = replace(someone_with_hands(rows), **dict.fromkeys(lacking))
     frames = wire.encode(Packet("bay", 1, 0.0, poses=poses))
     assert_same(wire.decode([bytearray(memoryview(frame)) for frame in frames]).poses, poses)
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        None,
+        (),
+        (Item("put", 0.1, 0.7, "left", None, {"top": (0.1, 0.2), "left": (0.3, 0.4)}, None, 0.9),),
+    ],
+)
+def test_items_and_a_stations_pictures_cross_the_wire(items):
+    poses = in_a_station(someone_with_hands())
+    frames = wire.encode(Packet("bay", 1, 0.0, poses=poses, items=items))
+    packet = wire.decode([bytearray(memoryview(frame)) for frame in frames])
+    assert_same(packet.poses, poses)
+    assert packet.items == items
+    assert [item.camera for item in packet.items or ()] == ["top"] * bool(items)
 
 
 def test_joints_without_them_are_recorded_in_the_four_values_of_format_1():
