@@ -158,7 +158,7 @@ class Suite:
     def _stand_in(self, source: Source) -> Source:
         rate = getattr(source, "rate", None)
         if isinstance(camera := source.camera, CameraSource):
-            chosen = camera.model_dump(include={"ddskel", "blazepose_files", "publish"})
+            chosen = camera.model_dump(include={"ddskel", "blazepose_files", "hands", "publish"})
             if isinstance(camera, VideoSource):
                 return self._video(source.name, sample_rate=camera.sample_rate, **chosen)
             return RenderedCamera(

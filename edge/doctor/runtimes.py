@@ -48,7 +48,7 @@ def _networks(
         yield "ddskel", graph_in(folder)
     files = next((finder.blazepose_files for finder in finders if finder.blazepose_files), None)
     try:
-        for name in "detector", "landmarker":
+        for name in (*model_files.BODY_GRAPHS, *model_files.HAND_GRAPHS):
             yield f"blazepose-{name}", model_files.graph(name, files)
     except InputError as error:
         yield "blazepose", error

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from calibration.camera import Intrinsics, Mounting
-from calibration.poses import SOLE_PERSON, STANDARD, Poses
+from calibration.poses import SOLE_PERSON, STANDARD, Hand, Poses
 from calibration.skeleton import HEAD, NECK, Joints
+from engines.pose.blazepose import model_files
 from engines.pose.blazepose.finder import BlazePose
 from engines.pose.blazepose.networks import Networks
 from engines.pose.colour.estimator import ColourEstimator
@@ -26,6 +27,9 @@ from engines.pose.health.mount import Mount
 from engines.pose.health.verdict import Boxes, box_around
 from engines.pose.preprocessing import Preprocessor
 from engines.runtimes.graph import open_graph
+
+if TYPE_CHECKING:
+    from engines.pose.hands.estimator import HandEstimator
 
 HEAD_RADIUS_M = 0.2  # with room for error
 # The degrees of neck flexion that the finders give someone upright, from colour and with depth.
@@ -51,7 +55,7 @@ class Estimate(NamedTuple):
 
 
 class PoseEstimator:
-    """Takes one camera's frames, and gives its tracked people's joints in the room."""
+    """Takes one camera's frames, and gives its tracked people's joints and hands in the room."""
 
     def __init__(
         self,
@@ -72,6 +76,7 @@ class PoseEstimator:
             networks = Networks(runtime, choice.blazepose_files, choice.masks, opener)
             self._finder = BlazePose(networks, self._ddskel)
             self._colour = ColourEstimator(networks)
+        self._hands = _hand_estimator(choice, runtime, opener) if choice.tracks_hands else None
 
     def estimate(self, frame: Frame) -> Estimate:
         """Preprocesses a frame, and estimates the people in it."""
@@ -93,6 +98,9 @@ class PoseEstimator:
         boxes = {n: box_around(person.pixels, view.camera) for n, person in people.items()}
         self._boxes = np.reshape(list(boxes.values()), (-1, 2, 2))
         people = {n: one for n, one in people.items() if self.monitor.is_lit(view.t, boxes[n])}
+        hands = None
+        if self._hands and view.colour is not None and not quality.colour_is_blind:
+            hands = _by_row(self._hands.estimate(view, people, mounting), people)
         rows = {str(number): person for number, person in people.items()} or {SOLE_PERSON: NOBODY}
         columns = zip(*rows.values(), strict=True)
         xyz, pixels, confidence = (np.array(column, np.float32) for column in columns)
@@ -103,6 +111,7 @@ class PoseEstimator:
             levelled=(view.mounting.knows_tilt and not quality.moved) or not view.has_depth,
             misplaced=np.ones(len(rows), bool) if quality.misplaced else None,
             neck_offset=DEPTH_NECK_OFFSET if view.has_depth else COLOUR_NECK_OFFSET,
+            hands=hands,
         )
         trouble = self.monitor.trouble
         return Estimate(view, found, poses, pixels, confidence, heads, mounting, trouble)
@@ -119,6 +128,8 @@ class PoseEstimator:
         self._tracker = JointTracker()
         if self._colour:
             self._colour.forget()
+        if self._hands:
+            self._hands.forget()
 
     def _finder_for(self, view: View, quality: FrameQuality) -> Finder | None:
         """Chooses the finder for a view with depth. In the dark only DDSkel can work."""
@@ -143,6 +154,21 @@ class PoseEstimator:
             pixels = view.camera.project(view.mounting.to_camera(xyz))
             people[number] = TrackedPerson(xyz, pixels, confidence)
         return people, np.array([_head(view, xyz) for xyz, _ in kept], np.float32).reshape(-1, 3)
+
+
+def _hand_estimator(choice: FinderChoice, runtime: str, opener: Opener) -> HandEstimator:
+    # Imported here, so that only a process that tracks hands loads OpenCV.
+    from engines.pose.hands.estimator import HandEstimator
+    from engines.pose.hands.networks import HandNetworks
+
+    graphs = [opener(path, runtime) for path in model_files.hand_graphs(choice.blazepose_files)]
+    return HandEstimator(HandNetworks(*graphs) if graphs else None)
+
+
+def _by_row(hands: Mapping[int | None, list[Hand]], people: Iterable[int]) -> list[list[Hand]]:
+    """Returns each person's hands, with those of nobody in the first row."""
+    first, *others = [hands.get(number, []) for number in people] or [[]]
+    return [first + hands.get(None, []), *others]
 
 
 def _whole_picture(camera: Intrinsics) -> Heads:

@@ -23,9 +23,16 @@ class FinderChoice:
     blazepose_files: Path | None = None
     fall_back_to_depth: bool = False  # whether DDSkel takes the frames that have no colour
     masks: bool = False  # whether BlazePose gives each person's pixels too
+    hands: bool = True  # whether hands are tracked too, which needs colour and so BlazePose
+
+    @property
+    def tracks_hands(self) -> bool:
+        return self.hands and self.name == "blazepose"
 
     def graphs(self) -> list[Path]:
         """Returns the ONNX graphs that the finder runs, and downloads any that are missing."""
-        names = ("detector", "landmarker") if self.name == "blazepose" else ()
+        names = model_files.BODY_GRAPHS if self.name == "blazepose" else ()
         fetched = [model_files.graph(name, self.blazepose_files) for name in names]
+        if self.tracks_hands:
+            fetched += model_files.hand_graphs(self.blazepose_files, retry=True)
         return [graph_of(self.ddskel or BUNDLED), *fetched]

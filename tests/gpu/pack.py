@@ -74,7 +74,7 @@ def main():
         installed = releases(options.installed.read_text().split() if options.installed else [])
         pack_packages(folder / "site", [*target, "--python", sys.executable], installed)
         pycuda_build.download(folder)
-        graphs = model_files.graph("detector").parent
+        [graphs] = {model_files.graph(name).parent for name in model_files.GRAPHS}
         shutil.copytree(graphs, folder / "cache/edge" / graphs.name)
         if data := os.environ.get("EDGE_DATA"):
             shutil.copytree(Path(data, RECORDINGS), folder / "data" / RECORDINGS)

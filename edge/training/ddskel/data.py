@@ -76,7 +76,7 @@ class PseudoLabelled:
     @staticmethod
     def of(recording: Path, blazepose: Path | None, student: Path) -> PseudoLabelled:
         log.info("labelling %s with BlazePose", recording)
-        finder = FinderChoice("blazepose", student, blazepose, masks=True)
+        finder = FinderChoice("blazepose", student, blazepose, masks=True, hands=False)
         teacher = PoseEstimator(finder, Mounting())
         samples = _pseudo_labels(map(teacher.estimate, _colour_frames(recording)))
         usable = [index for index, sample in enumerate(samples) if len(sample.joints)]

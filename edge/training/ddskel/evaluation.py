@@ -75,7 +75,7 @@ def eval_ddskel(
         yield {"data": "clips", **score_clips(clips, depth_estimator(folder, runtime))}
     if takes:
         postures = PoseSampler(poses_in(takes))
-        yield from _score_mountings(postures, FinderChoice(finder, folder), runtime)
+        yield from _score_mountings(postures, FinderChoice(finder, folder, hands=False), runtime)
 
 
 def _score_mountings(postures: PoseSampler, finder: FinderChoice, runtime: str) -> Iterator[Row]:

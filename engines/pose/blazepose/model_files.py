@@ -1,4 +1,4 @@
-"""Gets the networks of BlazePose and BlazeFace, which Google ships under Apache 2.0.
+"""Gets the networks for bodies, faces and hands, which Google ships under Apache 2.0.
 
 They are in MediaPipe's wheels, in its npm packages and in its own storage. An archive is only
 opened, never installed, and a network is used only if its SHA-256 is known.
@@ -8,9 +8,11 @@ import hashlib
 import io
 import logging
 import tarfile
+import time
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
@@ -20,6 +22,7 @@ from engines.errors import InputError
 log = logging.getLogger(__name__)
 
 GRAPH_VERSION = 1  # rises when the converter's output changes
+RETRY_AFTER_S = 24 * 3600  # before a run tries again to download the networks for hands
 
 
 class NetworkFile(NamedTuple):
@@ -28,6 +31,7 @@ class NetworkFile(NamedTuple):
     names: tuple[str, ...]  # of its file: the usual one first
     sha256: tuple[str, ...]  # the one in MediaPipe's storage first
     generation: int  # which version in that storage
+    packed_from: int = 0  # the byte at which it starts in an npm package's `.data` file
 
 
 DETECTION = NetworkFile(
@@ -51,18 +55,36 @@ FACE = NetworkFile(
     ),
     1674261618323821,
 )
+PALM = NetworkFile(
+    ("palm_detection_lite.tflite", "hands_solution_packed_assets.data"),
+    ("e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18",),
+    1661875885885770,
+    packed_from=2341291,
+)
+HAND = NetworkFile(
+    ("hand_landmark_full.tflite",),
+    (
+        "11c272b891e1a99ab034208e23937a8008388cf11ed2a9d776ed3d01d0ba00e3",
+        "8c026882c9ec059ce0f8e75266bee5a9a23c341a40e0000df755374d3d1b9b68",
+    ),
+    1661875760968579,
+)
 
 BOXES = {"Identity": "boxes", "Identity_1": "logits"}
 JOINTS = {"Identity": "landmarks", "Identity_1": "score", "Identity_4": "world"}
+POINTS = {"Identity": "points", "Identity_1": "score", "Identity_2": "right", "Identity_3": "world"}
 # Each graph's network, and names for the outputs that it keeps. The mask is half of all the work.
 GRAPHS = {
     "detector": (DETECTION, BOXES),
     "landmarker": (LANDMARK, JOINTS),
     "segmenter": (LANDMARK, JOINTS | {"Identity_2": "mask"}),
     "faces": (FACE, BOXES),
+    "palms": (PALM, BOXES),
+    "hands": (HAND, POINTS),
 }
+BODY_GRAPHS, HAND_GRAPHS = ("detector", "landmarker"), ("palms", "hands")
 
-# The sources, in the order in which they are tried. Each wheel holds all three networks.
+# The sources, in the order in which they are tried. Each wheel holds all the networks.
 WHEELS = {
     "mediapipe-0.10.18-cp310-cp310-manylinux_2_17_x86_64.manylinux2014_x86_64.whl": (
         "63ae34691e7997ef501ca2111564d3c867681910c049fcf1d8d848119b8f9bfa"
@@ -79,6 +101,10 @@ NPM_PACKAGES = {
     ("@mediapipe/face_detection", "0.4.1657300184"): (
         "a118cde74923dc4435257fbfbb613464a0f58d115dff6314d4ff96c8aebf6419",
         {FACE},
+    ),
+    ("@mediapipe/hands", "0.4.1675469240"): (
+        "bdd5be939c60cbd72a49f4b6141407683cf2a67263598e1a44757d70b3dfcb8a",
+        {PALM, HAND},
     ),
 }
 STORAGE = "https://storage.googleapis.com/mediapipe-assets"
@@ -98,7 +124,7 @@ def graph(name: str, folder: Path | None = None) -> Path:
 
     All that are missing are made at once, from the files in `folder` or from a download.
     """
-    cache = cache_folder(f"blazepose-{GRAPH_VERSION}")
+    cache = _cache()
     missing = {n: made for n, made in GRAPHS.items() if not (cache / f"{n}.onnx").exists()}
     # A folder is read for the other graphs too, since the recorder asks for BlazeFace with none.
     if name in missing or (missing and folder):
@@ -109,18 +135,49 @@ def graph(name: str, folder: Path | None = None) -> Path:
         for each, (network, outputs) in missing.items():
             if network in found:
                 model = convert(found[network], {"input_1": "image"} | outputs)
-                store(cache / f"{each}.onnx", model.SerializeToString())
+                # A cache that cannot be written still serves the graphs that it has.
+                with suppress(*() if each == name else (OSError,)):
+                    store(cache / f"{each}.onnx", model.SerializeToString())
         if name in missing and (network := GRAPHS[name][0]) not in found:
             raise InputError(_why_missing(network, folder, failures))
     return cache / f"{name}.onnx"
+
+
+def hand_graphs(folder: Path | None = None, *, retry: bool = False) -> list[Path]:
+    """Returns the HAND_GRAPHS, or none and a warning, since bodies can be tracked without them.
+
+    A download may wait long for a network that is not there, and a node that restarts must not.
+    So one that failed is tried again only a day later, or to `retry`.
+    """
+    paths, failure = [_cache() / f"{name}.onnx" for name in HAND_GRAPHS], _cache() / "hands.failed"
+    if all(path.exists() for path in paths):
+        return paths
+    now = time.time()  # noqa: TID251
+    has_failed = failure.exists() and abs(now - failure.stat().st_mtime) < RETRY_AFTER_S
+    try:
+        if folder or retry or not has_failed:
+            return [graph(name, folder) for name in HAND_GRAPHS]
+        why = failure.read_text()
+    except (InputError, OSError) as error:
+        why = str(error)
+        if not folder:
+            with suppress(OSError):
+                store(failure, why.encode())
+    log.warning("hands are only guessed from arms and motion, so items may be missed: %s", why)
+    return []
+
+
+def _cache() -> Path:
+    return cache_folder(f"blazepose-{GRAPH_VERSION}")
 
 
 def _why_missing(network: NetworkFile, folder: Path | None, failures: list[str]) -> str:
     causes = f" ({'; '.join(failures)})" if failures else ""
     if folder:
         return f"{folder} holds neither {network.names[0]} nor a package with it{causes}. {BY_HAND}"
-    if network == FACE:
-        return f"BlazeFace could not be downloaded{causes}. {BY_HAND}"
+    if network in (FACE, PALM, HAND):
+        name = "BlazeFace" if network == FACE else "the networks for hands"
+        return f"{name} could not be downloaded{causes}. {BY_HAND}"
     return (
         f"BlazePose could not be downloaded{causes}. {BY_HAND} "
         "The finder 'ddskel' needs no download."
@@ -167,9 +224,11 @@ def _networks_in(
 ) -> dict[NetworkFile, bytes]:
     networks = {name: network for network in wanted for name in network.names}
     found = {}
-    for member, content in _members(name, file, networks):
-        if hashlib.sha256(content).hexdigest() in networks[member].sha256:
-            found[networks[member]] = content
+    for member, whole in _members(name, file, networks):
+        network = networks[member]
+        content = whole[network.packed_from :] if member.endswith(".data") else whole
+        if hashlib.sha256(content).hexdigest() in network.sha256:
+            found[network] = content
         else:
             where = member if member == name else f"{member} in {name}"
             failures.append(f"{where} has the wrong SHA-256: it is damaged, or another release")

@@ -1,4 +1,4 @@
-"""Rewrites a TFLite network as ONNX. It knows only the operators that BlazePose uses.
+"""Rewrites a TFLite network as ONNX. It knows only the operators of the networks in use here.
 
 TFLite keeps channels last. Here every tensor of four dimensions, inputs and outputs included, has
 them first, and is turned back only where the order of its elements matters.
@@ -100,6 +100,18 @@ class _Converter:
             case "CONCATENATION":
                 axis = _unpack(op.BuiltinOptions(), tflite.ConcatenationOptions).Axis()
                 y = self.emit("Concat", *(self.values[index] for index in inputs), axis=axis)
+            case "PRELU":
+                # As a·x + (1 - a)·relu(x). ONNX Runtime's own PRelu makes it leave its blocked
+                # layout at each layer, and the palm detector then takes over twice as long.
+                slopes, positive = self.read(inputs[1]), self.emit("Relu", x)
+                y = self.emit("Add", self.scale(x, slopes), self.scale(positive, 1 - slopes))
+            case "MEAN":
+                axes = [CHANNELS_LAST[axis] for axis in self.read(inputs[1])]
+                y = self.emit("ReduceMean", x, axes=axes, keepdims=0)
+            case "FULLY_CONNECTED":
+                options = _unpack(op.BuiltinOptions(), tflite.FullyConnectedOptions)
+                weights = (self.constant(self.read(index)) for index in inputs[1:])
+                y = self.activate(self.emit("Gemm", x, *weights, transB=1), options)
             case "LOGISTIC":
                 y = self.emit("Sigmoid", x)
             case _:
@@ -113,6 +125,10 @@ class _Converter:
         total = ((after - 1) * strides + kernel - before).clip(min=0)
         pads = np.concatenate([total // 2, total - total // 2])
         return {"kernel_shape": kernel, "strides": strides.tolist(), "pads": pads.tolist()}
+
+    def scale(self, x: str, factors: NDArray[np.float32]) -> str:
+        """Multiplies each channel by its factor, as a depthwise convolution."""
+        return self.emit("Conv", x, self.constant(factors.reshape(-1, 1, 1, 1)), group=factors.size)
 
     def activate(self, x: str, options: Any) -> str:
         match options.FusedActivationFunction():

@@ -18,7 +18,10 @@ def empty_cache(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("config", "graphs"),
-    [("jetson", ["step", "ddskel"]), ("realsense", ["step", "ddskel", "detector", "landmarker"])],
+    [
+        ("jetson", ["step", "ddskel"]),
+        ("realsense", ["step", "ddskel", "detector", "landmarker", "palms", "hands"]),
+    ],
 )
 def test_every_engine_of_a_camera_config_builds(config, graphs):
     pytest.importorskip("tensorrt_rtx")

@@ -1,0 +1,1 @@
+"""Tracks hands in colour images, with or without a body."""

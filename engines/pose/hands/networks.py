@@ -1,0 +1,85 @@
+"""MediaPipe's two networks for hands: one notices palms, and one finds 21 points in a crop."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration.kinematics import Array
+from engines.pose.blazepose.networks import Image, SearchWindow
+from engines.pose.hands.shape import HAND_LENGTH_M, WRIST, HandRoi, HandShape
+from engines.pose.images import warp
+from engines.runtimes import Graph, Tensors
+
+DETECTOR_SIDE, CROP_SIDE = 192, 224  # pixels
+MIN_PALM_LOG_ODDS = -0.5
+MIN_PALM_SEPARATION = 0.6  # palm widths; two detections that are closer are one
+ANCHORS = np.array(
+    [
+        ((column + 0.5) / cells * DETECTOR_SIDE, (row + 0.5) / cells * DETECTOR_SIDE)
+        for cells, each in ((24, 2), (12, 6))
+        for row, column, _ in np.ndindex(cells, cells, each)
+    ]
+)
+
+
+class Palm(NamedTuple):
+    """One detection of the palm detector."""
+
+    roi: HandRoi  # where the whole hand should be
+    log_odds: float
+
+
+class HandLandmarks(NamedTuple):
+    """The landmark network's output for one crop."""
+
+    shape: HandShape
+    score: float  # the chance that the crop holds a hand
+    right: float  # the chance that it is a right hand
+
+
+class HandNetworks:
+    """Runs the networks on parts of images. It keeps nothing from one call to the next."""
+
+    def __init__(self, detector: Graph, landmarker: Graph) -> None:
+        self._detector, self._landmarker = detector, landmarker
+
+    def palms(self, image: Image, window: SearchWindow) -> Iterator[Palm]:
+        """Yields the palms in a window, surest first."""
+        to_image = window.crop(DETECTOR_SIDE)
+        out = self._detector.run({"image": warp(image, DETECTOR_SIDE, to_image, 0.0)[None]})
+        logits = out["logits"].ravel()
+        found = np.flatnonzero(logits > MIN_PALM_LOG_ODDS)
+        # Each has its box's centre and size, then seven points: the wrist, the knuckles and so on.
+        logits, boxes = logits[found], out["boxes"].reshape(-1, 9, 2)[found]
+        centres, sizes = boxes[:, 0] + ANCHORS[found] - 0.5, boxes[:, 1].max(axis=1)
+        remaining = np.ones(len(found), bool)
+        for best in np.argsort(-logits):
+            if remaining[best] and sizes[best] > 1:
+                gaps = np.linalg.norm(centres - centres[best], axis=1)
+                same = remaining & (gaps < MIN_PALM_SEPARATION * sizes[best])
+                remaining &= ~same
+                x, y = (boxes[same, 4] - boxes[same, 2]).mean(axis=0)
+                up = np.array([x, y]) * sizes[same].mean() / max(math.hypot(x, y), 1e-6)
+                centre = centres[same].mean(axis=0) + up / 2
+                roi = HandRoi(to_image @ (*centre, 1), to_image[:, :2] @ up * 2.6)
+                yield Palm(roi, float(logits[best]))
+
+    def landmarks(self, image: Image, rois: Sequence[HandRoi]) -> list[HandLandmarks]:
+        """Runs the landmark network on each ROI, in one batch."""
+        crops = [roi.crop(CROP_SIDE) for roi in rois]
+        inputs = [{"image": warp(image, CROP_SIDE, crop, 0.0)[None]} for crop in crops]
+        outputs = self._landmarker.run_all(inputs) if inputs else []
+        return [_decode(out, crop) for out, crop in zip(outputs, crops, strict=True)]
+
+
+def _decode(out: Tensors, to_image: Array) -> HandLandmarks:
+    turn = to_image[:, :2]
+    pixels = (out["points"].reshape(-1, 3)[:, :2] - 0.5) @ turn.T + to_image[:, 2]
+    metres = out["world"].reshape(-1, 3).astype(np.float64)
+    metres[:, :2] = metres[:, :2] @ turn.T / max(np.hypot(*turn[0]), 1e-9)
+    spreads = [math.sqrt(points.var(axis=0).sum()) for points in (pixels, metres[:, :2])]
+    length = max(HAND_LENGTH_M * spreads[0] / max(spreads[1], 1e-3), 1.0)
+    shape = HandShape(pixels, metres - metres[WRIST], length)
+    return HandLandmarks(shape, out["score"].item(), out["right"].item())

@@ -1,0 +1,76 @@
+"""Searches for hands that are not tracked yet, within a budget of network runs.
+
+The palm detector needs a palm to span a twentieth of its window. So the search zooms in on what
+moves and no tracked hand explains, and only now and then looks at the whole image.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import cycle
+
+import numpy as np
+
+from engines.pose.blazepose.networks import Image, SearchWindow
+from engines.pose.hands.motion import Region
+from engines.pose.hands.networks import HandLandmarks, HandNetworks
+from engines.pose.hands.shape import HandShape
+
+SEARCH_INTERVAL_S = 0.19
+SWEEP_INTERVAL_S = 2.0
+MIN_DETECTION_SCORE = 0.8  # of the landmark network, to start a track
+MAX_PALMS = 3  # that are tried in one window
+WINDOW_SIDES = (0.6, 0.35)  # shares of the image's longer side, which are taken in turn
+LOST_WINDOW_LENGTHS = 4.0  # the side of a window around a hand that was lost, in hand lengths
+MIN_MOVING_CELLS = 20
+
+
+class PalmSearch:
+    """One camera's search for hands."""
+
+    def __init__(self, networks: HandNetworks) -> None:
+        self._networks, self._sides = networks, cycle(WINDOW_SIDES)
+        self._last_search = self._last_sweep = -math.inf
+        self._turn = 0
+
+    def is_due(self, t: float) -> bool:
+        return t - self._last_search >= SEARCH_INTERVAL_S
+
+    def find(
+        self,
+        t: float,
+        image: Image,
+        known: Sequence[HandShape],
+        lost: Sequence[HandShape],
+        regions: Sequence[Region],
+    ) -> list[HandLandmarks]:
+        """Returns hands that are not `known`, from around the `lost` ones or moving `regions`."""
+        windows = [SearchWindow(*one.centre, LOST_WINDOW_LENGTHS * one.length) for one in lost]
+        windows += self._around_motion(image, known, regions)
+        self._turn += 1
+        if t - self._last_sweep >= SWEEP_INTERVAL_S:
+            self._last_sweep, window = t, SearchWindow.around(image)
+        elif windows:
+            self._last_search, window = t, windows[self._turn % len(windows)]
+        else:
+            return []
+        found: list[HandLandmarks] = []
+        for palm in list(self._networks.palms(image, window))[:MAX_PALMS]:
+            shapes = (*known, *(one.shape for one in found))
+            if all(math.dist(palm.roi.centre, one.centre) > 0.5 * one.length for one in shapes):
+                [hand] = self._networks.landmarks(image, [palm.roi])
+                if hand.score > MIN_DETECTION_SCORE:
+                    found.append(hand)
+        return found
+
+    def _around_motion(
+        self, image: Image, known: Sequence[HandShape], regions: Sequence[Region]
+    ) -> Iterator[SearchWindow]:
+        for region in regions[:2]:
+            cells = region.cells[region.moving]
+            for hand in known:
+                cells = cells[np.linalg.norm(cells - hand.centre, axis=1) > hand.length]
+            if len(cells) >= MIN_MOVING_CELLS:
+                side = next(self._sides) * max(image.shape)
+                centre = region.leading_end(max(image.shape))
+                column, row = centre.centre if centre else np.median(cells, axis=0)
+                yield SearchWindow(column, row, side)
