@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -27,6 +27,16 @@ MIRRORED = [  # each joint's twin on the other side
 TORSO = ("left_shoulder", "right_shoulder", "left_hip", "right_hip")
 
 HAND_POINTS = 21  # the wrist, then four from base to tip for each finger, the thumb first
+FINGERS = {
+    "thumb": ("cmc", "mcp", "ip", "tip"),
+    **dict.fromkeys(("index", "middle", "ring", "little"), ("mcp", "pip", "dip", "tip")),
+}
+# The names by which a model can use a hand's points as joints, each with its side and its point.
+HAND_JOINTS = {
+    f"{side}_{name}": (side, point)
+    for side in ("left", "right")
+    for point, name in enumerate((f"{f}_{part}" for f in FINGERS for part in FINGERS[f]), start=1)
+}
 MEASURED_CONFIDENCE = 0.5  # a hand with less is a guess, from its arm or from motion
 
 SOLE_PERSON = "1"  # the name of the person in a source that does not name its people
@@ -144,6 +154,24 @@ class Poses:
         wrists = self.pixels[:, [JOINT["left_wrist"], JOINT["right_wrist"]]]
         rows = zip(wrists, self.hands or [()] * len(self), strict=True)
         return [(InPicture(source, self.image_size, *row),) for row in rows]
+
+    def with_hand_joints(self, wanted: Iterable[str]) -> Poses:
+        """Adds those of the `wanted` joints that are HAND_JOINTS as extra joints, for a model.
+
+        They are seen only where a person's hand is measured. Poses with no `hands` get none.
+        """
+        names = [name for name in wanted if name in HAND_JOINTS and name not in self.extra]
+        if not names or self.hands is None:
+            return self
+        sides, points = map(np.array, zip(*(HAND_JOINTS[name] for name in names), strict=True))
+        added = np.full((len(self), len(names), 3), np.nan, np.float32)
+        for row, hands in enumerate(self.hands):
+            for hand in (hand for hand in hands if hand.has_person and hand.is_measured):
+                # Hung from the body's wrist, so that a disagreement about it bends no finger.
+                own, wrist = sides == hand.side, self.xyz[row, JOINT[f"{hand.side}_wrist"]]
+                added[row, own] = wrist + hand.xyz[points[own]] - hand.xyz[0]
+        xyz, extra = np.concatenate([self.xyz, added], axis=1), (*self.extra, *names)
+        return replace(self, xyz=xyz, extra=extra, pixels=None, confidence=None)
 
     def can_join(self, other: Poses) -> bool:
         """Whether the two have the same joints, levelling and image, as `join` requires."""

@@ -9,13 +9,14 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from calibration.poses import HAND_JOINTS, Poses
 from edge.training import adding, dataset
 from edge.training.confusion import draw_confusion
 from edge.training.dataset import Takes
 from edge.training.evaluation import Evaluation
 from edge.training.fit import TrainingRun, validate
 from edge.training.options import DEFAULT_MINUTES, DEFAULT_STEPS, TrainingOptions, TrainingProgress
-from engines.dest.card import BODY, FORMAT, Card
+from engines.dest.card import BODY, FORMAT, Bone, Card
 from engines.dest.model import GRAPH, Model
 from engines.dest.network import Network
 from engines.dest.shape import Shape
@@ -156,7 +157,7 @@ def _plan_card(
             return adding.extended_card(base.card, name, classes, poses)
     sets = ([take.poses for take in own] for own in dataset.by_set(takes).values())
     rate, delay = min(map(hyperparameters.choose_rate_and_delay, sets))
-    layout = hyperparameters.extended_layout(poses, options.joints) if options.joints else BODY
+    layout = _layout(poses, options.joints) if options.joints else BODY
     if base:
         rate, shape, layout = base.card.rate, base.card.shape, base.card.layout
         if dropped := sorted({*base.card.actions} - {*classes.values()}):
@@ -178,6 +179,13 @@ def _plan_card(
     )
     log.info("%g steps a second, a delay of %.2f s, %d joints", rate, card.delay, len(layout))
     return card
+
+
+def _layout(takes: Sequence[Poses], joints: Sequence[str]) -> tuple[Bone, ...]:
+    """Returns the body with these joints added. A camera's hands are no part of `all`."""
+    tips = [name for name in HAND_JOINTS if name.endswith("_tip")]
+    names = [each for name in joints for each in (tips if name == "fingertips" else [name])]
+    return hyperparameters.extended_layout([take.with_hand_joints(names) for take in takes], names)
 
 
 def _recipe(options: TrainingOptions) -> Recipe:
