@@ -111,6 +111,10 @@ class FusedBody:
         state = self._states.get(view.sensor)
         return view.scaled(state.scale) if state and view.colour_only else view
 
+    def is_mirrored_in(self, view: BodyView) -> bool:
+        """Whether the view takes this body's left for its right."""
+        return _is_swapped(view.xyz, self.xyz)
+
     def update(self, t: float, views: Sequence[BodyView]) -> None:
         elapsed = min(t - self.t, MAX_GAP_S)
         views = self._resolve_sides(elapsed, [self.to_scale(view) for view in views])

@@ -10,7 +10,8 @@ import numpy as np
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.placement import FROM_CAMERA, Array, Placement
-from calibration.poses import STANDARD, Poses
+from calibration.poses import STANDARD, InPicture, Poses
+from engines.pose.item import Item
 
 if TYPE_CHECKING:
     from engines.pose.estimator import Estimate
@@ -33,6 +34,9 @@ class Detections:
     image: Intrinsics | None = None  # that the pixels are in
     trouble: str = ""  # why a camera's newest frame cannot be trusted
     neck_offset: float = 0.0  # as in Poses
+    # (rows,) each, from a camera alone. Points in these two are in the frame of its poses.
+    pictures: Sequence[Sequence[InPicture]] | None = None
+    items: Sequence[Sequence[Item] | None] | None = None  # None in a row where nothing looked
 
     @staticmethod
     def of(poses: Poses) -> Detections:
@@ -62,12 +66,34 @@ class Detections:
             return found
         return replace(found, pixels=estimate.pixels.astype(np.float64), image=estimate.view.camera)
 
+    def with_pictures(self, name: str, poses: Poses, items: Sequence[Item] | None) -> Detections:
+        """Adds the hands in the same `poses` of the sensor `name`, and the items that follow them.
+
+        Rows for which a camera was out of its place get neither.
+        """
+        if poses.pixels is None and poses.cameras is None:
+            return self
+        moved = [False] * len(self) if poses.misplaced is None else poses.misplaced.tolist()
+        rows = zip(poses.in_pictures(name), moved, strict=True)
+        looked = [None if is_moved or items is None else () for is_moved in moved]
+        found = replace(self, pictures=[() if m else shown for shown, m in rows], items=looked)
+        return found.with_items(items or ())
+
+    def with_items(self, items: Sequence[Item]) -> Detections:
+        """Adds items to the last row, if any were looked for there."""
+        if not self.items or (last := self.items[-1]) is None:
+            return self
+        return replace(self, items=[*self.items[:-1], (*last, *items)])
+
     @staticmethod
     def join(parts: Sequence[Detections]) -> Detections:
         """Returns all of one sensor's detections in order of time, with its last mounting."""
         t = np.concatenate([part.t for part in parts])
         order, person = t.argsort(kind="stable"), [who for part in parts for who in part.person]
         pixels = [part.pixels for part in parts if part.pixels is not None]
+        pictures = [row for part in parts for row in part.pictures or [()] * len(part)]
+        items = [row for part in parts for row in part.items or [None] * len(part)]
+        is_camera = any(part.pictures for part in parts)
         return replace(
             parts[-1],
             t=t[order],
@@ -75,6 +101,8 @@ class Detections:
             xyz=np.concatenate([part.xyz for part in parts])[order],
             confidence=np.concatenate([part.confidence for part in parts])[order],
             pixels=np.concatenate(pixels)[order] if pixels else None,
+            pictures=[pictures[row] for row in order] if is_camera else None,
+            items=[items[row] for row in order] if is_camera else None,
         )
 
     def __len__(self) -> int:
@@ -88,19 +116,38 @@ class Detections:
             xyz=self.xyz[rows],
             confidence=self.confidence[rows],
             pixels=None if self.pixels is None else self.pixels[rows],
+            pictures=self.pictures and self.pictures[rows],
+            items=self.items and self.items[rows],
         )
 
     def located(self, placement: Placement) -> Array:
         """Returns the joints in the station's frame. From colour, each is on its pixel's ray."""
         if self.pixels is None or self.image is None:
             return placement.to_station(self.xyz)
-        if placement.lens:
-            slopes = placement.lens.slopes(self.pixels, self.image)
-        else:
-            camera = self.image.with_fov(placement.fov) if placement.fov else self.image
-            slopes = camera.deproject(self.pixels, np.ones(self.pixels.shape[:2]))[..., :2]
+        slopes = _slopes(self.pixels, self.image, placement)
         in_camera = _on_rays(self.xyz @ FROM_CAMERA, slopes, self.confidence)
         return placement.to_station(in_camera @ FROM_CAMERA.T)
+
+    def to_station(self, placement: Placement, points: Array) -> Array:
+        """Returns (..., 3) points of its hands or items in the station's frame."""
+        own = self.mounting.to_camera(points) @ FROM_CAMERA.T if self.mounting else points
+        return placement.to_station(own)
+
+    def ray(self, placement: Placement, pixel: Array) -> Array | None:
+        """Returns the station's direction for a pixel from 0 to 1, if this has colour alone."""
+        if not (image := self.image):
+            return None
+        slopes = _slopes(pixel * (image.width, image.height), image, placement)
+        direction = placement.rotation @ FROM_CAMERA @ np.append(slopes, 1.0)
+        return direction / np.linalg.norm(direction)
+
+
+def _slopes(pixels: Array, image: Intrinsics, placement: Placement) -> Array:
+    """Returns x / z and y / z in the camera frame for (..., 2) pixels."""
+    if placement.lens:
+        return placement.lens.slopes(pixels, image)
+    camera = image.with_fov(placement.fov) if placement.fov else image
+    return camera.deproject(pixels, np.ones(pixels.shape[:-1]))[..., :2]
 
 
 def _on_rays(shape: Array, slopes: Array, confidence: Array) -> Array:

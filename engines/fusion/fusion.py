@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration.placement import Array, Rig
-from calibration.poses import SOLE_PERSON, STANDARD, Poses
+from calibration.poses import SOLE_PERSON, STANDARD, InPicture, Poses
 from calibration.skeleton import TORSO_CORNERS
 from engines.fusion.body import BodyView, torso_centre
 from engines.fusion.clocks import MAX_JUMP_S, Clocks
 from engines.fusion.detections import Detections
 from engines.fusion.geometry import MAX_INTERPOLATION_S
+from engines.fusion.handling.cameras import StationCameras
 from engines.fusion.health.calibration_drift import CalibrationDriftDetector
 from engines.fusion.health.stuck import StuckDetector
 from engines.fusion.synchronizer import People, Synchronizer
@@ -31,7 +32,8 @@ class _Row(NamedTuple):
     t: float
     person: str
     xyz: Array
-    misplaced: bool = False
+    misplaced: bool
+    pictures: Sequence[InPicture]
 
 
 class Fusion:
@@ -46,6 +48,7 @@ class Fusion:
         self._clocks = None if wait is None else Clocks(rig.placements)
         self._synchronizer = Synchronizer(len(names), math.inf if wait is None else wait)
         self._tracker, self._stuck = StationTracker(len(names)), StuckDetector()
+        self.cameras = StationCameras(rig.placements, self._tracker.identify)
         self._calibration_drift = CalibrationDriftDetector(rig.placements)
         self._held: list[tuple[float, Views]] = []  # instants that wait for a newcomer to move
         self._camera_troubles = [""] * len(names)
@@ -105,6 +108,7 @@ class Fusion:
                 self._note_lateness(sensor, t[-1] + offset, now)
             people = detections.person[first:end]
             self._synchronizer.add(sensor, t + offset, people, joints[first:end], now, is_camera)
+            self.cameras.add(sensor, detections[first:end] if jumps else detections, offset)
         return self.due(now)
 
     def stop_waiting_for(self, sensor: int, now: float = 0.0) -> Poses | None:
@@ -129,7 +133,7 @@ class Fusion:
             rows += self._release()
         if not rows:
             return None
-        times, people, xyz, misplaced = zip(*rows, strict=True)
+        times, people, xyz, misplaced, pictures = zip(*rows, strict=True)
         return Poses(
             np.array(times).round(6),
             people,
@@ -137,6 +141,7 @@ class Fusion:
             levelled=self._rig.levelled,
             misplaced=np.array(misplaced) if any(misplaced) else None,
             neck_offset=round(fmean(self._neck_offsets.values()), 1),
+            cameras=pictures if any(pictures) else None,
         )
 
     def _awaits_motion(self) -> bool:
@@ -170,8 +175,10 @@ class Fusion:
         tracks = self._tracker.update(t, sensors if misplaced else trusted)
         self._stuck.compare(t, self._tracker.people)
         drift.update(t, sensors, [track.views for track in tracks], self._tracker.last_jumps)
-        rows = [_Row(t, str(track.number), track.body.xyz, misplaced) for track in tracks]
-        return rows or [_Row(t, SOLE_PERSON, NOBODY)]
+        bodies = {str(track.number): track.body.xyz for track in tracks}
+        shown = self.cameras.update(t, bodies, drift.suspects)
+        rows = [_Row(t, person, xyz, misplaced, shown[person]) for person, xyz in bodies.items()]
+        return rows or [_Row(t, SOLE_PERSON, NOBODY, False, shown[SOLE_PERSON])]
 
     def _views(self, sensor: int, people: People) -> list[BodyView]:
         origin, colour_only = self._rig.placements[sensor].position, self._colour_only[sensor]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, count
+from typing import NamedTuple
 
 from engines.fusion.body import BodyView, FusedBody, ViewName, torso_centre
 from engines.fusion.geometry import length, same_posture, whitened
@@ -25,6 +26,13 @@ class _Link:
     person: str  # the sensor's name for the person
     last_seen: float
     last_agreed: float  # when that view was last where the person is, or in their posture
+
+
+class Identity(NamedTuple):
+    """Who one of a sensor's people is in the station."""
+
+    person: str
+    is_mirrored: bool  # whether the sensor now takes their left for their right
 
 
 class StationTrack(Track[BodyView]):
@@ -78,6 +86,14 @@ class StationTracker:
     def people(self) -> Iterator[list[ViewName]]:
         """The names of each person's views, whether or not those agree just now."""
         return ([(n, link.person) for n, link in track.links.items()] for track in self._tracks)
+
+    def identify(self, sensor: int, person: str) -> Identity | None:
+        """Who a sensor's person is, in sight or not. None if they have no number here."""
+        for track in self._tracks:
+            if track.number and (link := track.links.get(sensor)) and link.person == person:
+                views = (view for view in track.views if view.sensor == sensor)
+                return Identity(str(track.number), any(map(track.body.is_mirrored_in, views)))
+        return None
 
     def is_empty(self, t: float) -> bool:
         """Whether no confirmed person has been seen in the last MAX_GLITCH_S."""

@@ -57,7 +57,7 @@ class Packet:
     items: Sequence[Item] | None = None
     # The rest stays in the process that made it.
     estimate: Estimate | None = None  # all that was found in a camera's frame
-    detections: Detections | None = None  # what a station's sensor saw
+    detections: Detections | None = None  # in place of poses, from a view that was read beforehand
     updates: Sequence[Update] = ()  # each moment's state and transitions, from the sink stage
 
     @property
@@ -69,6 +69,13 @@ class Packet:
     def rows(self) -> int:
         """What the nodes count as frames: each person in each frame of joints, or one image."""
         return len(self.poses) if self.poses else int(bool(self.frame or self.view))
+
+    def sensed(self) -> Detections | None:
+        """Its frames as a station takes them from a sensor, or None if it has none."""
+        if not (poses := self.poses):
+            return self.detections
+        found = Detections.from_estimate(self.estimate) if self.estimate else Detections.of(poses)
+        return found.with_pictures(self.source, poses, self.items)
 
 
 def unix_now() -> float:

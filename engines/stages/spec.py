@@ -19,6 +19,7 @@ class CameraSpec:
     mounting: Mounting
     publish: Sequence[str] = ()  # the kinds of picture to make of each frame
     calibration_version: str = ""  # changes with each calibration; empty if there is none
+    finds_items: bool = True  # where it tracks hands
 
 
 @dataclass(frozen=True)

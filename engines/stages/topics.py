@@ -50,6 +50,7 @@ def _newest_hands(source: str, poses: Poses) -> list[dict[str, Any]]:
             "camera": shown.camera,
             "size": shown.size,
             "seen": float(poses.t[-1]),
+            "confidence": hand.confidence,
             "measured": hand.is_measured,
             "pixels": (hand.pixels / shown.size).tolist(),
             "xyz": hand.xyz.tolist() if np.isfinite(hand.xyz).all() else None,

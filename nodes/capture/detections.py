@@ -1,6 +1,7 @@
 """What one of a station's sensors sees, for finding where the sensors stand."""
 
 from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,8 @@ from calibration.poses import Poses
 from engines.fusion.detections import Detections
 from engines.pose.frame import Frame
 from engines.processor import PacketProcessor
+from engines.stages.packet import Packet
+from nodes.packets import Packetizer
 from nodes.source import Source
 
 
@@ -19,17 +22,26 @@ def read_detections(
 
     `arrived` is given each frame's time as it comes, before its people are looked for.
     """
-    spec = source.spec
+    with closing(read_sensor(source, runtime, arrived, finds_items=False)) as packets:
+        yield from (packet and packet.sensed() for packet in packets)
+
+
+def read_sensor(
+    source: Source,
+    runtime: str = "auto",
+    arrived: Callable[[float], None] = lambda _: None,
+    *,
+    finds_items: bool = True,
+) -> Generator[Packet | None, None, None]:
+    """The same as packets, with the source's signals among them, since those may have items."""
+    spec, packetizer = source.spec, Packetizer(source.name, None)
     if spec.camera:  # it must stay in its place, as in a calibrated station
-        spec = replace(spec, camera=replace(spec.camera, calibration_version="to come"))
+        camera = replace(spec.camera, calibration_version="to come", finds_items=finds_items)
+        spec = replace(spec, camera=camera)
     processor = PacketProcessor([spec], None, runtime=runtime)
     with source.opened() as readings:
         for reading in readings:
-            if not (isinstance(reading, Frame | Poses) and reading):
-                yield None
-                continue
-            arrived(float(np.max(reading.t)))
-            if isinstance(reading, Poses):
-                yield Detections.of(reading)
-            elif estimate := processor.feed(source.name, reading).packets[0].estimate:
-                yield Detections.from_estimate(estimate)
+            if isinstance(reading, Frame | Poses) and reading:
+                arrived(float(np.max(reading.t)))
+            yield from processor.push(packetizer.packets(reading)).packets or [None]
+    yield from processor.close().packets

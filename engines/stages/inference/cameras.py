@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache
 from itertools import zip_longest
 
-from engines.fusion.detections import Detections
 from engines.pose.estimator import PoseEstimator
 from engines.pose.health.monitor import CameraMonitor
 from engines.pose.health.mount import Mount
@@ -13,7 +12,7 @@ from engines.runtimes.graph import open_graph
 from engines.runtimes.selection import choose_runtime
 from engines.stages.inference.anchors import Anchor, Backgrounds
 from engines.stages.packet import RESTART, Packet
-from engines.stages.spec import SourceSpec, event_sources
+from engines.stages.spec import SourceSpec
 from engines.stages.topics import picture
 from engines.work.site import Site
 
@@ -26,9 +25,6 @@ class Cameras:
     ) -> None:
         shared, runtime = cache(open_graph), choose_runtime(runtime)[0]
         self._cameras = {source.name: source.camera for source in sources if source.camera}
-        self._in_stations = self._cameras.keys() - {
-            source.name for source in event_sources(sources)
-        }
         self._estimators, self._anchors = dict[str, PoseEstimator](), dict[str, Anchor]()
         for source in sources:
             if camera := source.camera:
@@ -68,6 +64,3 @@ class Cameras:
         self._anchors[name].save_if_due(estimate.view.t)
         packet.heads = estimate.heads if packet.frame else None
         packet.pictures = {kind: picture(kind, estimate) for kind in self._cameras[name].publish}
-        packet.detections = (
-            Detections.from_estimate(estimate) if name in self._in_stations else None
-        )

@@ -3,10 +3,11 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 from calibration.poses import Poses
 from engines.errors import InputError
-from engines.fusion.detections import Detections
 from engines.fusion.fusion import Fusion
 from engines.stages.packet import NOTES, RESTART, SILENCE, STOP, Packet
 from engines.stages.spec import SourceSpec
@@ -55,7 +56,7 @@ class StationStage:
             yield self._signal(RESTART, packet)
             yield packet
         elif sensor not in self._restarted and packet.kind != RESTART:
-            yield packet  # from before a node died
+            yield _without_hands_and_items(packet)  # from before a node died
         else:
             self._restarted.add(sensor)
             self._under_way = True
@@ -80,32 +81,48 @@ class StationStage:
         while (sensor := next(filter(self._is_due, range(len(self._held))), None)) is not None:
             packet = self._held[sensor].popleft()
             yield from self._fused(sensor, packet)
-            yield packet
+            yield _without_hands_and_items(packet)
 
     def _is_due(self, sensor: int) -> bool:
         return bool(self._held[sensor]) and (not self._recorded or self._fusion.needs(sensor))
 
     def _fused(self, sensor: int, packet: Packet) -> Iterator[Packet]:
         fusion, now = self._fusion, packet.stamps[0]
-        if seen := packet.detections or (packet.poses and Detections.of(packet.poses)):
+        if seen := packet.sensed():
             self._signals[sensor], self._unix, self._stamps = "", packet.unix, packet.stamps
             yield from self._frames(fusion.push(sensor, seen, now))
             if self.station.strict and sensor in fusion.faults:
                 raise InputError(fusion.faults[sensor])
             packet.text = fusion.trouble_of(sensor)
         elif packet.kind == STOP or not (self._recorded or packet.kind in NOTES):
+            fusion.cameras.add_items(sensor, packet.items or ())
             yield from self._frames(fusion.stop_waiting_for(sensor, now))
             if packet.kind != RESTART:
                 self._signals[sensor] = packet.kind
                 if all(self._signals):
-                    yield self._signal(SILENCE if SILENCE in self._signals else STOP, packet)
+                    kind = SILENCE if SILENCE in self._signals else STOP
+                    yield replace(self._signal(kind, packet), items=fusion.cameras.finish() or None)
 
     def _frames(self, poses: Poses | None) -> Iterator[Packet]:
-        if poses:
-            why, stamps = self._fusion.trouble, self._stamps
-            yield Packet(self._name, self._generation, self._unix, "", why, stamps, poses)
+        """Yields the frames in one packet, but for each that has items, which gets its own."""
+        if not poses:
+            return
+        packet = Packet(self._name, self._generation, self._unix, "", self._fusion.trouble)
+        packet.stamps, first = self._stamps, 0
+        items_at = self._fusion.cameras.drain_items()
+        for items, rows in groupby(map(items_at.get, poses.t.tolist())):
+            part = poses[first : (first := first + len(list(rows)))]
+            yield replace(packet, poses=part, items=items)
 
     def _signal(self, kind: str, cause: Packet) -> Packet:
         """A packet with no frames. Its number tells this generation's from a dead node's."""
         why = "none of its sensors has a signal" if kind == SILENCE else ""
         return Packet(self._name, self._generation, cause.unix, kind, why, cause.stamps)
+
+
+def _without_hands_and_items(packet: Packet) -> Packet:
+    """A sensor's packet, once those are the station's: nothing is to show or record them twice."""
+    packet.items = None
+    if packet.poses and packet.poses.hands:
+        packet.poses = replace(packet.poses, hands=None)
+    return packet

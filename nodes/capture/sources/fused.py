@@ -18,13 +18,13 @@ from engines.processor import PacketProcessor
 from engines.progress import with_progress
 from engines.stages.packet import STOP, Packet
 from engines.stages.spec import SourceSpec, StationSpec
-from nodes.capture.detections import read_detections
+from nodes.capture.detections import read_sensor
 from nodes.capture.sources.file import FileSource
 from nodes.files.hints import Hints
 from nodes.files.station_calibration import read_rig
 from nodes.offline import interleave, process, read_packets
 from nodes.packets import MAX_PACKET_ROWS
-from nodes.source import Degraded, Origin, Quiet, Reading, Source, file_version, paced
+from nodes.source import Cue, Degraded, Origin, Quiet, Reading, Source, file_version, paced
 from nodes.station import MAX_SENSORS
 
 log = logging.getLogger(__name__)
@@ -110,18 +110,20 @@ class FusedFiles(Source):
         for output in interleave(PacketProcessor([*sensors, station], None), streams):
             yield Quiet()
             for packet in output.packets:
-                if packet.source == station.name and packet.poses:
-                    yield packet.poses
+                if packet.source == station.name and (packet.poses or packet.items):
+                    yield Cue(0.0, packet.kind, items=packet.items)
+                    yield from [packet.poses] if packet.poses else []
                     yield from [Degraded(packet.why)] if packet.why else []
 
 
 def _whole(view: Source) -> Generator[Quiet, None, Detections]:
     """Returns all of a view's detections in the order of time, which a table need not have."""
-    parts = []
-    for part in with_progress(
-        read_detections(view), f"reading {view.name}", view.expected_frames()
-    ):
-        parts += [part] if part else []
+    parts = list[Detections]()
+    for packet in with_progress(read_sensor(view), f"reading {view.name}", view.expected_frames()):
+        if packet and (part := packet.sensed()):
+            parts.append(part)
+        elif packet and packet.items and parts:
+            parts[-1] = parts[-1].with_items(packet.items)
         yield Quiet()
     if not parts:
         raise InputError(f"{view.name} holds no frame: leave it out")

@@ -13,7 +13,7 @@ from nodes.files import joints
 from nodes.files.hints import Hints
 from nodes.files.joints import joint_table
 from nodes.files.joints.export import to_poses
-from nodes.files.labels import timeline
+from nodes.files.labels import items, timeline
 from nodes.storage.recordings.format import is_recording
 from nodes.storage.recordings.series import without_empty_files
 
@@ -92,11 +92,11 @@ def _takes_and_folders(folder: Path) -> Iterator[Path]:
         elif suffix in joints.TABLE_SUFFIXES:
             if joints.format_by_signature(path) or joint_table.names_coordinates(path):
                 yield path
-            else:
+            elif path.name != items.SHARED_NAME:
                 log.info("%s: left out, as it holds no joints", path)
         elif suffix in SUFFIXES and (suffix != ".json" or joints.format_by_signature(path)):
             yield path  # any other JSON holds settings
 
 
 def _is_labels(path: Path) -> bool:
-    return path.name.lower().endswith(timeline.SUFFIXES)
+    return path.name.lower().endswith((*timeline.SUFFIXES, items.SUFFIX))
