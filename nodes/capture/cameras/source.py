@@ -36,6 +36,7 @@ class CameraSource(Source):
     finder: FinderName | None = None
     ddskel: ConfigPath | None = None
     blazepose_files: ConfigPath | None = None
+    hands: bool = True  # whether hands and items are looked for, where there is colour
     publish: tuple[Literal["axis", "depth"], ...] = ()  # images that get a topic
 
     @model_validator(mode="after")
@@ -63,7 +64,9 @@ class CameraSource(Source):
         name = self.finder or ("blazepose" if colour else "ddskel")
         # What a camera sends, here or on another host, is known only from its frames.
         unknown = self.path is None and self.finder is None
-        return FinderChoice(name, self.ddskel, self.blazepose_files, fall_back_to_depth=unknown)
+        return FinderChoice(
+            name, self.ddskel, self.blazepose_files, fall_back_to_depth=unknown, hands=self.hands
+        )
 
     @cached_property
     def mounting(self) -> Mounting:

@@ -75,7 +75,7 @@ class VideoSource(CameraSource):
     def choice(self) -> FinderChoice:
         if self.finder == "ddskel":
             raise InputError(f"{self.name}: a video has no depth for 'ddskel': use 'blazepose'")
-        return FinderChoice("blazepose", self.ddskel, self.blazepose_files)
+        return FinderChoice("blazepose", self.ddskel, self.blazepose_files, hands=self.hands)
 
     def for_model(self, rate: float) -> VideoSource:
         return self.model_copy(update={"sample_rate": self.sample_rate or rate})
