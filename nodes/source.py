@@ -145,9 +145,11 @@ class Source(Settings):
         """
 
     def check_model(self, card: Card) -> None:
-        """Raises InputError if this gives the standard joints alone, and the model needs more."""
+        """Raises InputError if the model needs a joint that this camera or station lacks."""
         if self.camera or self.kind == "station":
-            anyone = Poses(np.zeros(1), [SOLE_PERSON], np.zeros((1, len(STANDARD), 3), np.float32))
+            hands = [()] if self.camera and self.camera.choice.tracks_hands else None
+            xyz = np.zeros((1, len(STANDARD), 3), np.float32)
+            anyone = Poses(np.zeros(1), [SOLE_PERSON], xyz, hands=hands)
             card.check_joints(anyone, f"source {self.name}")
 
     @abstractmethod
