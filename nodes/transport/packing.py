@@ -16,9 +16,12 @@ from calibration.poses import HAND_POINTS, STANDARD, Hand, InPicture, Poses
 from engines.pose.finder import Thumbnail, View
 from engines.pose.frame import ColourLens, Frame
 from engines.pose.item import Item
+from engines.stages.rounding import STEPS_PER_M, STEPS_PER_PIXEL
 
 MAX_INLINE_BYTES = 16 * 1024  # a smaller array costs less to copy than to send as its own frame
-_DTYPES = ("<f4", "<f8", "<u2", "|u1", "f", "d", "H", "B")  # as stored, and shorter on the wire
+_DTYPES = ("<f4", "<f8", "<u2", "<i2", "|u1", "f", "d", "H", "B")  # as stored; shorter on the wire
+_HAND_STEPS = np.array([STEPS_PER_PIXEL] * 2 + [STEPS_PER_M] * 3, np.float32)  # for each column
+_UNKNOWN_STEPS = -(2**15)  # stands for NaN
 
 Packed = Sequence[Any]
 Frames = list[Any] | None
@@ -92,13 +95,23 @@ def _unpack_in_image(packed: Packed, frames: Packed, shape: tuple[int, int]) -> 
 
 
 def _pack_hand(hand: Hand) -> Packed:
-    points = pack_array(np.hstack([hand.pixels, hand.xyz], dtype=np.float32), None)
-    return hand.side, int(hand.track), bool(hand.has_person), float(hand.confidence), points
+    """Its points are counted in 16 bits where that is exact, as it is for a camera's own."""
+    points = np.hstack([hand.pixels, hand.xyz], dtype=np.float32)
+    steps = np.nan_to_num(points * _HAND_STEPS, nan=_UNKNOWN_STEPS).clip(-(2**15), 2**15 - 1)
+    short = steps.astype(np.int16)
+    is_exact = np.array_equal(_from_steps(short), points, equal_nan=True)
+    packed = pack_array(short if is_exact else points, None)
+    return hand.side, int(hand.track), bool(hand.has_person), float(hand.confidence), packed
+
+
+def _from_steps(steps: np.ndarray) -> np.ndarray:
+    return np.where(steps == _UNKNOWN_STEPS, np.float32(np.nan), steps / _HAND_STEPS)
 
 
 def _unpack_hand(packed: Packed) -> Hand:
     side, track, has_person, confidence, points = packed
     points = unpack_array(points, ()).reshape(HAND_POINTS, 5)
+    points = _from_steps(points) if points.dtype == np.int16 else points
     pixels, xyz = points[:, :2].astype(np.float32), points[:, 2:].astype(np.float32)
     return Hand(side, index(track), has_person is True, float(confidence), pixels, xyz)
 

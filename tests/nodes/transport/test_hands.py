@@ -9,9 +9,11 @@ import pytest
 from calibration.poses import Poses
 from engines.pose.item import Item
 from engines.stages.packet import Packet
+from engines.stages.rounding import rounded
 from nodes.storage.recordings.format import pack_entry
 from nodes.transport import wire
-from tests.nodes.transport.hands import assert_same, in_a_station, someone, someone_with_hands
+from nodes.transport.packing import pack_poses, unpack_poses
+from tests.nodes.transport.hands import assert_same, hand, in_a_station, someone, someone_with_hands
 
 FULL = replace(
     someone_with_hands(6),
@@ -71,6 +73,19 @@ def test_items_and_a_stations_pictures_cross_the_wire(items):
     assert_same(packet.poses, poses)
     assert packet.items == items
     assert [item.camera for item in packet.items or ()] == ["top"] * bool(items)
+
+
+@pytest.mark.parametrize("pixel", [-12.3, 9000.0, -8192.0, np.nan])
+def test_a_hand_is_packed_exactly_and_in_half_the_room_once_it_is_rounded(pixel):
+    exact = hand("left", 1)._replace(xyz=hand("left", 2).xyz / 3)
+    exact.pixels[0, 0] = pixel
+    sizes = []
+    for one in (exact, rounded(exact)):
+        poses = replace(someone(1), hands=[(one,)])
+        assert_same(unpack_poses(pack_poses(poses)), poses)
+        sizes.append(len(msgpack.packb(pack_poses(poses))))
+    assert np.abs(rounded(exact).xyz - exact.xyz).max() < 0.0005
+    assert (sizes[0] - sizes[1] >= 210) == (not abs(pixel) > 8000)
 
 
 def test_joints_without_them_are_recorded_in_the_four_values_of_format_1():
