@@ -34,11 +34,13 @@ def process(
     models: RecordedModels | None = None,
     scorer: Scoring | None = None,
     work: bool = True,
+    items: bool = True,
 ) -> Generator[Output, None, None]:
     """Checks the sources and stations, and returns a generator of each batch's output.
 
     Recordings are played with their own sites and with `models`. A source that fails stops no
-    other, and its InputError is raised at the end. The other arguments are PacketProcessor's.
+    other, and its InputError is raised at the end. Without `items`, no camera looks for any. The
+    other arguments are PacketProcessor's.
     """
     for source in sources:
         source.check()
@@ -46,7 +48,7 @@ def process(
             source.check_model(model.card)
 
     def outputs() -> Generator[Output, None, None]:
-        specs = [source.spec for source in sources]
+        specs = [one.spec if items else one.spec.without_items() for one in sources]
         recorded = read_recorded(sources, model, models or {}) if model else None
         processor = PacketProcessor(
             specs, model, site, runtime=runtime, scorer=scorer, work=work, recorded=recorded

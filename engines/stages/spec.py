@@ -1,7 +1,7 @@
 """What the stages need to know of a source, apart from how it is read."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from calibration.camera import Mounting
@@ -43,6 +43,10 @@ class SourceSpec:
     dated: bool = False  # whether frames carry the time at which they were really captured
     camera: CameraSpec | None = None
     station: StationSpec | None = None
+
+    def without_items(self) -> "SourceSpec":
+        """The same source for a use that needs only its joints, which is quicker for a camera."""
+        return replace(self, camera=self.camera and replace(self.camera, finds_items=False))
 
 
 def event_sources(sources: Iterable[SourceSpec]) -> list[SourceSpec]:

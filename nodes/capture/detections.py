@@ -22,7 +22,7 @@ def read_detections(
 
     `arrived` is given each frame's time as it comes, before its people are looked for.
     """
-    with closing(read_sensor(source, runtime, arrived, finds_items=False)) as packets:
+    with closing(read_sensor(source, runtime, arrived, items=False)) as packets:
         yield from (packet and packet.sensed() for packet in packets)
 
 
@@ -31,14 +31,13 @@ def read_sensor(
     runtime: str = "auto",
     arrived: Callable[[float], None] = lambda _: None,
     *,
-    finds_items: bool = True,
+    items: bool = True,
 ) -> Generator[Packet | None, None, None]:
     """The same as packets, with the source's signals among them, since those may have items."""
     spec, packetizer = source.spec, Packetizer(source.name, None)
     if spec.camera:  # it must stay in its place, as in a calibrated station
-        camera = replace(spec.camera, calibration_version="to come", finds_items=finds_items)
-        spec = replace(spec, camera=camera)
-    processor = PacketProcessor([spec], None, runtime=runtime)
+        spec = replace(spec, camera=replace(spec.camera, calibration_version="to come"))
+    processor = PacketProcessor([spec if items else spec.without_items()], None, runtime=runtime)
     with source.opened() as readings:
         for reading in readings:
             if isinstance(reading, Frame | Poses) and reading:

@@ -14,5 +14,6 @@ def read(path: Path, hints: Hints, model_rate: float | None = None) -> Iterator[
     """Checks the file at once, and finds each frame's joints as they are asked for."""
     source = filmed("camera", path, hints, speed=None).model_copy(update={"name": str(path)})
     source = source.for_model(model_rate) if model_rate else source
-    outputs = with_progress(process([source], None), "finding people", source.expected_frames())
-    return (packet.poses for output in outputs for packet in output.packets if packet.poses)
+    outputs = process([source], None, items=False)
+    shown = with_progress(outputs, "finding people", source.expected_frames())
+    return (packet.poses for output in shown for packet in output.packets if packet.poses)
