@@ -121,7 +121,9 @@ class StationStage:
 
 
 def _without_hands_and_items(packet: Packet) -> Packet:
-    """A sensor's packet, once those are the station's: nothing is to show or record them twice."""
+    """A sensor's packet, once those are the station's. It keeps them only to go with a picture."""
+    if packet.frame:
+        return packet
     packet.items = None
     if packet.poses and packet.poses.hands:
         packet.poses = replace(packet.poses, hands=None)
