@@ -92,7 +92,8 @@ class Card(CardSection):
 
     def check_joints(self, poses: Poses, place: str) -> None:
         """Refuses poses that lack a joint of this model. `place` names them in the error."""
-        missing = [joint for joint in self.joints if joint not in poses.names]
+        given = poses.with_hand_joints(self.joints).names
+        missing = [joint for joint in self.joints if joint not in given]
         if missing and np.isfinite(poses.xyz).any():
             raise InputError(
                 f"{place} lacks {', '.join(missing)}, which the model {self.name} was trained to "

@@ -15,7 +15,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from calibration.poses import STANDARD, TORSO, Poses
+from calibration.poses import HAND_JOINTS, STANDARD, TORSO, Poses
 from calibration.skeleton import HEAD, PELVIS, TORSO_CORNERS
 from engines.dest.card import BODY, FEATURES, Card
 from engines.dest.features.presence import BEGIN, GLIMPSED, SEEN, STEP, UNSEEN, Moment, Presence
@@ -86,6 +86,7 @@ class Featurizer:
         self._rest = np.array([bone.rest for bone in card.layout])
         self._torso = np.array([self._names.index(name) for name in TORSO])
         self._wrists = np.flatnonzero([bone.joint.endswith("wrist") for bone in BODY])
+        self._hand_joints = [name for name in self._names if name in HAND_JOINTS]
         self._name, self._format_1 = card.name, card.format < 2
         self._hipless = 0 if self._format_1 else MAX_HIPLESS_ROWS  # counts up to the warning
         self._presence = Presence(card.rate, lost_after, card.delay)
@@ -95,6 +96,8 @@ class Featurizer:
 
     def push(self, poses: Poses) -> Steps:
         """Returns the steps that are now due. `values` is (steps, joints, FEATURES), and finite."""
+        if self._hand_joints:
+            poses = poses.with_hand_joints(self._hand_joints)
         if poses.extra != self._extra:
             self._map_columns(poses.extra)
         xyz, times = np.array(poses.xyz, np.float32, order="C"), np.array(poses.t, np.float64)
