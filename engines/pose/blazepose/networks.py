@@ -63,6 +63,7 @@ class Face(NamedTuple):
 
     roi: Roi  # where the body should be
     log_odds: float
+    centre: Array  # (2,) pixels
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class Networks:
         )
 
     def detect(
-        self, image: Image, window: SearchWindow, min_log_odds: float = 0.0
+        self, image: Image, window: SearchWindow | Roi, min_log_odds: float = 0.0
     ) -> Iterator[Face]:
         """Yields the faces in a window, surest first. Those that overlap are averaged."""
         to_image = window.crop(DETECTOR_SIDE)
@@ -119,10 +120,10 @@ class Networks:
             same = intersection > NMS_IOU * (sizes.prod(axis=1) + sizes[best].prod() - intersection)
             same[best] = True
             group, remaining = remaining[same], remaining[~same]
-            points = boxes[group, 2:4] + ANCHORS[group, None] - 0.5
+            points = boxes[group][:, [0, 2, 3]] + ANCHORS[group, None] - 0.5
             middle = np.average(points, axis=0, weights=_sigmoid(logits[group]))
-            roi = Roi(*(middle @ to_image[:, :2].T + to_image[:, 2]))
-            yield Face(roi, float(logits[group].max()))
+            centre, hips, crown = middle @ to_image[:, :2].T + to_image[:, 2]
+            yield Face(Roi(hips, crown), float(logits[group].max()), centre)
 
     def landmarks(self, image: Image, roi: Roi) -> Landmarks:
         return self.landmarks_batch([(image, roi)])[0]

@@ -10,6 +10,7 @@ from itertools import chain, cycle
 
 import numpy as np
 
+from calibration.kinematics import Array
 from engines.pose.blazepose.networks import (
     MIN_DETECTION_SCORE,
     MIN_TRACKING_SCORE,
@@ -79,11 +80,11 @@ class PersonSearch:
         """Yields ROIs for a moving region, likeliest first: upright, with a face, or lying."""
         (width, height), centre = region.high - region.low, (region.low + region.high) / 2
         if height > 0.8 * width:
-            yield Face(Roi(centre, centre - (0, 0.55 * height)), NO_FACE)
+            yield _faceless(centre, centre - (0, 0.55 * height))
         side = max(2.0 * height, 1.3 * width, max(image.shape) / 4)
         yield from self._faces(image, SearchWindow(centre[0], centre[1], side))
         if width > 1.3 * height:
-            yield from (Face(Roi(centre, centre - (x * width, 0)), NO_FACE) for x in (-0.55, 0.55))
+            yield from (_faceless(centre, centre - (x * width, 0)) for x in (-0.55, 0.55))
 
     def _faces(self, image: Image, window: SearchWindow) -> list[Face]:
         self._budget -= 1
@@ -110,6 +111,10 @@ class PersonSearch:
                     people.append(candidate)
                 return passed
         return False
+
+
+def _faceless(hips: Array, crown: Array) -> Face:
+    return Face(Roi(hips, crown), NO_FACE, crown)
 
 
 def _is_tracked(found: Candidate | None, people: Sequence[Candidate]) -> bool:

@@ -20,7 +20,8 @@ from engines.pose.blazepose.networks import (
     Landmarks,
     Networks,
 )
-from engines.pose.colour.candidate import Candidate
+from engines.pose.colour.candidate import MIN_WHOLE_RATIO, Candidate
+from engines.pose.colour.confirmation import Confirmation
 from engines.pose.colour.search import PersonSearch
 from engines.pose.proposals import Roi
 from engines.tracking.smoothing import low_pass_gain
@@ -29,6 +30,9 @@ from engines.tracking.tracks import MAX_UNSEEN_S, Track, assign
 MIN_INTERVAL_S, MAX_INTERVAL_S = 0.025, 0.06  # between two runs of the network on one person
 MIN_MOTION = 0.03  # radii that a joint must have moved, for a run before MAX_INTERVAL_S
 CONFIRM_AFTER_S = 0.25  # in sight before a track gets a number
+# Someone who falls is often lost for a while, and then shows no face. So a body of their size needs
+# no further evidence if it is found this soon, and within so many radii of where they vanished.
+MAX_RETURN_S, MAX_RETURN_DISTANCE = 30.0, 1.5
 MAX_FRAME_GAP_S = 0.5  # between frames; in a slower video a track is confirmed at once
 VERIFY_AFTER_S, DROP_AFTER_S = 1.0, 3.0  # with no sure detection: a flip test is run, and must pass
 MIN_FLIP_SCORE, MAX_FLIP_ERROR = 0.75, 0.15  # to pass it; the error is in radii
@@ -55,6 +59,7 @@ class ImageTrack(Track[Candidate]):
     def reset(self, candidate: Candidate) -> None:
         """Starts the motion and appearance models again from this candidate."""
         self.candidate, self._colours = candidate, candidate.colours
+        self.confirmation = Confirmation()
         self.position, self.velocity = candidate.roi.hips, np.zeros(2)
         self._radius = candidate.roi.radius  # smoothed, so that one bad crop hardly shrinks it
         self._joint_velocities = np.zeros_like(candidate.landmarks.pixels)
@@ -70,6 +75,11 @@ class ImageTrack(Track[Candidate]):
 
     def is_alive(self, t: float) -> bool:
         return t - self.last_seen <= MAX_UNSEEN_S and bool(self.number or self.in_sight)
+
+    def may_return_as(self, other: Roi) -> bool:
+        """Whether the ROI has this person's size, and is near where they were last seen."""
+        is_near = math.dist(self.position, other.hips) < MAX_RETURN_DISTANCE * self._radius
+        return is_near and 1 / MIN_WHOLE_RATIO < other.radius / self._radius < MIN_WHOLE_RATIO
 
     def predicted_roi(self, t: float) -> Roi:
         return Roi(*(self.candidate.roi + self.predicted_shift(t)))
@@ -116,6 +126,7 @@ class ImageTracker:
         self.numbers = numbers  # for the tracks that are confirmed
         self._networks, self._search = networks, PersonSearch(networks, image)
         self._t = -math.inf
+        self._lost: list[tuple[float, ImageTrack]] = []  # with when each was given up
 
     def rois(self, t: float) -> list[Roi]:
         """Returns the ROIs on which the landmark network must run before `update`."""
@@ -124,6 +135,10 @@ class ImageTracker:
     def update(self, t: float, image: Image, landmarks: Sequence[Landmarks]) -> None:
         """Brings the tracks up to this frame. `landmarks` are the network's results for `rois`."""
         due = self._due(t)
+        self._lost = [(then, track) for then, track in self._lost if t - then < MAX_RETURN_S]
+        self._lost += [
+            (t, track) for track in self.tracks if track.number and not track.is_alive(t)
+        ]
         self.tracks = [track for track in self.tracks if track.is_alive(t)]
         skipped = [track for track in self.tracks if track.in_sight and track not in due]
         known = [track.candidate for track in skipped]
@@ -150,16 +165,21 @@ class ImageTracker:
                 match.last_verified = t if candidate in newcomers else match.last_verified
             elif candidate in newcomers:
                 self.tracks.append(ImageTrack(t, candidate))
-        self._confirm_tracks(t)
+        self._confirm_tracks(t, image)
 
     def _due(self, t: float) -> list[ImageTrack]:
         return [track for track in self.tracks if track.is_alive(t) and track.is_due(t)]
 
-    def _confirm_tracks(self, t: float) -> None:
+    def _confirm_tracks(self, t: float, image: Image) -> None:
+        """Gives a number to each new track that has lasted, and that proves to be a person."""
         at_once, self._t = t - self._t > MAX_FRAME_GAP_S, t
         for track in self.tracks:
-            has_lasted = track.last_verified - track.first_seen >= CONFIRM_AFTER_S
-            if track.in_sight and not track.number and (at_once or has_lasted):
+            if track.number or track.last_seen != t:
+                continue
+            found = track.candidate.landmarks
+            is_back = any(lost.may_return_as(found.roi) for _, lost in self._lost)
+            is_person = is_back or track.confirmation.check(t, self._networks, image, found)
+            if is_person and (at_once or track.last_verified - track.first_seen >= CONFIRM_AFTER_S):
                 track.number = next(self.numbers)
 
     def _verify(

@@ -42,7 +42,9 @@ def film(people, t, camera=CAMERA, scenery=ROOM):
 
 
 def estimator(mounting=None):
-    return PoseEstimator(FinderChoice("blazepose"), mounting or Mounting(), opener=shared)
+    return PoseEstimator(
+        FinderChoice("blazepose", hands=False), mounting or Mounting(), opener=shared
+    )
 
 
 def pelvises(estimate):

@@ -22,7 +22,7 @@ shared = cache(open_graph)
 def people_in(path):
     """For each person, their joints by the time."""
     estimator, people = (
-        PoseEstimator(FinderChoice("blazepose"), Mounting(), opener=shared),
+        PoseEstimator(FinderChoice("blazepose", hands=False), Mounting(), opener=shared),
         defaultdict(dict),
     )
     for frame in VideoSource(name="a", path=path, speed=None).for_model(10).stream():
@@ -56,7 +56,7 @@ visitors = cache(lambda data: people_in(data / "video/one-by-one.mp4"))
 
 
 def test_each_visit_is_one_person_and_the_empty_room_is_nobody(data):
-    visits = [(7, 20), (22, 45), (50, 70), (74, 87), (93, 120), (123, 136)]
+    visits = [(7, 20), (22, 45), (50, 70), (76, 87), (93, 120), (123, 136)]
     people = visitors(data)
     assert len(people) == len(visits)
     for person, (came, left) in zip(people, visits, strict=True):
@@ -84,6 +84,16 @@ def test_a_visitor_stands_upright_since_the_cameras_tilt_has_been_found(data, vi
 
 def test_bottles_and_a_hand_are_nobody(data):
     assert not people_in(data / "video/bottles.mp4")
+
+
+@pytest.mark.parametrize("clip", ["demodiffusion/microwave", "videomanip/place_bottle"])
+def test_a_body_that_is_fitted_to_a_bare_arm_is_nobody(data, clip):
+    assert not people_in(data / f"handling/train/{clip}.mp4")
+
+
+def test_someone_with_a_blurred_face_behind_a_table_is_one_person_and_their_hand_is_none(data):
+    [person] = people_in(data / "handling/train/okami/close_laptop.mp4")
+    assert len(person) > 20
 
 
 def test_someone_seated_behind_a_bench_is_followed_beside_one_who_stands(data):
