@@ -55,6 +55,7 @@ class Figures:
         names = "actions", "people", "sources", "zones", "hours", "gaps", "degraded"
         tables = {name: getattr(self, name) for name in names}
         tables |= {"spans": self.each_span()} | self.work.sheets(self.gaps)
+        tables["item_hours"] = self.work.handling.hours(self._hour_of)
         if self.undated:
             return {name: map(self._without_false_dates, rows) for name, rows in tables.items()}
         return tables
@@ -116,6 +117,12 @@ class Figures:
         return sorted(table, key=lambda row: (row["source"], row["zone"] is None, row["zone"]))
 
     @cached_property
+    def origins(self) -> list[tuple[str, str]]:
+        """Each source at which people or items were seen, with each origin that they had."""
+        handled = ((name, one) for name, own in self.work.handling.origins.items() for one in own)
+        return list(dict.fromkeys([*(track[:2] for track in self.spans.tracks), *handled]))
+
+    @cached_property
     def sources(self) -> list[Row]:
         rows, names, table = self.spans.rows, self._source_names, []
         totals = self._aggregate(self.spans, self._source_of_span, len(names))
@@ -128,7 +135,7 @@ class Figures:
             period = np.ptp(np.concatenate([own["start"], own["end"], spans, watched]))
             blind = sum(until - since for since, until in gaps)
             degraded, lost = _outside_gaps(degradations, gaps)
-            origins = sorted({t.origin for t in self.spans.tracks if t.source == name})
+            origins = sorted(origin for source, origin in self.origins if source == name)
             table.append(
                 {"source": name, "origin": " ".join(origins) or None}
                 | totals[index]
@@ -142,9 +149,8 @@ class Figures:
     @cached_property
     def hours(self) -> list[Row]:
         """A row for each source and hour in which it saw anyone. A file's count from its start."""
-        offset, names = time.localtime(self.since).tm_gmtoff, self._source_names
-        origins = [self.undated[n] - ROUNDING_S if n in self.undated else -offset for n in names]
-        shifts = -np.array(origins, float) % HOUR
+        names = self._source_names
+        shifts = np.array([self._hour_shift(name) for name in names])
         pieces = self.spans.cut_every(HOUR, shifts[self._source_of_track])
         source = self._source_of_track[pieces.rows["track"]]
         key = ((pieces.rows["start"] + shifts[source]) // HOUR).astype(int) * len(names) + source
@@ -203,7 +209,7 @@ class Figures:
     @cached_property
     def _source_names(self) -> list[str]:
         named = (thing.source for things in (self.spans.tracks, self._outages) for thing in things)
-        return sorted({*named, *self._watched})
+        return sorted({*named, *self._watched, *self.work.handling.origins})
 
     @cached_property
     def _source_of_track(self) -> NDArray[np.int64]:
@@ -213,6 +219,16 @@ class Figures:
     @cached_property
     def _source_of_span(self) -> NDArray[np.int64]:
         return self._source_of_track[self.spans.rows["track"]]
+
+    def _hour_shift(self, source: str) -> float:
+        """The seconds to add to a source's times, so that its hours begin at multiples of HOUR."""
+        if source in self.undated:
+            return (ROUNDING_S - self.undated[source]) % HOUR
+        return time.localtime(self.since).tm_gmtoff % HOUR
+
+    def _hour_of(self, source: str, times: NDArray[np.float64]) -> NDArray[np.float64]:
+        shift = self._hour_shift(source)
+        return (times + shift) // HOUR * HOUR - shift
 
     def _instants(self, leave_out: Collection[str]) -> NDArray[np.float64]:
         """Returns the starts and ends of all that is known, except of those sources."""

@@ -52,14 +52,17 @@ class TimedFile(Excerpt):
     troubles: dict[float, str] = Field(default_factory=dict)  # by the reading's first time
 
     def stream(self) -> Iterator[Reading]:
-        offset, newest, trouble = math.nan, self.base, ""
+        offset, newest, trouble, items = math.nan, self.base, "", None
         for reading, is_set_back in self._split_at_set_backs():
             if isinstance(reading, Poses | Frame) and len(t := np.atleast_1d(reading.t)):
                 offset = newest - t[0] if is_set_back or not self.times else offset
                 self.times.append(t + offset)
                 newest, first = max(newest, t.max() + offset), float(t[0] + offset)
                 self.troubles[first], trouble = trouble, ""
-                yield Cue(first)
+                yield Cue(first, items=items)
+                items = items and ()
+            elif isinstance(reading, Cue) and not reading.kind:
+                items = reading.items  # of the next frame, whose cue is replaced
             elif isinstance(reading, Degraded):
                 trouble = reading.why
             yield reading

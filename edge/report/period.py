@@ -51,5 +51,6 @@ def read_figures(
             f"{plan.sources[0].name if plan else paths[0]} holds nothing to report"
             + (" in that period" if is_cut else ": let the pipeline run first")
         )
-    work = WorkFigures(chain(history.work(), files.records), since, until, by_station)
+    tracked = {lane.source for lane in spans.tracks}
+    work = WorkFigures(chain(history.work(), files.records), since, until, by_station, tracked)
     return Figures(spans, coverage, work, "bent" not in roles, files.undated)

@@ -14,7 +14,7 @@ from edge.report.figures import Figures
 from edge.report.page import text
 from edge.report.page.columns import layouts
 from edge.report.page.tables import PageTable
-from edge.report.page.timeline import timeline
+from edge.report.page.timeline import HANDLED, timeline
 from edge.report.rows import local
 from edge.view.palette import colours
 
@@ -41,6 +41,7 @@ def render(figures: Figures, title: str) -> str:
         figures=figures,
         dates=[local(unix) for unix in figures.dates or ()],
         colours=palette,
+        handled=HANDLED,
         cycles=_histogram(figures),
         tables=tables,
         data=base64.b64encode(packed).decode(),

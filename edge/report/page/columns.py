@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from edge.report.figures import Figures
+from edge.report.figures import HOUR, Figures
 from edge.report.page.tables import Column, TableLayout
 from edge.report.page.text import clock, decimal, duration, number, share, words
 from edge.report.rows import Row
@@ -20,7 +20,8 @@ _SPREAD = Markup('<div><i style="left: {}; width: {}"></i><b style="left: {}"></
 
 
 def layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, TableLayout]:
-    return _action_layouts(figures, palette) | _study_layouts(figures) | _strain_layouts()
+    work = _study_layouts(figures) | _strain_layouts() | _handling_layouts(figures)
+    return _action_layouts(figures, palette) | work
 
 
 def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, TableLayout]:
@@ -60,9 +61,6 @@ def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, T
         Column("", "", bar, "bar"),
     ]
     zone = Column("zone", "Zone", lambda row: row["zone"] or Markup("<em>in no zone</em>"), "name")
-    hour = Column(
-        "hour", "Hour", lambda row: _link(row, "hour", 3600, clock(row["hour"])[:-3]), "when"
-    )
     coverage = [
         _figure("gaps", "Gaps"),
         _figure("degraded_seconds", "Degraded", duration),
@@ -88,7 +86,7 @@ def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, T
         "actions": TableLayout("Actions", actions),
         "zones": TableLayout("Zones", [zone, _name("source"), *totals]),
         "sources": TableLayout("Sources", [_name("source"), _name("origin"), *totals, *coverage]),
-        "hours": TableLayout("Hours", [hour, _name("source"), *totals]),
+        "hours": TableLayout("Hours", [_hour(), _name("source"), *totals]),
         "gaps": TableLayout("Gaps", gaps),
         "degraded": TableLayout("Degraded", degraded),
     }
@@ -122,7 +120,8 @@ def _study_layouts(figures: Figures) -> dict[str, TableLayout]:
     counts = {"cycles": "Cycles", "complete": "Complete", "with_skips": "With skips"}
     counts |= {"partly_seen": "Partly seen", "broken_off": "Broken off"}
     passes = [_figure(*count) for count in counts.items()]
-    steps = [_name("step"), _figure("count", "Count"), _figure("repeated", "Repeated"), *times]
+    steps = [_name("step"), _figure("count", "Count"), _figure("repeated", "Repeated")]
+    steps += [*_item_counts(), *times]
     cycles = [
         Column("longest_step", "Longest step", _longest_step, "name"),
         Column("skipped", "Outcome", outcome, "text"),
@@ -189,6 +188,36 @@ def _strain_layouts() -> dict[str, TableLayout]:
     }
 
 
+def _handling_layouts(figures: Figures) -> dict[str, TableLayout]:
+    def named(key: str, otherwise: str) -> Column:
+        unnamed = Markup("<em>{}</em>").format(otherwise)
+        return Column(key, key.capitalize(), lambda r: words(r[key]) if r[key] else unnamed, "name")
+
+    reaches = [
+        _figure("reaches", "Reaches"),
+        _figure("empty", "Empty"),
+        _figure("empty_share", "Empty share", share),
+        _figure("unclear", "Unclear"),
+    ]
+    counts = [*_item_counts(), *(reaches if figures.work.handling.total["reaches"] else ())]
+    source, place = _name("source"), named("bin", "in no bin")
+    who = [source, named("person", "arms alone"), _name("worker")]
+    item = [
+        _name("change", "Item"),
+        place,
+        _name("hand"),
+        _figure("confidence", "Confidence", share),
+    ]
+    reach = [place, _name("hand"), _figure("seconds", "Length", duration)]
+    return {
+        "bins": TableLayout("Bins", [source, place, *counts]),
+        "item_people": TableLayout("People", [*who, *counts]),
+        "item_hours": TableLayout("Hours", [_hour(), source, *counts]),
+        "items": TableLayout("Items", [_when("time", "When", None), *who, *item], True),
+        "empty_reaches": TableLayout("Reaches", [_when("time", "Start"), *who, *reach], True),
+    }
+
+
 _ENDS = {"origin": "From: out, up, turned", "destination": "To: out, up, turned"}
 
 
@@ -224,6 +253,14 @@ def _range(key: str, heading: str, formatter: Callable[[Any], str]) -> Column:
         return most if least == most else f"{least.removesuffix('%')}–{most}"
 
     return Column(key, heading, show)
+
+
+def _item_counts() -> list[Column]:
+    return [_figure("taken", "Taken"), _figure("put", "Put")]
+
+
+def _hour() -> Column:
+    return Column("hour", "Hour", lambda r: _link(r, "hour", HOUR, clock(r["hour"])[:-3]), "when")
 
 
 def _when(key: str, heading: str, length: str | None = "seconds") -> Column:

@@ -42,12 +42,14 @@ class PageTable:
         self.rows = list(islice(rows, None if layout.whole else MAX_ROWS))
         self.left_out = sum(1 for _ in rows)
         self.layout, self.page = layout, RANKED_PAGE_SIZE if layout.ranked else PAGE_SIZE
-        # Few sites have badges or marks, and a report by station has no people.
-        sometimes = {"person", "worker", "marks"}
+        # Few sites have badges or marks, a report by station has no people, and only a camera
+        # sees items.
+        sometimes = {"person", "worker", "marks", "taken", "put"}
         self.columns = [
             column
             for column in layout.columns
-            if column.key not in sometimes or any(row[column.key] for row in self.rows)
+            if column.key not in sometimes
+            or any(row[column.key] not in (None, "") for row in self.rows)
         ]
 
     def html(self, row: Row) -> Markup:

@@ -23,6 +23,11 @@ for (const lane of data.lanes) {
     lane.last = Math.max(lane.last, ends[span]);
   }
 }
+// The times of each source's takes, puts and empty reaches.
+for (const series of data.handling) {
+  let ticks = 0;
+  series.times = Float64Array.from(series.waits, (wait) => data.since + (ticks += wait) / data.ticks);
+}
 const people = tables.find((table) => table.name === "people"); // a row for each lane
 const view = { from: 0, to: 0, marked: null }; // `marked` is what a link pointed at
 
@@ -127,23 +132,40 @@ function drawLane(canvas, width, lane, stretched) {
   }
 }
 
-function drawPicks(width, lanes) {
-  const { name, edges } = intervals(Math.min(width / 3, 130), 15), counts = edges.map(() => 0);
+// Counts in intervals of at least `shortest` seconds. Each of the stacked `parts`, from the bottom
+// up, has its `times`, a `colour`, and perhaps a `name` for the tip.
+function drawCounts(canvas, width, title, shortest, parts) {
+  const { name, edges } = intervals(Math.min(width / 3, 130), shortest);
   const bar = (unix) => edges.findLastIndex((edge) => edge <= unix);
-  for (const lane of lanes) {
-    for (let span = lane.begin; span < lane.stop; span++) {
-      const within = starts[span] >= edges[0] && starts[span] < edges.at(-1);
-      if (data.pick[span] && within) counts[bar(starts[span])]++;
-    }
-  }
-  const tell = (unix) => `${number(counts[bar(unix)])} in the ${name}\nfrom ${clock(edges[bar(unix)])}`;
-  const { pen, height, x, fill } = strip($("picks"), width, tell), most = Math.max(...counts, 1);
+  const counts = edges.map(() => parts.map(() => 0));
+  parts.forEach(({ times }, part) => {
+    for (const unix of times) if (unix >= edges[0] && unix < edges.at(-1)) counts[bar(unix)][part]++;
+  });
+  const told = (count, part) => `${number(count)} ${parts[part].name ?? ""}`.trim();
+  const tell = (unix) => `${counts[bar(unix)].map(told).join(", ")} in the ${name}\nfrom ${clock(edges[bar(unix)])}`;
+  const sum = (some) => some.reduce((total, count) => total + count, 0);
+  const { pen, height, x, fill } = strip(canvas, width, tell), most = Math.max(...counts.map(sum), 1);
   const top = (count) => height - (count / most) * (height - 1);
-  counts.forEach((count, n) => count && fill(BLUE, x(edges[n]), x(edges[n + 1]) - 1, top(count)));
+  counts.forEach((own, n) => {
+    for (let part = own.length - 1; part >= 0; part--) {
+      if (own[part]) fill(parts[part].colour, x(edges[n]), x(edges[n + 1]) - 1, top(sum(own.slice(0, part + 1))));
+    }
+  });
   pen.fillStyle = "#c9ced6";
   for (const count of [0, most]) pen.fillRect(0, top(count) - 1, width, 1);
-  $("bin").textContent = `Picks each ${name}`;
-  $("most").textContent = `up to ${number(most)}`;
+  const [heading, scale] = canvas.closest("tr").cells[0].children;
+  heading.textContent = `${title} each ${name}`;
+  scale.textContent = `up to ${number(most)}`;
+}
+
+function* pickTimes(lanes) {
+  for (const lane of lanes) {
+    for (let span = lane.begin; span < lane.stop; span++) if (data.pick[span]) yield starts[span];
+  }
+}
+
+function* handlingTimes(what, isShown) {
+  for (const series of data.handling) if (series.what === what && isShown(series)) yield* series.times;
 }
 
 // `periods` are gaps or alerts, each with its `source`, `start`, `end` and `why`.
@@ -177,8 +199,10 @@ function drawTimeline() {
   const sliver = (lane) => lane.last - lane.first < SLIVER * (view.to - view.from);
   const stretched = listed.length > 0 && listed.every(sliver);
   rows.forEach((row, n) => drawLane(row.querySelector("canvas"), width, listed[n], stretched));
-  drawPicks(width, found);
+  drawCounts($("picks"), width, "Picks", 15, [{ times: pickTimes(found), colour: BLUE }]);
   const own = ({ source }) => sources.has(source) || source.toLowerCase().includes(wanted());
+  const handled = data.handled.map((part) => ({ ...part, times: handlingTimes(part.what, own) }));
+  if ($("handled")) drawCounts($("handled"), width, "Items", 1, handled);
   drawPeriods($("outages"), width, RED, [...data.gaps, ...data.degraded].filter(own), "No gap");
   if ($("raised")) drawPeriods($("raised"), width, AMBER, data.alerts.filter(own), "No alert");
   drawAxis(width);

@@ -10,8 +10,15 @@ import numpy as np
 
 from edge.report.figures import HOUR, Figures
 from edge.report.page.tables import MAX_ROWS
+from edge.view.palette import CHANGE_COLOURS, USUAL
+from engines.dest.card import UNKNOWN
 
 TICKS_PER_S = 100
+HANDLED = [  # the parts of a bar of items, from the bottom up
+    {"what": "taken", "name": "taken", "colour": CHANGE_COLOURS["taken"]},
+    {"what": "put", "name": "put down", "colour": CHANGE_COLOURS["put"]},
+    {"what": "empty", "name": "empty reaches", "colour": USUAL[UNKNOWN]},
+]
 
 
 def timeline(figures: Figures, palette: Mapping[str, str]) -> dict[str, Any]:
@@ -39,6 +46,12 @@ def timeline(figures: Figures, palette: Mapping[str, str]) -> dict[str, Any]:
             {"source": lane.source, "person": lane.person, "spans": length}
             for lane, length in zip(spans.tracks, lengths, strict=True)
         ],
+        "handling": [
+            {"source": source, "what": what, "waits": np.diff(ticks, prepend=0).tolist()}
+            for (source, what), times in figures.work.handling.timeline().items()
+            for ticks in [np.rint((times - figures.since) * TICKS_PER_S).astype(int)]
+        ],
+        "handled": HANDLED,
         "gaps": [
             {"source": gap["source"], "why": gap["why"], "start": at, "end": at + gap["seconds"]}
             for gap in figures.gaps

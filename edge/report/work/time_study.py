@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.report.rows import Row, local, ratio
+from edge.report.work.handling import CHANGES, Handling
 from engines.records import NORMAL_ENDINGS, CycleRecord, is_partly_seen
 from engines.work.marks.keys import names_a_worker
 
@@ -61,7 +62,9 @@ class Cycle(NamedTuple):
 class TimeStudy:
     """Collects `cycle` records."""
 
-    def __init__(self) -> None:
+    def __init__(self, handling: Handling) -> None:
+        """The `handling` has the items that were seen during the steps."""
+        self._handling = handling
         self._cycles = defaultdict[tuple[str, str], list[Cycle]](list)  # by source and procedure
 
     def add(self, record: CycleRecord) -> None:
@@ -104,10 +107,15 @@ class TimeStudy:
                     places[step].append(place)
                     times[step] += [] if step == cut_short or cycle.partly_seen else [seconds]
             repeats = Counter(step for cycle in cycles for step in set(cycle.repeated))
+            items = defaultdict[str, Counter[str]](Counter)
+            for cycle in cycles if source in self._handling.origins else ():
+                for visit in cycle.visits:
+                    items[visit.step].update(self._items_during(cycle, visit))
             for step in sorted(places, key=lambda step: float(np.mean(places[step]))):
                 counts = {"count": len(places[step]), "repeated": repeats[step]}
                 named = {"source": source, "procedure": procedure, "step": step}
-                yield named | counts | _statistics(times[step])
+                handled = {change: items[step].get(change) for change in CHANGES}
+                yield named | counts | _statistics(times[step]) | handled
 
     def slowest(self) -> Iterator[Row]:
         """Yields the cycles, the slowest first. Those partly seen come last, with no times."""
@@ -131,8 +139,9 @@ class TimeStudy:
     def each_step(self) -> Iterator[Row]:
         for cycle in sorted(self._all(), key=lambda cycle: cycle.start):
             common = cycle.named | {"cycle_start": local(cycle.start)}
-            for step, start, seconds in cycle.visits:
-                yield common | {"step": step, "start": local(start), "seconds": float(seconds)}
+            for visit in cycle.visits:
+                when = {"start": local(visit.start), "seconds": float(visit.seconds)}
+                yield common | {"step": visit.step} | when | self._items_during(cycle, visit)
 
     def skipped(self) -> list[Row]:
         table = []
@@ -171,6 +180,10 @@ class TimeStudy:
                 "before": after.step,
                 "within_cycle": int(within),
             }
+
+    def _items_during(self, cycle: Cycle, visit: StepVisit) -> Row:
+        source, _, person, _ = cycle.who
+        return self._handling.during(source, person, visit.start, visit.seconds)
 
     def _all(self) -> Iterator[Cycle]:
         return (cycle for cycles in self._cycles.values() for cycle in cycles)
