@@ -71,12 +71,13 @@ def _sites(source: Source, model: Model, models: RecordedModels) -> RecordedSite
         header = read_header(path)
         actions = models.get(header.started, model).card.outcomes
         if (header.config, actions) != previous:
-            site = _without_unfit(_site(header, path), source.name, actions)
+            site = _without_unfit(recorded_site(header, path), source.name, actions)
         sites[header.started], previous = site, (header.config, actions)
     return sites
 
 
-def _site(header: Header, path: Path) -> Site:
+def recorded_site(header: Header, path: Path) -> Site:
+    """The zones and work of the recording at `path`, which has this header."""
     try:
         return Site.of(header.config)
     except ValidationError as error:

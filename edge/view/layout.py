@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import rerun as rr
 import rerun.blueprint as views
 
@@ -16,6 +17,11 @@ def path(*parts: str) -> str:
     return rr.new_entity_path(list(parts))
 
 
+def set_time(stream: rr.RecordingStream, unix: float) -> None:
+    """Sets the time of what is logged next. More than milliseconds would crowd the events."""
+    stream.set_time(TIMELINE, timestamp=np.datetime64(round(unix * 1000), "ms"))
+
+
 def layout(
     sources: Iterable[str],
     cameras: Iterable[str],
@@ -24,14 +30,15 @@ def layout(
     *,
     live: bool,
 ) -> views.Blueprint:
-    """`cameras` give depth, and `videos` colour.
+    """`cameras` give depth, and `videos` colour, or hands with no picture.
 
     The people in `tabs` have one each for their scores, and all others share the last.
     """
     rooms = [
         views.Spatial3DView(
             origin=path("room", source),
-            contents=["+ $origin/people/**", "+ $origin/camera"],  # its points would hide them
+            # Not the camera's points, which would hide the people.
+            contents=[f"+ $origin/{part}" for part in ("people/**", "hands", "items/**", "camera")],
             name=source,
         )
         for source in sources

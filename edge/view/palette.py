@@ -1,4 +1,4 @@
-"""Each action's colour, which is the same in `edge view` and in a report."""
+"""The colours of actions, items and hands: the same in `edge view`, a video and a report."""
 
 from collections.abc import Iterable
 from itertools import cycle
@@ -15,6 +15,9 @@ OTHERS = (
     "#d1495b", "#00a6a6", "#c9b400", "#6a5acd", "#8c6d46", "#f08ab0",
     "#5a8f29", "#005f73", "#9b2226", "#b5a3f5", "#7fdbda", "#4d4d00",
 )  # fmt: skip
+CHANGE_COLOURS = {"taken": USUAL["pick_mid"], "put": USUAL["place_mid"]}
+SIDE_COLOURS = {"left": "#0072b2", "right": "#d55e00"}  # told apart by the colour-blind too
+BIN_COLOUR = "#f0e442"
 
 
 def colours(actions: Iterable[str]) -> dict[str, str]:
@@ -22,3 +25,8 @@ def colours(actions: Iterable[str]) -> dict[str, str]:
     known = set(actions)
     usual = {action: colour for action, colour in USUAL.items() if action in known}
     return usual | dict(zip(sorted(known - set(usual)), cycle(OTHERS)))
+
+
+def rgb(colour: str) -> tuple[int, ...]:
+    """The three channels of a colour such as "#2f86d6"."""
+    return tuple(bytes.fromhex(colour[1:]))

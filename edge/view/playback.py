@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from calibration.poses import Poses
+from edge.display import decided_at
 from edge.replay.models import choose_models
 from edge.view.feed import Message
 from engines.dest.card import Card
@@ -18,11 +19,19 @@ from engines.processor import Output, PacketProcessor
 from engines.progress import with_progress
 from engines.stages.spec import CameraSpec, SourceSpec
 from engines.stages.topics import joints_message, picture
+from engines.work.site import Site
 from nodes.capture.cameras.source import CameraSource
 from nodes.capture.recorded import RecordedSource, recorded_sources
 from nodes.offline import process
+from nodes.setups import recorded_site
 from nodes.source import Cue, Reading
-from nodes.storage.recordings.format import Header, read_footage, read_images, read_recorded_events
+from nodes.storage.recordings.format import (
+    Header,
+    read_footage,
+    read_images,
+    read_recorded_events,
+    read_recorded_work,
+)
 from nodes.storage.recordings.series import in_order, runs_of
 
 Sent = tuple[str, Message, float]  # a topic's first word, the message, and its Unix time
@@ -32,16 +41,16 @@ EVENT_LAG_S = 1e-3  # puts an event after the frame that settled it
 
 
 def play_recordings(files: Sequence[Path], model: str | None = None) -> Iterator[Sent]:
-    """The recorded joints, pictures and events, with scores from each file's model or `model`."""
+    """What was recorded, with scores from each file's model or `model`."""
     models = choose_models(model, None, files)[0]
     runs = (run.items() for run in runs_of(list(in_order(files))))
     parts = (part for run in runs for part in groupby(run, lambda file: models[file[1].started]))
     return (sent for own, headers in parts for sent in _play(dict(headers), own))
 
 
-def play_film(film: CameraSource, model: Model) -> Iterator[Sent]:
+def play_film(film: CameraSource, model: Model, site: Site | None = None) -> Iterator[Sent]:
     """What a replay finds in a video or a depth camera's take. Its `t` stands for Unix time."""
-    outputs = process([film], model, work=False)  # refuses a bad file before anything is drawn
+    outputs = process([film], model, site)  # refuses a bad file before anything is drawn
     frames = film.for_model(model.card.rate).expected_frames()
     return _film_messages(film.name, model.card, with_progress(outputs, "finding people", frames))
 
@@ -58,6 +67,8 @@ def _film_messages(name: str, card: Card, outputs: Iterable[Output]) -> Iterator
                 for kind in DEPTH_TOPICS if found.view.has_depth else ():
                     yield kind, {"source": name, **picture(kind, found)}, frame.t
         yield from (("action", {**e.to_message(), "time": e.t}, e.seen) for e in output.events)
+        items = (record for record in output.records if record["type"] == "item")
+        yield from (("work", {**item, "time": item["t"]}, item["seen"]) for item in items)
 
 
 class _FrameByFrame(RecordedSource):
@@ -79,15 +90,22 @@ class _FrameByFrame(RecordedSource):
 def _play(headers: Mapping[Path, Header], model: Model) -> Iterator[Sent]:
     """The messages of files that one sink wrote with one model, in the order of time."""
     sources = [_FrameByFrame(**dict(one)) for one in recorded_sources(list(headers), speed=None)]
-    header = next(iter(headers.values()))
-    yield "status", _status(model.card, [source.name for source in sources]), header.started
+    first, header = next(iter(headers.items()))
+    status = _status(model.card, [source.name for source in sources])
+    yield "status", status | {"site": recorded_site(header, first)}, header.started
     events = (
-        ("action", event, event["time"] + event["seen"] - event["t"] + EVENT_LAG_S)
+        ("action", event, decided_at(event) + EVENT_LAG_S)
         for file in headers
         for event in read_recorded_events(file)
     )
+    items = (
+        ("work", record, decided_at(record) + EVENT_LAG_S)
+        for file in headers
+        for record in read_recorded_work(file)
+        if record["type"] == "item"
+    )
     frames = (_frames(source, header, model) for source in sources)
-    yield from heapq.merge(*frames, events, key=lambda sent: sent[2])
+    yield from heapq.merge(*frames, events, items, key=lambda sent: sent[2])
 
 
 def _frames(source: RecordedSource, header: Header, model: Model) -> Iterator[Sent]:

@@ -13,12 +13,14 @@ from PIL import Image
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import STANDARD
 from calibration.skeleton import BONES
-from edge.display import printable
+from edge.display import item_notes, printable
 from edge.view.feed import Message
-from edge.view.layout import TIMELINE, Who, layout, path
-from edge.view.palette import colours
+from edge.view.handling_scene import HandlingScene
+from edge.view.layout import Who, layout, path, set_time
+from edge.view.palette import colours, rgb
 from engines.dest.card import UNKNOWN
-from engines.records import EventMessage, StateMessage, StatusMessage
+from engines.records import EventMessage, ItemRecord, Record, StateMessage
+from engines.work.site import Site
 
 NAMED_BONES = [(STANDARD[parent], STANDARD[joint]) for parent, joint in BONES]
 MIN_REDRAW_S = 1 / 35  # from one drawing of a person to the next
@@ -26,7 +28,6 @@ GONE_AFTER_S = 2.0
 MAX_LAG_S, MAX_GAP_S = 5.0, 3600.0  # behind the wall clock, or between frames; more is a clock jump
 LABEL_MARGIN_M = (0, 0, 0.4)  # around a body, since the pane is fitted to all that is drawn
 MAX_TABS = 8
-MAX_IMAGE_SIDE = 640  # pixels, since the viewer holds every colour image in memory
 MIN_AXIS_VALUE = 96  # of 255, from which a pixel is drawn as part of the medial axis
 LABEL_COLOUR = 224, 36, 154  # like no action, and readable in both the light and the dark theme
 AXIS_COLOUR, WHITE = (255, 60, 60), (255, 255, 255)
@@ -53,13 +54,13 @@ class Room:
 
 
 class ViewerScene:
-    """The rooms, people, scores and events that the viewer shows."""
+    """The rooms, people, scores, events and items that the viewer shows."""
 
-    def __init__(self, stream: rr.RecordingStream) -> None:
-        self._stream = stream
+    def __init__(self, stream: rr.RecordingStream, site: Site | None = None) -> None:
+        """The bins that are drawn are those of `site`, or without one a recording's own."""
+        self._stream, self._site, self._handling = stream, site, HandlingScene(stream)
         self._rooms: dict[str, Room] = {}
         self._cameras: dict[str, Intrinsics] = {}
-        self._videos: list[str] = []
         self._colours: dict[str, Sequence[int]] = {}
         self._actions: dict[Who, str] = {}
         self._tabs: list[Who] = []
@@ -78,7 +79,7 @@ class ViewerScene:
         """Writes a line above the panes."""
         if notice != self._notice:
             self._notice = notice
-            self._set_time(unix)
+            set_time(self._stream, unix)
             self._stream.log("notice", rr.TextDocument(notice))
 
     def remove_everyone(self) -> None:
@@ -86,25 +87,24 @@ class ViewerScene:
         for source, room in self._rooms.items():
             for person in list(room.drawn):
                 self._remove(room, (source, person))
+            if math.isfinite(at := room.seen + room.offset + MIN_REDRAW_S):
+                self._handling.draw_hands(source, (), at)
 
     def lay_out(self) -> None:
         """Arranges the panes, but only if there is a new one, since it undoes the user's layout."""
-        live = bool(self._notice)
-        sizes = len(self._rooms), len(self._cameras), len(self._videos), len(self._tabs), live
+        live, videos = bool(self._notice), self._handling.panes
+        sizes = len(self._rooms), len(self._cameras), len(videos), len(self._tabs), live
         if (self._rooms or live) and self._laid_out != sizes:
             self._laid_out = sizes
             self._stream.send_blueprint(
-                layout(self._rooms, self._cameras, self._videos, self._tabs, live=live)
+                layout(self._rooms, self._cameras, videos, self._tabs, live=live)
             )
 
-    def _set_time(self, unix: float) -> None:
-        """Sets the time of what is logged next. More than milliseconds would crowd the events."""
-        self._stream.set_time(TIMELINE, timestamp=np.datetime64(round(unix * 1000), "ms"))
-
-    def _status(self, status: StatusMessage) -> None:
+    def _status(self, status: Message) -> None:
+        self._handling.site = self._site or status.get("site")
         self._look_ahead = status["model"]["look_ahead"]
         palette = colours([*status["model"]["actions"], UNKNOWN])
-        self._colours |= {action: list(bytes.fromhex(c[1:])) for action, c in palette.items()}
+        self._colours |= {action: rgb(colour) for action, colour in palette.items()}
         for source in (name for name in status["sources"] if name not in self._rooms):
             self._rooms[source] = Room()
             self._stream.log(path("room", source), rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
@@ -122,10 +122,13 @@ class ViewerScene:
             self._draw((source, person), at, joints)
             described = at - self._look_ahead
             if (scores := pose.get("scores")) and described > room.appeared[person] - MIN_REDRAW_S:
-                self._set_time(described)
+                set_time(self._stream, described)
                 values = rr.Scalars([scores.get(action, 0) for action in self._colours])
                 self._stream.log(path("scores", source, person), values)
+        hands = message.get("hands", ())
+        hands_at = room.to_unix(hands[0]["seen"], unix) if hands else None
         now = max(room.seen + room.offset, unix)
+        self._handling.draw_hands(source, hands, now if hands_at is None else hands_at)
         for person in [p for p, at in room.drawn.items() if now - at > GONE_AFTER_S]:
             self._remove(room, (source, person))
 
@@ -139,12 +142,18 @@ class ViewerScene:
         who, at = (event["source"], event["person"]), event["t"] + room.offset
         if event["reason"] == "restart" or not math.isfinite(at):  # of a timeline that we lack
             at = event["time"]
-        self._set_time(at)
+        set_time(self._stream, at)
         self._stream.log("events", rr.TextLog(_describe(event)))
         if event["kind"] == "start":
             self._begin(who, at, event["action"])
         elif event["reason"] != "boundary":
             self._remove(room, who)
+
+    def _work(self, room: Room, record: Record, unix: float) -> None:
+        if record["type"] == "item":
+            at = record["t"] + room.offset if math.isfinite(room.offset) else record["time"]
+            self._handling.draw_item(record, at)
+            self._stream.log("events", rr.TextLog(_describe_item(record)))
 
     def _depth(self, room: Room, picture: Message, unix: float) -> None:
         image = np.frombuffer(picture["data"], "<u2").reshape(picture["height"], picture["width"])
@@ -159,13 +168,12 @@ class ViewerScene:
 
     def _colour(self, room: Room, message: Message, unix: float) -> None:
         source, (t, colour, _, joints) = message["source"], message["picture"]
-        self._videos += [source] * (source not in self._videos)
-        image, jpeg = Image.fromarray(colour), io.BytesIO()
-        image.thumbnail((MAX_IMAGE_SIDE, MAX_IMAGE_SIDE))
+        image, jpeg, at = Image.fromarray(colour), io.BytesIO(), room.to_unix(t, unix)
+        image = image.resize(self._handling.add_pane(source, image.size, at), reducing_gap=2)
         image.save(jpeg, "JPEG")
         bones = joints[:, BONES].reshape(-1, 2, 2)
         bones = (bones[np.isfinite(bones).all(axis=(1, 2))] + 0.5) * image.width / colour.shape[1]
-        self._set_time(room.to_unix(t, unix))
+        set_time(self._stream, at)
         self._stream.log(
             path("colour", source),
             rr.EncodedImage(contents=jpeg.getvalue(), media_type="image/jpeg"),
@@ -189,7 +197,7 @@ class ViewerScene:
                 translation=(0, 0, mounting.height), mat3x3=mounting.rotation
             )
             self._stream.log(entity, lens, transform, static=True)
-        self._set_time(room.to_unix(picture["seen"], unix))
+        set_time(self._stream, room.to_unix(picture["seen"], unix))
         joints = [xyz for person in room.people.values() for xyz in person["joints"].values()]
         pixels = camera.project(mounting.to_camera(np.reshape(joints, (-1, 3)))) + 0.5
         points = rr.Points2D(pixels, colors=WHITE, radii=1.6, draw_order=50)
@@ -197,10 +205,10 @@ class ViewerScene:
         return entity
 
     def _add_plots(self, who: Who) -> None:
-        names, rgb = list(self._colours), list(self._colours.values())
-        lines = rr.SeriesLines(names=names, colors=rgb, widths=2)
+        names, tints = list(self._colours), list(self._colours.values())
+        lines = rr.SeriesLines(names=names, colors=tints, widths=2)
         self._stream.log(path("scores", *who), lines, static=True)
-        lanes = rr.StateConfiguration(values=names, colors=rgb)
+        lanes = rr.StateConfiguration(values=names, colors=tints)
         self._stream.log(path("actions", *who), lanes, static=True)
         if len(self._tabs) < MAX_TABS and who not in self._tabs:
             self._tabs.append(who)
@@ -212,7 +220,7 @@ class ViewerScene:
         label = (
             [xyz.min(axis=0) - LABEL_MARGIN_M, xyz.max(axis=0) + LABEL_MARGIN_M] if joints else []
         )
-        self._set_time(at)
+        set_time(self._stream, at)
         self._stream.log(
             _body(who),
             rr.LineStrips3D(np.reshape(bones, (-1, 2, 3)), radii=0.022),
@@ -223,7 +231,7 @@ class ViewerScene:
     def _begin(self, who: Who, at: float, action: str) -> None:
         """Colours and labels a person from `at` on, also in joints that were drawn already."""
         self._actions[who], colour = action, self._colours.get(action, WHITE)
-        self._set_time(at)
+        set_time(self._stream, at)
         self._stream.log(path("actions", *who), rr.StateChange(state=action))
         tinted = (kind.from_fields(colors=[colour]) for kind in (rr.LineStrips3D, rr.Points3D))
         self._stream.log(_body(who), *tinted)
@@ -246,6 +254,11 @@ def _describe(event: EventMessage) -> str:
     notes += [event["reason"]] * (event["reason"] != "boundary")
     notes += [f"{event['source']}/{event['person']}"]
     return printable(f"{event['kind']} {event['action']}, {', '.join(notes)}")
+
+
+def _describe_item(item: ItemRecord) -> str:
+    who = "/".join(filter(None, (item["source"], item["person"])))
+    return printable(", ".join([f"item {item['change']}", *item_notes(item), who]))
 
 
 def _body(who: Who) -> str:

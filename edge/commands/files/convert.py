@@ -9,7 +9,7 @@ from itertools import chain
 from math import isnan
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Annotated
+from typing import IO, TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -19,6 +19,7 @@ from edge.commands.flags.hints import with_hints
 from edge.options import option_errors
 from engines.disk.atomic import replacing
 from engines.errors import InputError
+from engines.progress import with_progress
 from engines.work.ergonomics.columns import ANGLE_COLUMNS, AngleColumns
 from engines.work.ergonomics.settings import GRIPS, ErgonomicsSettings
 from nodes.capture.cameras.recordings import filmed
@@ -26,8 +27,13 @@ from nodes.capture.cameras.video.source import VideoSource
 from nodes.capture.takes import is_filmed, read_poses
 from nodes.files.hints import Hints
 from nodes.files.tables.rows import as_text
+from nodes.offline import process
+from nodes.source import Source
 from nodes.storage.recordings.format import filmed_sources, is_recording
 from nodes.storage.recordings.series import in_order, without_empty_files
+
+if TYPE_CHECKING:
+    from nodes.capture.sources.fused import FusedFiles
 
 COLUMNS = ["t", "person", *(f"{joint}_{axis}" for joint in STANDARD for axis in "xyz"), "action"]
 
@@ -50,6 +56,9 @@ def convert(
     source: Annotated[
         str | None, Option(metavar="NAME", help="Which of a recording's cameras to show.")
     ] = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Its bins in the picture are drawn in an .mp4.")
+    ] = None,
     fuse: Fuse = False,
     angles: Angles = False,
     load: Load = None,
@@ -60,14 +69,16 @@ def convert(
 ) -> None:
     """Write recordings' joints as edge understands them: standard names, metres, Z up.
 
-    An .mp4 shows the joints and actions over a video's own picture. Where there is no picture it
-    shows stick figures, to be labelled in a tool such as ELAN or BORIS.
+    An .mp4 shows the joints, hands, actions and items over a video's own picture. Where there is no
+    picture it shows stick figures, to be labelled in a tool such as ELAN or BORIS.
     """
     if out.suffix.lower() not in (".csv", ".mp4", ""):
         raise InputError(f"{out}: end its name in .csv for joints, or in .mp4 for a video")
     video, scoring = out.suffix.lower() == ".mp4", None
     if angles and video:
         raise InputError(f"--angles adds columns, which {out} cannot hold: end its name in .csv")
+    if config and not video:
+        raise InputError(f"--config draws bins, which {out} cannot hold: end its name in .mp4")
     if angles:
         with option_errors("--{name} {value}"):
             scoring = ErgonomicsSettings.model_validate(
@@ -81,7 +92,7 @@ def convert(
             inputs = list(in_order(inputs))
         with replacing(out) as draft:
             if video:
-                _write_video(inputs, hints, fuse, model, source, draft)
+                _write_video(inputs, hints, fuse, model, source, config, draft)
             else:
                 _write_joints(_read(inputs, hints, fuse, labels=True), draft, scoring)
     except OSError as error:
@@ -105,9 +116,7 @@ def _check_not_an_input(out: Path, inputs: Sequence[Path]) -> None:
 def _read(inputs: Sequence[Path], hints: Hints, fuse: bool, labels: bool) -> Iterator[Poses]:
     """Read the files in turn. Among several that are no .mcap series, a person is STEM/PERSON."""
     if fuse:
-        from nodes.capture.sources.fused import FusedFiles  # SciPy is slow to load
-
-        return FusedFiles.of(inputs, hints).poses()
+        return _fused(inputs, hints).poses()
     takes = [read_poses(path, hints, labels=labels) for path in inputs]
     if len(inputs) == 1 or all(map(is_recording, inputs)):
         return chain.from_iterable(takes)
@@ -123,25 +132,55 @@ def _read(inputs: Sequence[Path], hints: Hints, fuse: bool, labels: bool) -> Ite
 
 
 def _write_video(
-    inputs: Sequence[Path], hints: Hints, fuse: bool, model: str, camera: str | None, out: Path
+    inputs: Sequence[Path],
+    hints: Hints,
+    fuse: bool,
+    model: str,
+    camera: str | None,
+    config: Path | None,
+    out: Path,
 ) -> None:
+    from edge.replay.plan import plan_replay
+    from edge.view.video.cameras import CameraOverlays
     from edge.view.video.footage import annotate_recording, annotate_video, write_footage
     from edge.view.video.stick_video import write_video
     from engines.dest.model import Model
 
-    sources = [filmed("camera", p, hints, None) for p in inputs if not fuse and is_filmed(p)]
-    cameras = filmed_sources(inputs) if not fuse and all(map(is_recording, inputs)) else []
+    films = [_film(path, hints) for path in inputs if not fuse and is_filmed(path)]
+    is_recorded = not fuse and all(map(is_recording, inputs))
+    cameras = filmed_sources(inputs) if is_recorded else []
     if (camera or len(cameras) > 1) and camera not in cameras:
         cure = f"give one of {', '.join(cameras)}" if cameras else "there are no recorded pictures"
         raise InputError(f"--source: {cure}")
-    if video := next((each for each in sources if isinstance(each, VideoSource)), None):
+    site = None
+    if config:  # it is read as a replay reads it
+        chosen = None if is_recorded else model
+        site = plan_replay(inputs, hints, model=chosen, config=config, fuse=fuse).site
+    if video := next((each for each in films if isinstance(each, VideoSource)), None):
         if len(inputs) > 1:
             raise InputError("an .mp4 shows one video: convert each by itself")
-        write_footage(annotate_video(video, Model.open(model)), out)
-    elif cameras:
-        write_footage(annotate_recording(inputs, camera or cameras[0]), out)
+        return write_footage(annotate_video(video, Model.open(model), site), out)
+    if cameras:
+        return write_footage(annotate_recording(inputs, camera or cameras[0], site), out)
+    overlays = CameraOverlays(site)
+    if fuse or (films and len(inputs) == 1):
+        source = _fused(inputs, hints) if fuse else films[0]
+        outputs = with_progress(process([source], None), "finding people", source.expected_frames())
+        chunks = overlays.passing(outputs)
     else:
-        write_video(_read(inputs, hints, fuse, labels=False), inputs[0], out)
+        chunks = _read(inputs, hints, fuse, labels=False)
+        overlays.add_recordings(inputs if is_recorded else ())
+    return write_video(chunks, overlays, inputs[0], out)
+
+
+def _film(path: Path, hints: Hints) -> Source:
+    return filmed("camera", path, hints, None).model_copy(update={"name": path.absolute().stem})
+
+
+def _fused(inputs: Sequence[Path], hints: Hints) -> "FusedFiles":
+    from nodes.capture.sources.fused import FusedFiles  # SciPy is slow to load
+
+    return FusedFiles.of(inputs, hints)
 
 
 def _write_joints(chunks: Iterable[Poses], out: Path, scoring: ErgonomicsSettings | None) -> None:

@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from edge.commands.flags.hints import with_hints
+from edge.config import load_config
 from edge.signals import exit_when_stopped
 from edge.view import notice
 from edge.view.feed import Batch, Endpoint, Feed, Key, ServerKey
 from engines.errors import InputError
 from engines.extras import extra
+from engines.work.site import Site
 from nodes.capture.cameras.recordings import filmed
 from nodes.capture.cameras.source import CameraSource
 from nodes.capture.takes import find_takes, is_filmed
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-TOPICS = ("status", "action/", "state/", "joints/", "depth/", "axis/")
+TOPICS = ("status", "action/", "work/", "state/", "joints/", "depth/", "axis/")
 NICE = 10  # the pipeline gets the processor first
 MAX_BACKLOG = 200  # messages at once, past which only each source's newest frame is drawn
 LAYOUT_INTERVAL = 100  # messages of a recording
@@ -52,6 +54,9 @@ def view(
     model: Annotated[
         str | None, Option(metavar="NAME|FOLDER", help="Scores a recording. Default: its own.")
     ] = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Its bins in the picture are drawn.")
+    ] = None,
     key: Key = None,
     server_key: ServerKey = None,
     *,
@@ -65,22 +70,27 @@ def view(
         from edge.view.scene import ViewerScene
 
     if recordings:
-        messages = _recorded(recordings, model, hints)
+        messages, site = _recorded(recordings, model, config, hints)
         with open_outlet(save, port, live=False) as stream:
-            scene = ViewerScene(stream)
+            scene = ViewerScene(stream, site)
             for count, sent in enumerate(messages, 1):
                 scene.take(*sent)
                 if count % LAYOUT_INTERVAL == 0:
                     scene.lay_out()
             scene.lay_out()
     else:
+        site = Site.of(dict(load_config(config))) if config else None
         feed = Feed(endpoint, TOPICS, key, server_key)
         with open_outlet(save, port, live=True) as stream:
-            _follow(feed, ViewerScene(stream))
+            _follow(feed, ViewerScene(stream, site))
 
 
-def _recorded(files: list[Path], model: str | None, hints: Hints) -> Iterator[Sent]:
+def _recorded(
+    files: list[Path], model: str | None, config: Path | None, hints: Hints
+) -> tuple[Iterator[Sent], Site | None]:
+    """The files' messages, and the site of the `config`, which is read as a replay reads it."""
     from edge.replay.models import model_for
+    from edge.replay.plan import plan_replay
     from edge.view.playback import play_film, play_recordings
 
     files = without_empty_files([file for path in files for file in _files(path)])
@@ -88,11 +98,12 @@ def _recorded(files: list[Path], model: str | None, hints: Hints) -> Iterator[Se
     videos = {file.absolute().stem: _film(file, hints) for file in files if not is_recording(file)}
     if len(videos) + len(recordings) < len(files):
         raise InputError("two videos have the same name, and would be one source: rename one")
+    site = plan_replay(files, hints, model=model, config=config).site if config else None
     recorded = play_recordings(recordings, model)
     if not videos:
-        return recorded
+        return recorded, site
     chosen = model_for(model, recordings)
-    return chain(recorded, *(play_film(video, chosen) for video in videos.values()))
+    return chain(recorded, *(play_film(video, chosen, site) for video in videos.values())), site
 
 
 def _files(path: Path) -> list[Path]:

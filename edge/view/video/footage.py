@@ -1,4 +1,4 @@
-"""A video or a recording's pictures, with the joints and actions drawn over them."""
+"""A video or a recording's pictures, with what was found in them drawn over them."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,13 +10,14 @@ import av
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
-from edge.view.playback import play_film
-from edge.view.video.overlay import Overlay
+from edge.view.video.cameras import CameraOverlays
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.progress import with_progress
+from engines.work.site import Site
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.files.labels.timeline import video_start
+from nodes.offline import process
 from nodes.storage.recordings.format import read_footage, read_recorded_events
 
 log = logging.getLogger(__name__)
@@ -28,27 +29,29 @@ MAX_START_GAP_S = 0.5  # a first picture that comes later is shown from the star
 Drawn = tuple[float, Image.Image]  # with its t
 
 
-def annotate_video(source: VideoSource, model: Model) -> Iterator[Drawn]:
-    """An action is known only after the model's delay, so a first pass finds what a replay does."""
+def annotate_video(source: VideoSource, model: Model, site: Site | None) -> Iterator[Drawn]:
+    """Actions and items are known only after a delay, so a first pass finds what a replay does."""
     assert source.path
-    overlay, found = Overlay(), False
-    for family, message, _ in play_film(source, model):
-        if family == "colour":
-            t, _, people, joints = message["picture"]
-            overlay.add_joints(t, people, joints)
-        elif family == "action":
-            overlay.add_event(message)
+    cameras, found = CameraOverlays(site), False
+    overlay, frames = cameras.overlays[source.name], source.for_model(model.card.rate)
+    outputs = process([source], model, work=False)
+    for output in with_progress(outputs, "finding people", frames.expected_frames()):
+        cameras.add_output(output)
+        for event in output.events:
+            overlay.add_event(event.to_message())
             found = True
-    if not found:
+    if not found and not overlay.has_hands:
         log.warning("%s: nobody was ever seen", source.path)
     for frame in with_progress(source.recorded(source.path), "drawing", source.expected_frames()):
         assert frame.colour is not None
-        yield frame.t, overlay.draw(frame.t, frame.colour, model.card.actions)
+        yield frame.t, overlay.draw(frame.t, Image.fromarray(frame.colour), model.card.actions)
 
 
-def annotate_recording(files: Sequence[Path], camera: str) -> Iterator[Drawn]:
-    """With the joints and the events that were recorded, up to any restart of its timeline."""
-    overlay, actions, newest = Overlay(), set[str](), -float("inf")
+def annotate_recording(files: Sequence[Path], camera: str, site: Site | None) -> Iterator[Drawn]:
+    """With all that was recorded of the camera, up to any restart of its timeline."""
+    cameras = CameraOverlays(site)
+    cameras.add_recordings(files, only=camera)
+    overlay, actions, newest = cameras.overlays[camera], set[str](), -float("inf")
     for event in chain.from_iterable(map(read_recorded_events, files)):
         if event["source"] == camera and event["kind"] == "start":
             if event["seen"] < newest:
@@ -63,8 +66,8 @@ def annotate_recording(files: Sequence[Path], camera: str) -> Iterator[Drawn]:
             log.warning("%s: its time runs back after %.1f s, so the video ends", camera, newest)
             return
         newest = t
-        overlay.add_joints(t, people, joints)
-        yield t, overlay.draw(t, colour, actions)
+        overlay.add_joints(t, people, joints)  # older recordings have their pixels only here
+        yield t, overlay.draw(t, Image.fromarray(colour), actions)
 
 
 def write_footage(pictures: Iterable[Drawn], out: Path) -> None:

@@ -1,86 +1,112 @@
-"""People's joints and actions, drawn over the real picture."""
+"""People's joints, hands and actions, and the items and bins, drawn over a camera's picture."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+import math
+from bisect import bisect_right, insort
+from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image
 
-from calibration.skeleton import BONES
+from calibration.poses import Hand
 from edge.display import printable
+from edge.view.handling import ITEM_SHOWN_S, PictureBins
 from edge.view.palette import colours
-from edge.view.video.stick_figure import INK, JOINT_COLOURS
+from edge.view.video.painter import Painter
 from engines.dest.card import UNKNOWN
+from engines.pose.item import Pixel
 from engines.records import EventMessage
 
-Joints = NDArray[np.float32]  # (STANDARD, 2) pixels; NaN if unseen
+Pixels = NDArray[np.float32]  # (points, 2); NaN if unseen
+Key = TypeVar("Key")
 
-HOLD_S = 0.15  # for which joints stay in the picture when no later ones follow
-MAX_GAP_S = 0.5  # between two frames of joints that are interpolated
+HOLD_S = 0.15  # for which points stay in the picture when no later ones follow
+MAX_GAP_S = 0.5  # between two frames that are interpolated
+
+_time = itemgetter(0)
 
 
-class Overlay:
-    """Collects people's joints and actions, and then draws them on the picture of any time."""
+class _MovingPoints(Generic[Key]):
+    """Named sets of points, frame by frame, which can be looked up between the frames too."""
 
     def __init__(self) -> None:
         self._times: list[float] = []
-        self._joints: list[dict[str, Joints]] = []
-        self._actions: dict[str, list[tuple[float, str]]] = {}  # each person's starts
+        self._frames: list[Mapping[Key, Pixels]] = []
 
-    def add_joints(self, t: float, people: Sequence[str], joints: NDArray[np.float32]) -> None:
+    def add(self, t: float, frame: Mapping[Key, Pixels]) -> None:
         if not self._times or t > self._times[-1]:
             self._times.append(t)
-            self._joints.append(dict(zip(people, joints, strict=True)))
+            self._frames.append(frame)
+
+    def at(self, t: float) -> dict[Key, Pixels]:
+        later = bisect_right(self._times, t)
+        if not later:
+            return {}
+        since, before = t - self._times[later - 1], self._frames[later - 1]
+        gap = self._times[later] - self._times[later - 1] if later < len(self._times) else np.inf
+        after = self._frames[later] if gap <= MAX_GAP_S else {}
+        return {
+            key: points + np.nan_to_num(after.get(key, points) - points) * (since / gap)
+            for key, points in before.items()
+            if key in after or since <= HOLD_S
+        }
+
+
+class Overlay:
+    """Collects what one camera saw, and then draws it on the picture of any time."""
+
+    def __init__(self) -> None:
+        self._joints = _MovingPoints[str]()  # by person
+        self._hands = _MovingPoints[tuple[int, str, bool]]()  # by track, side and `is_measured`
+        self._actions: dict[str, list[tuple[float, str]]] = {}  # each person's starts
+        self._items: list[tuple[float, str, Pixel]] = []  # in the order of their `t`
+        self._bins: list[tuple[float, PictureBins]] = [(-math.inf, {})]  # each from its time on
+        self.has_hands = False  # in any frame
+
+    @property
+    def shows_handling(self) -> bool:
+        """Whether it has any hand, item or bin."""
+        return self.has_hands or bool(self._items) or len(self._bins) > 1
+
+    def add_joints(self, t: float, people: Sequence[str], joints: NDArray[np.float32]) -> None:
+        self._joints.add(t, dict(zip(people, joints, strict=True)))
+
+    def add_hands(self, t: float, hands: Sequence[Hand]) -> None:
+        self._hands.add(t, {(h.track, h.side, h.is_measured): h.pixels for h in hands})
+        self.has_hands |= bool(hands)
+
+    def add_item(self, t: float, change: str, pixel: Pixel) -> None:
+        insort(self._items, (t, change, pixel), key=_time)
+
+    def set_bins(self, t: float, bins: PictureBins) -> None:
+        """These are the bins from `t` on."""
+        if bins != self._bins[-1][1]:
+            self._bins.append((t, bins))
 
     def add_event(self, event: EventMessage) -> None:
         starts = self._actions.setdefault(event["person"], [])
         if event["kind"] == "start":
             starts.append((event["t"], event["action"]))
 
-    def draw(self, t: float, colour: NDArray[np.uint8], actions: Iterable[str]) -> Image.Image:
-        """`actions` are all that the model has, so that each gets its usual colour."""
-        picture, tints = Image.fromarray(colour), colours([*actions, UNKNOWN])
-        for person, joints in self._joints_at(t).items():
+    def draw(self, t: float, picture: Image.Image, actions: Iterable[str] = ()) -> Image.Image:
+        """Draws on the picture, and returns it.
+
+        `actions` are all that the model has, so that each gets its usual colour.
+        """
+        painter, tints = Painter(picture), colours([*actions, UNKNOWN])
+        for name, corners in self._bins[bisect_right(self._bins, t, key=_time) - 1][1].items():
+            painter.bin(printable(name), corners)
+        for person, joints in self._joints.at(t).items():
             starts = self._actions.get(person, [])
-            begun = bisect_right(starts, t, key=lambda start: start[0])
+            begun = bisect_right(starts, t, key=_time)
             action = starts[begun - 1][1] if begun else ""
             caption = f"{person}: {action}" if action else person
-            _draw_person(picture, joints, printable(caption), tints.get(action, tints[UNKNOWN]))
+            painter.person(joints, printable(caption), tints.get(action, tints[UNKNOWN]))
+        for (_, side, is_measured), points in self._hands.at(t).items():
+            painter.hand(points, side, is_measured)
+        first, last = (bisect_right(self._items, at, key=_time) for at in (t - ITEM_SHOWN_S, t))
+        for _, change, pixel in self._items[first:last]:
+            painter.item(change, pixel)
         return picture
-
-    def _joints_at(self, t: float) -> dict[str, Joints]:
-        later = bisect_right(self._times, t)
-        if not later:
-            return {}
-        since, before = t - self._times[later - 1], self._joints[later - 1]
-        gap = self._times[later] - self._times[later - 1] if later < len(self._times) else np.inf
-        after = self._joints[later] if gap <= MAX_GAP_S else {}
-        return {
-            person: joints + np.nan_to_num(after.get(person, joints) - joints) * (since / gap)
-            for person, joints in before.items()
-            if person in after or since <= HOLD_S
-        }
-
-
-def _draw_person(picture: Image.Image, joints: Joints, caption: str, tint: str) -> None:
-    seen = np.isfinite(joints.sum(axis=1))
-    if not seen.any():
-        return
-    pen, unit = ImageDraw.Draw(picture), max(round(max(picture.size) / 320), 2)
-    points = joints.clip(-max(picture.size), 2 * max(picture.size)).tolist()
-    for start, end in BONES:
-        if seen[start] and seen[end]:
-            colour = JOINT_COLOURS[end]
-            pen.line([*points[start], *points[end]], "white" if colour == INK else colour, unit)
-    for point, shown in zip(points, seen, strict=True):
-        if shown:
-            pen.circle(point, unit, "white", INK)
-
-    font = ImageFont.load_default(7 * unit)
-    width, height = pen.textlength(caption, font) + 4 * unit, 10 * unit
-    corner = np.median(joints[seen, 0]) - width / 2, joints[seen, 1].min() - 2.5 * height
-    left, top = np.minimum(corner, np.subtract(picture.size, (width, height))).clip(0).tolist()
-    pen.rounded_rectangle((left, top, left + width, top + height), unit, tint)
-    ink = INK if sum(ImageColor.getrgb(tint)) > 450 else "white"
-    pen.text((left + width / 2, top + height / 2), caption, ink, font, "mm")

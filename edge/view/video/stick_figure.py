@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from calibration.poses import STANDARD
 from calibration.skeleton import ANKLES, BONES, HEAD, HIPS, SHOULDERS, WRISTS
+from edge.view.palette import SIDE_COLOURS
 
 WIDTH, HEIGHT = 768, 432  # pixels: the room on the left, and the profile on the right
 SCALE = HEIGHT / 2.7  # pixels a metre
@@ -14,8 +15,7 @@ TILT = 0.3  # radians by which the room is seen from above
 GRID_HEIGHTS_M = (0.5, 1.0, 1.5, 2.0)
 
 PAPER, GRID, INK = "#fafafa", "#d4d4d4", "#262626"
-COLOURS = {"left": "#0072b2", "right": "#d55e00"}  # told apart by the colour-blind too
-JOINT_COLOURS = [COLOURS.get(name.partition("_")[0], INK) for name in STANDARD]  # and their bones'
+JOINT_COLOURS = [SIDE_COLOURS.get(name.partition("_")[0], INK) for name in STANDARD]  # and bones'
 RADII_M, JOINT_RADIUS_M = {HEAD: 0.09, **dict.fromkeys(WRISTS, 0.04)}, 0.015
 TRUNK_M, ANKLE_HEIGHT_M, HIP_HEIGHT_M = 0.5, 0.08, 0.9
 FONT = ImageFont.load_default(18)
@@ -35,7 +35,7 @@ class StickFigure:
         self._backdrop = Image.new("RGB", (WIDTH, HEIGHT), PAPER)
         pen = ImageDraw.Draw(self._backdrop)
         pen.text((8, 6), f"person {name}", INK, FONT)
-        for (side, colour), column in zip(COLOURS.items(), (8, 48), strict=True):
+        for (side, colour), column in zip(SIDE_COLOURS.items(), (8, 48), strict=True):
             pen.text((column, 28), side, colour, FONT)
         for height in (0, *GRID_HEIGHTS_M):
             row = FLOOR - SCALE * height
