@@ -8,9 +8,11 @@ import numpy as np
 
 from calibration.kinematics import Array
 from calibration.skeleton import ARMS, NECK, PELVIS, SHOULDERS
+from engines.pose.colour.motion import BoundingBox
 from engines.pose.finder import TrackedPerson
 from engines.pose.hands.shape import HAND_LENGTH_M, HandShape
 
+BODY_MARGIN = 0.2  # around the joints of a body, as a share of its size
 FOREARM_M, UPPER_ARM_M, SHOULDER_WIDTH_M, TRUNK_M = 0.25, 0.27, 0.33, 0.5
 BONES = np.array(
     [*(arm[:2] for arm in ARMS), *(arm[1:] for arm in ARMS), SHOULDERS, (NECK, PELVIS)]
@@ -36,6 +38,12 @@ def hands_on_arms(people: Mapping[int, TrackedPerson]) -> Iterator[tuple[ArmId, 
                 direction = forearm / max(math.hypot(*forearm), 1)
                 shape = HandShape.guess(person.pixels[wrist], direction, HAND_LENGTH_M * scale)
                 yield ArmId(number, bool(is_right)), shape
+
+
+def box_around_body(person: TrackedPerson) -> BoundingBox:
+    low, high = np.nanmin(person.pixels, axis=0), np.nanmax(person.pixels, axis=0)
+    margin = BODY_MARGIN * max(high - low)
+    return BoundingBox(low - margin, high + margin)
 
 
 def _pixels_per_metre(pixels: Array) -> float:

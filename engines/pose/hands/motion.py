@@ -1,15 +1,17 @@
-"""What moves in one camera's images: where, which way, and which arms reach in from the edge."""
+"""What moves in one camera's images: where, and which way."""
 
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from calibration.kinematics import Array
 from engines.pose.blazepose.networks import Image
-from engines.pose.hands.shape import RELAXED, HandShape
+from engines.pose.colour.motion import BoundingBox
+from engines.pose.hands.regions import MIN_MOVING_CELLS, Mask, Region, moving_regions
+from engines.pose.hands.shape import HandShape
 from engines.pose.opencv import cv2
 
 MAX_FLOW_SIDE_PX = 640  # a larger image is halved for optical flow
@@ -17,45 +19,13 @@ MAX_GRID_SIDE = 240  # cells; the image is halved until it fits
 MIN_CHANGE, MIN_CONTRAST = 10, 22  # of 255: from the last image, and from the background
 MAX_CHANGED_SHARE = 0.6  # of the image; more is a change of light or a knock, and not motion
 BACKGROUND_MEMORY_S = 3.0  # the time constant with which what keeps still becomes background
-MIN_REGION_CELLS = 25
+MAX_REGIONS = 4
 MAX_FLOW_ERROR = 0.1  # hand lengths by which a point may miss its start when it is traced back
 MIN_FLOW_POINTS = 5
-# An arm's width as a share of the image's longer side, and its least length in widths.
-MIN_ARM_WIDTH, MAX_ARM_WIDTH, MIN_ARM_ELONGATION = 0.025, 0.2, 1.8
-HAND_LENGTH_IN_ARM_WIDTHS = 2.0
-
-
-class Region(NamedTuple):
-    """A connected part of the image that differs from the background, and moves."""
-
-    cells: Array  # (n, 2) the pixel of each of its cells
-    moving: NDArray[np.bool_]  # (n,) whether each has just changed
-    at_edge: NDArray[np.bool_]  # (n,) whether each is at the image's edge
-    step: int  # pixels from one cell to the next
-
-    def leading_end(self, longer_side: int) -> HandShape | None:
-        """Returns a hand at the far end, if this is shaped like an arm that comes from the edge."""
-        if not self.at_edge.any():
-            return None
-        entry = self.cells[self.at_edge]
-        reaches = np.linalg.norm(self.cells - entry.mean(axis=0), axis=1)
-        reach = reaches.max() + self.step
-        width = len(self.cells) * self.step**2 / reach
-        is_arm = (
-            MIN_ARM_WIDTH < width / longer_side < MAX_ARM_WIDTH
-            and reach > MIN_ARM_ELONGATION * width
-            and np.ptp(entry, axis=0).max() < 3 * width
-        )
-        length = HAND_LENGTH_IN_ARM_WIDTHS * width
-        hand = reaches > reach - 0.8 * length
-        forearm = ~hand & (reaches > reach - 1.6 * length)
-        if not is_arm or not forearm.any() or self.moving[hand].mean() < 0.1:
-            return None
-        centre = self.cells[hand].mean(axis=0)
-        direction = centre - self.cells[forearm].mean(axis=0)
-        direction /= max(math.hypot(*direction), 1e-6)
-        wrist = centre - direction * length * RELAXED[:, 1].mean()
-        return HandShape.guess(wrist, direction, length)
+# A shadow leaves this share of the light or more, and changes the channels' ratios by this little.
+MIN_SHADOW_LIGHT, MAX_SHADOW_TINT = 0.55, 0.12
+# Skin of any tone is redder than it is green, and about as green as it is blue or greener.
+SKIN_RED_TO_GREEN, SKIN_GREEN_TO_BLUE, MIN_SKIN_RED = (1.12, 2.2), (0.92, 1.7), 35
 
 
 class ImageMotion:
@@ -65,24 +35,21 @@ class ImageMotion:
         self._t = t
         self._shrink(image)
         self._grey_before, self._background = self._grey, self._cells.astype(np.float32)
-        self._moving = self._foreground = np.zeros(self._cells.shape[:2], np.uint8)
+        self._moving = np.zeros(self._cells.shape[:2], np.uint8)
 
     def update(self, t: float, image: Image) -> None:
         self._grey_before, before = self._grey, self._cells
         self._shrink(image)
-        self._moving = _differs(self._cells, before, MIN_CHANGE)
-        self._foreground = _differs(self._cells, self._background.astype(np.uint8), MIN_CONTRAST)
-        rate = 1 - math.exp((self._t - t) / BACKGROUND_MEMORY_S)
-        if max(self._moving.mean(), self._foreground.mean()) > MAX_CHANGED_SHARE:
-            self._foreground, rate = np.zeros_like(self._foreground), 1.0
+        changes = np.maximum.reduce(cv2.split(cv2.absdiff(self._cells, before)))
+        self._moving: Mask = (changes > MIN_CHANGE).view(np.uint8)
+        is_upset = self._moving.mean() > MAX_CHANGED_SHARE
+        rate = 1.0 if is_upset else 1 - math.exp((self._t - t) / BACKGROUND_MEMORY_S)
         cv2.accumulateWeighted(self._cells, self._background, rate)
         self._t = t
 
     def share_moving(self, shape: HandShape) -> float:
         """Returns the share of the cells around a hand that have just changed."""
-        low, high = shape.pixels.min(axis=0), shape.pixels.max(axis=0)
-        (left, top), (right, bottom) = (np.array([low, high]) / self._step).clip(min=0).astype(int)
-        cells = self._moving[top : bottom + 1, left : right + 1]
+        cells = self._moving[self._box(shape.pixels.min(axis=0), shape.pixels.max(axis=0))]
         return float(cells.mean()) if cells.size else 0.0
 
     def flow(self, shape: HandShape, expected: Array) -> Array | None:
@@ -98,23 +65,36 @@ class ImageMotion:
             return None
         return np.asarray(np.median((end - start)[good], axis=0) * self._flow_step, np.float64)
 
-    def regions(self) -> Iterator[Region]:
-        """Yields the regions that move, largest first."""
-        if not self._moving.any():
-            return
-        joined = cv2.morphologyEx(self._foreground, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(joined)
-        last = np.subtract(joined.shape[::-1], 1)
-        for label in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable"):
-            left, top, width, height, area = stats[label]
-            if area < MIN_REGION_CELLS:
-                return
-            rows, columns = np.nonzero(labels[top : top + height, left : left + width] == label)
-            cells = np.c_[columns + left, rows + top]
-            moving = self._moving[cells[:, 1], cells[:, 0]] > 0
-            if moving.sum() >= MIN_REGION_CELLS / 2:
-                at_edge = ((cells == 0) | (cells == last)).any(axis=1)
-                yield Region(cells * float(self._step), moving, at_edge, self._step)
+    def regions(self, ignored: Sequence[BoundingBox]) -> tuple[list[Region], list[Region]]:
+        """Returns the regions that move, largest first, and then their parts of skin colour.
+
+        What moves within the `ignored` boxes does not count.
+        """
+        moving = self._moving.copy()
+        for box in ignored:
+            moving[self._box(*box)] = 0
+        if np.count_nonzero(moving) < MIN_MOVING_CELLS:
+            return [], []
+        cells = self._cells.astype(np.float32) + 1
+        gains = (cells / (self._background + 1)).transpose(2, 0, 1)
+        gains /= np.median(gains[:, ::8, ::8], axis=(1, 2), keepdims=True)  # the exposure's
+        low, high = np.minimum.reduce(list(gains)), np.maximum.reduce(list(gains))
+        is_shadow = (low > MIN_SHADOW_LIGHT) & (high < 1) & (high < low * (1 + MAX_SHADOW_TINT))
+        changes = abs(gains - 1) * self._background.transpose(2, 0, 1)
+        foreground = (np.maximum.reduce(list(changes)) > MIN_CONTRAST) & ~is_shadow
+        red, green, blue = cells.transpose(2, 0, 1)
+        skin = foreground & (red > MIN_SKIN_RED)
+        skin &= _within(red / green, SKIN_RED_TO_GREEN) & _within(green / blue, SKIN_GREEN_TO_BLUE)
+        regions, patches = (
+            list(islice(moving_regions(mask.view(np.uint8), moving, self._step), MAX_REGIONS))
+            for mask in (foreground, skin)
+        )
+        return regions, patches
+
+    def _box(self, low: Array, high: Array) -> tuple[slice, slice]:
+        """Returns the rows and columns of the cells between two pixels."""
+        (left, top), (right, bottom) = (np.array([low, high]) / self._step).clip(min=0).astype(int)
+        return slice(top, bottom + 1), slice(left, right + 1)
 
     def _shrink(self, image: Image) -> None:
         image, self._flow_step = _halved(image, MAX_FLOW_SIDE_PX)
@@ -132,9 +112,8 @@ def _halved(image: Image, longest: int) -> tuple[Image, int]:
     return image, step
 
 
-def _differs(cells: Image, other: Image, threshold: int) -> NDArray[np.uint8]:
-    red, green, blue = cv2.split(cv2.absdiff(cells, other))
-    return np.asarray(np.maximum(np.maximum(red, green), blue) > threshold).view(np.uint8)
+def _within(values: Array, bounds: tuple[float, float]) -> NDArray[np.bool_]:
+    return (values > bounds[0]) & (values < bounds[1])
 
 
 def _lucas_kanade(

@@ -11,15 +11,17 @@ from itertools import cycle
 import numpy as np
 
 from engines.pose.blazepose.networks import Image, SearchWindow
-from engines.pose.hands.motion import Region
 from engines.pose.hands.networks import HandLandmarks, HandNetworks
+from engines.pose.hands.regions import Region
 from engines.pose.hands.shape import HandShape
 
-SEARCH_INTERVAL_S = 0.19
+SEARCH_INTERVAL_S, URGENT_INTERVAL_S = 0.25, 0.09
 SWEEP_INTERVAL_S = 2.0
-MIN_DETECTION_SCORE = 0.8  # of the landmark network, to start a track
+MIN_DETECTION_SCORE = 0.7  # of the landmark network, to start a track
 MAX_PALMS = 3  # that are tried in one window
-WINDOW_SIDES = (0.6, 0.35)  # shares of the image's longer side, which are taken in turn
+# A window around a region is so many times as wide as a square of its area, each in turn.
+WINDOW_SCALES = (5.0, 3.0, 2.0)
+MIN_WINDOW_SHARE = 0.3  # of the image's longer side
 LOST_WINDOW_LENGTHS = 4.0  # the side of a window around a hand that was lost, in hand lengths
 MIN_MOVING_CELLS = 20
 
@@ -28,12 +30,13 @@ class PalmSearch:
     """One camera's search for hands."""
 
     def __init__(self, networks: HandNetworks) -> None:
-        self._networks, self._sides = networks, cycle(WINDOW_SIDES)
+        self._networks, self._scales = networks, cycle(WINDOW_SCALES)
         self._last_search = self._last_sweep = -math.inf
         self._turn = 0
 
-    def is_due(self, t: float) -> bool:
-        return t - self._last_search >= SEARCH_INTERVAL_S
+    def is_due(self, t: float, is_urgent: bool) -> bool:
+        """It `is_urgent` when a hand has just been lost."""
+        return t - self._last_search >= (URGENT_INTERVAL_S if is_urgent else SEARCH_INTERVAL_S)
 
     def find(
         self,
@@ -65,12 +68,12 @@ class PalmSearch:
     def _around_motion(
         self, image: Image, known: Sequence[HandShape], regions: Sequence[Region]
     ) -> Iterator[SearchWindow]:
-        for region in regions[:2]:
+        for region in regions:
             cells = region.cells[region.moving]
             for hand in known:
                 cells = cells[np.linalg.norm(cells - hand.centre, axis=1) > hand.length]
             if len(cells) >= MIN_MOVING_CELLS:
-                side = next(self._sides) * max(image.shape)
-                centre = region.leading_end(max(image.shape))
-                column, row = centre.centre if centre else np.median(cells, axis=0)
+                side = next(self._scales) * math.sqrt(len(region.cells)) * region.step
+                side = min(max(side, MIN_WINDOW_SHARE * max(image.shape)), max(image.shape))
+                column, row = np.median(cells, axis=0)
                 yield SearchWindow(column, row, side)

@@ -1,6 +1,7 @@
 """One hand that is followed from frame to frame."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,13 +13,23 @@ from engines.pose.hands.networks import HandLandmarks
 from engines.pose.hands.shape import STEADY, HandShape
 from engines.tracking.tracks import Track
 
-# The confidence of a guess: carried by optical flow, put on a body's wrist, or at a region's end.
-CARRIED, ON_WRIST, AT_LEADING_END = 0.4, 0.3, 0.2
+# The confidence of a guess: carried by optical flow, put on a body's wrist, or at an arm's end.
+CARRIED, ON_WRIST, AT_END_OF_ARM = 0.4, 0.3, 0.2
 MIN_MOVING_SHARE = 0.03  # of the cells around a hand; with less it is still
-# Between two runs of the network: on a hand that moves, one that is still, and one that is lost.
-MOVING_INTERVAL_S, STILL_INTERVAL_S, MAX_RETRY_INTERVAL_S = 0.06, 0.45, 0.45
+# Between two runs of the network: on a hand that moves, and on one that is still or long lost.
+MIN_INTERVAL_S, MAX_INTERVAL_S = 0.06, 0.45
+MAX_UNSEEN_S = 0.6  # for which a hand that is out of sight keeps its number
+# Flow alone carries a hand for so long, and for longer with each time that it was measured.
+MIN_CARRY_S, CARRY_PER_MEASUREMENT_S, MAX_CARRY_S = 1.0, 0.5, 3.0
+MAX_UNCONFIRMED_GAP_S = 0.25  # between the sightings of a hand that has no number yet
+# In hand lengths: how far a measured hand, and a guessed one, must go to get a number.
+MIN_MEASURED_TRAVEL, MIN_GUESSED_TRAVEL = 0.2, 0.7
+SURE_SCORE, SURE_MEASUREMENTS = 0.9, 3  # with which a still hand gets one too
 MAX_COLOUR_DISTANCE = 45  # of 255, between a point and the hand's own colour
 MIN_COLOUR_SHARE = 0.4  # of a carried hand's points, which must have that colour
+MIN_CONTRAST, MIN_CONTRAST_SHARE = 35, 0.4  # of 255, from that share of the points around a guess
+CIRCLE = np.array([(math.cos(k * math.pi / 8), math.sin(k * math.pi / 8)) for k in range(16)])
+COLOUR_GAIN, LENGTH_GAIN = 0.3, 0.4  # the weights of a new value
 MAX_SIDE_VOTES = 10
 
 
@@ -31,10 +42,10 @@ class HandTrack(Track[HandLandmarks]):
         super().__init__(t, shape.centre)
         self.shape, self.confidence = shape, 0.0  # which is 0 while the hand is out of sight
         self.arm: ArmId | None = None
+        self.measurements = 0
         self.last_measured = self.last_run = -math.inf
-        self.last_supported = self.last_moved = t  # by the network, a wrist or a region's end
-        self.origin, self.sightings = shape.centre, 0
-        self.has_travelled = False
+        self.last_supported = self.last_moved = t  # by the network, a wrist or an arm's end
+        self._origin = shape.centre
         self._is_moving = True  # at any time since the last run
         self._colour = np.full(3, np.nan)
         self._right_votes = 0.0
@@ -45,37 +56,67 @@ class HandTrack(Track[HandLandmarks]):
 
     @property
     def is_measured(self) -> bool:
-        """Whether the network found it in its last run."""
-        return self.last_measured == self.last_run > -math.inf
+        """Whether the network found it in its last run, and it has stayed in sight since."""
+        return self.confidence > CARRIED
+
+    @property
+    def is_convincing(self) -> bool:
+        """Whether it deserves a number. What only looks like a hand is seldom sure or moving."""
+        travel = math.dist(self.shape.centre, self._origin) / self.shape.length
+        is_sure = self.measurements >= SURE_MEASUREMENTS and self.confidence > SURE_SCORE
+        needed = MIN_MEASURED_TRAVEL if self.measurements else MIN_GUESSED_TRAVEL
+        return (
+            bool(self.arm) or is_sure or (travel > needed and self.last_supported > self.first_seen)
+        )
+
+    def is_alive(self, t: float) -> bool:
+        carry_s = min(MIN_CARRY_S + CARRY_PER_MEASUREMENT_S * self.measurements, MAX_CARRY_S)
+        limit_s = carry_s if self.number else MAX_UNCONFIRMED_GAP_S
+        return t - self.last_seen <= MAX_UNSEEN_S and t - self.last_supported <= limit_s
 
     def is_due(self, t: float) -> bool:
         """Whether to run the network now. It runs less often on a hand that is still or lost."""
-        lost_s = min((t - max(self.last_measured, self.first_seen)) / 4, MAX_RETRY_INTERVAL_S)
-        interval = max(MOVING_INTERVAL_S, lost_s) if self._is_moving else STILL_INTERVAL_S
-        return t - self.last_run >= (interval if self.number else MOVING_INTERVAL_S)
+        interval = (t - max(self.last_measured, self.first_seen)) / 4
+        if self.number and not self._is_moving:
+            interval = MAX_INTERVAL_S
+        return t - self.last_run >= min(max(interval, MIN_INTERVAL_S), MAX_INTERVAL_S)
 
     def association_cost(self, t: float, detection: HandLandmarks) -> float:
         distance = self.shape.distance(detection.shape)
         if distance > self.gate(t):
             return math.inf
         resized = abs(math.log(detection.shape.length / self.shape.length))
-        return distance + resized + 0.3 * abs(detection.right - self.is_right)
+        other_side = abs(detection.right - self.is_right)
+        return distance + resized + 0.3 * (other_side + (not self.number))
 
     def carry(self, t: float, image: Image, motion: ImageMotion) -> None:
         """Moves the points with the optical flow, or finds that the hand is out of sight."""
         if not self.confidence:
             return
-        if motion.share_moving(self.shape) < MIN_MOVING_SHARE:
-            self.move_to(t, self.shape.centre, 1.0)
-            return
-        self._is_moving, self.last_moved = True, t
-        shift = motion.flow(self.shape, self.predicted_shift(t) / 2)
-        self.shape = self.shape.moved(self.predicted_shift(t) / 2 if shift is None else shift)
-        distances = np.linalg.norm(_colours(image, self.shape) - self._colour, axis=1)
-        if (distances < MAX_COLOUR_DISTANCE).mean() < MIN_COLOUR_SHARE:
+        if motion.share_moving(self.shape) >= MIN_MOVING_SHARE:
+            self._is_moving, self.last_moved = True, t
+            expected = self.predicted_shift(t) / 2  # a hand is as likely to stop as to go on
+            shift = motion.flow(self.shape, expected)
+            self.shape = self.shape.moved(expected if shift is None else shift)
+            # Flow that loses a fast hand stays on what was behind it, which has another colour.
+            if not self.has_colour_of(image, self.shape):
+                self.confidence = 0.0
+                return
+            colours = _colours(image, self.shape.pixels[STEADY])
+            own = colours[self._colour_distances(colours) < MAX_COLOUR_DISTANCE]
+            self._colour += COLOUR_GAIN * (own.mean(axis=0) - self._colour)
+        self.move_to(t, self.shape.centre, 1.0)
+
+    def has_colour_of(self, image: Image, shape: HandShape) -> bool:
+        distances = self._colour_distances(_colours(image, shape.pixels[STEADY]))
+        return bool((distances < MAX_COLOUR_DISTANCE).mean() >= MIN_COLOUR_SHARE)
+
+    def check_contrast(self, image: Image) -> None:
+        """Loses sight of a guess that looks like all around it, as where a hand was before."""
+        around = _colours(image, self.shape.centre + 0.7 * self.shape.length * CIRCLE)
+        distances = self._colour_distances(around)
+        if (distances > MIN_CONTRAST).sum() <= MIN_CONTRAST_SHARE * np.isfinite(distances).sum():
             self.confidence = 0.0
-        else:
-            self.move_to(t, self.shape.centre, 1.0)
 
     def miss(self, t: float) -> None:
         """Notes a run of the network that did not find it."""
@@ -83,19 +124,20 @@ class HandTrack(Track[HandLandmarks]):
         self.confidence = min(self.confidence, CARRIED)
 
     def measure(self, t: float, image: Image, found: HandLandmarks) -> None:
-        self.place(t, image, found.shape, found.score)
+        shape = found.shape
+        if self.measurements:
+            length = self.shape.length * (shape.length / self.shape.length) ** LENGTH_GAIN
+            shape = replace(shape, length=length)
+        self.place(t, image, shape, found.score)
         self.last_measured, self.last_run, self._is_moving = t, t, False
+        self.measurements += 1
         self.vote(2 * found.right - 1)
 
     def place(self, t: float, image: Image, shape: HandShape, confidence: float) -> None:
-        """Puts the hand where the network, a wrist or a region says that it is."""
-        if t > self.last_seen:
-            self.move_to(t, shape.centre, 1.0)
-        self.shape, self.confidence, self.position = shape, confidence, shape.centre
-        self.sightings += t > self.last_supported or not self.sightings
-        self.last_supported = t
-        self.has_travelled |= math.dist(shape.centre, self.origin) > 0.25 * shape.length
-        colours = _colours(image, shape)
+        """Puts the hand where the network, a wrist or an arm's end says that it is."""
+        self.move_to(t, shape.centre, float(t > self.last_seen))
+        self.shape, self.confidence, self.last_supported = shape, confidence, t
+        colours = _colours(image, shape.pixels[STEADY])
         seen = colours[np.isfinite(colours[:, 0])]
         self._colour = np.median(seen, axis=0) if len(seen) else self._colour
 
@@ -103,10 +145,13 @@ class HandTrack(Track[HandLandmarks]):
         """Takes evidence of its side, from -1 for left to 1 for right."""
         self._right_votes = min(max(self._right_votes + right, -MAX_SIDE_VOTES), MAX_SIDE_VOTES)
 
+    def _colour_distances(self, colours: Array) -> Array:
+        return np.asarray(np.linalg.norm(colours - self._colour, axis=1))
 
-def _colours(image: Image, shape: HandShape) -> Array:
-    """Returns the RGB at each steady point; NaN beyond the image."""
-    places = np.rint(shape.pixels[STEADY]).astype(int)
+
+def _colours(image: Image, pixels: Array) -> Array:
+    """Returns the RGB at each of (n, 2) pixels; NaN beyond the image."""
+    places = np.rint(pixels).astype(int)
     clipped = places.clip(0, np.subtract(image.shape[1::-1], 1))
     inside = (places == clipped).all(axis=1, keepdims=True)
     return np.where(inside, image[clipped[:, 1], clipped[:, 0]], np.nan)

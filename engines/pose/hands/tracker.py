@@ -1,37 +1,51 @@
 """Tracks the hands in one camera's colour images, and gives each a number that it keeps.
 
 Optical flow carries each hand to the new frame, and the landmark network then runs there. New hands
-are looked for at the bodies' wrists and by the palm search. A hand that the network cannot read is
-guessed: from the flow, from its wrist, or as the leading end of an arm that has no body.
+start at the bodies' wrists, at the ends of moving arms that have no body, and from the palm search.
+A hand that the network cannot read stays a guess. Distances are in hand lengths.
 """
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from calibration.poses import MEASURED_CONFIDENCE
 from engines.pose.blazepose.networks import Image
+from engines.pose.colour.motion import BoundingBox
 from engines.pose.finder import TrackedPerson
-from engines.pose.hands.arms import ArmId, hands_on_arms
-from engines.pose.hands.motion import ImageMotion, Region
+from engines.pose.hands.arms import ArmId, box_around_body, hands_on_arms
+from engines.pose.hands.motion import ImageMotion
 from engines.pose.hands.networks import HandLandmarks, HandNetworks
-from engines.pose.hands.search import PalmSearch
+from engines.pose.hands.regions import Region, end_of_arm, end_of_sleeve
+from engines.pose.hands.search import MIN_DETECTION_SCORE, PalmSearch
 from engines.pose.hands.shape import WRIST, HandShape
-from engines.pose.hands.track import AT_LEADING_END, ON_WRIST, HandTrack
+from engines.pose.hands.track import AT_END_OF_ARM, ON_WRIST, HandTrack
 from engines.tracking.tracks import assign
 
-# Distances are in hand lengths.
-MIN_LENGTH_PX = 20  # the network cannot read a smaller hand
+MIN_LENGTH_PX = 24  # the network cannot read a smaller hand
 MAX_RESIZE = 1.8  # between a hand and the one that it was expected to be
-MIN_SEPARATION = 0.2  # the mean distance between two hands' points; closer ones are one hand
+# Between two hands that are measured, and from a guessed one to any other. Closer ones are one.
+MIN_SEPARATION, MIN_GUESS_SEPARATION = 0.2, 0.6
 MAX_WRIST_GAP, MAX_KEPT_WRIST_GAP = 1.5, 2.5  # to join a hand to a body's wrist, and to keep it so
-MAX_CARRIED_WRIST_GAP = 0.7  # a carried hand that is farther from its wrist has been left behind
-MAX_CARRY_S, MAX_CARRY_ON_ARM_S = 3.0, 0.5  # with flow alone
-MAX_UNSEEN_S = 0.6  # for which a hand that is out of sight keeps its number
-CONFIRM_SIGHTINGS = 2
-UNMATCHED_COST = 10
+MIN_OWN_SIZE, MAX_OWN_SIZE = 0.4, 2.2  # of a body's hand, against the size that the body implies
+MAX_CARRIED_GAP = 0.7  # a carried hand that is farther from its arm's end has been left behind
+MAX_CARRY_ON_ARM_S = 0.5  # after which a body's wrist is a better guess than the flow
+JUST_LOST_S = 0.65
+UNMATCHED_COST = 4
+
+
+class Scene(NamedTuple):
+    """What one frame shows, before any hand is looked for."""
+
+    t: float
+    image: Image
+    arms: Mapping[ArmId, HandShape]  # the hand that each wrist of a body suggests
+    bodies: Sequence[BoundingBox]
+    regions: Sequence[Region]  # that move, and are no tracked body
+    skin: Sequence[Region]  # the same, of skin colour
 
 
 class HandTracker:
@@ -48,127 +62,175 @@ class HandTracker:
         self, t: float, image: Image, people: Mapping[int, TrackedPerson]
     ) -> list[HandTrack]:
         """Brings the tracks up to this frame, and returns those that are in sight."""
-        arms = dict(hands_on_arms(people))
         self._motion.update(t, image)
+        bodies = [box_around_body(person) for person in people.values()]
+        scene = Scene(t, image, dict(hands_on_arms(people)), bodies, *self._motion.regions(bodies))
         for track in self._tracks:
             track.carry(t, image, self._motion)
-        regions = [r for r in self._motion.regions() if not _is_on_a_body(r, people)]
-        self._measure(t, image, arms, regions)
-        self._join_to_arms(arms)
-        self._guess_on_wrists(t, image, arms)
-        self._guess_at_leading_ends(t, image, regions)
-        self._prune(t, image)
+        self._measure(scene)
+        self._join_to_arms(scene.arms)
+        self._guess_on_wrists(scene)
+        self._guess_at_ends_of_arms(scene)
+        self._prune(scene)
         for track in self._tracks:
-            is_sure = track.arm or (track.sightings >= CONFIRM_SIGHTINGS and track.has_travelled)
-            if not track.number and (is_sure or (track.sightings >= 3 and track.confidence > 0.9)):
+            if self._is_surplus(track, scene):
+                track.number = 0
+            elif not track.number and track.is_convincing:
                 track.number = next(self._numbers)
         return [track for track in self._tracks if track.number and track.confidence]
 
-    def _measure(
-        self, t: float, image: Image, arms: Mapping[ArmId, HandShape], regions: Sequence[Region]
-    ) -> None:
+    def _measure(self, scene: Scene) -> None:
         """Runs the networks, and gives what they find to the tracks or starts new ones."""
+        t, image, arms, *_ = scene
         due = [k for k in self._tracks if k.is_due(t) and k.shape.length >= MIN_LENGTH_PX]
-        resting = [k for k in self._tracks if k not in due and k.is_measured and k.confidence]
-        results = self._look_at(image, [track.shape for track in due])
-        # Flow can lose a hand that moves fast, while the body's wrist keeps up.
+        resting = [k for k in self._tracks if k.is_measured and k not in due]
+        results = self._look_at(image, [(track, track.shape) for track in due])
         missed = [k for k, one in zip(due, results, strict=True) if not one]
-        wrists = [arms[k.arm] for k in missed if k.arm in arms and k.is_measured]
+        # Flow can lose a hand that moves fast, while the body's wrist keeps up.
+        wrists = [(k, arms[k.arm]) for k in missed if k.arm in arms and k.confidence != ON_WRIST]
         found = [one for one in (*results, *self._look_at(image, wrists)) if one]
-        known = [track.shape for track in resting]
-        if self._search and self._search.is_due(t):
-            seen = [*known, *(one.shape for one in found)]
-            lost = [
-                k.shape
-                for k in self._tracks
-                if k.shape.length >= MIN_LENGTH_PX
-                and (k in missed or not k.is_measured)
-                and all(k.shape.distance(one) > 0.5 for one in seen)
-                and t - k.last_moved < 0.5
-            ]
-            found += self._search.find(t, image, seen, lost, regions)
-        found = _without_duplicates(found, known)
-        matches = assign(t, found, [k for k in self._tracks if k not in resting], UNMATCHED_COST)
         for track in due:
             track.miss(t)
+        known = [track.shape for track in resting]
+        found += self._search_for_more(scene, [*known, *(one.shape for one in found)])
+        found = _without_duplicates(found, known)
+        matches = assign(t, found, [k for k in self._tracks if k not in resting], UNMATCHED_COST)
         for index, one in enumerate(found):
-            if index not in matches:
-                self._tracks.append(HandTrack(t, one.shape))
-            matches.get(index, self._tracks[-1]).measure(t, image, one)
+            (matches.get(index) or self._start(t, one.shape)).measure(t, image, one)
 
-    def _look_at(self, image: Image, expected: Sequence[HandShape]) -> list[HandLandmarks | None]:
-        """Returns the hand that the landmark network finds at each place, if it fits."""
+    def _look_at(
+        self, image: Image, places: Sequence[tuple[HandTrack, HandShape]]
+    ) -> list[HandLandmarks | None]:
+        """Returns what the landmark network finds at each place, if it can be that track's hand."""
         if not self._networks:
-            return [None] * len(expected)
-        results = self._networks.landmarks(image, [shape.roi for shape in expected])
+            return [None] * len(places)
+        results = self._networks.landmarks(image, [shape.roi for _, shape in places])
         return [
-            one if one.score >= MEASURED_CONFIDENCE and _is_as_large(one.shape, shape) else None
-            for one, shape in zip(results, expected, strict=True)
+            one if _can_be(one, *place) else None
+            for one, place in zip(results, places, strict=True)
         ]
 
+    def _search_for_more(self, scene: Scene, known: Sequence[HandShape]) -> list[HandLandmarks]:
+        """Searches around the moving hands that are not among the `known`, and around motion."""
+        lost = [
+            track
+            for track in self._tracks
+            if track.shape.length >= MIN_LENGTH_PX
+            and scene.t - track.last_moved < JUST_LOST_S
+            and all(track.shape.distance(one) > MIN_GUESS_SEPARATION for one in known)
+        ]
+        is_urgent = any(scene.t - k.last_measured < JUST_LOST_S and not k.arm for k in lost)
+        if not self._search or not self._search.is_due(scene.t, is_urgent):
+            return []
+        regions = scene.skin[:2] or scene.regions[:1]
+        return self._search.find(scene.t, scene.image, known, [k.shape for k in lost], regions)
+
     def _join_to_arms(self, arms: Mapping[ArmId, HandShape]) -> None:
-        """Gives each arm at most one hand, at the least total distance between their wrists."""
+        """Gives each arm at most one hand, at the least total cost."""
+        names = list(arms)
         costs = np.reshape(
-            [_joining_cost(k, *arm) for k in self._tracks for arm in arms.items()],
+            [_joining_cost(track, *arm) for track in self._tracks for arm in arms.items()],
             (len(self._tracks), len(arms)),
         )
-        names = list(arms)
         for track in self._tracks:
             track.arm = None
-        for row, column in zip(*linear_sum_assignment(costs.clip(max=4)), strict=True):
+        for row, column in zip(*linear_sum_assignment(costs.clip(max=UNMATCHED_COST)), strict=True):
             if math.isfinite(costs[row, column]):
                 self._tracks[row].arm = names[column]
                 self._tracks[row].vote(2 * names[column].is_right - 1)
 
-    def _guess_on_wrists(self, t: float, image: Image, arms: Mapping[ArmId, HandShape]) -> None:
+    def _guess_on_wrists(self, scene: Scene) -> None:
         joined = {track.arm: track for track in self._tracks}
-        for arm, shape in arms.items():
-            if not (track := joined.get(arm)):
-                self._tracks.append(track := HandTrack(t, shape))
-                track.arm = arm
+        for arm, shape in scene.arms.items():
+            track = joined.get(arm) or self._start(scene.t, shape)
+            track.arm = arm
             is_carried = (
-                t - track.last_measured < MAX_CARRY_ON_ARM_S
-                and _wrist_gap(track.shape, shape) < MAX_CARRIED_WRIST_GAP
+                track.confidence
+                and scene.t - track.last_measured < MAX_CARRY_ON_ARM_S
+                and _wrist_gap(track.shape, shape) < MAX_CARRIED_GAP
             )
-            if not (track.confidence and (track.is_measured or is_carried)):
-                track.place(t, image, shape, ON_WRIST)
+            if not (track.is_measured or is_carried):
+                track.place(scene.t, scene.image, shape, ON_WRIST)
 
-    def _guess_at_leading_ends(self, t: float, image: Image, regions: Sequence[Region]) -> None:
-        for region in regions:
-            if not (shape := region.leading_end(max(image.shape))):
-                continue
-            near = [
-                k
+    def _guess_at_ends_of_arms(self, scene: Scene) -> None:
+        """Puts a hand at the end of each moving arm that has no better one."""
+        side = max(scene.image.shape)
+        for skin in scene.skin:
+            ends = (end_of_sleeve(skin, region, side) for region in scene.regions)
+            if not any(k.is_measured and skin.touches(k.shape) for k in self._tracks):
+                is_bare = skin.at_edge.any()
+                shape = end_of_arm(skin, side) if is_bare else next(filter(None, ends), None)
+                if shape:
+                    self._guess_at(scene, shape, skin, is_skin=True)
+        # By shape alone, the end may be that of a thing in the hand. So this is the last resort.
+        for region in scene.regions:
+            has_hand = (
+                k.confidence
+                and (k.measurements or k.last_supported == scene.t)
+                and region.touches(k.shape)
                 for k in self._tracks
-                if _touches(region, k.shape) or k.shape.distance(shape) < 1.5
-            ]
-            if any(k.confidence and (k.arm or t - k.last_measured < MAX_CARRY_S) for k in near):
-                continue
-            if not near:
-                self._tracks.append(HandTrack(t, shape))
-            track = min(near or self._tracks[-1:], key=lambda k: k.shape.distance(shape))
-            track.place(t, image, shape, AT_LEADING_END)
+            )
+            if not any(has_hand) and (shape := end_of_arm(region, side)):
+                self._guess_at(scene, shape, region, is_skin=False)
 
-    def _prune(self, t: float, image: Image) -> None:
+    def _guess_at(self, scene: Scene, shape: HandShape, region: Region, is_skin: bool) -> None:
+        near = [k for k in self._tracks if region.touches(k.shape) or k.shape.distance(shape) < 1]
+        if any(
+            k.confidence and (k.arm or k.is_measured or k.last_supported == scene.t) for k in near
+        ):
+            return
+        track = min(near, key=lambda k: k.shape.distance(shape), default=None)
+        track = track or self._start(scene.t, shape)
+        if not track.measurements:
+            track.place(scene.t, scene.image, shape, AT_END_OF_ARM)
+        elif track.confidence and track.shape.distance(shape) < MAX_CARRIED_GAP:
+            track.last_supported = scene.t
+        elif is_skin or track.has_colour_of(scene.image, shape):
+            moved = track.shape.moved(shape.centre - track.shape.centre)
+            track.place(scene.t, scene.image, moved, AT_END_OF_ARM)
+
+    def _start(self, t: float, shape: HandShape) -> HandTrack:
+        self._tracks.append(HandTrack(t, shape))
+        return self._tracks[-1]
+
+    def _prune(self, scene: Scene) -> None:
         """Drops the tracks that are lost or have left, and the weaker of two on one hand."""
         kept: list[HandTrack] = []
         for track in sorted(self._tracks, key=lambda k: (not k.arm, -k.confidence)):
+            if track.confidence and not (track.arm or track.is_measured):
+                track.check_contrast(scene.image)
             column, row = track.shape.centre
-            is_inside = 0 <= column < image.shape[1] and 0 <= row < image.shape[0]
-            unsupported_s = t - track.last_supported
-            is_alive = t - track.last_seen <= MAX_UNSEEN_S and unsupported_s <= (
-                MAX_CARRY_S if track.number else 0.25
-            )
-            is_double = not (track.arm or track.is_measured) and any(
-                k.confidence and track.shape.distance(k.shape) < 0.6 for k in kept
-            )
-            if track.arm or (is_alive and not is_double and (is_inside or track.is_measured)):
+            is_inside = 0 <= column < scene.image.shape[1] and 0 <= row < scene.image.shape[0]
+            others = (k.shape for k in kept if k.confidence)
+            is_apart = all(track.shape.distance(one) > MIN_GUESS_SEPARATION for one in others)
+            is_distinct = track.is_measured or (is_inside and is_apart)
+            # A guess whose wrist has gone was only ever as good as that wrist.
+            is_orphan = track.confidence == ON_WRIST and not track.measurements
+            if track.arm or (track.is_alive(scene.t) and is_distinct and not is_orphan):
                 kept.append(track)
         self._tracks = [track for track in self._tracks if track in kept]
 
+    def _is_surplus(self, track: HandTrack, scene: Scene) -> bool:
+        """Whether a hand that was never measured is on a body, or in a better one's region."""
+        if track.arm or track.measurements:
+            return False
+        centre = track.shape.centre
+        if any((box.low < centre).all() and (centre < box.high).all() for box in scene.bodies):
+            return True
+        better = [
+            k.shape
+            for k in self._tracks
+            if k.number and k.confidence and (k.measurements or not track.number)
+        ]
+        return any(r.touches(track.shape) and any(map(r.touches, better)) for r in scene.regions)
 
-def _is_as_large(shape: HandShape, other: HandShape) -> bool:
-    return 1 / MAX_RESIZE < shape.length / other.length < MAX_RESIZE
+
+def _can_be(found: HandLandmarks, track: HandTrack, expected: HandShape) -> bool:
+    is_backed = track.arm or track.measurements
+    is_as_large = 1 / MAX_RESIZE < found.shape.length / expected.length < MAX_RESIZE
+    return is_as_large and found.score >= (
+        MEASURED_CONFIDENCE if is_backed else MIN_DETECTION_SCORE
+    )
 
 
 def _wrist_gap(shape: HandShape, on_arm: HandShape) -> float:
@@ -176,35 +238,15 @@ def _wrist_gap(shape: HandShape, on_arm: HandShape) -> float:
 
 
 def _joining_cost(track: HandTrack, arm: ArmId, on_arm: HandShape) -> float:
+    """Returns the cost of saying that a hand is this arm's. A measured hand displaces a guess."""
     gap, is_own = _wrist_gap(track.shape, on_arm), track.arm == arm
-    if not track.is_measured and is_own:
+    if is_own and not track.is_measured:
         return 1.0
-    if gap > (MAX_KEPT_WRIST_GAP if is_own else MAX_WRIST_GAP):
+    is_as_large = MIN_OWN_SIZE < track.shape.length / on_arm.length < MAX_OWN_SIZE
+    if not (gap < MAX_KEPT_WRIST_GAP if is_own else gap < MAX_WRIST_GAP and is_as_large):
         return math.inf
-    if not is_own and not 0.4 < track.shape.length / on_arm.length < 2.2:
-        return math.inf
-    return (
-        gap / 2
-        + 0.3 * (not is_own)
-        + 0.3 * (track.is_right != arm.is_right)
-        + (not track.is_measured)
-    )
-
-
-def _touches(region: Region, shape: HandShape) -> bool:
-    return bool(np.linalg.norm(region.cells - shape.centre, axis=1).min() < 0.3 * shape.length)
-
-
-def _is_on_a_body(region: Region, people: Mapping[int, TrackedPerson]) -> bool:
-    """Whether a region lies mostly within the outline of someone whose wrists are both seen."""
-    for person in people.values():
-        low, high = np.nanmin(person.pixels, axis=0), np.nanmax(person.pixels, axis=0)
-        margin = 0.2 * max(high - low)
-        if ((region.cells > low - margin) & (region.cells < high + margin)).all(
-            axis=1
-        ).mean() > 0.7:
-            return True
-    return False
+    doubts = (not is_own) + (track.is_right != arm.is_right)
+    return 0.3 * (gap + doubts) + (not track.is_measured)
 
 
 def _without_duplicates(
