@@ -6,7 +6,7 @@ import hashlib
 import logging
 import os
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from engines.dest.model import Model
 from engines.errors import InputError
 from engines.runtimes import check_runtime
 from engines.settings import Key, unknown
-from engines.work.checks import faults
+from engines.work.checks import camera_faults, faults
 from engines.work.site import Site
 from engines.work.zones import Zone
 from nodes.capture.remote.source import Remote, RemoteSource
@@ -88,14 +88,15 @@ def load_with_model(path: Path, running: Config | None = None) -> tuple[Config, 
     return _checked(config, file, running or config, model.card.outcomes), model
 
 
-def load_for_replay(path: Path, sources: Sequence[str], actions: Sequence[str]) -> Config:
-    """Load a config whose entries may name the replay's `sources`, its own, or none for all."""
-    file = _ConfigFile(path)
+def load_for_replay(path: Path, replayed: Sequence[Source], actions: Sequence[str]) -> Config:
+    """Load a config whose entries may name the `replayed` sources, its own, or none for all."""
+    file, sources = _ConfigFile(path), [source.name for source in replayed]
     if isinstance(file.content, dict) and not file.content.get("sources"):
         file.content.pop("sources", None)
     config = _parse(file)
     known = [*sources, *(config.event_sources if "sources" in file.content else ())]
     _check_names(config, file, known, actions)
+    _check_cameras(config, file, replayed)
     named = {entry.source or sources[0] for _, entry in _site_entries(config)}
     for name in sorted(named - {*sources}):
         log.warning(
@@ -176,18 +177,36 @@ def _checked(
             why = "is missing; each source has its own origin, so name one"
             raise file.error((*key, "source"), why)
     zones = [zone.model_copy(update={"source": zone.source or names[0]}) for zone in config.zones]
-    return _check_names(config.model_copy(update={"zones": tuple(zones)}), file, names, actions)
+    config = config.model_copy(update={"zones": tuple(zones)})
+    _check_names(config, file, names, actions)
+    _check_cameras(config, file, running.event_sources.values())
+    return config
 
 
 def _check_names(
     config: Config, file: _ConfigFile, sources: Sequence[str], actions: Sequence[str] | None
-) -> Config:
+) -> None:
     for index, zone in enumerate(config.zones):
         if zone.source is not None and zone.source not in sources:
             raise file.error(("zones", index, "source"), unknown("source", zone.source, sources))
     for key, why in faults(config, sources, config.zones, actions):
         raise file.error(key, why)
-    return config
+
+
+def _check_cameras(config: Config, file: _ConfigFile, sources: Iterable[Source]) -> None:
+    cameras = {source.name: cameras_of(source) for source in sources}
+    known = {name: own for name, own in cameras.items() if own is not None}
+    for key, why in camera_faults(config, list(cameras), known):
+        raise file.error(key, why)
+
+
+def cameras_of(source: Source) -> list[str] | None:
+    """The cameras whose pictures a source has, or None if only its frames will show that."""
+    if isinstance(source, Station):
+        return [sensor.name for sensor in source.sensors if cameras_of(sensor) != []]
+    if source.camera:
+        return [source.name]
+    return None if source.recordings() or source.kind not in KINDS else []
 
 
 def _site_entries(site: Site) -> Iterator[tuple[Key, Any]]:

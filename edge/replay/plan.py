@@ -86,8 +86,7 @@ def plan_replay(
 
     first = next(iter(models.values()), None) or model_for(model, []).with_delay(delay)
     actions = [a for a in first.card.outcomes if all(a in m.card.outcomes for m in models.values())]
-    names = [source.name for source in sources]
-    loaded = load_for_replay(config, names, actions) if config else None
+    loaded = load_for_replay(config, sources, actions) if config else None
     return ReplayPlan(sources, first, models, loaded)
 
 

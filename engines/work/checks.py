@@ -1,14 +1,15 @@
 """Checks that each source, action, bin, zone and angle that a config names exists."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from calibration.angles import ANGLES
 from engines.settings import Key, unknown
-from engines.work.settings import Procedure, Step, Work, WorkEntry
+from engines.work.settings import Bin, Procedure, Step, Work, WorkEntry
 from engines.work.zones import Zone
 
 Fault = tuple[Key, str]  # a place in the config, and what is wrong there
+Cameras = Mapping[str, Sequence[str]]  # by source, where known: itself, a station's, or none
 
 
 def matching_actions(pattern: str, actions: Sequence[str]) -> list[str]:
@@ -41,6 +42,8 @@ def faults(
         yield from _action_faults(("rules", index, "action"), rule.action, actions)
         if rule.zone and rule.zone not in (known := _names_for(rule, zones)):
             yield ("rules", index, "zone"), unknown("zone", rule.zone, known)
+        if rule.bin and rule.bin not in (known := _names_for(rule, work.bins)):
+            yield ("rules", index, "bin"), unknown("bin", rule.bin, known)
         if rule.angle and rule.angle not in ANGLES:
             yield ("rules", index, "angle"), unknown("angle", rule.angle, ANGLES)
 
@@ -48,6 +51,51 @@ def faults(
         for name in sorted({"pick", "place"} & settings.model_fields_set):
             for pattern in getattr(settings, name):
                 yield from _action_faults(("ergonomics", index, name), pattern, actions)
+
+
+def camera_faults(work: Work, sources: Sequence[str], cameras: Cameras) -> Iterator[Fault]:
+    """Each place that needs a camera, where none of the sources that it applies to can have it."""
+
+    def known_cameras(entry: WorkEntry, *bins: str | None) -> Cameras:
+        """The cameras of the entry's sources that have these bins, if all of them are known."""
+        own = [
+            source
+            for source in sources
+            if entry.applies_to(source)
+            and {*bins} <= {None, *(at.name for at in work.bins if at.applies_to(source))}
+        ]
+        return {source: cameras[source] for source in own} if {*own} <= {*cameras} else {}
+
+    for index, entry in enumerate(work.bins):
+        if entry.picture and (known := known_cameras(entry)):
+            yield from _picture_faults(("bins", index), entry, known)
+    for index, procedure in enumerate(work.procedures):
+        for key, step in _steps(procedure, ("procedures", index, "steps")):
+            if step.item and (why := _lack_of_camera(known_cameras(procedure, *procedure.bins))):
+                yield (*key, "item"), f"{why} to see items; name a source that has one"
+    for index, rule in enumerate(work.rules):
+        if rule.item and (why := _lack_of_camera(known_cameras(rule, rule.bin))):
+            yield ("rules", index, "item"), f"{why} to see items; name a source that has one"
+
+
+def _picture_faults(key: Key, entry: Bin, cameras: Cameras) -> Iterator[Fault]:
+    if why := _lack_of_camera(cameras):
+        yield (*key, "picture"), f"{why}; name a source that has one, or give a `box` in metres"
+    elif not any((entry.camera or source) in own for source, own in cameras.items()):
+        names = [name for own in cameras.values() for name in own]
+        missing = f"is missing; name the station's camera that shows the bin: {', '.join(names)}"
+        yield (*key, "camera"), unknown("camera", entry.camera, names) if entry.camera else missing
+
+
+def _lack_of_camera(cameras: Cameras) -> str:
+    """That these sources have no camera, in words. It is empty if one has, or there are none."""
+    if not cameras or any(cameras.values()):
+        return ""
+    return (
+        f"the source {next(iter(cameras))!r} has no camera"
+        if len(cameras) == 1
+        else "no source has a camera"
+    )
 
 
 def _action_faults(key: Key, action: str | None, actions: Sequence[str] | None) -> Iterator[Fault]:

@@ -15,6 +15,8 @@ from engines.records import (
 )
 
 RESOLVED = "resolved"  # the reason for a clearing, unless its person, pass or rule ended first
+# The name of the worker of whom only arms are in view, which no person can have. Records say nil.
+ARMS = "\tarms"
 
 
 class Attribution(TypedDict, total=False):
@@ -32,7 +34,11 @@ class CycleFinding(CycleFields, Attribution):
     """A cycle, which may belong to an earlier track number or badge."""
 
 
-Finding = ReachFields | ItemFields | CycleFinding | AlertFinding | PostureFields | LiftFields
+class ReachFinding(ReachFields, Attribution):
+    """A reach, which may have ended under an earlier badge."""
+
+
+Finding = ReachFinding | ItemFields | CycleFinding | AlertFinding | PostureFields | LiftFields
 Saved = dict[str, Any]  # state that must outlive the process, as plain JSON
 
 

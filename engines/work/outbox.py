@@ -6,7 +6,7 @@ from typing import cast
 
 from engines.records import NORMAL_ENDINGS, CycleMark, MarkFields, Record
 from engines.work.ergonomics.assessor import Assessor
-from engines.work.findings import Attribution, CycleFinding, Finding, Saved
+from engines.work.findings import ARMS, Attribution, CycleFinding, Finding, Saved
 from engines.work.marks.station import STATION_KEY, StationState
 from engines.work.people.person import PersonMonitor
 from engines.work.people.roster import Roster
@@ -32,6 +32,8 @@ class Outbox:
                 # In place, since an alert must be cleared under the names that raised it.
                 names["person"] = finding.setdefault("person", person.name)
                 names["worker"] = finding.setdefault("worker", person.worker)
+            elif finding["type"] == "reach":
+                names["worker"] = finding.get("worker", person.worker)
             record = self.record(finding, finding["t"] + person.offset, names)
             if record["type"] == "posture":
                 self.changed.add(POSTURE_PREFIX + person.name)
@@ -45,6 +47,8 @@ class Outbox:
         where = {"source": self._source, "origin": self._station.origin, "time": time}
         names = {"person": None, "worker": None} if self.by_station else names
         record = cast(Record, {**identity, **where, **finding, **names})  # mypy merges no unions
+        if record["person"] == ARMS:
+            record["person"] = None
         self._records.append(record)
         return record
 

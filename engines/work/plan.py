@@ -17,7 +17,7 @@ from engines.work.checks import matching_actions
 from engines.work.ergonomics.settings import for_source
 from engines.work.procedures.order import StepOrder
 from engines.work.reaches.boxes import BinBox, Point
-from engines.work.settings import Rule, Work
+from engines.work.settings import Bin, Rule, Work
 from engines.work.zones import Zone
 
 TRACKED_JOINTS = [WRISTS[0], ELBOWS[0], WRISTS[1], ELBOWS[1], PELVIS]
@@ -58,23 +58,42 @@ class Plan:
     def __init__(self, source: str, card: Card, work: Work, zones: Sequence[Zone]) -> None:
         self.work, self.interval, self.delay = work, 1 / card.rate, card.delay
         self.look_ahead, self._merge = card.decoding.look_ahead, card.merge
-        self.boxes = [BinBox(one) for one in work.bins if one.box and one.applies_to(source)]
+        self.source, self.no_action = source, [0.0] * len(card.outcomes)  # as probabilities
+        self.bins = [entry for entry in work.bins if entry.applies_to(source)]
+        self.boxes = [BinBox(entry) for entry in self.bins if entry.box]
+        self.picture_bins: dict[str, list[Bin]] = {}  # by camera
+        for entry in (entry for entry in self.bins if entry.picture):
+            self.picture_bins.setdefault(entry.camera or source, []).append(entry)
+        self.picture_names = {entry.name for entry in self.bins if entry.picture}
+        self._pixel_boxes: dict[tuple[str, tuple[int, int]], list[BinBox]] = {}
         short = {action: steps / card.rate for action, steps in card.decoding.brief.items()}
         self.orders = {
-            _settings_hash(procedure): StepOrder(procedure, card.outcomes, short)
+            _settings_hash(procedure): StepOrder(
+                procedure, card.outcomes, short, self.picture_names
+            )
             for procedure in work.procedures
             if work.can_follow(procedure, source)
         }
         zones = [zone for zone in zones if zone.applies_to(source)]
-        rules = (RuleCondition(r, card.outcomes, zones) for r in work.rules if r.applies_to(source))
-        rules = (condition for condition in rules if not condition.rule.item)
+        own = [rule for rule in work.rules if rule.applies_to(source)]
+        self.item_rules = {_settings_hash(rule): rule for rule in own if rule.item}
+        rules = (RuleCondition(rule, card.outcomes, zones) for rule in own if not rule.item)
         self.conditions = {_settings_hash(c.rule): c for c in rules if c.zones or not c.rule.zone}
         self.ergonomics, self.rate = for_source(work.ergonomics, source), card.rate
-        self.is_empty = not (self.boxes or self.orders or self.conditions)
+        self.is_empty = not (self.bins or self.orders or self.conditions)  # of what a person has
+        has_item_steps = any(order.item_steps for order in self.orders.values())
+        self.needs_pictures = bool(self.picture_bins) or has_item_steps
         self._has_zones = any(c.zones for c in self.conditions.values())
         self._has_angles = any(c.rule.angle for c in self.conditions.values())
         if self._has_angles:  # compiles it, before anyone waits
             joint_angles(np.zeros((0, len(JOINT), 3), np.float32))
+
+    def boxes_in_picture(self, camera: str, size: tuple[int, int]) -> list[BinBox]:
+        """The bins of a camera, in the pixels of its picture of this width and height."""
+        if (camera, size) not in self._pixel_boxes:
+            entries = self.picture_bins.get(camera, ())
+            self._pixel_boxes[camera, size] = [BinBox(entry, size) for entry in entries]
+        return self._pixel_boxes[camera, size]
 
     def observe(
         self, poses: Poses, upright: Poses, rows: Sequence[int], scored: Steps

@@ -9,6 +9,7 @@ from engines.work.settings import Rule
 # A place or an angle jitters. An action needs neither wait, since the decoder has settled it.
 MIN_HOLD_S = 0.2  # for which it must hold, to have begun
 RELEASE_S = 1.0  # for which it must not hold, to be over
+INSTANT_ALERT_S = 5.0  # for which an alert on a single item stands
 TOLERANCE_S = 1e-6
 
 
@@ -39,12 +40,16 @@ class RuleChecker:
         self.rule, self.state = rule, RuleState()
         min_hold, self._release = (0.0, 0.0) if rule.action else (MIN_HOLD_S, RELEASE_S)
         self._min_hold = max(rule.longer, min_hold) - TOLERANCE_S
+        is_single_item = rule.item and rule.over is None  # which is a count of more than none
+        self._over, self._within = (
+            (0, INSTANT_ALERT_S) if is_single_item else (rule.over, rule.within)
+        )
 
     @property
     def expires(self) -> float:
         """When the count next changes: the oldest spell expires if alerting, or else all do."""
         times = self.state.times
-        return times[0 if self.state.alert else -1] + (self.rule.within or 0) if times else math.inf
+        return times[0 if self.state.alert else -1] + (self._within or 0) if times else math.inf
 
     def update(self, t: float, holds: bool | None) -> list[Finding]:
         """Takes whether the condition holds at `t`. None, for unseen, neither raises nor clears."""
@@ -72,6 +77,11 @@ class RuleChecker:
         if self.rule.over is not None and (seen_to_begin or state.since is None):
             state.since, state.held, state.counted = t, t, not seen_to_begin
 
+    def note_instant(self, t: float) -> list[Finding]:
+        """Counts something that takes no time, and may be known later than the one after it."""
+        t = max([t, *self.state.times[-1:]])
+        return self.expire(t) + self._count(t)
+
     def end(self, t: float, reason: str) -> list[Finding]:
         """Ends the spell. An alert on a count stands until enough spells have expired."""
         self.state.since = self.state.lapsed = None
@@ -87,10 +97,10 @@ class RuleChecker:
     def _count(self, t: float) -> list[Finding]:
         rule, state = self.rule, self.state
         state.counted = True
-        if rule.over is not None and rule.within:
-            recent = (then for then in state.times if then + rule.within > t)
-            state.times = [*recent, t][-rule.over - 1 :]
-            if len(state.times) <= rule.over:
+        if self._over is not None and self._within:
+            recent = (then for then in state.times if then + self._within > t)
+            state.times = [*recent, t][-self._over - 1 :]
+            if len(state.times) <= self._over:
                 return []
         if state.alert:
             return []
@@ -102,6 +112,9 @@ def _describe(rule: Rule) -> str:
     limits = (("above", rule.above), ("below", rule.below))
     bounds = " and ".join(f"{word} {limit:g}°" for word, limit in limits if limit is not None)
     what = rule.action or (f"in {rule.zone}" if rule.zone else f"{rule.angle} {bounds}")
+    if rule.item:
+        place = f" {'from' if rule.item == 'taken' else 'in'} {rule.bin}" if rule.bin else ""
+        what = f"an item was {rule.item}{place or ' down' * (rule.item == 'put')}"
     lasting = f" for over {rule.longer:g} s" if rule.longer else ""
     often = "" if rule.over is None else f" more than {rule.over} times in {rule.within:g} s"
     return what + lasting + often

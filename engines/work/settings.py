@@ -62,6 +62,14 @@ class Bin(WorkEntry):
             )
         return self
 
+    def shows(self, pixel: Pixel, margin: float = 0.0) -> bool:
+        """Whether its rectangle in the picture, grown by `margin` on each side, holds a pixel."""
+        assert self.picture
+        sides = zip(*self.picture, pixel, strict=True)
+        return all(
+            min(one, other) - margin <= at <= max(one, other) + margin for one, other, at in sides
+        )
+
 
 def _check_box(corner: Point, opposite: Point) -> None:
     for axis, one, other in zip("xyz", corner, opposite, strict=True):
@@ -117,6 +125,11 @@ class Step(Settings):
     @property
     def label(self) -> str:
         return self.name or self.bin or self.action or self.item or ""
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it needs a reach or an item, which do not flicker as a model's scores do."""
+        return bool(self.bin or self.item)
 
 
 class Procedure(WorkEntry):

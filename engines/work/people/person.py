@@ -8,15 +8,20 @@ from itertools import product
 from typing import Any
 
 from engines.dest.decoding.segmenter import Transition
+from engines.pose.item import Item
 from engines.work.findings import AlertFinding, Finding, Saved, saved_fields, seconds
+from engines.work.items.watch import ItemWatch
 from engines.work.people.evidence import EvidenceQueue, Probabilities, Visibility
+from engines.work.people.hands import PersonHands
 from engines.work.plan import Plan, StepObservation
 from engines.work.procedures.gaps import MAX_FRAME_GAP_S
+from engines.work.procedures.item_steps import ItemPassTracker, WaitingStep
 from engines.work.procedures.open_pass import Pass
+from engines.work.procedures.order import StepOrder
 from engines.work.procedures.passes import PassTracker
 from engines.work.procedures.sharing import FindParticipants
 from engines.work.reaches.boxes import Point
-from engines.work.reaches.hands import HANDS, HandTracker
+from engines.work.reaches.hands import Reach
 from engines.work.rules import RuleChecker, RuleState
 
 MIN_WORKER_PRESENCE_S = 8.0  # in view, which tells a worker from a passer-by where no procedure can
@@ -25,24 +30,25 @@ MIN_WORKER_PRESENCE_S = 8.0  # in view, which tells a worker from a passer-by wh
 class PersonMonitor:
     """One person, who is in view, then out of sight, and after `out_of_sight` seconds has left."""
 
-    def __init__(self, name: str, plan: Plan, participants: FindParticipants) -> None:
-        self.name, self._plan, self._participants = name, plan, participants
+    def __init__(
+        self, name: str, plan: Plan, participants: FindParticipants, watch: ItemWatch
+    ) -> None:
+        self.name, self._plan, self._participants, self._watch = name, plan, participants, watch
         self.worker: str | None = None
         self.last_step = self.offset = 0.0  # the newest step's `t`; Unix time minus `t`
-        self.arrived = 0.0
+        self.arrived = self.in_view_since = 0.0  # as a newcomer, and after their last absence
         self.position: Point | None = None
         self.has_left = self.is_new = True
         self.has_jumped = False  # their clock has jumped, and their events are from before that
         self.successor: str | None = None  # the new track number that has taken over their work
         self.settled_moves = 0  # by all of their trackers
-        self.hands = [HandTracker(side, plan.interval) for side in HANDS]
-        self.trackers = {
-            k: PassTracker(order, plan.interval, participants) for k, order in plan.orders.items()
-        }
+        self.hands = PersonHands(plan.interval, watch)
+        self.trackers = {key: self._new_tracker(order, plan) for key, order in plan.orders.items()}
         self._checkers = {key: RuleChecker(each.rule) for key, each in plan.conditions.items()}
         self._action: str | None = None
         self._evidence = EvidenceQueue()
         self._frames_resume = -math.inf  # the end of a long run of steps that had no frame
+        self._followed_until = -math.inf  # under another name, whose work they have taken over
 
     @property
     def task(self) -> tuple[str, str] | None:
@@ -76,7 +82,7 @@ class PersonMonitor:
     @property
     def is_at_a_first_bin(self) -> bool:
         """Whether a hand is where work begins. With no procedure, that is any bin."""
-        bins = [name for hand in self.hands if (name := hand.bin_at(self.last_step))]
+        bins = [reach.box.name for reach in self.hands.reaches_at(self.last_step)]
         orders = [tracker.order for tracker in self.trackers.values() if not tracker.current]
         return any(o.at_bins(bins) & o.first_steps for o in orders) if self.trackers else bool(bins)
 
@@ -111,7 +117,7 @@ class PersonMonitor:
 
     def track_hands(self, t: float, points: Sequence[Point]) -> None:
         """Takes every frame, since a quick reach can fall between two steps."""
-        left, right = self.hands
+        left, right = self.hands.wrists
         left.track(t, points[0], points[1])
         right.track(t, points[2], points[3])
 
@@ -121,12 +127,9 @@ class PersonMonitor:
         if seen - t > MAX_FRAME_GAP_S - plan.interval:
             self._frames_resume = seen - plan.interval
         if t < self._frames_resume and seen > self._frames_resume:
-            return self._stop_tracking()
-        found: list[Finding] = []
-        if plan.boxes:
-            (left, right), points = self.hands, observed.points
-            found += left.step(t, points[0], points[1], plan.boxes)
-            found += right.step(t, points[2], points[3], plan.boxes)
+            return self.stop_tracking()
+        is_followed = t < self._followed_until + plan.interval / 2
+        found = [] if is_followed else self._step_wrists(t, observed)
         for key, checker in self._checkers.items():
             condition = plan.conditions[key]
             if checker.rule.action:
@@ -134,11 +137,33 @@ class PersonMonitor:
                 found += checker.update(t - plan.delay, holds)
             else:
                 found += checker.update(t, condition.is_met(observed))
-        if self.trackers:
+        if self.trackers and not is_followed:
             self.position = observed.points[-1]
             visibility = Visibility.of(t, seen, observed, self.hands, plan)
             ready = self._evidence.push(visibility, observed.probabilities, plan)
             found += self._step_trackers(ready)
+        return found
+
+    def step_without_body(self, t: float, seen: float, points: Sequence[Point]) -> list[Finding]:
+        """Takes a step of someone whose arms alone are in view, so that no action can be seen."""
+        plan, observed, self.last_step = self._plan, StepObservation(points), t
+        found = self._step_wrists(t, observed)
+        visibility = Visibility.of(t, seen, observed, self.hands, plan)._replace(no_body=True)
+        return found + self._step_trackers(self._evidence.push(visibility, plan.no_action, plan))
+
+    def note_item(self, item: Item, name: str | None, reach: Reach | None, *, is_own: bool) -> None:
+        """Gives an item, with its bin's name, to their procedures. It is theirs or nobody's."""
+        for tracker in self.trackers.values():
+            if isinstance(tracker, ItemPassTracker):
+                tracker.note_item(item.t, item.change, name, reach, is_own=is_own)
+
+    def catch_up(self, *, is_final: bool) -> list[Finding]:
+        """Settles the reaches and steps whose items are known, or all if no more will come."""
+        found = self.hands.release(is_final=is_final)
+        for tracker in self.trackers.values():
+            if isinstance(tracker, ItemPassTracker):
+                found += tracker.flush() if is_final else tracker.catch_up()
+        self._count_moves()
         return found
 
     def apply_transition(self, change: Transition) -> list[Finding]:
@@ -154,12 +179,19 @@ class PersonMonitor:
         return found
 
     def lose_sight(self) -> list[Finding]:
-        self._action, self.has_jumped = None, False
-        return self._stop_tracking()
+        self._action, self.has_jumped, self._followed_until = None, False, -math.inf
+        return self.stop_tracking()
+
+    def stop_tracking(self) -> list[Finding]:
+        """Ends their reaches, and begins a gap in their passes."""
+        found = self.hands.leave() + self._step_trackers(self._evidence.flush())
+        for tracker in self.trackers.values():
+            found += tracker.lose_sight()
+        return found
 
     def leave(self, reason: str) -> list[Finding]:
         """Ends their passes and spells. Their rules' counts are kept, in case they return."""
-        self.has_left, found = True, list[Finding]()
+        self.has_left, found = True, self.hands.release(is_final=True)
         for tracker in self.trackers.values():
             found += tracker.close(self.last_step, reason)
         for checker in self._checkers.values():
@@ -179,12 +211,20 @@ class PersonMonitor:
         for one in self._open_passes():
             one.handed_on = one.handed_on or {"person": other.name, "worker": other.worker}
 
+    def take_over_hands(self, other: PersonMonitor) -> None:
+        """Takes the hands and all of the work of the same worker, as a body comes or goes."""
+        self.take_over(other)
+        self.hands, other.hands = other.hands, self.hands
+        self._evidence, other._evidence = other._evidence, self._evidence
+        self.successor, self._followed_until = None, other.last_step
+
     def take_over_rules(self, other: PersonMonitor) -> None:
         """Takes the counts, spells and alerts of the same person's old track number."""
         self._checkers, other._checkers = other._checkers, self._checkers
 
     def pin_worker(self, begun_before: float | None = None) -> None:
         """Makes their open passes keep the present worker's name, whatever badge comes."""
+        self.hands.pin_worker(self.worker)
         for one in self._open_passes():
             if begun_before is None or one.start < begun_before:
                 one.pinned = one.pinned or {"worker": self.worker}
@@ -192,10 +232,9 @@ class PersonMonitor:
     def configure(self, plan: Plan) -> list[Finding]:
         """Takes up a new plan. What it leaves unchanged runs on, and the rest ends."""
         found = list[Finding]()
-        keeps_bins = all(hand.is_unaffected_by(plan.boxes) for hand in self.hands)
-        if not keeps_bins or plan.interval != self._plan.interval:
-            found += self._stop_tracking()
-            self.hands = [HandTracker(side, plan.interval) for side in HANDS]
+        if not self.hands.is_unaffected_by(plan) or plan.interval != self._plan.interval:
+            found += self.stop_tracking()
+            self.hands.restart(plan.interval)
         found += self._configure_trackers(plan)
         old, self._plan = self._checkers, plan
         self._checkers = {k: old.pop(k, RuleChecker(c.rule)) for k, c in plan.conditions.items()}
@@ -209,7 +248,7 @@ class PersonMonitor:
             "passes": {key: p.current.save() for key, p in trackers if p.current},
             "parked": {key: [one.save() for one in p.parked] for key, p in trackers if p.parked},
             "spells": {k: saved_fields(c.state) for k, c in checkers if not c.state.is_blank},
-            "owed": [reach for hand in self.hands for reach in hand.pending()],
+            "owed": self.hands.pending(),
         }
         if not any(kept.values()):
             return None
@@ -251,34 +290,48 @@ class PersonMonitor:
                 before.remove(tracker)
                 found += tracker.configure(order, plan.interval)
             else:
-                tracker = PassTracker(order, plan.interval, self._participants)
+                tracker = self._new_tracker(order, plan)
                 tracker.lose_sight()  # a step may be under way
             self.trackers[key] = tracker
         for tracker in before:
             found += tracker.close(self.last_step, "reload")
         return found
 
+    def _new_tracker(self, order: StepOrder, plan: Plan) -> PassTracker:
+        if order.item_steps:
+            return ItemPassTracker(order, plan.interval, self._participants, self._watch)
+        return PassTracker(order, plan.interval, self._participants)
+
     def _open_passes(self) -> Iterator[Pass]:
         return (one for tracker in self.trackers.values() for one in tracker.open)
 
-    def _stop_tracking(self) -> list[Finding]:
-        found = [reach for hand in self.hands for reach in hand.leave()]
-        found += self._step_trackers(self._evidence.flush())
-        for tracker in self.trackers.values():
-            found += tracker.lose_sight()
-        return found
+    def _step_wrists(self, t: float, observed: StepObservation) -> list[Finding]:
+        if not (boxes := self._plan.boxes):
+            return []
+        (left, right), points = self.hands.wrists, observed.points
+        return left.step(t, points[0], points[1], boxes) + right.step(
+            t, points[2], points[3], boxes
+        )
 
     def _step_trackers(self, steps: Iterable[tuple[Visibility, Probabilities]]) -> list[Finding]:
         found: list[Finding] = []
-        left, right = self.hands
         for visibility, probabilities in steps:
-            middle = visibility.t + self._plan.interval / 2
-            bins = left.bin_at(middle), right.bin_at(middle)
+            t, stops = visibility.t, visibility.stops
+            reaches = self.hands.reaches_at(t + self._plan.interval / 2)
+            bins = [reach.box.name for reach in reaches]
             for tracker in self.trackers.values():
                 hidden = visibility.hidden_steps(tracker.order)
-                found += tracker.step(visibility.t, probabilities, bins, hidden)
-        self.settled_moves = sum([tracker.settled_moves for tracker in self.trackers.values()])
+                if isinstance(tracker, ItemPassTracker):
+                    found += tracker.queue(
+                        WaitingStep(t, probabilities, bins, hidden, reaches, stops)
+                    )
+                else:
+                    found += tracker.step(t, probabilities, bins, hidden)
+        self._count_moves()
         return found
+
+    def _count_moves(self) -> None:
+        self.settled_moves = sum([tracker.settled_moves for tracker in self.trackers.values()])
 
 
 def _clear(checkers: Iterable[RuleChecker], t: float, reason: str) -> list[Finding]:

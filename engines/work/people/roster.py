@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
-from engines.work.findings import Finding, Saved
+from engines.work.findings import ARMS, Finding, Saved
+from engines.work.items.watch import ItemWatch
 from engines.work.people.person import PersonMonitor
 from engines.work.plan import Plan
 from engines.work.procedures.passes import PassTracker
@@ -20,7 +21,7 @@ class Roster:
     def __init__(
         self, plan: Plan, report: Callable[[PersonMonitor, Iterable[Finding]], None]
     ) -> None:
-        self.plan, self._report = plan, report
+        self.plan, self._report, self.watch = plan, report, ItemWatch()
         self.present, self.away = dict[str, PersonMonitor](), dict[str, PersonMonitor]()
         self._quiet: tuple[float, float] | None = None  # a span in which nobody away has a deadline
 
@@ -32,6 +33,11 @@ class Roster:
         """The person with this name, unless they have left."""
         person = self.present.get(name or "") or self.away.get(name or "")
         return person if person and not person.has_left else None
+
+    def worker_for(self, name: str | None) -> PersonMonitor | None:
+        """Whoever now has the work done under a name. That of nobody is the arms', if in view."""
+        person = self.find(name) or self.find(ARMS) or self.only_person()
+        return self.find(person.successor) if person and person.successor else person
 
     def only_person(self) -> PersonMonitor | None:
         """The one person in view, or with nobody in view, the one who may yet return."""
@@ -45,7 +51,7 @@ class Roster:
         self._report(person, ())
 
     def restore(self, name: str, saved: Saved) -> None:
-        self.away[name] = person = PersonMonitor(name, self.plan, self._participants)
+        self.away[name] = person = self._new_person(name)
         self._report(person, person.restore(saved))
 
     def configure(self, plan: Plan) -> None:
@@ -58,9 +64,10 @@ class Roster:
         self.advance_time([t])
         if (person := self.away.get(name)) and t < person.last_step:
             self._forget(person, person.last_step, "lost")
-        person = self.away.pop(name, None) or PersonMonitor(name, self.plan, self._participants)
+        person = self.away.pop(name, None) or self._new_person(name)
         self.present[name], person.last_step, person.offset = person, t, offset
         person.has_left, person.is_new, person.successor = False, person.has_left, None
+        person.in_view_since = t
         if person.is_new:
             person.arrived = t
         for tracker in () if is_first_frame else person.trackers.values():
@@ -91,6 +98,19 @@ class Roster:
             self._quiet = None
             self._hand_over(old, person)
 
+    def hand_over_work(
+        self, old: PersonMonitor, person: PersonMonitor, *, is_same_hand: bool
+    ) -> None:
+        """Moves the work between a body and arms alone. The badge follows only a tracked hand."""
+        person.take_over_hands(old)
+        person.is_new = False
+        if is_same_hand and not person.worker:
+            person.worker = old.worker
+        if old.name == ARMS:
+            old.worker = None
+        self._report(person, ())
+        self._report(old, old.stop_tracking())
+
     def note_outage(self, until: float) -> None:
         """Notes that the source's frames were missing up to the time `until`."""
         for person in self.everyone:
@@ -118,6 +138,9 @@ class Roster:
     def close(self, t: float, reason: str) -> None:
         for person in list(self.away.values()):
             self._forget(person, max(person.last_step, t), reason)
+
+    def _new_person(self, name: str) -> PersonMonitor:
+        return PersonMonitor(name, self.plan, self._participants, self.watch)
 
     def _hand_over(self, old: PersonMonitor, person: PersonMonitor) -> None:
         if not old.successor:

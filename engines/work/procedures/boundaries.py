@@ -69,7 +69,7 @@ class PassBoundaries:
         person = self._person
         unseen = person.gaps.unseen_since(current.end - person.interval)
         # A second reach in plain view is measured, unlike a flicker in the model's scores.
-        is_measured = person.order.steps[step].bin and not unseen >> step & 1
+        is_measured = person.order.steps[step].is_measured and not unseen >> step & 1
         max_pause = MAX_FUMBLE_S if is_measured else self._max_hesitation(step)
         is_brief = t - current.end <= max_pause or not current.end_seen
         return step == current.reached.step and is_brief

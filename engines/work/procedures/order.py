@@ -12,15 +12,16 @@ It is a new pass unless that would skip more required steps than they would go b
 A set of steps is a mask: an integer in which bit n stands for step n.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from engines.work.checks import matching_actions
-from engines.work.settings import Procedure
+from engines.work.settings import Procedure, Step
 
 DEFAULT_SHORT_S = 1.0  # the least that a step is taken to last, where the model does not say
 NEUTRAL = 0.35  # the probability at which a step is as likely to be under way as not
 BIN_WEIGHT = 5.0  # of a hand in a bin, which is measured, against a model's full confidence
+ITEM_WEIGHT = 5.5  # of an item, so that a step which asks for it wins over one for the reach alone
 
 # Each skipped step is one fault. Going back a step is a little more, so a tie is a new pass.
 GO_BACK_FAULTS, REPEAT_FAULTS = 1.1, 0.1
@@ -38,7 +39,11 @@ class StepOrder:
     """A procedure's steps, numbered from 0. Steps in any order share one stage."""
 
     def __init__(
-        self, procedure: Procedure, actions: Sequence[str], short: Mapping[str, float]
+        self,
+        procedure: Procedure,
+        actions: Sequence[str],
+        short: Mapping[str, float],
+        picture_bins: Collection[str] = (),
     ) -> None:
         """`short` has, for each action, the seconds that a short one of its kind lasts."""
         self.procedure = procedure
@@ -50,11 +55,14 @@ class StepOrder:
             min((short.get(a, DEFAULT_SHORT_S) for a in each), default=DEFAULT_SHORT_S)
             for each in named
         ]
-        self.cues = [  # what shows each step: its actions' indices, and its bin
-            (tuple(map(actions.index, each)), step.bin)
+        self.cues = [  # what shows each step: its actions' indices, its bin and its item
+            (tuple(map(actions.index, each)), step.bin, step.item)
             for each, step in zip(named, self.steps, strict=True)
         ]
-        self.last_stage, self.has_bins = len(procedure.steps) - 1, bool(procedure.bins)
+        self.last_stage = len(procedure.steps) - 1
+        self.has_boxes = bool(procedure.bins.difference(picture_bins))
+        self.action_steps = self._mask(lambda step: step.action)
+        self.item_steps = self._mask(lambda step: step.item)
         required = [n for n, step in enumerate(self.steps) if not step.optional]
         # For each stage, and one past the last: the required steps that come before it
         self._required_before = [
@@ -64,12 +72,19 @@ class StepOrder:
         self.first_steps = sum(1 << n for n in range(len(self.steps)) if self.can_begin(n))
         self._last_steps = sum(1 << n for n, at in enumerate(self.stages) if at == self.last_stage)
 
-    def evidence(self, probabilities: Sequence[float], bins: Collection[str | None]) -> list[float]:
-        """The evidence that each step is under way. Below 0, it speaks against the step."""
-        amounts = []
-        for actions, place in self.cues:
+    def evidence(
+        self, probabilities: Sequence[float], bins: Collection[str | None], items: int = 0
+    ) -> list[float]:
+        """The evidence that each step is under way. Below 0, it speaks against the step.
+
+        `items` is the mask of the steps whose item is being taken or put.
+        """
+        amounts = list[float]()
+        for actions, place, item in self.cues:
             amount = sum([probabilities[a] for a in actions]) - NEUTRAL if actions else 1.0
-            if place is not None:  # it is measured, so that even a quick reach is enough
+            if item:
+                amount = ITEM_WEIGHT * amount if items >> len(amounts) & 1 else -ITEM_WEIGHT
+            elif place is not None:  # it is measured, so that even a quick reach is enough
                 amount = BIN_WEIGHT * amount if place in bins else -BIN_WEIGHT
             amounts.append(amount)
         return amounts
@@ -98,12 +113,20 @@ class StepOrder:
 
     def at_bins(self, names: Collection[str]) -> int:
         """The mask of the steps that are at one of these bins."""
-        return sum(1 << n for n, step in enumerate(self.steps) if step.bin in names)
+        return self._mask(lambda step: step.bin in names)
+
+    def items_at(self, name: str | None) -> int:
+        """The mask of the steps on items at this bin, or for None, of those with no bin."""
+        return self._mask(lambda step: step.item and step.bin == name)
+
+    def fitting_item(self, change: str, name: str | None) -> int:
+        """The mask of the steps that an item is evidence for, given its bin's name."""
+        return self._mask(lambda step: step.item == change and step.bin in (None, name))
 
     def shorter_than(self, seconds: float) -> int:
-        """The mask of the steps that could pass unnoticed in so much time. A reach always could."""
+        """The mask of the steps that could pass unnoticed in so much time, as a hand's can."""
         pairs = enumerate(zip(self.steps, self.short_durations, strict=True))
-        return sum(1 << n for n, (step, short) in pairs if step.bin or short <= seconds)
+        return sum(1 << n for n, (step, short) in pairs if step.is_measured or short <= seconds)
 
     def has_same_steps(self, other: "StepOrder") -> bool:
         """Whether they are one procedure, but for its time limits."""
@@ -136,3 +159,6 @@ class StepOrder:
 
     def is_complete(self, progress: Progress) -> bool:
         return not self._required_before[-1] & ~progress.done
+
+    def _mask(self, is_chosen: Callable[[Step], object]) -> int:
+        return sum(1 << n for n, step in enumerate(self.steps) if is_chosen(step))

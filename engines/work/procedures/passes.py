@@ -26,6 +26,7 @@ class PassTracker(Participant):
         self._search = BeamSearch(order, interval, Progress())
         self._boundaries = PassBoundaries(self)
         self._idle_since = -math.inf  # when their newest visit ended
+        self.entered_at = -math.inf  # and when it began
         self.settled_moves = 0
 
     @property
@@ -40,10 +41,12 @@ class PassTracker(Participant):
         probabilities: Sequence[float],
         bins: Collection[str | None] = (),
         hidden: int = 0,
+        items: int = 0,
     ) -> list[Finding]:
         """Takes one model step: each action's probability, and the bins that a hand is in.
 
-        `hidden` is the mask of the steps that could not have been seen just then.
+        `hidden` is the mask of the steps that could not have been seen just then, and `items`
+        that of the steps whose item is being taken or put.
         """
         if t <= self.gaps.last_seen:  # a tracker has shown them under two numbers at once
             return []
@@ -51,7 +54,7 @@ class PassTracker(Participant):
         self.gaps.last_seen = t
         if hidden:
             self._note_hidden(t, hidden)
-        if moves := self._search.push(t, self.order.evidence(probabilities, bins)):
+        if moves := self._search.push(t, self.order.evidence(probabilities, bins, items)):
             found += self._apply_moves(moves)
         for parked in self.parked[:]:
             if reason := self.reason_to_end_parked(parked, t):
@@ -59,6 +62,10 @@ class PassTracker(Participant):
         if (current := self.current) and not self._search.best.moves:
             found += self._advance_time(current, t)
         return found
+
+    def flush(self) -> list[Finding]:
+        """Takes any steps that it has held back. Only a tracker that waits for items holds any."""
+        return []
 
     def restore(self, passes: Sequence[Pass], last_seen: float) -> None:
         """Takes up the passes that an earlier process left open. Frames have been lost since."""
@@ -72,7 +79,7 @@ class PassTracker(Participant):
     def configure(self, order: StepOrder, interval: float) -> list[Finding]:
         """Goes on with the same steps, under other time limits or another model."""
         has_same_evidence = (order.cues, interval) == (self.order.cues, self.interval)
-        found = [] if has_same_evidence else self.lose_sight()
+        found = [] if has_same_evidence else self.flush() + self.lose_sight()
         self.order, self.interval = order, interval
         if not has_same_evidence:
             self._restart_search()
@@ -92,7 +99,7 @@ class PassTracker(Participant):
 
     def close(self, t: float, reason: str) -> list[Finding]:
         """Breaks off every open pass. Whoever comes next under this name is a stranger."""
-        found = self.lose_sight()
+        found = self.flush() + self.lose_sight()
         for parked in self.parked[:]:
             found += self._close(parked, t, reason)
         found += self._end_current(t, reason)
@@ -200,8 +207,8 @@ class PassTracker(Participant):
             unseen = ALL_STEPS
         yield from current.pass_over(order, passed, unseen, t)
 
-        # Each reach into a bin is a visit of its own, unless the hand was hidden between the two.
-        may_hesitate = not order.steps[step].bin or unseen >> step & 1
+        # Each reach or item is a visit of its own, unless the hand was hidden between the two.
+        may_hesitate = not order.steps[step].is_measured or unseen >> step & 1
         hesitated = may_hesitate and t - since <= MAX_HESITATION_S
         if step == before.step and (hesitated or not current.end_seen):
             current.resume_visit(t)
@@ -209,7 +216,7 @@ class PassTracker(Participant):
             yield from current.begin_visit(order, step, t)
             if current.helping:
                 self.offer(step, current.steps[-1])
-        self.is_working = True
+        self.is_working, self.entered_at = True, t
 
     def _end_current(self, t: float, reason: str) -> list[Finding]:
         current, self.current = self.current, None

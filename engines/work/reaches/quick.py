@@ -72,12 +72,12 @@ class QuickReachDetector:
         if -MAX_STAY_S < t - self._newest < MIN_FRAME_INTERVAL_S:
             return
         if t < self._newest:
-            self.flush()
+            self._forget()
         self._newest = t
         self._unread.append(WristSample(t, wrist))
 
-    def find(self, t: float, boxes: Sequence[BinBox]) -> list[Stay]:
-        """The reaches that are known by the step at `t`."""
+    def find(self, t: float, boxes: Sequence[BinBox], scale: float) -> list[Stay]:
+        """The reaches that are known by the step at `t`. A metre is `scale` units long."""
         for frame in self._unread:
             if (box := box_at(frame.wrist, boxes)) or self._stay:
                 self._add_to_stay(frame, box)
@@ -85,19 +85,22 @@ class QuickReachDetector:
         self._unread.clear()
         found = []
         while self._ended and t - self._ended[0].last >= DEPARTURE_S - TOLERANCE:
-            if self._is_reach(stay := self._ended.popleft()):
+            if self._is_reach(stay := self._ended.popleft(), scale):
                 found.append(stay)
         while self._history and t - self._history[0].t > APPROACH_S + MAX_STAY_S + DEPARTURE_S:
             self._history.popleft()
         return found
 
-    def flush(self) -> list[Stay]:
+    def flush(self, scale: float) -> list[Stay]:
         """The reaches that are left when the wrist will not be seen again."""
-        found = list(filter(self._is_reach, self._ended))
+        found = [stay for stay in self._ended if self._is_reach(stay, scale)]
+        self._forget()
+        return found
+
+    def _forget(self) -> None:
         for kept in (self._history, self._unread, self._ended):
             kept.clear()
         self._stay, self._newest = None, -math.inf
-        return found
 
     def _add_to_stay(self, frame: WristSample, box: BinBox | None) -> None:
         stay = self._stay
@@ -110,7 +113,7 @@ class QuickReachDetector:
         before = self._history[-1].t if self._history else -math.inf
         self._stay = Stay(box, before, frame.t, frame.t) if box else None
 
-    def _is_reach(self, stay: Stay) -> bool:
+    def _is_reach(self, stay: Stay, scale: float) -> bool:
         if stay.after - stay.before > MAX_STAY_S or self._is_known(stay):
             return False
         approach = self._between(stay.first - APPROACH_S, stay.before)
@@ -119,7 +122,7 @@ class QuickReachDetector:
         if not (approach and departure and _has_lasted(stay, approach[-1], inside, departure[0])):
             return False
         jitter = _jitter(self._history)
-        if not _goes_deep(stay.box, approach, inside, departure, jitter):
+        if not _goes_deep(stay.box, approach, inside, departure, jitter, scale):
             return False
         came = min(approach, key=lambda frame: abs(stay.first - HEADING_SPAN_S - frame.t))
         went = min(departure, key=lambda frame: abs(stay.last + HEADING_SPAN_S - frame.t))
@@ -151,13 +154,14 @@ def _goes_deep(
     inside: Sequence[WristSample],
     departure: Sequence[WristSample],
     jitter: float,
+    scale: float,
 ) -> bool:
     """Whether the wrist got well inside the bin, and was well clear of it before and after."""
     depths = [box.depth(frame.wrist) for frame in inside]
     outside = min(max(-box.depth(frame.wrist) for frame in way) for way in (approach, departure))
     travel = sum(depths) / len(depths) + outside
-    is_deep = max(depths) >= SAMPLED_DEPTH * box.margin
-    return is_deep and travel >= max(MIN_TRAVEL_M, MIN_SIGMAS * jitter)
+    is_deep = max(depths) >= SAMPLED_DEPTH * box.margin(scale)
+    return is_deep and travel >= max(MIN_TRAVEL_M * scale, MIN_SIGMAS * jitter)
 
 
 def _turns_back(

@@ -41,6 +41,8 @@ STATUS_METRICS = {
 WORK_METRICS = {
     "work_records_total": ("Work records.", ("type",)),
     "reaches_total": ("Reaches into a bin.", ("bin",)),
+    "empty_reaches_total": ("Those that were seen to take and put nothing.", ("bin",)),
+    "items_total": ("Things that were taken or put down.", ("change", "bin")),
     "cycles_total": (
         'Passes that have ended. One that was partly out of sight is "unseen".',
         ("procedure", "complete"),
@@ -170,6 +172,10 @@ def _counts(record: Record) -> Iterator[tuple[tuple[str, ...], float]]:
     yield ("work_records_total", source, record["type"]), 1
     if record["type"] == "reach":
         yield ("reaches_total", source, record["bin"]), 1
+        if (is_empty := record.get("empty")) is not None:
+            yield ("empty_reaches_total", source, record["bin"]), int(is_empty)
+    elif record["type"] == "item":
+        yield ("items_total", source, record["change"], record["bin"] or ""), 1
     elif record["type"] == "cycle":
         is_unseen = is_partly_seen(record) and not record["skipped"]
         outcome = "unseen" if is_unseen else json.dumps(record["complete"])
