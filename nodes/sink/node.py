@@ -148,6 +148,7 @@ class Sink:
             message = joints_message(packet, interpreter.setup.card)
             for name, person in message["people"].items():
                 person["work"] = interpreter.monitor.progress(name)
+            message["arms"] = interpreter.monitor.progress(None)
             self._publish(f"joints/{packet.source}/", message)
 
     def _after_batch(self, now: float) -> None:

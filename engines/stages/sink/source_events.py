@@ -27,13 +27,30 @@ class SourceClock:
         self._source = source
         self._offset: float | None = None
         self._newest = -math.inf
+        self._last_frame = -math.inf
         self._interrupted = False  # by a silence or a restart, since anyone was last seen
         self.jumps = 0
 
-    def note(self, packet: Packet) -> None:
+    @property
+    def offset(self) -> float:
+        """Unix time minus the source's, or 0 before its first frame."""
+        return self._offset or 0.0
+
+    def note(self, packet: Packet, *, has_people: bool) -> None:
         self._interrupted |= bool(packet.kind)
-        if packet.poses and self._offset is None:
-            self._offset = packet.unix - float(packet.poses.t[0])
+        if not (poses := packet.poses):
+            return
+        t, last, self._last_frame = float(poses.t[0]), self._last_frame, float(poses.t[-1])
+        if self._offset is None:
+            self._offset = packet.unix - t
+        if packet.items is None or has_people:
+            return
+        # Arms alone make records too, but no arrival at which to check the clock. It is checked
+        # after a break and at an item, where a replay's batch begins and so has the same `unix`.
+        self._interrupted |= abs(t - last) > self._source.lost_after
+        if self._interrupted or packet.items:
+            self.offset_for(t, packet.unix, ran_back=False)
+            self.tick(t)
 
     def tick(self, t: float) -> None:
         self._newest, self._interrupted = max(self._newest, t), False
@@ -79,7 +96,7 @@ class SourceEvents:
         self, packet: Packet, show: ShowState | None, monitor: WorkMonitor | None = None
     ) -> list[EventMessage]:
         """Shows each step's state as it goes, and returns the events, yet to be numbered."""
-        self.clock.note(packet)
+        self.clock.note(packet, has_people=bool(self.people))
         if packet.kind == RESTART:
             return self.close("restart")
         assert packet.steps
@@ -106,7 +123,10 @@ class SourceEvents:
             updates.append(update)
             offsets.append(self._offsets[person][-1] if kind <= STEP else 0.0)
         packet.updates = updates
-        if monitor and (bins := monitor.take(packet.poses, packet.steps, updates, offsets)):
+        if not monitor:
+            return events
+        poses, items = packet.poses, packet.items
+        if bins := monitor.take(poses, packet.steps, updates, offsets, items, self.clock.offset):
             for event in events:
                 if event["kind"] == "end":
                     event["bin"] = bins.get((event["person"], event["t"]))
