@@ -69,14 +69,17 @@ class Detections:
     def with_pictures(self, name: str, poses: Poses, items: Sequence[Item] | None) -> Detections:
         """Adds the hands in the same `poses` of the sensor `name`, and the items that follow them.
 
-        Rows for which a camera was out of its place get neither.
+        Rows for which a camera was out of its place get neither. With no hands tracked, as when it
+        is blind, it has a picture only where it shows someone.
         """
         if poses.pixels is None and poses.cameras is None:
             return self
-        moved = [False] * len(self) if poses.misplaced is None else poses.misplaced.tolist()
-        rows = zip(poses.in_pictures(name), moved, strict=True)
-        looked = [None if is_moved or items is None else () for is_moved in moved]
-        found = replace(self, pictures=[() if m else shown for shown, m in rows], items=looked)
+        left_out = np.zeros(len(self), bool) if poses.misplaced is None else poses.misplaced
+        looked = [None if is_out or items is None else () for is_out in left_out]
+        if poses.pixels is not None and poses.hands is None:
+            left_out = left_out | np.isnan(poses.pixels).all(axis=(1, 2))
+        rows = zip(poses.in_pictures(name), left_out, strict=True)
+        found = replace(self, pictures=[() if out else shown for shown, out in rows], items=looked)
         return found.with_items(items or ())
 
     def with_items(self, items: Sequence[Item]) -> Detections:

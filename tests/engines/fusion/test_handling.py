@@ -162,3 +162,13 @@ def test_with_only_arms_in_view_the_hands_and_the_item_are_nobodys():
     assert [item.person for item in items_in(packets)] == [None]
     hands = [hand for shown in packets[0].poses.cameras[0] for hand in shown.hands]
     assert [hand.has_person for hand in hands] == [False, False]
+
+
+@pytest.mark.parametrize("fault", [{"hands": None}, {"misplaced": np.ones(1, bool)}])
+def test_a_camera_that_is_blind_or_out_of_its_place_has_no_picture(fault):
+    nobody = absent(WORKER, 0, 9)[:1]
+    sound = replace(nobody, pixels=nobody.xyz[..., :2], hands=[()], image_size=SIZE)
+    faulty = replace(sound, t=sound.t - PLACES["side"].offset, **fault)
+    packets = [Packet("front", 0, 0.0, poses=sound), Packet("side", 0, 0.0, poses=faulty)]
+    packet, _ = fused(packets, [Packet(name, 0, 0.0, STOP) for name in PLACES])
+    assert [shown.camera for shown in packet.poses.cameras[0]] == ["front"]
