@@ -9,6 +9,7 @@ from engines.records import (
     AlertRecord,
     CycleRecord,
     Event,
+    ItemRecord,
     LiftRecord,
     MarkRecord,
     PostureRecord,
@@ -49,8 +50,8 @@ else:
 
 
 __all__ = [
-    "AlertRecord", "CatchUpError", "CycleRecord", "Event", "InputError", "LiftRecord", "MarkRecord",
-    "PostureRecord", "Processor", "ReachRecord", "Record", "Result", "Scores", "Settled",
-    "Subscription", "TrainedModel", "TrainingProgress", "WorkRecord", "analyze", "evaluate", "read",
-    "sample_joints", "subscribe", "train",
+    "AlertRecord", "CatchUpError", "CycleRecord", "Event", "InputError", "ItemRecord", "LiftRecord",
+    "MarkRecord", "PostureRecord", "Processor", "ReachRecord", "Record", "Result", "Scores",
+    "Settled", "Subscription", "TrainedModel", "TrainingProgress", "WorkRecord", "analyze",
+    "evaluate", "read", "sample_joints", "subscribe", "train",
 ]  # fmt: skip

@@ -146,6 +146,7 @@ class Processor:
 
         `t` is in seconds. `rgb` is uint8 of shape (height, width, 3), in RGB order. `depth` is
         uint16 of shape (height, width), with 0 where it is unknown, and needs `camera`.
+        Colour also gives `item` records, each a moment after the hand has left the spot.
 
         >>> import numpy as np
         >>> wall = np.full((240, 320), 3000, np.uint16)  # 3 m away, with nobody before it

@@ -68,8 +68,8 @@ class Result:
     def work(self, type: str) -> pd.DataFrame:
         """Return a table with a row for each work record of one type, and a column for each key.
 
-        The types are `reach`, `cycle`, `alert`, `posture`, `lift` and `mark`. A table with no row
-        still has its columns and their dtypes.
+        The types are `reach`, `item`, `cycle`, `alert`, `posture`, `lift` and `mark`. A table with
+        no row still has its columns and their dtypes.
 
         >>> result = edge.analyze(edge.sample_joints(seconds=30))
         >>> cycles = result.work("cycle")  # there are none, since no config names a procedure
@@ -81,7 +81,7 @@ class Result:
         return work_table(self.records, type)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw a timeline with a lane for each person and a mark at each alert, and return it.
+        """Draw a timeline with a lane for each person, marked with alerts and items, and return it.
 
         It is drawn on `ax`, or else on a new pyplot figure. It needs the extra `plot`.
 

@@ -19,6 +19,11 @@ WIDTH_IN, LANE_IN, MARGIN_IN = 11.0, 0.4, 1.8
 MAX_LANE_NAMES = 30  # with more lanes, they get thinner and only some are named
 BAR_HEIGHT = 0.7  # of a lane
 DAY_S = 86_400
+MARKERS = {  # each kind of record's shape, colour and place within its lane
+    "alert raised": ("v", "red", -BAR_HEIGHT / 2),
+    "item taken": ("^", "black", BAR_HEIGHT / 2),
+    "item put": ("s", "black", BAR_HEIGHT / 2),
+}
 
 Lane = tuple[str, str | None]  # a source and a person
 
@@ -44,25 +49,32 @@ def draw_timeline(
             period.seconds_of(action.time, action.duration) / DAY_S if period else action.duration
         )
         bars[lane, event["action"]].append((along(action.t, action.time), width))
-    alerts = [
-        (along(one["t"], one["time"]), lanes.setdefault((one["source"], one["person"]), len(lanes)))
-        for one in records
-        if one["type"] == "alert" and one["state"] == "raised"
-    ]
+    marks: dict[str, list[tuple[float, int]]] = {kind: [] for kind in MARKERS}
+    for record in records:
+        if (kind := _kind_of(record)) in marks:
+            lane = lanes.setdefault((record["source"], record["person"]), len(lanes))
+            marks[kind].append((along(record["t"], record["time"]), lane))
 
     ax = ax or _new_axes(len(lanes))
     palette = colours(name for _, name in bars)
     for (lane, name), spans in bars.items():
         ax.broken_barh(spans, (lane - BAR_HEIGHT / 2, BAR_HEIGHT), facecolors=palette[name])
     legend: dict[str, Artist] = {name: Patch(color=colour) for name, colour in palette.items()}
-    if alerts:
-        x, y = [x for x, _ in alerts], [lane - BAR_HEIGHT / 2 for _, lane in alerts]
-        legend["alert raised"] = ax.scatter(x, y, marker="v", color="red", edgecolors="white")
+    for kind, (marker, colour, shift) in MARKERS.items():
+        if marks[kind]:
+            x, y = [x for x, _ in marks[kind]], [lane + shift for _, lane in marks[kind]]
+            legend[kind] = ax.scatter(x, y, marker=marker, color=colour, edgecolors="white")
     _label(ax, list(lanes), legend)
     ax.set_xlabel("local time" if period else "t (seconds)")
     if period:
         _show_local_time(ax)
     return ax
+
+
+def _kind_of(record: Record) -> str:
+    if record["type"] == "alert":
+        return f"alert {record['state']}"
+    return f"item {record['change']}" if record["type"] == "item" else record["type"]
 
 
 def _new_axes(lanes: int) -> Axes:

@@ -42,7 +42,7 @@ def test_a_table_has_its_declared_columns_and_the_same_dtypes_with_no_row(result
     assert set(table) == {field.name for field in fields_of(RECORD_TYPES[kind])}
     assert table.dtypes.to_dict() == EMPTY.work(kind).dtypes.to_dict()
     assert (table.t.dtype, table.seq.dtype) == (float, int)
-    assert records or kind == "mark"
+    assert records or kind in ("mark", "item")  # joints alone give neither
     for row, record in zip(table.to_dict("records"), records, strict=True):
         assert all(row[key] == value for key, value in record.items() if value is not None)
 
@@ -72,6 +72,17 @@ def test_the_timeline_has_a_bar_for_each_action(result):
     assert list(alerts.get_offsets()[:, 0]) == list(
         result.work("alert").query("state == 'raised'").t
     )
+
+
+def test_the_timeline_marks_items_in_the_lane_of_their_person_or_of_nobody():
+    item = {"type": "item", "source": "bench", "time": 0.0}
+    changes = [("1", "taken", 2.0), (None, "put", 5.0), ("1", "taken", 7.0)]
+    records = [item | {"person": who, "change": change, "t": t} for who, change, t in changes]
+    ax = edge.Result([], records).plot(Figure().subplots())
+    drawn = [[(t, round(lane)) for t, lane in one.get_offsets()] for one in ax.collections]
+    assert drawn == [[(2, 0), (7, 0)], [(5, 1)]]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["bench/1", "bench"]
+    assert [text.get_text() for text in ax.get_legend().texts] == ["item taken", "item put"]
 
 
 def test_a_stored_period_is_drawn_in_its_own_time_and_names_stay_text(tmp_path):
