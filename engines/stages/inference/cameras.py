@@ -12,6 +12,7 @@ from engines.runtimes.graph import open_graph
 from engines.runtimes.selection import choose_runtime
 from engines.stages.inference.anchors import Anchor, Backgrounds
 from engines.stages.packet import RESTART, Packet
+from engines.stages.rounding import rounded
 from engines.stages.spec import SourceSpec
 from engines.stages.topics import picture
 from engines.work.site import Site
@@ -55,10 +56,12 @@ class Cameras:
             return
         estimate, packet.view = self._estimators[name].estimate_view(packet.view), None
         packet.estimate, packet.text, image = estimate, estimate.trouble, estimate.view.camera
+        hands = estimate.poses.hands
         packet.poses = replace(
             estimate.poses,
             pixels=estimate.pixels,
             confidence=estimate.confidence,
+            hands=hands and [tuple(map(rounded, row)) for row in hands],
             image_size=(image.width, image.height),
         )
         self._anchors[name].save_if_due(estimate.view.t)
