@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.placement import FROM_CAMERA, Array, Placement
@@ -131,10 +132,10 @@ class Detections:
         in_camera = _on_rays(self.xyz @ FROM_CAMERA, slopes, self.confidence)
         return placement.to_station(in_camera @ FROM_CAMERA.T)
 
-    def to_station(self, placement: Placement, points: Array) -> Array:
+    def to_station(self, placement: Placement, points: ArrayLike) -> Array:
         """Returns (..., 3) points of its hands or items in the station's frame."""
         own = self.mounting.to_camera(points) @ FROM_CAMERA.T if self.mounting else points
-        return placement.to_station(own)
+        return placement.to_station(np.asarray(own, np.float64))
 
     def ray(self, placement: Placement, pixel: Array) -> Array | None:
         """Returns the station's direction for a pixel from 0 to 1, if this has colour alone."""

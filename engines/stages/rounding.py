@@ -11,7 +11,6 @@ STEPS_PER_PIXEL, STEPS_PER_M = 4, 1024  # powers of two, so that a float holds e
 
 
 def rounded(hand: Hand) -> Hand:
-    return hand._replace(
-        pixels=np.rint(hand.pixels * STEPS_PER_PIXEL) / STEPS_PER_PIXEL,
-        xyz=np.rint(hand.xyz * STEPS_PER_M) / STEPS_PER_M,
-    )
+    pixels = np.rint(hand.pixels * STEPS_PER_PIXEL) / STEPS_PER_PIXEL
+    xyz = np.rint(hand.xyz * STEPS_PER_M) / STEPS_PER_M
+    return hand._replace(pixels=pixels.astype(np.float32), xyz=xyz.astype(np.float32))

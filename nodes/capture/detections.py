@@ -23,7 +23,7 @@ def read_detections(
     `arrived` is given each frame's time as it comes, before its people are looked for.
     """
     with closing(read_sensor(source, runtime, arrived, items=False)) as packets:
-        yield from (packet and packet.sensed() for packet in packets)
+        yield from (packet.sensed() if packet else None for packet in packets)
 
 
 def read_sensor(
@@ -42,5 +42,6 @@ def read_sensor(
         for reading in readings:
             if isinstance(reading, Frame | Poses) and reading:
                 arrived(float(np.max(reading.t)))
-            yield from processor.push(packetizer.packets(reading)).packets or [None]
+            packets = processor.push(packetizer.packets(reading)).packets
+            yield from packets if packets else [None]
     yield from processor.close().packets

@@ -171,7 +171,7 @@ class StationCamera:
             return Locus(self._placement.position, direction)
         if point is None or not np.isfinite(point).all():
             return None
-        return Locus(self._newest.to_station(self._placement, np.array(point)))
+        return Locus(self._newest.to_station(self._placement, point))
 
     def _placed(self, hand: Hand) -> np.ndarray:
         """The hand's points in the station's frame. Colour alone only guesses their distance."""

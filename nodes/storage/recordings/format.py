@@ -165,14 +165,14 @@ def read_inputs(path: Path, *, quiet: bool = False, only: str | None = None) -> 
     for source, data in _messages(path, "joints", quiet):
         if only not in (None, source):
             continue
-        unix, kind, poses, last = (*msgpack.unpackb(data, use_list=False), None)[:4]
+        unix, kind, poses, *rest = msgpack.unpackb(data, use_list=False)
         if kind == MARK:
-            yield RecordedMark(source, unix, last)
-        elif isinstance(last, str):
-            yield Note(source, unix, kind, last)
+            yield RecordedMark(source, unix, *rest)
+        elif kind in NOTES:
+            yield Note(source, unix, kind, *rest)
         else:
             poses = poses and unpack_poses((*poses, *[None] * POSE_VALUES)[:POSE_VALUES])
-            yield RecordedEntry(source, unix, kind, poses, unpack_items(last))
+            yield RecordedEntry(source, unix, kind, poses, unpack_items(*rest) if rest else None)
 
 
 def read_packed_inputs(path: Path, source: str) -> Iterator[tuple[float, bytes]]:
