@@ -7,6 +7,7 @@ import logging
 import os
 import typing
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,7 +18,7 @@ from engines.dest.model import Model
 from engines.errors import InputError
 from engines.runtimes import check_runtime
 from engines.settings import Key, unknown
-from engines.work.checks import camera_faults, faults
+from engines.work.checks import faults, item_faults, picture_faults
 from engines.work.site import Site
 from engines.work.zones import Zone
 from nodes.capture.remote.source import Remote, RemoteSource
@@ -194,18 +195,23 @@ def _check_names(
 
 
 def _check_cameras(config: Config, file: _ConfigFile, sources: Iterable[Source]) -> None:
-    cameras = {source.name: cameras_of(source) for source in sources}
-    known = {name: own for name, own in cameras.items() if own is not None}
-    for key, why in camera_faults(config, list(cameras), known):
+    named = {source.name: source for source in sources}
+    for key, why in chain(
+        picture_faults(config, [*named], lambda name: cameras_of(named[name])),
+        item_faults(config, [*named], lambda name: cameras_of(named[name], for_items=True)),
+    ):
         raise file.error(key, why)
 
 
-def cameras_of(source: Source) -> list[str] | None:
-    """The cameras whose pictures a source has, or None if only its frames will show that."""
+def cameras_of(source: Source, *, for_items: bool = False) -> list[str] | None:
+    """The cameras whose pictures a source has, or None if only its frames will show that.
+
+    With `for_items`, it is just those that can look for items.
+    """
     if isinstance(source, Station):
-        return [sensor.name for sensor in source.sensors if cameras_of(sensor) != []]
-    if source.camera:
-        return [source.name]
+        return [one.name for one in source.sensors if cameras_of(one, for_items=for_items) != []]
+    if camera := source.camera:
+        return [source.name] if not for_items or camera.choice.tracks_hands else []
     return None if source.recordings() or source.kind not in KINDS else []
 
 

@@ -1,15 +1,15 @@
 """Checks that each source, action, bin, zone and angle that a config names exists."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from calibration.angles import ANGLES
 from engines.settings import Key, unknown
-from engines.work.settings import Bin, Procedure, Step, Work, WorkEntry
+from engines.work.settings import Procedure, Step, Work, WorkEntry
 from engines.work.zones import Zone
 
 Fault = tuple[Key, str]  # a place in the config, and what is wrong there
-Cameras = Mapping[str, Sequence[str]]  # by source, where known: itself, a station's, or none
+FindCameras = Callable[[str], Sequence[str] | None]  # of a source, or None if they are unknown
 
 
 def matching_actions(pattern: str, actions: Sequence[str]) -> list[str]:
@@ -53,49 +53,56 @@ def faults(
                 yield from _action_faults(("ergonomics", index, name), pattern, actions)
 
 
-def camera_faults(work: Work, sources: Sequence[str], cameras: Cameras) -> Iterator[Fault]:
-    """Each place that needs a camera, where none of the sources that it applies to can have it."""
-
-    def known_cameras(entry: WorkEntry, *bins: str | None) -> Cameras:
-        """The cameras of the entry's sources that have these bins, if all of them are known."""
-        own = [
-            source
-            for source in sources
-            if entry.applies_to(source)
-            and {*bins} <= {None, *(at.name for at in work.bins if at.applies_to(source))}
-        ]
-        return {source: cameras[source] for source in own} if {*own} <= {*cameras} else {}
-
+def picture_faults(work: Work, sources: Sequence[str], cameras_of: FindCameras) -> Iterator[Fault]:
+    """Each bin in the picture of a camera that none of its sources has."""
     for index, entry in enumerate(work.bins):
-        if entry.picture and (known := known_cameras(entry)):
-            yield from _picture_faults(("bins", index), entry, known)
-    for index, procedure in enumerate(work.procedures):
-        for key, step in _steps(procedure, ("procedures", index, "steps")):
-            if step.item and (why := _lack_of_camera(known_cameras(procedure, *procedure.bins))):
-                yield (*key, "item"), f"{why} to see items; name a source that has one"
-    for index, rule in enumerate(work.rules):
-        if rule.item and (why := _lack_of_camera(known_cameras(rule, rule.bin))):
-            yield ("rules", index, "item"), f"{why} to see items; name a source that has one"
-
-
-def _picture_faults(key: Key, entry: Bin, cameras: Cameras) -> Iterator[Fault]:
-    if why := _lack_of_camera(cameras):
-        yield (*key, "picture"), f"{why}; name a source that has one, or give a `box` in metres"
-    elif not any((entry.camera or source) in own for source, own in cameras.items()):
+        cameras = _cameras_for(entry, (), work, sources, cameras_of) if entry.picture else {}
         names = [name for own in cameras.values() for name in own]
-        missing = f"is missing; name the station's camera that shows the bin: {', '.join(names)}"
-        yield (*key, "camera"), unknown("camera", entry.camera, names) if entry.camera else missing
+        if cameras and not names:
+            why = f"{_none_has(cameras)} camera; name a source that has one, or give a `box`"
+            yield ("bins", index, "picture"), why
+        elif cameras and not any((entry.camera or name) in own for name, own in cameras.items()):
+            why = f"is missing; name the station's camera that shows the bin: {', '.join(names)}"
+            why = unknown("camera", entry.camera, names) if entry.camera else why
+            yield ("bins", index, "camera"), why
 
 
-def _lack_of_camera(cameras: Cameras) -> str:
-    """That these sources have no camera, in words. It is empty if one has, or there are none."""
-    if not cameras or any(cameras.values()):
-        return ""
-    return (
-        f"the source {next(iter(cameras))!r} has no camera"
-        if len(cameras) == 1
-        else "no source has a camera"
-    )
+def item_faults(work: Work, sources: Sequence[str], cameras_of: FindCameras) -> Iterator[Fault]:
+    """Each step or rule on items that none of its sources has a camera to look for."""
+    uses: list[tuple[Key, WorkEntry, Collection[str]]] = [
+        (key, procedure, procedure.bins)
+        for index, procedure in enumerate(work.procedures)
+        for key, step in _steps(procedure, ("procedures", index, "steps"))
+        if step.item
+    ]
+    for index, rule in enumerate(work.rules):
+        uses += [(("rules", index), rule, [rule.bin] if rule.bin else [])] if rule.item else []
+    for key, entry, bins in uses:
+        cameras = _cameras_for(entry, bins, work, sources, cameras_of)
+        if cameras and not any(cameras.values()):
+            why = "camera that looks for items, which takes colour, BlazePose and `hands: true`"
+            yield (*key, "item"), f"{_none_has(cameras)} {why}"
+
+
+def _cameras_for(
+    entry: WorkEntry,
+    bins: Collection[str],
+    work: Work,
+    sources: Sequence[str],
+    cameras_of: FindCameras,
+) -> dict[str, Sequence[str]]:
+    """The cameras of each of the entry's sources that has these bins. Empty if any is unknown."""
+    cameras = {}
+    for source in filter(entry.applies_to, sources):
+        if {*bins} <= {at.name for at in work.bins if at.applies_to(source)}:
+            if (own := cameras_of(source)) is None:
+                return {}
+            cameras[source] = own
+    return cameras
+
+
+def _none_has(sources: Collection[str]) -> str:
+    return f"the source {min(sources)!r} has no" if len(sources) == 1 else "no source has a"
 
 
 def _action_faults(key: Key, action: str | None, actions: Sequence[str] | None) -> Iterator[Fault]:

@@ -14,18 +14,18 @@ from engines.dest.features.featurizer import Steps
 from engines.dest.features.presence import BEGIN, STEP, Moment
 from engines.pose.item import Item
 from engines.records import MarkRecord, PostureFields, Record
-from engines.work.cameras import CameraWork
+from engines.work.cameras.frames import CameraWork
+from engines.work.cameras.hand_router import CameraRow
+from engines.work.cameras.item_rules import ITEM_RULES_KEY
+from engines.work.cameras.items import ItemRecorder
 from engines.work.ergonomics.assessor import Assessor
 from engines.work.ergonomics.levelling import Leveller
 from engines.work.ergonomics.lifts.pace import Pace
 from engines.work.findings import ARMS, Saved
-from engines.work.items.recorder import ItemRecorder
-from engines.work.items.rules import ITEM_RULES_KEY
 from engines.work.mark_receiver import MarkReceiver
 from engines.work.marks.keys import Value
 from engines.work.marks.station import STATION_KEY, StationState, without_names
 from engines.work.outbox import POSTURE_PREFIX, Outbox
-from engines.work.people.arms import CameraRow
 from engines.work.people.badges import SCAN_KEY, Badges
 from engines.work.people.person import PersonMonitor
 from engines.work.people.roster import Roster

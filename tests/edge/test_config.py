@@ -1,8 +1,13 @@
+from pathlib import Path
+
 import pytest
 
 from edge.config import load_config
+from edge.replay.plan import plan_replay
 from engines.errors import InputError
+from nodes.files.hints import Hints
 
+STORED = Path(__file__).parents[1] / "stored"
 CLEAN = """\
 state_dir: ./state
 sources:
@@ -71,3 +76,64 @@ def test_each_config_has_a_journal_of_its_own_and_a_simulated_source_by_default(
 def test_a_fault_is_named_with_its_place_and_its_cure(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, text)
+
+
+CAMERAS = """\
+sources:
+  - {name: suit, kind: simulated}
+  - {name: top, kind: video, url: "rtsp://127.0.0.1/top"}
+  - {name: bodies, kind: video, url: "rtsp://127.0.0.1/bodies", hands: false}
+  - {name: left, kind: realsense}
+  - {name: tracker, kind: simulated}
+stations: [{name: bench, sources: [left, tracker]}]
+"""
+TRAY = "name: tray, picture: [[0.8, 0.7], [0.6, 0.5]]"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"bins: [{{{TRAY}}}]\nprocedures: [{{name: p, steps: [{{bin: tray, item: put}}]}}]",
+        f"bins: [{{{TRAY}, source: bodies}}]",
+        f"bins: [{{{TRAY}, source: bench, camera: left}}]\n"
+        "rules: [{name: r, item: put, bin: tray}]",
+    ],
+)
+def test_pictures_and_items_are_taken_where_a_camera_can_show_them(tmp_path, text):
+    assert load(tmp_path, CAMERAS + text).bins[0].shows((0.7, 0.6))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            f"bins: [{{{TRAY}, source: suit}}]",
+            r"8: bins\[0\].picture: the source 'suit' has no cam",
+        ),
+        (f"bins: [{{{TRAY}, source: bench}}]", r"\].camera: is missing; .* shows the bin: left$"),
+        (f"bins: [{{{TRAY}, source: bench, camera: tracker}}]", "The cameras are left$"),
+        (f"bins: [{{{TRAY}, source: top, camera: left}}]", "The cameras are top$"),
+        (f"bins: [{{{TRAY}, source: left}}]", "is a sensor of the station 'bench'"),
+        ("rules: [{name: r, source: bodies, item: put}]", r"\].item: .*`hands: true`"),
+        (
+            "bins: [{name: b, source: suit, box: [[0, 0, 0], [1, 1, 1]]}]\n"
+            "procedures: [{name: p, steps: [{bin: b}, {any_order: [{item: taken}]}]}]",
+            r"9: .*any_order\[0\].item: the source 'suit' has no camera that looks for items",
+        ),
+    ],
+)
+def test_pictures_and_items_are_refused_where_no_camera_can(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, CAMERAS + text)
+
+
+def test_a_replay_refuses_items_for_joints_and_leaves_a_recording_to_show(tmp_path):
+    (config := tmp_path / "c.yaml").write_text("rules: [{name: r, item: put}]")
+    with pytest.raises(InputError, match="the source 'model-take' has no camera"):
+        plan_replay([STORED / "2/model-take.csv"], Hints(), config=config)
+    assert plan_replay([STORED / "4/hands.mcap"], Hints(), config=config).site.rules
+
+
+def test_the_ready_config_for_a_bench_counts_on_items():
+    config = load_config(STORED.parents[1] / "deploy/bench.yaml")
+    assert all(entry.picture for entry in config.bins) and config.procedures[0].steps[0].item

@@ -11,6 +11,7 @@ from docs.make_reference import generated
 from engines import records
 from engines.records import Event, EventMessage, Record, StateMessage, StatusMessage, fields_of
 from nodes.files.station_calibration import StationFile
+from tests.support.people.handwork import performed
 from tests.support.people.reaching import hidden
 from tests.support.people.shop_floor import Bench, packing, ready_config
 from tests.support.pipeline import json_lines, until
@@ -46,10 +47,11 @@ def test_records_of_every_type_have_their_declared_keys_and_no_others():
     for key, value in (("badge", "B-17"), ("load_kg", 4), ("order", 1042)):
         run.mark(key, value)
     run.see(hidden(packing(68), 0, 20, slice(-2, None))).stop()
+    run.records += performed("", "a- b").records
     assert_declared(Record, run.records)
-    for kind in records.RECORD_TYPES.keys() - {"item"}:  # which only a camera gives
-        declared = {field.name for field in fields_of(records.RECORD_TYPES[kind])}
-        assert keys_in(run.of(kind)) == declared - {"epoch", "empty", "taken", "put"}
+    for kind, declaration in records.RECORD_TYPES.items():
+        declared = {field.name for field in fields_of(declaration)}
+        assert keys_in(run.of(kind)) == declared - {"epoch"}  # which a journal adds
 
 
 def test_what_older_releases_stored_fits_the_declarations():

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from engines.work.findings import Attribution, Finding
-from engines.work.items.watch import ItemWatch
+from engines.work.item_watch import ItemWatch
 from engines.work.plan import Plan
 from engines.work.reaches.hands import HANDS, HandTracker, Reach
 from engines.work.reaches.pictures import PictureHands, Shown
+
+MAX_TOGETHER_S = 0.5  # between the starts of two hands' reaches that count as made at once
 
 
 class PersonHands:
@@ -32,6 +34,11 @@ class PersonHands:
 
     def reaches_at(self, t: float) -> list[Reach]:
         return [reach for tracker in self.trackers if (reach := tracker.reach_at(t))]
+
+    def is_overtaken(self, reach: Reach, t: float) -> bool:
+        """Whether the other hand has gone on to another bin, while this one rests or holds."""
+        since, name = reach.start + MAX_TOGETHER_S, reach.box.name
+        return any(since <= other.start <= t and other.box.name != name for other in self.reaches)
 
     def see(self, t: float, steps: Sequence[float], pictures: Mapping[str, Shown]) -> list[Finding]:
         """Takes a frame of the cameras, as for `PictureHands.see`."""

@@ -10,7 +10,7 @@ from typing import Any
 from engines.dest.decoding.segmenter import Transition
 from engines.pose.item import Item
 from engines.work.findings import AlertFinding, Finding, Saved, saved_fields, seconds
-from engines.work.items.watch import ItemWatch
+from engines.work.item_watch import ItemWatch
 from engines.work.people.evidence import EvidenceQueue, Probabilities, Visibility
 from engines.work.people.hands import PersonHands
 from engines.work.plan import Plan, StepObservation
@@ -317,7 +317,9 @@ class PersonMonitor:
         found: list[Finding] = []
         for visibility, probabilities in steps:
             t, stops = visibility.t, visibility.stops
-            reaches = self.hands.reaches_at(t + self._plan.interval / 2)
+            reaches = self.hands.reaches_at(middle := t + self._plan.interval / 2)
+            if self._plan.needs_pictures:
+                reaches = [one for one in reaches if not self.hands.is_overtaken(one, middle)]
             bins = [reach.box.name for reach in reaches]
             for tracker in self.trackers.values():
                 hidden = visibility.hidden_steps(tracker.order)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
 from engines.work.findings import ARMS, Finding, Saved
-from engines.work.items.watch import ItemWatch
+from engines.work.item_watch import ItemWatch
 from engines.work.people.person import PersonMonitor
 from engines.work.plan import Plan
 from engines.work.procedures.passes import PassTracker

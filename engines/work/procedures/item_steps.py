@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from engines.work.findings import Finding
-from engines.work.items.watch import ItemWatch
+from engines.work.item_watch import ItemWatch
 from engines.work.procedures.order import StepOrder
 from engines.work.procedures.passes import PassTracker
 from engines.work.procedures.sharing import FindParticipants
@@ -59,7 +59,7 @@ class ItemPassTracker(PassTracker):
         super().__init__(order, interval, participants)
         self._watch = watch
         self._waiting: deque[WaitingStep] = deque()
-        self._visits: list[ItemVisit] = []  # by their times
+        self._visits: list[ItemVisit] = []
 
     def queue(self, step: WaitingStep) -> list[Finding]:
         """Takes a model step, in place of `step`."""
@@ -116,7 +116,7 @@ class ItemPassTracker(PassTracker):
         return reach.has_ended and self._watch.has_settled(reach.end)
 
     def _take(self, step: WaitingStep) -> list[Finding]:
-        visit, hidden = self._visit_at(step.t), step.hidden | self._in_doubt(step)
+        visit, hidden = self._visit_at(step), step.hidden | self._in_doubt(step)
         items = visit.steps if visit and visit.is_own else 0
         hidden |= visit.steps if visit and not visit.is_own else 0
         found = self.step(step.t, step.probabilities, step.bins, hidden, items)
@@ -136,24 +136,23 @@ class ItemPassTracker(PassTracker):
             steps |= order.items_at(None)
         return steps
 
-    def _visit_at(self, t: float) -> ItemVisit | None:
-        """The item that counts at `t`. They count one at a time, with a step between two."""
+    def _visit_at(self, step: WaitingStep) -> ItemVisit | None:
+        """The item that counts at a step. They count one at a time, with a step between two."""
         if not self._visits:
             return None
-        visit, *later = self._visits
+        (visit, *later), middle = self._visits, step.t + self.interval / 2
         if visit.began is None:
-            visit.began = t if t + self.interval / 2 >= visit.start else None
+            visit.began = step.t if middle >= visit.start else None
             return None if visit.began is None else visit
-        middle = t + self.interval / 2
-        goes_on = visit.reach is not None and middle < visit.reach.end
-        if later and t > visit.t and middle >= later[0].start:
-            goes_on = False
+        goes_on = visit.reach in step.reaches
+        if later and middle >= later[0].start:
+            goes_on &= later[0].reach is visit.reach and step.t <= visit.t
         if goes_on or middle < visit.began + MIN_VISIT_S:
             return visit
         del self._visits[0]
         return None
 
 
-def _order_of_visit(visit: ItemVisit) -> tuple[bool, float]:
-    """The one under way comes first."""
-    return visit.began is None, visit.t
+def _order_of_visit(visit: ItemVisit) -> tuple[bool, float, float]:
+    """The one under way comes first, and the others in the order in which the hands came."""
+    return visit.began is None, visit.start, visit.t

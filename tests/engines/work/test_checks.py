@@ -6,6 +6,7 @@ from engines.work.settings import Work
 from engines.work.zones import Zone
 
 BOX = [[0, 0, 0], [0.2, 0.2, 0.2]]
+SQUARE = [[0.2, 0.2], [0.4, 0.4]]
 BINS = [{"name": "screws", "source": "a", "box": BOX}, {"name": "nuts", "source": "b", "box": BOX}]
 ZONES = [Zone(name="press", source="a", rectangle=((0, 0), (1, 1)))]
 
@@ -41,6 +42,7 @@ def test_names_and_patterns_that_match_are_taken():
         (rule(angle="trunk_flex", above=9), (0, "angle"), "did you mean 'trunk_flexion'"),
         (steps("pick_low", name="r") | rule(zone="press"), (0, "name"), "is taken"),
         ({"bins": [*BINS, {"name": "nuts", "box": BOX}]}, (2, "name"), "is taken"),
+        (rule(item="taken", bin="screw"), (0, "bin"), "did you mean 'screws'"),
         ({"ergonomics": {"pick": "lift"}}, (0, "pick"), "unknown action"),
     ],
 )
@@ -54,6 +56,17 @@ def test_a_name_that_matches_nothing_is_refused_with_the_nearest(sections, place
     [
         ({"bins": [{"name": "b", "box": [[0, 0, 0], [1, 1, 0]]}]}, "0 m along z"),
         ({"bins": [{"name": "b", "box": [[0, 0, 0], [200, 200, 200]]}]}, "in metres"),
+        ({"bins": [{"name": "b"}]}, "give either `box"),
+        ({"bins": [{"name": "b", "box": BOX, "picture": SQUARE}]}, "give either `box"),
+        ({"bins": [{"name": "b", "box": BOX, "camera": "left"}]}, "goes with `picture`"),
+        ({"bins": [{"name": "b", "picture": [[320, 240], [400, 300]]}]}, "divide a column"),
+        (
+            {"bins": [{"name": "b", "picture": [[0.1, 0.5], [0.3, 0.5]]}]},
+            "0 of the picture's height",
+        ),
+        (steps({"item": "take"}), "'taken' or 'put'"),
+        (rule(bin="screws"), "goes with `item"),
+        (rule(item="put", longer=3), "remove `longer`"),
         (steps({"max": 3}), "has an `action` or a `bin`"),
         (steps({"any_order": ["a"], "max": 3}), "move them inside"),
         (steps({"any_order": [{"any_order": ["a"]}]}), "holds another"),

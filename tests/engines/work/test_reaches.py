@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from engines.work.reaches.boxes import BinBox
-from engines.work.reaches.hands import HandTracker
+from engines.work.reaches.hands import HandTracker, bin_during
 from engines.work.settings import Bin
 
 BOXES = [
@@ -57,6 +57,16 @@ def test_a_wrist_that_the_bin_hides_for_a_moment_is_still_in_it():
     hidden = (0, SCREWS), (1, SCREWS), (1.1, NAN)
     assert reaches(*hidden, (1.9, NAN), (2, SCREWS), (3, SCREWS)) == [("screws", 0, 3.1)]
     assert reaches(*hidden, (9, NAN)) == [("screws", 0, 1.1)]
+
+
+def test_a_long_reach_that_holds_a_quick_one_still_names_the_bin_after_it():
+    crate = BinBox(Bin(name="crate", box=((0, -0.2, -0.2), (0.9, 0.2, 0.2))))
+    hand, found = HandTracker("left", 0.1), []
+    for t in (np.arange(60) / 10).tolist():
+        wrist = [np.interp(t, (1.7, 1.9, 2.1, 2.3), (0.1, NUTS, NUTS, 0.1)), 0, 0]
+        found += hand.step(t, wrist, wrist, [BOXES[1], crate])
+    assert [reach["bin"] for reach in found + hand.leave()] == ["nuts", "crate"]
+    assert bin_during([hand], 4, 5) == "crate"
 
 
 TRAY = BinBox(Bin(name="tray", box=((-0.1, -0.1, -0.2), (0.1, 0.1, 0))))  # its top is at Z = 0

@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from engines.processor import PacketProcessor
 from engines.runtimes import open_runtime
 from engines.runtimes.scorer import Scorer
 from engines.simulation.packer import Packer
-from engines.stages.packet import RESTART, Packet
+from engines.stages.packet import RESTART, STOP, Packet
 from engines.stages.spec import SourceSpec
 from engines.work.settings import Work
 from engines.work.site import Site
@@ -64,6 +65,21 @@ class Bench:
             self._take(self._processor.feed(NAME, part, float(part.t[0])))
         return self
 
+    def watch(self, poses, items=(), rows=None):
+        """As `see`, from a camera that looks for items. Each comes with the frame that saw it."""
+        times = poses.t
+        due = {}
+        for item in (item for item in items if times[0] - 1e-6 <= item.seen <= times[-1] + 1e-6):
+            frame = times[times.searchsorted(item.seen - 1e-6)]
+            due.setdefault(times.searchsorted(frame, "right"), []).append(item)
+        cuts = sorted({*range(0, len(poses), rows or len(poses)), *due, len(poses)})
+        for first, end in pairwise(cuts):
+            self._now = float(times[end - 1])
+            packet = Packet(NAME, 0, float(times[first]), poses=poses[first:end])
+            packet.items = due.get(end, ())
+            self._take(self._processor.push([packet]))
+        return self
+
     def lose_sight(self):
         return self._take(self._processor.silence(NAME, self._now + self._source.lost_after))
 
@@ -71,8 +87,9 @@ class Bench:
         self._now += seconds
         return self._take(self._processor.wait(self._now))
 
-    def stop(self):
-        return self._take(self._processor.stop(NAME, self._now))
+    def stop(self, items=None):
+        """`items` are those that the camera decides only as it stops."""
+        return self._take(self._processor.push([Packet(NAME, 0, self._now, STOP, items=items)]))
 
     def mark(self, key, value):
         return self._take(self._processor.mark(NAME, key, value, self._now)).of("mark")[-1]
@@ -86,6 +103,10 @@ class Bench:
         self._keep(self._processor.push([]).records)
         self.saved = through_json(self._processor.saved(MAX_PEOPLE * everyone).get(NAME, {}))
         return self
+
+    @property
+    def monitor(self):
+        return self._processor.monitor(NAME)
 
     def of(self, kind):
         return [record for record in self.records if record["type"] == kind]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from engines.pose.item import Item
 from engines.records import ItemFields
+from engines.work.cameras.item_rules import NOBODY, ItemRules
 from engines.work.findings import ARMS, Finding, Saved, seconds
-from engines.work.items.rules import NOBODY, ItemRules
 from engines.work.outbox import Outbox
 from engines.work.people.person import PersonMonitor
 from engines.work.people.roster import Roster

@@ -7,10 +7,10 @@ import numpy as np
 
 from calibration.poses import Poses
 from engines.pose.item import Item
+from engines.work.cameras.hand_router import CameraRow, HandRouter
+from engines.work.cameras.items import ItemRecorder
 from engines.work.findings import ARMS
-from engines.work.items.recorder import ItemRecorder
 from engines.work.outbox import Outbox
-from engines.work.people.arms import CameraRow, HandRouter
 from engines.work.people.badges import Badges
 from engines.work.people.person import PersonMonitor
 from engines.work.people.roster import Roster
@@ -50,7 +50,7 @@ class CameraWork:
         self._has_camera |= self._looks or poses.pixels is not None or poses.cameras is not None
         if not (self._has_camera or plan.needs_pictures):
             return None
-        has_body = np.isfinite(poses.xyz[..., 0]).any(axis=1).tolist()
+        has_body = np.isfinite(poses.xyz[..., 0]).sum(axis=1) > 0
         people = (name if seen else None for name, seen in zip(poses.person, has_body, strict=True))
         misplaced = [False] * len(poses) if poses.misplaced is None else poses.misplaced.tolist()
         return list(map(CameraRow, people, misplaced, poses.in_pictures(plan.source)))

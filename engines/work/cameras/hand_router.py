@@ -13,7 +13,7 @@ import numpy as np
 from calibration.poses import Hand, InPicture
 from engines.dest.features.presence import TOLERANCE_S
 from engines.work.findings import ARMS, Finding
-from engines.work.items.watch import ITEM_DELAY_S
+from engines.work.item_watch import ITEM_DELAY_S
 from engines.work.people.person import PersonMonitor
 from engines.work.people.roster import Roster
 from engines.work.reaches.boxes import NOWHERE, Point

@@ -1,1 +1,0 @@
-"""Things that are taken and put down: their records, their bins and their rules."""
