@@ -17,7 +17,7 @@ OTHERS = (
 )  # fmt: skip
 CHANGE_COLOURS = {"taken": USUAL["pick_mid"], "put": USUAL["place_mid"]}
 SIDE_COLOURS = {"left": "#0072b2", "right": "#d55e00"}  # told apart by the colour-blind too
-BIN_COLOUR = "#f0e442"
+BIN_COLOUR = "#009e73"
 
 
 def colours(actions: Iterable[str]) -> dict[str, str]:

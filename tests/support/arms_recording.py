@@ -1,5 +1,6 @@
 """A recording of a camera that sees only two hands, which take one thing and put it down."""
 
+import msgpack
 import numpy as np
 
 from calibration.poses import HAND_POINTS, STANDARD, Hand, Poses
@@ -26,10 +27,15 @@ def hand(side, centre, confidence):
     return Hand(side, int(side == "left"), False, confidence, pixels.astype(np.float32), unknown)
 
 
-def write_recording(path, bins=(TRAY,)):
-    """It holds the inputs alone, so its `item` records come of a replay."""
+def record_of(item):
+    header = {"type": "item", "source": "desk", "origin": "live", "time": STARTED + item.t}
+    place = {"camera": "desk", "pixel": item.pixel, "bin": "tray" if item is TAKEN else None}
+    return {key: value for key, value in item._asdict().items() if key != "pixels"} | header | place
+
+
+def write_recording(path):
     model = identify(Model.open("warehouse"))
-    header = Header(started=STARTED, model=model, sources={"desk": 1.0}, config={"bins": bins})
+    header = Header(started=STARTED, model=model, sources={"desk": 1.0}, config={"bins": [TRAY]})
     recording, nobody = RecordingFile(path, header), np.full((1, len(STANDARD), 3), np.nan, "f4")
     hands = [[hand("left", MEASURED, 0.9), hand("right", GUESSED, 0.2)]]
     for t in np.arange(FRAMES) / 10:
@@ -37,6 +43,8 @@ def write_recording(path, bins=(TRAY,)):
         items = [item for item in (TAKEN, PUT) if item.seen == t]
         packet = Packet("desk", 0, STARTED + t, poses=poses, items=items)
         recording.write("joints/desk/", packet.unix, pack_entry(packet))
+        for item in items:
+            recording.write("work/desk/", packet.unix, msgpack.packb(record_of(item)))
     recording.write("joints/desk/", packet.unix, pack_entry(Packet("desk", 0, packet.unix, STOP)))
     recording.finish()
     return path

@@ -2,8 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from functools import partial
-from typing import Annotated, cast
+from typing import Annotated, Any, Literal, cast
 
 from typer import Option
 
@@ -33,13 +32,22 @@ def events(
     With neither --json nor --since, items are shown among the actions.
     """
     display = Display(as_json)
-    follow = partial(
-        subscribe, endpoint, since, journal=journal, epoch=epoch, key=key, server_key=server_key
-    )
+
+    def follow(stream: Literal["action", "work"]) -> Subscription[Any]:
+        return subscribe(
+            endpoint,
+            since,
+            stream=stream,
+            journal=journal,
+            epoch=epoch,
+            key=key,
+            server_key=server_key,
+        )
+
     try:
-        with follow(stream=stream.value) as subscription, suppress(BrokenPipeError):
+        with follow(stream.value) as subscription, suppress(BrokenPipeError):
             if stream == StreamName.action and since is None and not as_json:
-                with follow(stream="work") as work:
+                with follow("work") as work:
                     asyncio.run(_show_with_items(subscription, work, display))
             while True:
                 message = cast("EventMessage | Record", subscription.next_message())

@@ -165,7 +165,7 @@ def _named(kind: HandlingKind, time: float) -> Row:
 
 
 def _figures(counts: Counter[str]) -> Row:
-    """A reach that is unclear is held against nobody, so it is no part of the empty share."""
+    """A reach that is unclear is held against nobody, so it is left out of the empty share."""
     return {
         **{change: counts[change] for change in CHANGES},
         "reaches": sum(counts[what] for what in REACHES.values()),
