@@ -1,4 +1,4 @@
-"""Reads a page of the journal's events, alerts or cycles, the newest first."""
+"""Reads a page of the journal's events, alerts, cycles or items, the newest first."""
 
 import sqlite3
 from bisect import bisect_left
@@ -11,7 +11,7 @@ from engines.errors import InputError
 from engines.records import EventMessage
 from nodes.storage.journal import ACTIONS, FILE, WORK, JournalReader
 
-Kind = Literal["alerts", "cycles", "events"]
+Kind = Literal["alerts", "cycles", "events", "items"]
 
 PAGE_SIZE = 50
 BATCH_SIZE = 500
@@ -22,6 +22,7 @@ FILTERS: dict[Kind, Callable[[Any], bool]] = {
     "alerts": lambda record: record["type"] == "alert" and record["state"] == "raised",
     "cycles": lambda record: record["type"] == "cycle",
     "events": lambda event: event["kind"] == "end",  # which knows how long it took
+    "items": lambda record: record["type"] == "item" or bool(record.get("empty")),
 }
 
 

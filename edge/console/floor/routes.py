@@ -74,17 +74,19 @@ def _describe_floor(
 
     def station(name: str, health: Mapping[str, Any]) -> dict[str, Any]:
         people, alerts = live.people(name, MAX_PEOPLE) if with_people else [], work_log.alerts(name)
-        return {
+        is_seeing = health.get("state") in ("ok", "degraded")
+        return (live.hands(name) if with_people and is_seeing else {"hands": [], "arms": None}) | {
             "name": name,
             "state": health.get("state", "offline"),
             "why": health.get("why"),
             "origin": health.get("origin"),
             "count": health.get("people", 0),
-            "people": people if health.get("state") in ("ok", "degraded") else [],
+            "people": people if is_seeing else [],
             "alerts": alerts[:MAX_ALERTS],
             "alert_count": len(alerts),
             "unacknowledged": sum(not alert["acknowledged"] for alert in alerts),
             "cycles": work_log.cycles(name),
+            "items": work_log.items(name),
         }
 
     (config, model, _), status = workspace.loaded, live.status

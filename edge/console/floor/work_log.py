@@ -1,4 +1,4 @@
-"""Follows the journal's work stream, and keeps each source's alerts and recent cycles."""
+"""Follows the journal's work stream, and keeps each source's alerts, recent cycles and items."""
 
 import sqlite3
 import threading
@@ -7,10 +7,12 @@ from contextlib import closing, suppress
 from statistics import median
 from typing import Any
 
+from edge.console.floor.item_tally import ItemTally
 from edge.console.workspace import Workspace
 from edge.history.pairing import OpenAlerts
 from engines.errors import InputError
 from engines.records import AlertRecord, CycleRecord, Record, is_partly_seen
+from engines.stages.packet import unix_now
 from engines.work.marks.keys import ACK
 from nodes.storage.journal import WORK, JournalReader
 
@@ -43,6 +45,11 @@ class WorkLog:
         with self._lock:
             return dict(self._cycles[source])
 
+    def items(self, source: str) -> dict[str, Any] | None:
+        """Returns a source's latest items and its counts, or None if it has had none."""
+        with self._lock:
+            return self._items[source].describe(unix_now())
+
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
@@ -54,6 +61,7 @@ class WorkLog:
         self._cleared = defaultdict[str, deque[Any]](lambda: deque(maxlen=MAX_CLEARED_ALERTS))
         self._times = defaultdict[Any, deque[float]](lambda: deque(maxlen=MAX_TIMED_CYCLES))
         self._cycles = defaultdict[str, dict[str, dict[str, Any]]](dict)
+        self._items = defaultdict[str, ItemTally](ItemTally)
 
     def _run(self) -> None:
         pause = 0.0
@@ -82,6 +90,8 @@ class WorkLog:
             self._add_alert(record)
         elif record["type"] == "cycle":
             self._add_cycle(record)
+        elif record["type"] == "item" or record["type"] == "reach":
+            self._items[source].add(record)
         elif record["type"] == "mark" and record["key"] == ACK:
             for alert in (*self._raised[source].values(), *self._cleared[source]):
                 alert["acknowledged"] |= alert["seq"] == record["value"]

@@ -1,7 +1,7 @@
 """Reads a take once, into the cached files that the page, the model and the training need."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,8 @@ from calibration.poses import STANDARD, Poses
 from edge.config import Config
 from edge.console.files import file_stamp, write_json
 from edge.console.review import take
+from edge.console.review.handling import HandlingCollector
+from edge.console.review.take import MAX_DRAWN_RATE
 from edge.console.review.video import VideoMuxer
 from edge.console.task import Task
 from edge.pipeline.configure import identify
@@ -21,10 +23,12 @@ from engines.dest.features.presence import MAX_LATENESS_S
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.pose.frame import Picture
+from engines.pose.item import Item
 from engines.stages.packet import Packet
 from nodes.capture.recorded import recorded_sources
 from nodes.capture.sources.file import FileSource
 from nodes.offline import process
+from nodes.source import Cue
 from nodes.storage.recordings.file_writer import RecordingFile
 from nodes.storage.recordings.footage import FootageEncoder
 from nodes.storage.recordings.format import (
@@ -38,7 +42,6 @@ from nodes.storage.recordings.format import (
 )
 
 SOURCE = "take"  # the name of the one source in the cache's recordings of a plain file
-MAX_DRAWN_RATE = 20  # frames a second
 MAX_LAG_S = 5.0  # by which one person's frames may be behind another's
 SET_BACK = "The source's clock was set back here, so what follows is left out."
 
@@ -57,17 +60,20 @@ class TakeExtractor:
         self._bodies: list[NDArray[Any]] = []
         self._start, self._end = math.inf, -math.inf
         self._video = VideoMuxer(self._out, self._people)
+        self._handling, self._name = HandlingCollector(self._people), info["source"]
 
     def run(self) -> None:
         with closing(self._video), _recording(self._out / take.JOINTS, self._header) as write:
             for poses in self._read_recording() if is_recording(self._path) else self._read_file():
                 if not self._info["notes"] and (kept := self._index(poses)):
                     write(pack_entry(Packet(SOURCE, 0, float(poses.t[0]), poses=poses[:kept])))
+                    self._handling.add_hands(poses[:kept], self._name)
         if self._start > self._end:
             raise InputError(f"{self._path.name} holds no frame of this source")
         take.save_rows(self._out / take.BODIES, self._bodies, take.BODY_ROWS)
         found = {"start": self._start, "end": self._end, "people": list(self._people.values())}
-        write_json(self._out / take.INFO, self._info | found | {"video": self._video.info})
+        found |= {"video": self._video.info, "cameras": self._handling.write(self._out)}
+        write_json(self._out / take.INFO, self._info | found)
 
     def _read_file(self) -> Iterator[Poses]:
         """Yields a file's joints, found in its images if need be, and keeps them as INPUTS.
@@ -77,6 +83,7 @@ class TakeExtractor:
         played = (one for one in self._config.sources if getattr(one, "path", None) == self._path)
         source = next(played, None) or FileSource(name=SOURCE, path=self._path).parts()[0]
         source = source.for_model(rate := self._model.card.rate).model_copy(update={"speed": None})
+        self._name = source.name
         self._info |= {"lost_after": source.lost_after, "offset": None}
         self._info["model_rate"] = rate if source.camera else None
         self._task.progress(
@@ -86,14 +93,17 @@ class TakeExtractor:
         encoder, expected = FootageEncoder(), source.expected_frames()
         with _recording(self._out / take.INPUTS, self._header) as write:
             for count, packet in enumerate(packets):
-                if packet.poses:
+                if packet.poses or packet.items is not None:  # the last items come with its STOP
                     write(pack_entry(packet))
+                if packet.poses:
                     yield packet.poses
+                self._add_items(packet.items)
                 if (frame := packet.frame) and (found := packet.estimate):
-                    self._task.progress("Finding people", count / expected if expected else None)
+                    share = count / expected if expected else None
+                    self._task.progress("Finding people, hands and items", share)
                     if frame.colour is not None:
                         picture = Picture(frame.t, frame.colour, found.poses.person, found.pixels)
-                        self._video.add(encoder.encode(picture))
+                        self._video.add(encoder.encode(picture), source.name)
 
     def _read_recording(self) -> Iterator[Poses]:
         """Copies one source of a recording, unchanged, to INPUTS, and yields its joints.
@@ -112,8 +122,11 @@ class TakeExtractor:
                 self._task.progress("Reading the joints", (unix - header.started) / length)
                 write(message)
         self._info |= {"lost_after": header.sources[name], "offset": _clock_offset(inputs, name)}
-        readings = recorded_sources([inputs], speed=None)[0].stream()
-        yield from (reading for reading in readings if isinstance(reading, Poses))
+        for reading in recorded_sources([inputs], speed=None)[0].stream():
+            if isinstance(reading, Poses):
+                yield reading
+            elif isinstance(reading, Cue):
+                self._add_items(reading.items)
         if (header.config.get("record") or {}).get("images") and self._info["offset"] is not None:
             self._add_pictures(header, name)
 
@@ -124,9 +137,14 @@ class TakeExtractor:
             self._task.progress("Reading the pictures")
             own = _clock_offset(self._path, camera) if camera != name else None
             for message in read_coded_footage(self._path, camera):
-                self._video.add(message, None if own is None else own - self._info["offset"])
+                shift = None if own is None else own - self._info["offset"]
+                self._video.add(message, camera, shift)
             if self._video.info:
                 return
+
+    def _add_items(self, items: Sequence[Item] | None) -> None:
+        if not self._info["notes"]:
+            self._handling.add_items(items)
 
     def _index(self, poses: Poses) -> int:
         """Notes the people, labels and bodies. Returns the rows before the clock is set back."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from calibration.poses import SOLE_PERSON, is_name
 from edge.console.errors import HttpError
 from edge.console.files import file_stamp, read_json, write_json
-from edge.console.review.take import Guesses, Take
+from edge.console.review.take import Guesses, PersonInfo, Take
 from engines.disk.atomic import replacing
 from engines.errors import InputError
 from engines.spans import EVERYONE, Span
@@ -119,8 +119,11 @@ class LabelStore:
                 everyone.append(label)
             else:
                 others.append(span._replace(start=start, end=end))
+        others += (  # as when a video was read again, and its person is no longer found
+            s for s in everyone if s.checked and not any(_meets(s, p) for p in people.values())
+        )
         for one in people.values():
-            during = (s for s in everyone if s.start <= one["end"] and s.end > one["start"])
+            during = (s for s in everyone if _meets(s, one))
             if len(lanes) > 1:
                 during = (
                     s._replace(start=max(s.start, one["start"]), end=min(s.end, one["end"]))
@@ -160,6 +163,10 @@ class LabelStore:
         if before != path:
             before.unlink()
         self._files[path] = file_stamp(path), spans, False
+
+
+def _meets(span: Span, person: PersonInfo) -> bool:
+    return span.start <= person["end"] and span.end > person["start"]
 
 
 def _disjoint(labels: Iterable[Span]) -> list[Span]:

@@ -13,7 +13,7 @@ from edge.console.files import read_json
 from edge.console.jobs import Job, Jobs
 from edge.console.review.labels import ORIGINAL, LabelStore, Lanes, labels_path
 from edge.console.review.prepare import prepare
-from edge.console.review.take import INFO, INPUTS, OUTLINES, VIDEO, Guesses, Take
+from edge.console.review.take import INFO, INPUTS, ITEMS, OUTLINES, VIDEO, Guesses, Take
 from edge.console.workspace import Workspace
 from edge.view.palette import OTHERS, colours
 from engines.errors import InputError
@@ -61,7 +61,10 @@ class Library:
         raise HttpError(404, "no recording holds that moment: it was deleted, or never made")
 
     def prepare(self, take: Take, queue: str = "review", anew: bool = False) -> Job:
-        """Starts the job that makes a take ready. Only `anew` rereads a recording that grows."""
+        """Starts the job that makes a take ready.
+
+        Only `anew` rereads a recording that grows, or a video that lacks its hands and items.
+        """
         read = {key: getattr(take, key) for key in IDENTITY} | {"path": str(take.path)}
         paths = {"config": str(self._workspace.path), "folder": str(take.folder)}
         stale = self._needs_reading(take, anew)
@@ -89,6 +92,7 @@ class Library:
         return {key: getattr(take, key) for key in ("id", "title", "kind", "source", "started")} | {
             "ready": self.is_ready(take),
             "job": self._jobs.describe(take.id),
+            "lacks_hands": bool(info and take.lacks_hands(info)),
             "seconds": info and info["end"] - info["start"],
             "checked": sum(span.end - span.start for lane in lanes.values() for span in lane),
         }
@@ -101,6 +105,8 @@ class Library:
             **{key: info[key] for key in ("start", "end", "offset", "notes")},
             "people": [person | {"labels": None} for person in info["people"]],
             "video": info["video"] if (take.folder / VIDEO).exists() else None,
+            "cameras": info.get("cameras", []),
+            "items": read_json(take.folder / ITEMS),
             "behind": take.is_behind(info),
             "model": self._workspace.loaded.model.card.name,
             "actions": guesses.actions,
@@ -129,6 +135,8 @@ class Library:
     def _needs_reading(self, take: Take, anew: bool = False) -> bool:
         """Whether the cache lacks something that a replay of the take's file would use."""
         if not (info := take.info) or (take.is_behind(info) and (anew or take.kind != "shift")):
+            return True
+        if anew and take.lacks_hands(info):  # not unasked, since its people may get other numbers
             return True
         # An earlier release cached no INPUTS. A video's frames are thinned to the model's rate.
         lacks_inputs = (take.source or info["notes"]) and not (take.folder / INPUTS).exists()

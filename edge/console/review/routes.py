@@ -12,6 +12,7 @@ from edge.console.errors import HttpError
 from edge.console.files import file_stamp
 from edge.console.jobs import Jobs
 from edge.console.review import uploads
+from edge.console.review.handling import hand_frames
 from edge.console.review.labels import labels_path
 from edge.console.review.library import Library
 from edge.console.review.queue import AccuracySample, OpenedTake, most_uncertain
@@ -105,7 +106,8 @@ def take_routes(workspace: Workspace, library: Library, jobs: Jobs) -> APIRouter
     def frames(name: str, start: Seconds, end: Seconds) -> Response:
         take, end = library.get(name), min(end, start + MAX_FRAMES_S)
         bodies, outlines = (take.frames(kind, start, end) for kind in (BODIES, OUTLINES))
-        return JSONResponse({"bodies": bodies, "outlines": outlines})
+        hands = hand_frames(take.folder, start, end)
+        return JSONResponse({"bodies": bodies, "outlines": outlines, "hands": hands})
 
     @router.get("/scores")
     def scores(name: str, person: int, start: Seconds, end: Seconds) -> Response:

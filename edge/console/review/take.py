@@ -20,7 +20,9 @@ INFO = "about.json"
 INPUTS = "inputs.mcap"  # all that a replay uses: joints, their times, silences, restarts and marks
 JOINTS = "joints.mcap"  # the joints that can be labelled: those before the clock is first set back
 BODIES, OUTLINES, VIDEO = "bodies.npy", "outlines.npy", "video.mp4"  # what the page draws
+HANDS, ITEMS = "hands.npy", "items.json"  # absent if an earlier release read the take
 GUESSES, SCORES = "guesses-{:.12}.json", "scores-{:.12}.npy"  # by the model's SHA-256
+MAX_DRAWN_RATE = 20  # frames a second
 MAX_SCORE_COLUMNS = 1200  # in one response
 
 
@@ -102,6 +104,11 @@ class Take:
         """Whether the file has grown or changed since it was read."""
         return file_stamp(self.path) not in ("", info["stamp"])
 
+    def lacks_hands(self, info: dict[str, Any]) -> bool:
+        """Whether it is a video that was read before hands and items were looked for."""
+        is_video = bool(info["video"]) and not self.source
+        return is_video and self.path.exists() and not (self.folder / ITEMS).exists()
+
     def guesses(self, sha256: str) -> Guesses | None:
         """Returns that model's guesses, if they were made of the take as it was last read."""
         path, info = self.folder / GUESSES.format(sha256), self.info
@@ -110,19 +117,13 @@ class Take:
 
     def frames(self, name: str, start: float, end: float) -> list[list[Any]]:
         """Returns rows of BODIES or OUTLINES: time, person, and joints in thousandths or None."""
-        rows = _between(self.folder / name, start, end)
-        seen = np.isfinite(rows["values"]).all(axis=2)
-        milli = np.rint(np.nan_to_num(rows["values"]).clip(-1e6, 1e6) * 1000).astype(int).tolist()
-        return [
-            [t, person, [joint if there else None for joint, there in zip(body, own, strict=True)]]
-            for t, person, body, own in zip(
-                rows["t"].tolist(), rows["person"].tolist(), milli, seen.tolist(), strict=True
-            )
-        ]
+        rows = rows_between(self.folder / name, start, end)
+        columns = rows["t"].tolist(), rows["person"].tolist(), in_thousandths(rows["values"])
+        return [list(row) for row in zip(*columns, strict=True)]
 
     def scores(self, sha256: str, person: int, start: float, end: float) -> dict[str, Any]:
         """Returns each action's chance in percent, averaged where steps outnumber columns."""
-        rows = _between(self.folder / SCORES.format(sha256), start, end)
+        rows = rows_between(self.folder / SCORES.format(sha256), start, end)
         rows = rows[rows["person"] == person]
         if not len(rows):
             return {"t": [], "chances": []}
@@ -137,9 +138,21 @@ def _cached(read: Callable[[Path], Any], path: Path, _stamp: str) -> Any:
     return read(path)
 
 
-def _between(path: Path, start: float, end: float) -> NDArray[Any]:
+def in_thousandths(points: NDArray[Any]) -> list[list[list[int] | None]]:
+    """Returns (rows, points, axes) as whole numbers, with None for a point that was not seen."""
+    milli = np.rint(np.nan_to_num(points).clip(-1e6, 1e6) * 1000).astype(int).tolist()
+    return [
+        [point if is_seen else None for point, is_seen in zip(row, seen, strict=True)]
+        for row, seen in zip(milli, np.isfinite(points).all(axis=2).tolist(), strict=True)
+    ]
+
+
+def rows_between(
+    path: Path, start: float, end: float, dtype: np.dtype[Any] = BODY_ROWS
+) -> NDArray[Any]:
+    """Returns a table's rows in that time. With no such file there are none, of the `dtype`."""
     if not path.exists():
-        return np.zeros(0, BODY_ROWS)
+        return np.zeros(0, dtype)
     rows = np.load(path, mmap_mode="r")
     first, last = rows["t"].searchsorted([start, end])
     return np.array(rows[first:last])

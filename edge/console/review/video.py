@@ -28,9 +28,9 @@ class VideoMuxer:
         self._file: OutputContainer | None = None
         self._outlines: list[NDArray[Any]] = []
         self._newest, self._size = -1.0, (1, 1)
-        self.info: dict[str, Any] | None = None  # the take's time at its start, and its size
+        self.info: dict[str, Any] | None = None  # its start in the take's time, camera and size
 
-    def add(self, message: bytes, shift: float | None = None) -> None:
+    def add(self, message: bytes, camera: str, shift: float | None = None) -> None:
         """Adds a picture. A station's camera has a `shift` to the take's time, and no joints."""
         t, coded, people, joints = msgpack.unpackb(message)
         if shift is not None:
@@ -39,7 +39,7 @@ class VideoMuxer:
         for picture in FootageDecoder().decode(message) if is_key else ():
             self._size = picture.colour.shape[1::-1]
             if not self._file:
-                self._open(t)
+                self._open(t, camera)
         if not self._file or not self.info:
             return
         if (tick := round((t - self.info["start"]) / TIME_BASE)) <= self._newest:
@@ -64,8 +64,8 @@ class VideoMuxer:
             self._file.close()
             save_rows(self._folder / OUTLINES, self._outlines, OUTLINE_ROWS)
 
-    def _open(self, t: float) -> None:
+    def _open(self, t: float, camera: str) -> None:
         width, height = self._size
         self._file = av.open(str(self._folder / VIDEO), "w", "mp4", {"movflags": "faststart"})
         self._file.add_mux_stream("h264", width=width, height=height, time_base=TIME_BASE)
-        self.info = {"start": t, "width": width, "height": height}
+        self.info = {"start": t, "camera": camera, "width": width, "height": height}

@@ -1,6 +1,7 @@
-// A tile's small figures: the cycle against the usual, recent cycles, and strain.
+// A tile's small figures: the cycle against the usual, recent cycles, items, and strain.
 import { h } from "../lib/dom.js";
 import { clock, duration } from "../lib/format.js";
+import { describeItem, itemIcon } from "../lib/items.js";
 
 const SLOW = 1.2; // times the usual
 const FULL = 1.5; // times the usual, at which a bar ends
@@ -33,6 +34,24 @@ export function cycleBars({ recent, usual }, linkTo) {
 
 export const cycleOutcome = (cycle) =>
   (cycle.complete ? duration(cycle.duration) : cycle.partly_seen ? "partly seen" : "incomplete");
+
+/** The last hour's counts, and the latest few items and empty reaches, each of which opens at its moment. */
+export function itemRows({ taken, put, empty, latest }, linkTo) {
+  const newest = latest.at(-1);
+  const total = (change, number, text, title) => h("span", { class: "total", title }, itemIcon(change), h("b", {}, number), text);
+  return [
+    h("div", { class: "totals" },
+      total("taken", taken, "taken"), total("put", put, "put down"),
+      empty > 0 && total("empty", empty, "empty", "Reaches that came back empty"),
+      h("small", { class: "end" }, "last hour")),
+    h("div", { class: "latest" },
+      h("a", { href: linkTo(newest), title: describeItem(newest) }, describeItem(newest)), h("small", {}, clock(newest.time)),
+      h("span", { class: "end marks" }, latest.map((item) => {
+        const title = `${describeItem(item)}, ${clock(item.time)}`;
+        return h("a", { href: linkTo(item), title, "aria-label": title }, itemIcon(item.change));
+      }))),
+  ];
+}
 
 export function strain(reba) {
   const [, level, tone] = LEVELS.find(([highest]) => reba <= highest);

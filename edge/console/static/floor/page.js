@@ -54,7 +54,8 @@ function summarise({ state, stations }) {
   const people = stations.reduce((sum, station) => sum + station.count, 0);
   const blind = stations.filter((station) => station.state === "no_signal").length;
   const parts = [count(stations.length, "station"), count(people, "person", "people")];
-  return [...parts, ...(blind ? [`${blind} with no signal`] : [])].join(" · ");
+  const arms = stations.filter((station) => station.arms && !station.count).length;
+  return [...parts, arms && `${count(arms, "station")} with only hands in view`, blind && `${blind} with no signal`].filter(Boolean).join(" · ");
 }
 
 function trouble({ state, runner }) {

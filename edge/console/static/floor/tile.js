@@ -1,9 +1,9 @@
 // One station on the floor.
 import { send } from "../lib/api.js";
 import { button, h, icon, link, own, redraw, swatch } from "../lib/dom.js";
-import { drawFigure } from "../lib/figure.js";
+import { drawFigure, drawHandsAlone } from "../lib/figure.js";
 import { clock, count, sentence } from "../lib/format.js";
-import { cycleBars, cycleGauge, cycleOutcome, strain } from "./gauges.js";
+import { cycleBars, cycleGauge, cycleOutcome, itemRows, strain } from "./gauges.js";
 
 const BLIND = { no_signal: "No signal", offline: "Not watched", unreachable: "No connection" };
 const ORIGINS = { simulated: "Simulated", replay: "From a file" };
@@ -17,19 +17,20 @@ export class Tile {
     Object.assign(this, { name, room, unfolded: false });
     const part = (kind) => h("div", { class: kind });
     this.chips = part("row end");
-    this.figure = h("canvas", { role: "img", "aria-label": "The person's posture" });
-    [this.doing, this.gauge, this.strain, this.others, this.absent, this.cycles, this.alerts] =
-      ["doing", "gauge", "strain", "others", "absent", "cycles", "alerts"].map(part);
+    this.figure = h("canvas", { role: "img" });
+    [this.doing, this.gauge, this.strain, this.others, this.absent, this.items, this.cycles, this.alerts] =
+      ["doing", "gauge", "strain", "others", "absent", "items", "cycles", "alerts"].map(part);
     this.person = h("div", { class: "person" },
       this.figure, h("div", { class: "facts" }, this.doing, this.gauge, this.strain));
     this.element = h("section", { class: "tile card", "aria-label": name },
       h("header", {}, h("h2", { title: name }, name), this.chips),
-      this.person, this.absent, this.others, this.cycles, this.alerts);
+      this.person, this.absent, this.others, this.items, this.cycles, this.alerts);
   }
 
   show(station, floor) {
     const { state, why, people, origin } = station;
-    const first = people.find((person) => person.procedure) ?? people[0];
+    const arms = station.arms && { ...station.arms, action: "Hands at work" };
+    const first = people.find((person) => person.procedure) ?? (station.count ? people[0] : arms ?? people[0]);
     const colour = (person) => own(floor.colours, person.action) ?? "transparent";
     this.element.dataset.state = BLIND[state] ? "blind" : station.unacknowledged ? "alert" : state;
     redraw(this.chips, [state, origin, station.count], () => [
@@ -39,9 +40,12 @@ export class Tile {
     ]);
 
     this.joints = first?.joints;
+    this.hands = first && station.hands.filter(({ person }) => first === arms || person === first.person);
+    this.person.classList.toggle("arms", first === arms);
+    this.figure.ariaLabel = first === arms ? "The hands in the picture" : "The person's posture";
     this.person.hidden = !first;
     this.absent.hidden = Boolean(first);
-    if (first) this.showPerson(first, colour(first), station.cycles);
+    if (first) this.showPerson(first, first === arms ? "var(--accent)" : colour(first), station.cycles);
     else {
       redraw(this.absent, [state, why, station.count], () => (BLIND[state]
         ? [icon("blind"), h("b", {}, BLIND[state]), why && h("p", {}, sentence(why))]
@@ -56,6 +60,7 @@ export class Tile {
         one.reba > 0 && h("span", { class: "end muted" }, `REBA ${one.reba}`))),
       degraded && h("p", { class: "why" }, sentence(why)),
     ]);
+    redraw(this.items, station.items, () => station.items && itemRows(station.items, (item) => momentLink(this.name, item)));
     const [procedure, cycles] = Object.entries(station.cycles).at(-1) ?? [];
     redraw(this.cycles, cycles, () => cycles && [
       h("span", { class: "muted", title: procedure }, "Last cycle ",
@@ -80,7 +85,8 @@ export class Tile {
 
   /** Apart from `show`, since measuring a canvas between changes to the page is slow. */
   draw() {
-    if (this.joints) drawFigure(this.figure, this.joints);
+    if (this.joints) drawFigure(this.figure, this.joints, this.hands);
+    else if (this.hands) drawHandsAlone(this.figure, this.hands);
   }
 
   alertRows({ alerts, alert_count: total, unacknowledged }) {

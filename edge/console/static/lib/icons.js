@@ -12,6 +12,8 @@ export const ICONS = {
   upload: "M12 16V4M7 9l5-5 5 5M4 16v4h16v-4",
   play: "M7 4l13 8-13 8z",
   pause: "M8 5v14M16 5v14",
+  previous: "M6 5v14M19 5l-9 7 9 7z",
+  next: "M18 5v14M5 5l9 7-9 7z",
   check: "M4 13l5 5L20 6",
   close: "M6 6l12 12M18 6L6 18",
   plus: "M12 5v14M5 12h14",

@@ -25,7 +25,7 @@ export async function startPulse() {
 
 /** Nothing that was last seen may stay on show as if it were live. */
 function unreachable() {
-  const blank = { state: "unreachable", why: null, people: [], count: 0 };
+  const blank = { state: "unreachable", why: null, people: [], hands: [], arms: null, count: 0 };
   const stations = (latest?.stations ?? []).map((station) => ({ ...station, ...blank }));
   return { colours: {}, ...latest, state: "unreachable", runner: null, faults: [], stations };
 }

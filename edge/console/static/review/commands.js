@@ -20,8 +20,10 @@ export const COMMANDS = {
   farLater: { key: "Shift+ArrowRight", shown: "Shift →", help: "On a second", run: step(1) },
   previous: { key: ",", help: "The span before", run: (editor) => editor.stepSpan(-1) },
   next: { key: ".", help: "The next span", run: (editor) => editor.stepSpan(1) },
-  above: { key: "ArrowUp", shown: "↑", help: "The person before", run: (editor) => editor.stepPerson(-1) },
-  below: { key: "ArrowDown", shown: "↓", help: "The next person", run: (editor) => editor.stepPerson(1) },
+  previousItem: { key: "[", needs: "items", help: "The item before", run: (editor) => editor.stepItem(-1) },
+  nextItem: { key: "]", needs: "items", help: "The next item", run: (editor) => editor.stepItem(1) },
+  above: { key: "ArrowUp", shown: "↑", needs: "people", help: "The person before", run: (editor) => editor.stepPerson(-1) },
+  below: { key: "ArrowDown", shown: "↓", needs: "people", help: "The next person", run: (editor) => editor.stepPerson(1) },
   closer: { key: "+", help: "Zoom in", run: ({ timeline }) => timeline.zoom(0.5) },
   further: { key: "-", help: "Zoom out", run: ({ timeline }) => timeline.zoom(2) },
   confirm: { key: "Enter", edits: true, help: "Confirm the span, and go to the next", run: (editor) => editor.confirm() },
@@ -39,6 +41,11 @@ export const COMMANDS = {
 };
 const ALIASES = { Backspace: "Delete", "=": "+", "Ctrl+y": "Ctrl+Shift+z" };
 
+/** A command `needs` the take to have people or items, and every edit needs people. */
+export function isOffered({ take }, { edits, needs = edits && "people" }) {
+  return !needs || take[needs]?.length > 0;
+}
+
 export const keyCap = ({ key, shown }) => h("kbd", {}, shown ?? key.replace(/^.$/, (letter) => letter.toUpperCase()));
 
 function showKeys() {
@@ -46,13 +53,14 @@ function showKeys() {
 }
 
 export function onKey(editor, event) {
-  const { target } = event, control = event.ctrlKey || event.metaKey;
-  if (target.closest("input, select, dialog") || event.altKey) return;
+  const { target } = event, isBracket = ["[", "]"].includes(event.key); // which many keyboards type with Alt or AltGr
+  const control = (event.ctrlKey && !(isBracket && event.altKey)) || event.metaKey;
+  if (target.closest("input, select, dialog") || (event.altKey && !isBracket)) return;
   if (["Enter", " "].includes(event.key) && target.closest("button, a")) return;
   const plain = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   const name = `${control ? "Ctrl+" : ""}${event.shiftKey && (control || plain.length > 1) ? "Shift+" : ""}${plain}`;
   const command = Object.values(COMMANDS).find(({ key }) => key === (ALIASES[name] ?? name));
-  if (!command || (command.edits && !canEdit())) return;
+  if (!command || !isOffered(editor, command) || (command.edits && !canEdit())) return;
   event.preventDefault();
   command.run(editor);
 }

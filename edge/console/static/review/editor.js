@@ -1,11 +1,12 @@
-// One recording: its picture, figure, scores and actions on one timeline.
+// One recording: its picture, figure, scores, actions and items on one timeline.
 import { canEdit, send } from "../lib/api.js";
 import { onResize } from "../lib/canvas.js";
-import { button, fill, h, icon, link, redraw, select } from "../lib/dom.js";
+import { button, fill, h, icon, link, redraw, segmented, select } from "../lib/dom.js";
 import { clamp, clock, duration, position, sentence } from "../lib/format.js";
-import { notice } from "../lib/states.js";
-import { COMMANDS, keyCap, onKey } from "./commands.js";
+import { ask, notice } from "../lib/states.js";
+import { COMMANDS, isOffered, keyCap, onKey } from "./commands.js";
 import { Inspector } from "./inspector.js";
+import { ItemList } from "./item_list.js";
 import { Player } from "./player.js";
 import { goToNext } from "./queue.js";
 import * as spans from "./spans.js";
@@ -14,6 +15,7 @@ import { Timeline } from "./timeline.js";
 const SAVING = { saved: ["good", "Saved"], saving: ["", "Saving…"], unsaved: ["bad", "Not saved yet"] };
 const LOOK_EVERY = 3000; // ms, for other editors' changes
 
+/** Where only arms were in view it has no `person`, and so no spans to edit. */
 export class Editor {
   range = null; // a stretch that waits for its action
   from = null; // the start of one, while its end is being found
@@ -23,13 +25,16 @@ export class Editor {
     this.moment = Number.isFinite(Number(query.t)) ? Number(query.t) : null;
     const there = (one) => one.start <= this.moment && this.moment <= one.end;
     this.person = take.people.find((one) => one.name === query.person) ?? take.people.find(there) ?? take.people[0];
+    // The index of the item that was last gone to, as by a link to its moment.
+    this.item = take.items?.findIndex(({ t }) => this.moment !== null && Math.abs(t - this.moment) < 0.001) ?? -1;
     this.player = new Player(take, () => this.#follow(), signal);
     this.timeline = new Timeline(this, signal);
     this.inspector = new Inspector(this);
+    this.itemList = take.items && new ItemList(this);
     labels.changed = () => this.#takeStock();
     fill(root, this.#layOut());
     this.#takeStock();
-    this.player.seek(this.moment ?? this.person.start);
+    this.player.seek(this.moment ?? this.person?.start ?? take.start);
     this.timeline.moveTo(this.player.t - this.timeline.span / 3);
     this.timeline.element.focus({ preventScroll: true });
 
@@ -41,7 +46,7 @@ export class Editor {
   }
 
   get lane() {
-    return this.labels.lanes.get(this.person.name);
+    return this.labels.lanes.get(this.person?.name) ?? [];
   }
 
   get span() {
@@ -107,6 +112,27 @@ export class Editor {
     this.#goTo(this.take.people[this.person.index + by] ?? this.person);
   }
 
+  goToItem(index) {
+    const item = this.take.items?.[index];
+    if (!item) return;
+    this.item = index;
+    this.player.play(false);
+    this.choose(this.take.people.find(({ name }) => name === item.person) ?? this.person);
+    this.player.seek(item.t);
+  }
+
+  /** Two items may share one moment, so it counts on from the last while the playhead is still there. */
+  stepItem(by) {
+    const items = this.take.items ?? [], { t } = this.player;
+    if (this.isAtItem) return this.goToItem(this.item + by);
+    this.goToItem(by > 0 ? items.findIndex((item) => item.t > t + 0.001) : items.findLastIndex((item) => item.t < t - 0.001));
+  }
+
+  get isAtItem() {
+    const { items, start, end } = this.take;
+    return this.item >= 0 && clamp(items[this.item].t, start, end) === this.player.t;
+  }
+
   /** Shows the place of an edit that was undone or done again. */
   reveal(edit) {
     const [span] = edit?.new ?? [];
@@ -125,14 +151,15 @@ export class Editor {
     this.frame ??= requestAnimationFrame(() => {
       this.frame = null;
       const { player, labels, take } = this, [tone, text] = SAVING[labels.state];
-      player.draw(this.person.index);
+      player.draw(this.person?.index);
       this.timeline.draw();
-      this.inspector.draw();
+      if (this.person) this.inspector.draw();
+      this.itemList?.draw();
       const wall = take.offset === null ? "" : ` · ${clock(player.t + take.offset)}`;
       this.time.textContent = `${position(player.t - take.start)} / ${position(take.end - take.start)}${wall}`;
       redraw(this.buttons.play, player.playing, () => icon(player.playing ? "pause" : "play"));
       redraw(this.status, [text, this.checked], () => [
-        h("span", { class: "muted" }, `${duration(this.checked)} checked`),
+        this.person && h("span", { class: "muted" }, `${duration(this.checked)} checked`),
         (labels.done.length > 0 || labels.undone.length > 0) && h("span", { class: `chip dot ${tone}`, role: "status" }, text),
         this.checked > 0 && h("a", { class: "button quiet", href: `${labels.url}.csv`, download: true }, "Labels file"),
         this.checked > 0 && h("a", { class: "button edits", href: "#/teach" }, "Teach"),
@@ -140,7 +167,7 @@ export class Editor {
       this.buttons.undo.disabled = !labels.done.length;
       this.buttons.redo.disabled = !labels.undone.length;
       this.buttons.add.setAttribute("aria-pressed", this.from !== null);
-      this.people.value = this.person.index;
+      this.people.value = this.person?.index;
     });
   }
 
@@ -152,7 +179,7 @@ export class Editor {
   /** When the person being edited has gone, whoever is there takes their place. */
   #follow() {
     const { t } = this.player, there = (one) => one.start <= t && t <= one.end;
-    if (!there(this.person) && this.from === null) this.choose(this.take.people.find(there) ?? this.person);
+    if (this.person && !there(this.person) && this.from === null) this.choose(this.take.people.find(there) ?? this.person);
     if (t !== this.followed) this.timeline.keepInView((this.followed = t));
     this.redraw();
   }
@@ -176,7 +203,7 @@ export class Editor {
         command.run(this);
       };
       return (this.buttons[name] = button(picture ?? [command.label, keyCap(command)], run,
-        { class: kind, title: command.help, "aria-label": picture ? command.help : command.label }));
+        { class: kind, hidden: !isOffered(this, command), title: command.help, "aria-label": picture ? command.help : command.label }));
     };
     const andReturn = (change) => (value) => (change(Number(value)), this.timeline.element.focus());
     this.time = h("span", { class: "time" });
@@ -192,21 +219,49 @@ export class Editor {
         h("h1", {}, take.title), this.status),
       take.notes.map((note) => notice("warn", sentence(note))),
       outside && notice("warn", "That moment lies outside what this recording holds, so the nearest is shown."),
+      take.lacks_hands && h("div", { class: "edits" }, notice("info", "This video was read before hands and items were looked for.",
+        button("Find hands and items", () => this.#readAgain()))),
       query.queue && this.#queueBar(),
-      h("div", { class: "workbench" }, this.player.element, this.inspector.element,
+      h("div", { class: "workbench" }, this.player.element, this.#sidePanel(),
         h("div", { class: "card track-card" },
           h("div", { class: "tools" },
-            h("div", { class: "row" }, tool("play", icon("play")), this.time, speed, this.people),
+            h("div", { class: "row" }, tool("play", icon("play")), this.time, speed, this.people,
+              take.items?.length > 0 && h("div", { class: "row item-steps" },
+                tool("previousItem", icon("previous")), h("span", { class: "muted" }, "Item"), tool("nextItem", icon("next")))),
             h("div", { class: "row end" },
               ["add", "split", "merge", "boundary", "reset"].map((name) => tool(name)),
               tool("undo", icon("undo")), tool("redo", icon("redo")),
               tool("further", icon("minus")), tool("closer", icon("plus")), tool("help", "?"))),
           this.timeline.element,
           h("p", { class: "muted hint" },
-            `Pale spans are guesses by ${take.model}, and solid ones were checked. `,
-            canEdit() && "Drag a boundary to move it, or drag across the spans to mark a new action. ",
+            this.person ? `Pale spans are guesses by ${take.model}, and solid ones were checked. `
+              : "No whole person was found, so there are no actions to check. ",
+            take.items?.length > 0 && "Click an item's triangle to go to it. ",
+            this.person && canEdit() && "Drag a boundary to move it, or drag across the spans to mark a new action. ",
             take.behind && h("a", { href: link("review/take", { id: take.id, t: take.end, anew: 1 }) }, "Read what has been recorded since.")))),
     ];
+  }
+
+  /** The span's actions, or the items, with a switch where there are both. */
+  #sidePanel() {
+    const { take, person, inspector, itemList } = this, tabs = h("div");
+    const choices = [["actions", "Actions"], ["items", `Items (${take.items?.length})`]];
+    this.showPanel = (chosen) => {
+      inspector.element.hidden = chosen !== "actions";
+      if (itemList) itemList.element.hidden = chosen !== "items";
+      fill(tabs, itemList && (person ? segmented("What to show", choices, chosen, change) : h("h2", {}, "Items")));
+      this.redraw();
+    };
+    const change = (chosen) => (this.showPanel(chosen), this.timeline.element.focus({ preventScroll: true }));
+    this.showPanel(person && this.item < 0 ? "actions" : "items");
+    return h("div", { class: "card inspector" }, itemList && tabs, inspector.element, itemList?.element);
+  }
+
+  async #readAgain() {
+    const warning = "The video is read again, and its people may get other numbers. What was checked is kept: if several are in view at once, see afterwards that it is with the right person.";
+    if (this.checked > 0 && !(await ask("Find hands and items?", warning, "Read it again"))) return;
+    await this.labels.saved();
+    location.hash = link("review/take", { id: this.take.id, anew: 1 });
   }
 
   #queueBar() {

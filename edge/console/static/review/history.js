@@ -1,19 +1,25 @@
-// The journal's alerts, cycles or events, each of which opens at its moment.
+// The journal's alerts, cycles, items or events, each of which opens at its moment.
 import { get } from "../lib/api.js";
 import { button, fill, h, link, select } from "../lib/dom.js";
 import { clock, duration, percent, toUnix } from "../lib/format.js";
+import { describeItem, itemIcon } from "../lib/items.js";
 import { empty } from "../lib/states.js";
 
-const TITLES = { alerts: "Alerts", cycles: "Cycles", events: "Events" };
+const TITLES = { alerts: "Alerts", cycles: "Cycles", items: "Items", events: "Events" };
 const CURES = {
   alerts: "They come from the rules and procedures under Set-up.",
   cycles: "Arrange a procedure under Set-up, and each pass through it is timed.",
+  items: "They come while the pipeline runs, and a camera sees a hand take a thing or put it down.",
   events: "They come while the pipeline runs and someone is in view.",
 };
 
 /** A record's title, and what else is worth saying of it. */
 export function describe(record) {
   if (record.type === "alert") return [record.text, h("span", { class: "chip bad" }, record.rule)];
+  if (record.type === "item" || record.type === "reach") {
+    const item = { change: "empty", ...record };
+    return [describeItem(item), h("span", { class: "row muted" }, `${record.hand} hand`, itemIcon(item.change))];
+  }
   if (record.type !== "cycle") {
     return [`${record.action}, ${duration(record.duration)}`, h("span", { class: "muted" }, `${percent(record.confidence)} sure`)];
   }

@@ -20,13 +20,14 @@ export class Inspector {
     };
     this.confirm = button([icon("check"), "Confirm", keyCap(COMMANDS.confirm)],
       () => (editor.confirm(), this.leave()), { class: "primary" });
-    this.element = h("div", { class: "card inspector" }, this.summary,
+    this.element = h("div", { class: "stack" }, this.summary,
       h("div", { class: "stack edits" }, this.confirm, this.palette,
         h("form", { class: "row", onsubmit }, this.input, h("button", {}, "Name it"))));
   }
 
   focus() {
     this.editor.player.play(false);
+    this.editor.showPanel("actions");
     this.input.focus();
   }
 

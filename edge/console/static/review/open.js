@@ -47,8 +47,9 @@ export async function showTake(root, query, signal) {
     return { ...take, notes: [...notes, ...take.notes] };
   }
   let take = await open(Boolean(query.anew));
-  if (take.behind && !query.anew && (Number(query.t) > take.end - 3 || !take.people.length)) take = await open(true);
-  if (!take.people.length) {
+  const isLate = take.behind && Number(query.t) > take.end - 3;
+  if (!query.anew && (isLate || ((take.behind || take.lacks_hands) && !take.people.length))) take = await open(true);
+  if (!take.people.length && !take.items) {
     return fill(root, empty(`Nobody was found in ${take.title}`,
       "People must be in good light, and large enough to make out their arms.", back()));
   }

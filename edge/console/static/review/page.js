@@ -5,7 +5,7 @@ import { showHistory } from "./history.js";
 import { showQueue } from "./queue.js";
 import { showRecordings } from "./recordings.js";
 
-const TABS = [["recordings", "Recordings"], ["alerts", "Alerts"], ["cycles", "Cycles"], ["events", "Events"]];
+const TABS = [["recordings", "Recordings"], ["alerts", "Alerts"], ["cycles", "Cycles"], ["items", "Items"], ["events", "Events"]];
 
 export function showReview(root, query, signal) {
   const tab = TABS.some(([name]) => name === query.tab) ? query.tab : "recordings";

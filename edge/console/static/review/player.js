@@ -1,15 +1,14 @@
 // The picture and the figure at the playhead, and the clock that moves it.
 import { get } from "../lib/api.js";
-import { begin } from "../lib/canvas.js";
 import { h } from "../lib/dom.js";
-import { drawBones, drawFigure } from "../lib/figure.js";
+import { drawFigure } from "../lib/figure.js";
 import { clamp } from "../lib/format.js";
+import { cameraOf, drawOverlay } from "./overlay.js";
 import { indexAt } from "./spans.js";
 
 const CHUNK = 20; // seconds of frames in a request
 const KEPT = 30; // chunks
 const HOLD = 0.6; // seconds for which a pose is shown when no other follows
-const ON_PICTURE = { left: "#4cc3ff", right: "#ffa14a", spine: "#ffffff" };
 
 export class Player {
   playing = false;
@@ -24,20 +23,22 @@ export class Player {
       this.#turn -= event.buttons ? event.movementX / 80 : 0;
       if (event.buttons) moved();
     } });
-    this.element = h("div", { class: "stage" }, this.figure);
-    if (!take.video) return;
-    this.overlay = h("canvas");
+    this.element = h("div", { class: "stage" }, take.people.length > 0 && this.figure);
+    if (!(this.camera = cameraOf(take))) return;
+    this.overlay = h("canvas", { role: "img", "aria-label": "The people, hands and items in the picture" });
+    const picture = h("div", { class: "picture" }, this.overlay);
+    this.element.prepend(picture);
+    if (!take.video) return void picture.append(h("p", {}, "No pictures were recorded, so only hands and items are shown."));
     this.video = h("video", {
       src: `/api/takes/${take.id}/video`, preload: "auto", playsinline: true,
       onseeked: () => (this.#showFrame(), moved()), onloadeddata: () => this.#showFrame(),
       onerror: () => {
         this.video = null;
-        picture.replaceChildren(h("p", {}, "This browser cannot play the picture, which is H.264."));
+        picture.replaceChildren(this.overlay, h("p", {}, "This browser cannot play the picture, which is H.264."));
       },
     });
     this.video.muted = true;
-    const picture = h("div", { class: "picture" }, this.video, this.overlay);
-    this.element.prepend(picture);
+    picture.prepend(this.video);
     signal.addEventListener("abort", () => this.video?.pause());
   }
 
@@ -70,20 +71,13 @@ export class Player {
     requestAnimationFrame((this.run = tick));
   }
 
+  /** `person` is the index of the one who stands out, if there is any. */
   draw(person) {
-    const bodies = this.#rowsAt("bodies");
-    drawFigure(this.figure, bodies.get(person)?.map((xyz) => xyz?.map((mm) => mm / 1000)), this.#turn);
-    if (!this.video) return;
-    const { pen, width, height } = begin(this.overlay), { video } = this.take;
-    const scale = Math.min(width / video.width, height / video.height);
-    const place = ([x, y]) => [
-      width / 2 + (x / 1000 - 0.5) * video.width * scale, height / 2 + (y / 1000 - 0.5) * video.height * scale];
-    for (const [index, joints] of this.#rowsAt("outlines")) {
-      const points = joints.map((joint) => joint && place(joint));
-      pen.globalAlpha = index === person ? 1 : 0.4;
-      drawBones(pen, points, 5, () => "#0008");
-      drawBones(pen, points, 2.5, (side) => (index === person ? ON_PICTURE[side] : "#fff"));
-    }
+    const { t, take, camera } = this, hands = this.#handsNow();
+    const metres = (points) => points?.map((xyz) => xyz?.map((mm) => mm / 1000));
+    const own = hands.filter((hand) => hand.person === person).map((hand) => ({ ...hand, xyz: metres(hand.xyz) }));
+    drawFigure(this.figure, metres(this.#rowsAt("bodies").get(person)), own, this.#turn);
+    if (camera) drawOverlay(this.overlay, camera, { t, person, hands, outlines: this.#rowsAt("outlines"), items: take.items ?? [] });
   }
 
   /** One seek at a time, or scrubbing would never show a picture. */
@@ -94,11 +88,20 @@ export class Player {
     video.currentTime = Math.max(this.t - this.take.video.start, 0) + 0.001;
   }
 
+  #near(kind) {
+    const number = Math.floor(this.t / CHUNK);
+    if (this.playing) this.#chunk(number + 1);
+    return this.#chunk(number)?.[kind] ?? [];
+  }
+
+  #handsNow() {
+    const frames = this.#near("hands"), [t, hands] = frames[indexAt(frames, this.t + 0.001)] ?? [];
+    return t > this.t - HOLD ? hands : [];
+  }
+
   /** Each person's newest row. */
   #rowsAt(kind) {
-    const number = Math.floor(this.t / CHUNK), found = new Map();
-    if (this.playing) this.#chunk(number + 1);
-    const rows = this.#chunk(number)?.[kind] ?? [];
+    const rows = this.#near(kind), found = new Map();
     for (let index = indexAt(rows, this.t + 0.001); rows[index]?.[0] > this.t - HOLD; index--) {
       if (!found.has(rows[index][1])) found.set(rows[index][1], rows[index][2]);
     }

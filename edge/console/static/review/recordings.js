@@ -83,6 +83,6 @@ function dropZone({ suffixes, largest }, reload, signal) {
   const zone = h("label", { class: "drop", ondragover: over(true), ondragleave: over(false), ondrop: over(false) },
     picker, icon("upload"),
     h("span", {}, h("b", {}, "Bring a video"),
-      h("small", {}, "Drop it here, or click to choose. Film from a fixed place, with the whole person in view.")));
+      h("small", {}, "Drop it here, or click to choose. Film from a fixed place. Actions need the whole person in view, and items only the hands.")));
   return h("div", { class: "stack edits" }, zone, state);
 }

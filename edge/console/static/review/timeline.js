@@ -2,8 +2,8 @@
 import { canEdit, get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clamp } from "../lib/format.js";
-import { moveBoundary, nearestBoundary, SHORTEST } from "./spans.js";
-import { drawTimeline, heightFor, rowAt } from "./timeline_drawing.js";
+import { indexAt, moveBoundary, nearestBoundary, SHORTEST } from "./spans.js";
+import { drawTimeline, layoutOf, rowAt } from "./timeline_drawing.js";
 
 const OPENING = 30; // seconds in view
 const NARROWEST = 2;
@@ -57,8 +57,9 @@ export class Timeline {
 
   draw() {
     if (!this.drag) this.lanes = this.people;
-    this.element.style.height = `${heightFor(this.lanes.length)}px`;
-    this.#fetchScores();
+    this.layout = layoutOf(this.lanes.length, Boolean(this.take.items));
+    this.element.style.height = `${this.layout.height}px`;
+    if (this.editor.person) this.#fetchScores();
     drawTimeline(this);
   }
 
@@ -80,10 +81,17 @@ export class Timeline {
 
   #locate(event) {
     const box = this.element.getBoundingClientRect(), share = (event.clientX - box.left) / box.width;
-    const row = rowAt(event.clientY - box.top, this.lanes.length), t = this.start + share * this.span;
+    const row = rowAt(event.clientY - box.top, this.layout), t = this.start + share * this.span;
     const person = this.lanes[row], reach = ((event.pointerType === "touch" ? 12 : 6) * this.span) / box.width;
     const near = person && canEdit() ? nearestBoundary(this.editor.labels.lanes.get(person.name), t) : undefined;
     return { row, share, t, person, reach, boundary: Math.abs(near - t) <= reach ? near : null };
+  }
+
+  /** The index of the item whose mark is under the pointer, or -1. */
+  #itemNear({ t, reach }) {
+    const { items } = this.take, before = indexAt(items, t, (item) => item.t), gap = (index) => Math.abs((items[index]?.t ?? Infinity) - t);
+    const nearest = gap(before) <= gap(before + 1) ? before : before + 1;
+    return gap(nearest) <= 2 * reach ? nearest : -1;
   }
 
   #hover(event) {
@@ -102,6 +110,8 @@ export class Timeline {
         player.seek(take.start + this.#locate(event).share * (take.end - take.start));
         this.moveTo(player.t - this.span / 2);
       };
+    } else if (first.row === "items" && this.#itemNear(first) >= 0) {
+      return editor.goToItem(this.#itemNear(first));
     } else if (person && canEdit()) {
       let moved = false;
       editor.range = null;

@@ -1,30 +1,36 @@
-// Draws the timeline: the whole recording, a ruler, each person's actions, and the model's scores.
+// Draws the timeline: the whole recording, a ruler, each person's actions, the model's scores and the items.
 import { begin, inkOn, line, themed } from "../lib/canvas.js";
 import { position } from "../lib/format.js";
+import { drawItemMark } from "../lib/items.js";
 import { indexAt } from "./spans.js";
 
-const OVERVIEW = 18, RULER = 26, LANE = 50, SCORES = 84; // heights in pixels
+const OVERVIEW = 18, RULER = 26, LANE = 50, SCORES = 84, ITEMS = 40; // heights in pixels
 const LANES = OVERVIEW + RULER;
 const TICKS = [0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600]; // seconds
 const LONGEST_STEP = 1.5; // times the usual gap between scores, past which nobody was in view
 
-export const heightFor = (lanes) => LANES + lanes * LANE + SCORES;
+/** The top of each part below the lanes, and the whole height. Nobody's scores take no room. */
+export function layoutOf(lanes, hasItems) {
+  const items = LANES + lanes * LANE, scores = items + (hasItems ? ITEMS : 0);
+  return { items, scores, height: scores + (lanes ? SCORES : 0) };
+}
 
 /** The number of a lane, or the name of another part. */
-export function rowAt(y, lanes) {
+export function rowAt(y, layout) {
   if (y < LANES) return y < OVERVIEW ? "overview" : "ruler";
-  return y < LANES + lanes * LANE ? Math.floor((y - LANES) / LANE) : "scores";
+  return y < layout.items ? Math.floor((y - LANES) / LANE) : y < layout.scores ? "items" : "scores";
 }
 
 export function drawTimeline(timeline) {
-  const { editor, start, span, lanes } = timeline, { pen, width, height } = begin(timeline.element);
+  const { editor, start, span, lanes, layout, take } = timeline, { pen, width, height } = begin(timeline.element);
   const view = { ...timeline, pen, width, x: (t) => ((t - start) / span) * width };
   const font = getComputedStyle(timeline.element).fontFamily;
   pen.textBaseline = "middle";
   pen.font = `11px ${font}`;
   drawOverview(view);
   drawRuler(view);
-  drawScores(view, height - SCORES + 4, SCORES - 4);
+  if (lanes.length) drawScores(view, layout.scores + 4, SCORES - 4);
+  if (take.items) drawItems(view, layout.items + 3, ITEMS - 6);
   pen.font = `600 13px ${font}`;
   lanes.forEach((person, row) => drawLane(view, person, LANES + row * LANE));
 
@@ -49,6 +55,10 @@ function drawOverview({ pen, width, take, editor, start, span }) {
       ? [...editor.labels.lanes.values()].flat().filter((one) => one[3])
       : take.people.map((person) => [person.start, person.end]);
     for (const [from, to] of stretches) pen.fillRect(x(from), 6, Math.max((to - from) * scale, 1), OVERVIEW - 14);
+  }
+  for (const { t, change } of take.items ?? []) {
+    pen.fillStyle = themed(change);
+    pen.fillRect(x(t) - 1, 3, 2, OVERVIEW - 8);
   }
   pen.strokeStyle = themed("accent");
   pen.lineWidth = 2;
@@ -100,6 +110,17 @@ function drawLane({ pen, width, editor, preview, start, span, x, lanes }, person
     pen.fillRect(x(range[0]), y, x(range[1]) - x(range[0]), tall);
   }
   if (range || editor.span) outline(range || editor.span);
+}
+
+/** What was taken stands a little above what was put down, so that two at one moment both show. */
+function drawItems({ pen, width, take: { items }, start, span, x }, top, tall) {
+  pen.fillStyle = themed("sunken");
+  pen.fillRect(0, top, width, tall);
+  tag(pen, "Items", 0, top, false);
+  const [first, last] = [start - 0.001, start + span].map((t) => indexAt(items, t, (item) => item.t) + 1);
+  for (const { t, change } of items.slice(first, last)) {
+    drawItemMark(pen, change, [x(t), top + tall / 2 + (change === "taken" ? -6 : 6)], themed(change), themed("sunken"));
+  }
 }
 
 function drawScores({ pen, width, scores: { t, chances }, take, editor, x }, top, tall) {
