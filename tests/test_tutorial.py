@@ -140,6 +140,7 @@ def test_from_a_video_to_a_live_model_a_procedure_and_an_alert(tmp_path):
         press("Picture")
         page.wait_for_selector(".board image")
         press("Zone")
+        page.get_by_text("Drag across the floor").wait_for()  # which is found from the person
         picture = page.locator(".board image").bounding_box()
         feet = CAMERA.project(MOUNTING.to_camera([0, 3, 0])) / (CAMERA.width, CAMERA.height)
         for side, then in ((-1, page.mouse.down), (1, page.mouse.up)):

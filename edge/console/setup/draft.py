@@ -73,10 +73,10 @@ def apply_draft(draft: Draft, config: Config, text: str, added: list[Entry], shi
         )
     for name in SECTIONS:
         wanted = [_as_entry(entry) for entry in getattr(draft, name)]
-        if name == "zones" and added and kept:  # with several sources, a zone must name its own
-            wanted = [
-                zone | {"source": zone.get("source", min(config.event_sources))} for zone in wanted
-            ]
+        if added and kept:  # a zone, or a bin in a picture, stays with the source that it is of
+            for entry in (one for one in wanted if name == "zones" or "picture" in one):
+                if "source" not in entry and len(config.event_sources) == 1:
+                    entry["source"] = min(config.event_sources)
         if wanted != before[name]:
             edited.set_list(name, _list_edits(before[name], wanted))
     if draft.record != recording_mode(config):

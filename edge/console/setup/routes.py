@@ -7,21 +7,20 @@ from typing import Any
 from fastapi import APIRouter
 
 from calibration.angles import ANGLES
-from edge.config import Config
+from edge.config import Config, cameras_of
 from edge.console.errors import HttpError
 from edge.console.jobs import Jobs
 from edge.console.review.library import Library
 from edge.console.setup.config_file import ConfigFile, revision_of
 from edge.console.setup.draft import Draft, NewSource, apply_draft, entries, recording_mode
 from edge.console.setup.first_config import shifts_path
-from edge.console.setup.snapshot import snapshot
+from edge.console.setup.snapshot import local_cameras, snapshot
 from edge.console.setup.sources import describe_sources, source_entry
 from edge.console.setup.trial import run_trial
 from edge.console.workspace import Workspace
 from edge.view.palette import colours
 from engines.settings import Settings
 from engines.work.site import Site
-from nodes.capture.cameras.source import CameraSource
 
 
 class Trial(Settings):
@@ -44,9 +43,8 @@ def config_routes(workspace: Workspace, config_file: ConfigFile, library: Librar
             "revision": revision_of(text),
             "sources": describe_sources(text),
             "stations": list(event_sources),
-            "cameras": [
-                name for name, one in event_sources.items() if isinstance(one, CameraSource)
-            ],
+            "cameras": {name: list(local_cameras(config, name)) for name in event_sources},
+            "item_sources": [name for name, one in event_sources.items() if cameras_of(one) != []],
             "record": recording_mode(config),
             "actions": card.actions,
             "colours": colours(card.outcomes),
@@ -92,8 +90,8 @@ def setup_job_routes(
         return start(run_trial, folder=str(take.folder), source=body.source, sites=sites)
 
     @router.post("/picture")
-    def picture(source: str) -> Any:
-        return start(snapshot, source=source)
+    def picture(source: str, camera: str, find_floor: bool = False) -> Any:
+        return start(snapshot, source=source, camera=camera, find_floor=find_floor)
 
     @router.get("/jobs/{key}")
     def job(key: str) -> Any:

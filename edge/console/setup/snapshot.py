@@ -3,69 +3,56 @@
 import base64
 import io
 import time
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from calibration.camera import Intrinsics, Mounting
+from edge.config import Config, load_with_model
 from edge.console.task import Task
 from engines.errors import InputError
+from engines.pose.frame import Frame
+from nodes.capture.cameras.source import CameraSource
+from nodes.station import Station
 
+if TYPE_CHECKING:
+    from engines.pose.finder import View
+
+SETTLING_S = 1.0  # in which a live camera finds its exposure
 LEVELLING_FRAMES = 60  # with someone in them, for a camera with no calibration
 TIMEOUT_S = 30.0
 MAX_SHOWN_DEPTH_M = 6.0
 
 
-def snapshot(task: Task, config: str, source: str) -> dict[str, Any]:
-    """Returns a picture, which is never stored, and the projection of the room onto it."""
-    from PIL import Image
+def local_cameras(config: Config, source: str) -> dict[str, CameraSource]:
+    """Returns a source's cameras that can be opened from here: itself, or a station's sensors."""
+    named = config.event_sources.get(source)
+    sensors = named.sensors if isinstance(named, Station) else [named]
+    return {one.name: one for one in sensors if isinstance(one, CameraSource)}
 
-    from edge.config import load_with_model
-    from engines.pose.frame import Frame
-    from engines.processor import PacketProcessor
-    from nodes.capture.cameras.source import CameraSource
 
+def snapshot(task: Task, config: str, source: str, camera: str, find_floor: bool) -> dict[str, Any]:
+    """Returns a picture, which is never stored, and the projection of the room onto it.
+
+    A station's camera has no projection. Nor has a colour camera with no calibration, unless
+    `find_floor` has it wait for someone from whom the floor can be found.
+    """
     settings, model = load_with_model(Path(config))
-    camera = (named := settings.event_sources.get(source)) and named.for_model(model.card.rate)
-    if not isinstance(camera, CameraSource):
+    if not (chosen := local_cameras(settings, source).get(camera)):
         raise InputError("this source has no picture, so draw on the plan")
-    camera = camera.model_copy(update={"speed": None})
-    processor, calibrated = (
-        PacketProcessor([camera.spec], None, runtime="onnxruntime"),
-        camera.mounting.height,
-    )
-    best, seen, why = None, 0, "it sends no picture"
+    chosen = chosen.for_model(model.card.rate).model_copy(update={"speed": None})
     task.progress("Opening the camera")
-    deadline = time.monotonic() + TIMEOUT_S
-    with closing(camera.stream()) as readings:
-        for frame in readings:
-            why = getattr(frame, "why", "") or why
-            if isinstance(frame, Frame):
-                found = processor.feed(source, frame).packets[0].estimate
-                assert found
-                seen += (someone := bool(np.isfinite(found.poses.xyz).any()))
-                best = (frame, found) if someone or not seen else best
-                task.progress("Finding the floor from whoever is in view", seen / LEVELLING_FRAMES)
-            if (best and (calibrated or best[0].depth is not None)) or seen >= LEVELLING_FRAMES:
-                break
-            if time.monotonic() > deadline:
-                break
-    if not best:
-        raise InputError(f"{why}. A USB camera serves one program, so stop the pipeline for this")
-    frame, found = best
-    if frame.depth is None and not found.mounting.height:
-        raise InputError("the floor was not found: have someone walk about in view, and try again")
-    pixels = frame.colour if frame.lens is None else None
-    if pixels is None and frame.depth is not None:
-        near = 1 - (frame.depth * frame.depth_scale / MAX_SHOWN_DEPTH_M).clip(0, 1)
-        pixels = (255 * near * (frame.depth > 0)).astype(np.uint8)
-    Image.fromarray(np.asarray(pixels)).save(jpeg := io.BytesIO(), "jpeg", quality=80)
+    with closing(_frames(chosen)) as frames:
+        view, mounting = _levelled(task, chosen, frames) if find_floor else _still(chosen, frames)
+    shows_room = camera == source and (view.has_depth or mounting.height)
     return {
-        "picture": f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}",
-        "projection": projection(found.view.camera, found.mounting),
-        "rough": not calibrated,
+        "picture": _data_url(view),
+        "has_colour": view.colour is not None,
+        "projection": projection(view.camera, mounting) if shows_room else None,
+        "rough": not chosen.mounting.height,
     }
 
 
@@ -74,3 +61,59 @@ def projection(camera: Intrinsics, mounting: Mounting) -> list[list[float]]:
     lens = np.array([[camera.fx, 0, camera.cx + 0.5], [0, camera.fy, camera.cy + 0.5], [0, 0, 1]])
     pose = np.c_[mounting.rotation.T, mounting.to_camera(np.zeros(3))]
     return list((lens / [[camera.width], [camera.height], [1]] @ pose).tolist())
+
+
+def _frames(camera: CameraSource) -> Generator[Frame, None, None]:
+    """Yields the camera's frames for up to TIMEOUT_S. Raises InputError if it sends none."""
+    deadline, has_sent, why = time.monotonic() + TIMEOUT_S, False, "it sends no picture"
+    with closing(camera.stream()) as readings:
+        for reading in readings:
+            why = getattr(reading, "why", "") or why
+            if isinstance(reading, Frame):
+                has_sent = True
+                yield reading
+            if time.monotonic() > deadline:
+                break
+    if not has_sent:
+        raise InputError(f"{why}. A USB camera serves one program, so stop the pipeline for this")
+
+
+def _still(camera: CameraSource, frames: Iterator[Frame]) -> tuple["View", Mounting]:
+    """Returns a file's first view, or a live camera's once it has settled. No network is run."""
+    from engines.pose.finder import THUMBNAIL_SIZE
+    from engines.pose.preprocessing import Preprocessor
+
+    first = frame = next(frames)
+    for frame in () if camera.path else frames:
+        if frame.t - first.t >= SETTLING_S:
+            break
+    return Preprocessor(THUMBNAIL_SIZE, camera.mounting).view(frame), camera.mounting
+
+
+def _levelled(task: Task, camera: CameraSource, frames: Iterator[Frame]) -> tuple["View", Mounting]:
+    """Returns a view with someone in it, and the mounting that was found from the people."""
+    from engines.processor import PacketProcessor
+
+    processor, best, seen = PacketProcessor([camera.spec], None, runtime="onnxruntime"), None, 0
+    for frame in frames:
+        found = processor.feed(camera.name, frame).packets[0].estimate
+        if found and np.isfinite(found.poses.xyz).any():
+            best, seen = found, seen + 1
+        task.progress("Finding the floor from whoever is in view", seen / LEVELLING_FRAMES)
+        if seen >= LEVELLING_FRAMES:
+            break
+    if not best or not best.mounting.height:
+        raise InputError("the floor was not found: have someone walk about in view, and try again")
+    return best.view, best.mounting
+
+
+def _data_url(view: "View") -> str:
+    """Encodes the colour, or else the depth in grey, as a JPEG."""
+    from PIL import Image
+
+    pixels = view.colour
+    if pixels is None:
+        near = 1 - (view.depth / MAX_SHOWN_DEPTH_M).clip(0, 1)
+        pixels = (255 * near * (view.depth > 0)).astype(np.uint8)
+    Image.fromarray(pixels).save(jpeg := io.BytesIO(), "jpeg", quality=80)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"

@@ -23,6 +23,11 @@ export class Draft {
     return JSON.stringify(this.body) !== this.saved;
   }
 
+  /** Whether the station that is shown may see things taken and put down. */
+  get seesItems() {
+    return this.setup.item_sources.includes(this.station);
+  }
+
   /** A section's entries at the station that is shown. */
   here(section) {
     return this[section].filter(({ source }) => source === undefined || source === this.station);
@@ -56,7 +61,7 @@ export class Draft {
     const related = (one) => !entry.source || !one.source || one.source === entry.source;
     const twin = this[section].some((one) => one !== entry && one.name === entry.name && related(one));
     const steps = this.procedures.filter(related).flatMap((one) => one.steps).flatMap((step) => step.any_order ?? [step]);
-    const [users, key] = section === "bins" ? [steps, "bin"] : [this.rules.filter(related), "zone"];
+    const rules = this.rules.filter(related), [users, key] = section === "bins" ? [[...steps, ...rules], "bin"] : [rules, "zone"];
     for (const user of twin ? [] : users) if (user[key] === entry.name) user[key] = name;
     this.set(entry, "name", name);
   }

@@ -7,31 +7,46 @@ import { toast } from "../lib/states.js";
 import { addButton, entryCard, explain } from "./forms.js";
 import { BIN_HEIGHTS } from "./pointer.js";
 
-const AXES = ["X", "Y", "Height"];
+const IN_ROOM = { axes: ["X", "Y", "Height"], unit: "m" };
+const IN_PICTURE = { axes: ["Across", "Down"], unit: "0 to 1", min: 0, max: 1 };
+const MIDDLE_OF_PICTURE = [[0.4, 0.4], [0.6, 0.6]];
 const COUNTDOWN = 5; // seconds in which to walk to the bin
 
 export function placeForms(draft, board, signal) {
   const [zones, bins] = [draft.here("zones"), draft.here("bins")];
   const square = (half, heights = []) =>
     [-half, half].map((side, end) => [...board.plan.middle.map((value) => round(value + side)), ...heights.slice(end, end + 1)]);
+  const newBin = () => (board.view.hasColour ? board.pictureBin(structuredClone(MIDDLE_OF_PICTURE)) : { box: square(0.12, BIN_HEIGHTS) });
+  const boxForm = (bin) => [
+    coordinates(draft, bin.box, IN_ROOM),
+    button("Put it at the outstretched hand", (event) => putAtHand(draft, board, bin, event.currentTarget, signal), { class: "edits" }),
+  ];
+  function pictureForm(bin) {
+    const camera = bin.camera ?? draft.station;
+    return [
+      coordinates(draft, bin.picture, IN_PICTURE),
+      board.cameras.includes(camera) &&
+        button(`Show it in the picture${bin.camera ? ` of ${camera}` : ""}`, () => void board.show(camera), { class: "edits" }),
+    ];
+  }
   return [
     !zones.length && !bins.length && explain(
-      "A zone is an area of the floor, such as one to keep out of. A bin is a box that a hand reaches into. Draw them on the plan; neither needs any training."),
-    zones.map((zone) => entryCard(draft, "zones", zone, coordinates(draft, zone.rectangle ?? zone.polygon, Boolean(zone.polygon)))),
-    bins.map((bin) => entryCard(draft, "bins", bin, coordinates(draft, bin.box),
-      button("Put it at the outstretched hand", (event) => putAtHand(draft, board, bin, event.currentTarget, signal), { class: "edits" }))),
+      "A zone is an area of the floor, such as one to keep out of. A bin is a place that a hand reaches into. " +
+      `Draw them on the plan${board.cameras.length ? " or in the picture, which is best for a bin" : ""}; neither needs any training.`),
+    zones.map((zone) => entryCard(draft, "zones", zone, coordinates(draft, zone.rectangle ?? zone.polygon, IN_ROOM, Boolean(zone.polygon)))),
+    bins.map((bin) => entryCard(draft, "bins", bin, bin.picture ? pictureForm(bin) : boxForm(bin))),
     h("div", { class: "row" },
       addButton("Add a zone", () => draft.add("zones", "zone", { rectangle: square(0.5) })),
-      addButton("Add a bin", () => draft.add("bins", "bin", { box: square(0.12, BIN_HEIGHTS) }))),
+      addButton("Add a bin", () => draft.add("bins", "bin", newBin()))),
   ];
 }
 
-function coordinates(draft, points, isPolygon) {
+function coordinates(draft, points, { axes, unit, min, max }, isPolygon = false) {
   const name = (index) => (isPolygon ? `Corner ${index + 1}` : ["From", "To"][index]);
   return h("div", { class: "coordinates", style: { "--axes": points[0].length } },
-    h("span"), points[0].map((_, axis) => h("span", {}, `${AXES[axis]} (m)`)),
+    h("span"), points[0].map((_, axis) => h("span", {}, `${axes[axis]} (${unit})`)),
     points.map((point, index) => [h("span", {}, name(index)), point.map((value, axis) => h("input", {
-      type: "number", step: "any", value, required: true, "aria-label": `${name(index)} ${AXES[axis]}`,
+      type: "number", step: "any", min, max, value, required: true, "aria-label": `${name(index)} ${axes[axis]}`,
       oninput: ({ target }) => target.value !== "" && draft.set(point, axis, Number(target.value)),
     }))]));
 }

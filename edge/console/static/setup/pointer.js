@@ -1,13 +1,17 @@
 // What the mouse or a finger does on the board: draw, move, reshape, or pan.
 import { canEdit } from "../lib/api.js";
 import { fill } from "../lib/dom.js";
-import { round } from "../lib/format.js";
+import { clamp, round } from "../lib/format.js";
 import { toast } from "../lib/states.js";
-import { cornersOf, levelOf, moveCorner, path } from "./shapes.js";
+import { cornersOf, levelOf, moveCorner, path, pointsOf } from "./shapes.js";
 
 export const BIN_HEIGHTS = [0.85, 1.1]; // metres: over a bench
 const SMALLEST = 0.03; // metres
+const SMALLEST_SHARE = 0.01; // of a picture
 const NEAR = 12; // pixels
+
+const boundsOf = (points) => [Math.min, Math.max].map((end) => [0, 1].map((axis) => end(...points.map((point) => point[axis]))));
+const shortestSide = ([least, most]) => Math.min(most[0] - least[0], most[1] - least[1]);
 
 export class Pointer {
   corners = []; // of a polygon that is being drawn
@@ -34,7 +38,16 @@ export class Pointer {
   }
 
   #room(pixel, z = 0) {
-    return this.board.view.toRoom(pixel, z)?.map((value) => round(value));
+    return this.board.view.toPoint(pixel, z)?.map((value) => round(value));
+  }
+
+  #share(pixel) {
+    return this.board.view.flat.toPoint(pixel).map((value) => round(value, 3));
+  }
+
+  /** Where a pixel is, in the terms of that zone or bin. */
+  #pointOf(entry, pixel) {
+    return entry.picture ? this.#share(pixel) : this.#room(pixel, levelOf(entry));
   }
 
   #press(event) {
@@ -43,7 +56,8 @@ export class Pointer {
     const corner = event.target.dataset.corner;
     board.svg.setPointerCapture(event.pointerId);
     if (board.tool === "polygon") return this.#addCorner(pixel);
-    if (board.tool) this.drag = this.#drawing(pixel);
+    if (board.tool === "bin" && board.view.hasColour) this.drag = this.#drawingInPicture(pixel);
+    else if (board.tool) this.drag = this.#drawing(pixel);
     else if (entry && canEdit()) this.drag = corner ? this.#reshaping(entry, Number(corner)) : this.#moving(entry, pixel);
     else if (!board.view.picture) this.drag = this.#panning(pixel);
     if (!board.tool && draft.selected !== (entry ?? null)) {
@@ -89,8 +103,8 @@ export class Pointer {
     const move = (to) => {
       const corners = [from, [to[0], from[1]], to, [from[0], to[1]]].map((pixel) => this.#room(pixel, z));
       if (!corners.every(Boolean)) return;
-      const ends = [Math.min, Math.max].map((end) => [0, 1].map((axis) => end(...corners.map((corner) => corner[axis]))));
-      if (ends[0].some((least, axis) => ends[1][axis] - least < SMALLEST)) return;
+      const ends = boundsOf(corners);
+      if (shortestSide(ends) < SMALLEST) return;
       fields = tool === "bin" ? { box: ends.map((end, index) => [...end, BIN_HEIGHTS[index]]) }
         : view.picture ? { polygon: corners } : { rectangle: ends };
       this.#sketch(cornersOf(fields), z);
@@ -100,12 +114,30 @@ export class Pointer {
     return { move, end };
   }
 
+  #drawingInPicture(from) {
+    const { board } = this;
+    let picture = null;
+    const move = (to) => {
+      const ends = boundsOf([from, to].map((pixel) => this.#share(pixel)));
+      if (shortestSide(ends) < SMALLEST_SHARE) return;
+      picture = ends;
+      fill(board.sketch, path(board.view.flat, cornersOf({ picture }), { class: "sketch" }, true));
+    };
+    const end = () => (picture ? this.#add("bins", "bin", board.pictureBin(picture))
+      : toast("Hold the button down, and drag a frame in the picture.", "warn"));
+    return { move, end };
+  }
+
+  /** A bin in a picture stops at its edges. */
   #moving(entry, from) {
-    const points = entry.polygon ?? entry.rectangle ?? entry.box, before = structuredClone(points);
-    const start = this.#room(from, levelOf(entry));
-    return this.#changing(entry, (now) => start && points.forEach((point, index) => {
-      for (const axis of [0, 1]) point[axis] = round(before[index][axis] + now[axis] - start[axis], 6);
-    }));
+    const points = pointsOf(entry), before = structuredClone(points), [least, most] = boundsOf(before);
+    const start = this.#pointOf(entry, from);
+    return this.#changing(entry, (now) => {
+      for (const axis of start ? [0, 1] : []) {
+        const wanted = now[axis] - start[axis], shift = entry.picture ? clamp(wanted, -least[axis], 1 - most[axis]) : wanted;
+        points.forEach((point, index) => (point[axis] = round(before[index][axis] + shift, 6)));
+      }
+    });
   }
 
   #reshaping(entry, corner) {
@@ -114,7 +146,7 @@ export class Pointer {
 
   #changing(entry, change) {
     const move = (pixel) => {
-      const now = this.#room(pixel, levelOf(entry));
+      const now = this.#pointOf(entry, pixel);
       if (now) change(now);
       this.draft.changed(false);
     };

@@ -1,14 +1,21 @@
 // The forms of procedures: their steps, and the order of those.
 import { button, field, h, icon, own, select } from "../lib/dom.js";
+import { CHANGES } from "../lib/items.js";
 import { actionOptions, addButton, entryCard, explain, numberField, pairs, tickField } from "./forms.js";
 
+/** With a bin in the picture, only arms may be in view, and those have no action. */
+function newStep(draft) {
+  const bin = draft.here("bins").find(({ picture }) => picture);
+  return bin ? { bin: bin.name } : { action: draft.setup.actions[0] };
+}
+
 export function procedureForms(draft) {
-  const procedures = draft.here("procedures"), [action] = draft.setup.actions;
+  const procedures = draft.here("procedures");
   return [
     !procedures.length && explain(
       "A procedure lists the steps of a piece of work. Each pass through it is timed, and a step that is skipped or slow raises an alert."),
     procedures.map((procedure) => entryCard(draft, "procedures", procedure, stepForms(draft, procedure))),
-    h("div", { class: "row" }, addButton("Add a procedure", () => draft.add("procedures", "procedure", { steps: [{ action }] }))),
+    h("div", { class: "row" }, addButton("Add a procedure", () => draft.add("procedures", "procedure", { steps: [newStep(draft)] }))),
   ];
 }
 
@@ -50,7 +57,8 @@ function stepForms(draft, procedure) {
       h("div", { class: "fields" },
         choice("action", "Action", [["", "Any"], ...actionOptions(draft.setup)]),
         (bins.length > 0 || step.bin) && choice("bin", "Hand in bin", [["", "Anywhere"], ...bins]),
-        field("Called", h("input", { value: step.name, placeholder: step.bin ?? step.action, maxlength: 128,
+        (draft.seesItems || step.item) && choice("item", "A thing must be", [["", "Not checked"], ...Object.entries(CHANGES)]),
+        field("Called", h("input", { value: step.name, placeholder: step.bin ?? step.action ?? step.item, maxlength: 128,
           oninput: ({ target }) => draft.set(step, "name", target.value.trim()) })),
         numberField(draft, step, "max", "Alert after (s)", { min: 0.1, placeholder: "Never" })),
       h("div", { class: "row" },
@@ -61,6 +69,6 @@ function stepForms(draft, procedure) {
           tool("down", "Move down", swap(index + 1), index === rows.length - 1, index + 1),
           tool("close", "Remove the step", () => rows.splice(index, 1), rows.length === 1))));
   }
-  const add = () => rearrange(() => rows.push({ step: { action: draft.setup.actions[0] } }), "li:last-child select");
+  const add = () => rearrange(() => rows.push({ step: newStep(draft) }), "li:last-child select");
   return [h("ol", { class: "steps" }, rows.map(form)), h("div", { class: "row" }, addButton("Add a step", add))];
 }

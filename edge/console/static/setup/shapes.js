@@ -1,26 +1,35 @@
 // The geometry of zones and bins, and how they and the people look on the board.
 import { svg } from "../lib/dom.js";
-import { BONES, HEAD, middleOf, WRISTS } from "../lib/figure.js";
+import { BONES, HAND_BONES, HEAD, middleOf, WRISTS } from "../lib/figure.js";
+import { ITEM_MARKS } from "../lib/items.js";
 
 const around = ([[left, near], [right, far]]) => [[left, near], [right, near], [right, far], [left, far]];
 
-export const cornersOf = (entry) => entry.polygon ?? around(entry.rectangle ?? entry.box);
+/** Its own points, as the config has them. */
+export const pointsOf = (entry) => entry.polygon ?? entry.rectangle ?? entry.box ?? entry.picture;
+
+export const cornersOf = (entry) => entry.polygon ?? around(pointsOf(entry));
+
+/** What takes an entry's points to the board. A bin in a picture has none in any other view. */
+export function spaceOf(view, entry) {
+  if (!entry.picture) return view;
+  return (entry.camera ?? view.camera) === view.camera ? view.flat : undefined;
+}
 
 /** The height at which it is drawn and dragged. */
 export const levelOf = (entry) => (entry.box ? Math.min(entry.box[0][2], entry.box[1][2]) : 0);
 
 export function moveCorner(entry, index, [x, y]) {
   if (entry.polygon) return void (entry.polygon[index] = [x, y]);
-  const ends = entry.rectangle ?? entry.box;
+  const ends = pointsOf(entry);
   ends[index === 1 || index === 2 ? 1 : 0][0] = x;
   ends[index >= 2 ? 1 : 0][1] = y;
 }
 
+const isWithin = ([one, other], point) => point?.every((value, axis) => (value - one[axis]) * (value - other[axis]) <= 0);
+
 function holds(entry, joints) {
-  if (entry.box) {
-    const within = (wrist) => wrist?.every((value, axis) => (value - entry.box[0][axis]) * (value - entry.box[1][axis]) <= 0);
-    return WRISTS.some((index) => within(joints[index]));
-  }
+  if (entry.box) return WRISTS.some((index) => isWithin(entry.box, joints[index]));
   const [x, y] = middleOf(joints) ?? [], corners = cornersOf(entry);
   return corners.filter(([ax, ay], index) => {
     const [bx, by] = corners.at(index - 1);
@@ -28,7 +37,8 @@ function holds(entry, joints) {
   }).length % 2 === 1;
 }
 
-export const isOccupied = (entry, people) => people.some(({ joints }) => holds(entry, joints));
+export const isOccupied = (entry, people, hands) =>
+  (entry.picture ? hands.some(({ grip }) => isWithin(entry.picture, grip)) : people.some(({ joints }) => holds(entry, joints)));
 
 export function path(view, points, attributes, closed = false) {
   const seen = points.map((point) => view.toScreen(point));
@@ -41,10 +51,10 @@ export function shape(view, entry, selected) {
   const top = entry.box ? at(Math.max(entry.box[0][2], entry.box[1][2])) : [];
   const seen = [...base, ...top].map((point) => view.toScreen(point)).filter(Boolean);
   const [x, y] = [0, 1].map((axis) => Math.min(...seen.map((point) => point[axis])));
-  const group = svg("g", { class: `shape ${entry.box ? "bin" : "zone"} ${selected ? "selected" : ""}` },
+  const group = svg("g", { class: `shape ${entry.box || entry.picture ? "bin" : "zone"} ${selected ? "selected" : ""}` },
     path(view, base, {}, true),
     view.picture && entry.box && [path(view, top, {}, true), base.map((corner, index) => path(view, [corner, top[index]], {}))],
-    seen.length > 0 && svg("text", { x, y: y - 8 }, entry.name),
+    seen.length > 0 && svg("text", { x, y: Math.max(y - 8, 16) }, entry.name),
     selected && base.map((corner, index) => {
       const [cx, cy] = view.toScreen(corner) ?? [];
       return cx !== undefined && svg("circle", { class: "handle edits", cx, cy, r: 6, "data-corner": index });
@@ -77,6 +87,18 @@ export function person(view, { joints }) {
     WRISTS.map((index, side) => dot(joints[index], 6, side ? "right" : "left")));
 }
 
+export function hand(flat, { pixels, grip, side, measured }) {
+  const [cx, cy] = grip ? flat.toScreen(grip) : [];
+  const bones = measured ? HAND_BONES.map((ends) => ends.map((end) => pixels[end])).filter((ends) => ends.every(Boolean)) : [];
+  return svg("g", { class: "live-person live-hand" },
+    bones.map((ends) => path(flat, ends, { class: side })), grip && svg("circle", { cx, cy, r: 6, class: side }));
+}
+
+export function item(flat, { change, pixel }) {
+  const [x, y] = flat.toScreen(pixel);
+  return svg("path", { class: `item-mark item-${change}`, d: ITEM_MARKS[change], transform: `translate(${x.toFixed(1)} ${y.toFixed(1)})` });
+}
+
 export function dots(view, points, kind) {
   const seen = points.map((point) => view.toScreen(point)).filter(Boolean);
   return svg("path", { class: `trail ${kind}`, d: seen.map(([x, y]) => `M${x.toFixed(1)} ${y.toFixed(1)}h0`).join("") });
@@ -85,7 +107,7 @@ export function dots(view, points, kind) {
 /** Lines a round number of metres apart, with their figures along two edges. */
 export function grid(view) {
   const step = [0.1, 0.25, 0.5, 1, 2, 5, 10, 50].find((metres) => metres * view.scale >= 44) ?? 100;
-  const [left, far] = view.toRoom([0, 0]), [right, near] = view.toRoom([view.width, view.height]);
+  const [left, far] = view.toPoint([0, 0]), [right, near] = view.toPoint([view.width, view.height]);
   const marks = (from, to) => Array.from({ length: Math.ceil((to - from) / step) + 1 }, (_, n) => (Math.floor(from / step) + n) * step);
   const label = (value, x, y) => svg("text", { x, y }, `${Number(value.toFixed(2))} m`);
   return svg("g", { class: "grid" },

@@ -8,7 +8,8 @@ import { prepare } from "../review/open.js";
 
 const FIGURES = {
   cycles: "Complete cycles of", incomplete: "Incomplete cycles of", partly_seen: "Partly seen cycles of",
-  usual: "Usual seconds for", alerts: "Alerts from", reaches: "Reaches into", zones: "Actions begun in",
+  usual: "Usual seconds for", alerts: "Alerts from", reaches: "Reaches into", empty: "Empty reaches into",
+  taken: "Things taken from", put: "Things put in", zones: "Actions begun in",
 };
 
 export function trialCard(draft, board, signal) {
@@ -19,13 +20,14 @@ export function trialCard(draft, board, signal) {
     say(bar);
     bar.show({ text: "Starting" });
     try {
-      await prepare(id, bar, signal, (await get(`/api/takes/${id}/state`)).kind === "shift");
+      const { kind, lacks_hands: lacksHands, checked } = await get(`/api/takes/${id}/state`);
+      await prepare(id, bar, signal, kind === "shift" || (lacksHands && !checked));
       const { job } = await send("POST", "/api/setup/trial", { draft: draft.body, take: id, source: draft.station });
       const { result } = await follow(() => get(`/api/setup/jobs/${job}`), bar.show, signal);
       if (!bar.isConnected) return; // another station has been chosen meanwhile
-      board.recorded = result.trail;
+      board.recorded = { ...result.trail, items: result.draft.records.filter(({ type }) => type === "item") };
       board.fit();
-      fill(outcome, results(result, id));
+      fill(outcome, draft.seesItems && !result.looked_for_items && h("div", { class: "body" }, notLookedFor(id, lacksHands)), results(result, id));
     } catch (error) {
       say(notice("bad", sentence(error.message)));
     }
@@ -40,14 +42,18 @@ export function trialCard(draft, board, signal) {
   return h("section", { class: "card trial edits" }, h("header", {}, h("h2", {}, "Try it on a recording"), chooser), outcome);
 }
 
+const notLookedFor = (id, canLook) => notice("warn",
+  "Hands and items were not looked for in this recording, so it cannot show what they would give.",
+  canLook && h("a", { class: "button", href: link("review/take", { id }) }, "Find them under Review"));
+
 function results({ saved, draft, start }, id) {
   const rows = Object.entries(FIGURES).flatMap(([key, title]) =>
     [...new Set([saved, draft].flatMap((one) => Object.keys(one[key])))].map((name) => {
       const [before, after] = [saved, draft].map((one) => own(one[key], name) ?? (key === "usual" ? "–" : 0));
-      return [[`${title} `, h("b", {}, name)], before, before === after ? after : h("span", { class: "chip info" }, after)];
+      return [[`${title} `, name ? h("b", {}, name) : "no bin"], before, before === after ? after : h("span", { class: "chip info" }, after)];
     }));
   if (!rows.length) {
-    return h("div", { class: "body" }, notice("info", "Nothing would have been found. The plan now shows where people stood and where their hands were."));
+    return h("div", { class: "body" }, notice("info", "Nothing would have been found. The plan, or the picture, now shows where people stood and where their hands were."));
   }
   return [
     table(["", "As saved", "With your changes"], rows),
