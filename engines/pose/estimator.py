@@ -22,6 +22,7 @@ from engines.pose.depth.tracker import JointTracker
 from engines.pose.finder import THUMBNAIL_SIZE, Finder, Findings, Opener, TrackedPerson, View
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame, Heads
+from engines.pose.hands.wrists import with_wrists_of
 from engines.pose.health.monitor import CameraMonitor, FrameQuality
 from engines.pose.health.mount import Mount
 from engines.pose.health.verdict import Boxes, box_around
@@ -99,8 +100,10 @@ class PoseEstimator:
         self._boxes = np.reshape(list(boxes.values()), (-1, 2, 2))
         people = {n: one for n, one in people.items() if self.monitor.is_lit(view.t, boxes[n])}
         hands = None
-        if self._hands and view.colour is not None and not quality.colour_is_blind:
-            hands = _by_row(self._hands.estimate(view, people, mounting), people)
+        if self._hands and view.colour is not None:
+            owned = self._hands.estimate(view, people, mounting)
+            people = {n: with_wrists_of(owned.get(n, ()), one) for n, one in people.items()}
+            hands = None if quality.colour_is_blind else _by_row(owned, people)
         rows = {str(number): person for number, person in people.items()} or {SOLE_PERSON: NOBODY}
         columns = zip(*rows.values(), strict=True)
         xyz, pixels, confidence = (np.array(column, np.float32) for column in columns)
@@ -122,6 +125,9 @@ class PoseEstimator:
         DDSkelFinder.prefetch_batch({one._ddskel: v for one, v in views.items() if v.has_depth})
         videos = {one: v for one, v in views.items() if not v.has_depth and v.colour is not None}
         ColourEstimator.prefetch_batch({one._colour: v for one, v in videos.items() if one._colour})
+        hands = {one._hands: v for one, v in views.items() if one._hands and v.colour is not None}
+        if hands:  # through an instance, since its class is imported only where it is needed
+            next(iter(hands)).prefetch_batch(hands)
 
     def forget(self) -> None:
         """Drops all tracks, so that people get new numbers."""

@@ -1,18 +1,20 @@
 """Estimates one camera's hands: their pixels, their points in the room, and whose they are."""
 
+from __future__ import annotations
+
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
 from calibration.camera import Mounting
 from calibration.poses import HAND_POINTS, Hand
-from calibration.skeleton import WRISTS
 from engines.pose.finder import TrackedPerson, View
-from engines.pose.hands.lifting import from_depth, from_wrist
-from engines.pose.hands.networks import HandNetworks
+from engines.pose.hands.arms import last_seen_joint
+from engines.pose.hands.lifting import from_depth, from_joint
+from engines.pose.hands.networks import HandLandmarks, HandNetworks
 from engines.pose.hands.track import HandTrack
 from engines.pose.hands.tracker import HandTracker
 
@@ -24,20 +26,33 @@ class HandEstimator:
 
     def __init__(self, networks: HandNetworks | None) -> None:
         """With no `networks`, every hand is a guess."""
-        self._networks, self._numbers = networks, count(1)
-        self._tracker: HandTracker | None = None
+        self._networks = networks
         self._t, self._size = -math.inf, (0, 0)
+        self.forget()
+
+    @staticmethod
+    def prefetch_batch(views: Mapping[HandEstimator, View]) -> None:
+        """Runs the landmark network for the tracks of several cameras, in one batch a graph."""
+        batches = defaultdict[HandNetworks | None, list[HandEstimator]](list)
+        for one in views:
+            batches[one._networks].append(one)
+        for networks, batch in batches.items():
+            rois = {one: one._tracker_for(views[one]).advance(views[one]) for one in batch}
+            places = [(views[one].image, roi) for one in batch for roi in rois[one]]
+            found = iter(networks.landmarks(places) if networks else ())
+            for one in batch:
+                one._prefetched = views[one], list(islice(found, len(rois[one])))
 
     def estimate(
         self, view: View, people: Mapping[int, TrackedPerson], mounting: Mounting
     ) -> dict[int | None, list[Hand]]:
         """Returns the hands by their person's number, and those of nobody under None."""
-        follows = 0 < view.t - self._t <= MAX_FRAME_GAP_S and view.image.shape[:2] == self._size
-        if not self._tracker or not follows:
-            self._tracker = HandTracker(self._networks, view.t, view.image, self._numbers)
-        self._t, self._size = view.t, view.image.shape[:2]
+        if self._prefetched[0] is not view:
+            self.prefetch_batch({self: view})
+        assert self._tracker
+        (_, landmarks), self._prefetched = self._prefetched, (None, [])
         hands = defaultdict[int | None, list[Hand]](list)
-        for track in self._tracker.update(view.t, view.image, people):
+        for track in self._tracker.update(view, people, landmarks):
             number = track.arm.person if track.arm else None
             person = None if number is None else people[number]
             hands[number].append(_lifted(track, view, person, mounting))
@@ -45,15 +60,25 @@ class HandEstimator:
 
     def forget(self) -> None:
         """Drops all tracks, and numbers the hands from 1 again."""
-        self._tracker, self._numbers = None, count(1)
+        self._tracker: HandTracker | None = None
+        self._prefetched: tuple[View | None, list[HandLandmarks]] = (None, [])
+        self._numbers = count(1)
+
+    def _tracker_for(self, view: View) -> HandTracker:
+        """Returns the tracker, which is new after a gap or a change of the image's size."""
+        follows = 0 <= view.t - self._t <= MAX_FRAME_GAP_S and view.image.shape[:2] == self._size
+        if not self._tracker or not follows:
+            self._tracker = HandTracker(self._networks, view, self._numbers)
+        self._t, self._size = view.t, view.image.shape[:2]
+        return self._tracker
 
 
 def _lifted(track: HandTrack, view: View, person: TrackedPerson | None, mounting: Mounting) -> Hand:
-    joint = WRISTS[track.is_right]
-    wrist = person.xyz[joint] if person else None
-    xyz = from_depth(view, track.shape, wrist) if view.has_depth else None
+    joint = person and last_seen_joint(person, track.is_right)
+    place = person.xyz[joint] if person else None
+    xyz = from_depth(view, track.shape, place) if view.has_depth else None
     if xyz is None and person:
-        xyz = from_wrist(track.shape, person.xyz[joint], person.pixels[joint], mounting)
+        xyz = from_joint(track.shape, person.xyz[joint], person.pixels[joint], mounting)
     return Hand(
         "right" if track.is_right else "left",
         track.number,

@@ -10,14 +10,14 @@ from engines.pose.hands.shape import HAND_LENGTH_M, STEADY, WRIST, HandShape
 SURFACE_TO_JOINT_M = 0.01
 MIN_DEPTH_POINTS = 4
 MAX_DEPTH_RATIO = 1.6  # between a measured distance and the one that the hand's size implies
-MAX_WRIST_GAP_M = 0.4  # along the view, between a measured distance and the body's wrist
+MAX_JOINT_GAP_M = 0.4  # along the view, between a measured distance and the body's arm
 
 
-def from_depth(view: View, shape: HandShape, wrist: Array | None) -> Array | None:
+def from_depth(view: View, shape: HandShape, joint: Array | None) -> Array | None:
     """Returns (21, 3) points in the room, or None if the depth there is not the hand's.
 
     The depth at a fingertip is often that of what lies behind. So the depth gives only the
-    hand's distance, and the network gives its shape. `wrist` is the body's, in the room.
+    hand's distance, and the network gives its shape. `joint` is one of its arm, in the room.
     """
     pixels = np.rint(shape.pixels[STEADY]).astype(int)
     inside = ((pixels >= 0) & (pixels < view.depth.shape[::-1])).all(axis=1)
@@ -28,13 +28,13 @@ def from_depth(view: View, shape: HandShape, wrist: Array | None) -> Array | Non
     distance = np.percentile(distances, 35) + SURFACE_TO_JOINT_M  # what is wrong lies behind
     ratio = distance * shape.length / (view.camera.fx * HAND_LENGTH_M)
     fits = 1 / MAX_DEPTH_RATIO < ratio < MAX_DEPTH_RATIO
-    if wrist is not None:
-        fits = fits or abs(view.mounting.to_camera(wrist)[2] - distance) < MAX_WRIST_GAP_M
+    if joint is not None:
+        fits = fits or abs(view.mounting.to_camera(joint)[2] - distance) < MAX_JOINT_GAP_M
     points = view.camera.deproject(shape.pixels, distance + shape.metres[:, 2])
     return view.mounting.to_room(points) if fits else None
 
 
-def from_wrist(shape: HandShape, wrist: Array, pixel: Array, mounting: Mounting) -> Array:
-    """Returns (21, 3) points in the room, from the body's `wrist` there and its `pixel`."""
+def from_joint(shape: HandShape, joint: Array, pixel: Array, mounting: Mounting) -> Array:
+    """Returns (21, 3) points in the room, as far away as a `joint` of the arm at its `pixel`."""
     across = (shape.pixels[WRIST] - pixel) * HAND_LENGTH_M / shape.length
-    return np.asarray(wrist + (shape.metres + np.append(across, 0)) @ mounting.rotation.T)
+    return np.asarray(joint + (shape.metres + np.append(across, 0)) @ mounting.rotation.T)

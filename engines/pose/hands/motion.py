@@ -1,6 +1,7 @@
 """What moves in one camera's images: where, and which way."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from itertools import islice
 
@@ -12,10 +13,13 @@ from engines.pose.blazepose.networks import Image
 from engines.pose.colour.motion import BoundingBox
 from engines.pose.hands.regions import MIN_MOVING_CELLS, Mask, Region, moving_regions
 from engines.pose.hands.shape import HandShape
+from engines.pose.hands.skin import is_skin
 from engines.pose.opencv import cv2
 
 MAX_FLOW_SIDE_PX = 640  # a larger image is halved for optical flow
 MAX_GRID_SIDE = 240  # cells; the image is halved until it fits
+# Motion is the change over so long, since a slow hand hardly moves between two frames at 30 Hz.
+MOTION_INTERVAL_S, MAX_RECENT_IMAGES = 0.06, 8
 MIN_CHANGE, MIN_CONTRAST = 10, 22  # of 255: from the last image, and from the background
 MAX_CHANGED_SHARE = 0.6  # of the image; more is a change of light or a knock, and not motion
 BACKGROUND_MEMORY_S = 3.0  # the time constant with which what keeps still becomes background
@@ -24,22 +28,24 @@ MAX_FLOW_ERROR = 0.1  # hand lengths by which a point may miss its start when it
 MIN_FLOW_POINTS = 5
 # A shadow leaves this share of the light or more, and changes the channels' ratios by this little.
 MIN_SHADOW_LIGHT, MAX_SHADOW_TINT = 0.55, 0.12
-# Skin of any tone is redder than it is green, and about as green as it is blue or greener.
-SKIN_RED_TO_GREEN, SKIN_GREEN_TO_BLUE, MIN_SKIN_RED = (1.12, 2.2), (0.92, 1.7), 35
 
 
 class ImageMotion:
     """Compares each of one camera's images with the one before, and with the background."""
 
     def __init__(self, t: float, image: Image) -> None:
-        self._t = t
+        self._t, self._recent = t, deque[tuple[float, Image]](maxlen=MAX_RECENT_IMAGES)
         self._shrink(image)
         self._grey_before, self._background = self._grey, self._cells.astype(np.float32)
         self._moving = np.zeros(self._cells.shape[:2], np.uint8)
 
     def update(self, t: float, image: Image) -> None:
-        self._grey_before, before = self._grey, self._cells
+        self._grey_before = self._grey
+        self._recent.append((self._t, self._cells))
+        while len(self._recent) > 1 and t - self._recent[1][0] >= MOTION_INTERVAL_S:
+            self._recent.popleft()
         self._shrink(image)
+        _, before = self._recent[0]
         changes = np.maximum.reduce(cv2.split(cv2.absdiff(self._cells, before)))
         self._moving: Mask = (changes > MIN_CHANGE).view(np.uint8)
         is_upset = self._moving.mean() > MAX_CHANGED_SHARE
@@ -82,9 +88,7 @@ class ImageMotion:
         is_shadow = (low > MIN_SHADOW_LIGHT) & (high < 1) & (high < low * (1 + MAX_SHADOW_TINT))
         changes = abs(gains - 1) * self._background.transpose(2, 0, 1)
         foreground = (np.maximum.reduce(list(changes)) > MIN_CONTRAST) & ~is_shadow
-        red, green, blue = cells.transpose(2, 0, 1)
-        skin = foreground & (red > MIN_SKIN_RED)
-        skin &= _within(red / green, SKIN_RED_TO_GREEN) & _within(green / blue, SKIN_GREEN_TO_BLUE)
+        skin = foreground & is_skin(cells.transpose(2, 0, 1) / np.float32(255))
         regions, patches = (
             list(islice(moving_regions(mask.view(np.uint8), moving, self._step), MAX_REGIONS))
             for mask in (foreground, skin)
@@ -110,10 +114,6 @@ def _halved(image: Image, longest: int) -> tuple[Image, int]:
         size = image.shape[1] // 2, image.shape[0] // 2
         image, step = np.asarray(cv2.resize(image, size), np.uint8), 2 * step
     return image, step
-
-
-def _within(values: Array, bounds: tuple[float, float]) -> NDArray[np.bool_]:
-    return (values > bounds[0]) & (values < bounds[1])
 
 
 def _lucas_kanade(

@@ -9,12 +9,14 @@ import numpy as np
 from calibration.kinematics import Array
 from engines.pose.blazepose.networks import Image, SearchWindow
 from engines.pose.hands.shape import HAND_LENGTH_M, WRIST, HandRoi, HandShape
+from engines.pose.hands.skin import is_skin, tinted
 from engines.pose.images import warp
 from engines.runtimes import Graph, Tensors
 
 DETECTOR_SIDE, CROP_SIDE = 192, 224  # pixels
 MIN_PALM_LOG_ODDS = -0.5
 MIN_PALM_SEPARATION = 0.6  # palm widths; two detections that are closer are one
+MIN_SKIN_SHARE = 0.15  # in the middle of a crop; with less, the hand may be in a glove
 ANCHORS = np.array(
     [
         ((column + 0.5) / cells * DETECTOR_SIDE, (row + 0.5) / cells * DETECTOR_SIDE)
@@ -39,16 +41,16 @@ class HandLandmarks(NamedTuple):
     right: float  # the chance that it is a right hand
 
 
-class HandNetworks:
+class HandNetworks(NamedTuple):
     """Runs the networks on parts of images. It keeps nothing from one call to the next."""
 
-    def __init__(self, detector: Graph, landmarker: Graph) -> None:
-        self._detector, self._landmarker = detector, landmarker
+    detector: Graph
+    landmarker: Graph
 
     def palms(self, image: Image, window: SearchWindow) -> Iterator[Palm]:
         """Yields the palms in a window, surest first."""
         to_image = window.crop(DETECTOR_SIDE)
-        out = self._detector.run({"image": warp(image, DETECTOR_SIDE, to_image, 0.0)[None]})
+        out = self.detector.run({"image": tinted(warp(image, DETECTOR_SIDE, to_image, 0.0))[None]})
         logits = out["logits"].ravel()
         found = np.flatnonzero(logits > MIN_PALM_LOG_ODDS)
         # Each has its box's centre and size, then seven points: the wrist, the knuckles and so on.
@@ -66,12 +68,18 @@ class HandNetworks:
                 roi = HandRoi(to_image @ (*centre, 1), to_image[:, :2] @ up * 2.6)
                 yield Palm(roi, float(logits[best]))
 
-    def landmarks(self, image: Image, rois: Sequence[HandRoi]) -> list[HandLandmarks]:
-        """Runs the landmark network on each ROI, in one batch."""
-        crops = [roi.crop(CROP_SIDE) for roi in rois]
-        inputs = [{"image": warp(image, CROP_SIDE, crop, 0.0)[None]} for crop in crops]
-        outputs = self._landmarker.run_all(inputs) if inputs else []
-        return [_decode(out, crop) for out, crop in zip(outputs, crops, strict=True)]
+    def landmarks(self, places: Sequence[tuple[Image, HandRoi]]) -> list[HandLandmarks]:
+        """Runs the landmark network on an ROI of each image, in one batch."""
+        crops = [(image, roi.crop(CROP_SIDE)) for image, roi in places]
+        inputs = [_landmarker_input(*crop) for crop in crops]
+        outputs = self.landmarker.run_all(inputs) if inputs else []
+        return [_decode(out, crop) for out, (_, crop) in zip(outputs, crops, strict=True)]
+
+
+def _landmarker_input(image: Image, to_image: Array) -> Tensors:
+    planes, middle = warp(image, CROP_SIDE, to_image, 0.0), slice(CROP_SIDE // 3, -CROP_SIDE // 3)
+    is_bare = is_skin(planes[:, middle, middle]).mean() > MIN_SKIN_SHARE
+    return {"image": (planes if is_bare else tinted(planes))[None]}
 
 
 def _decode(out: Tensors, to_image: Array) -> HandLandmarks:

@@ -15,13 +15,13 @@ from scipy.optimize import linear_sum_assignment
 from calibration.poses import MEASURED_CONFIDENCE
 from engines.pose.blazepose.networks import Image
 from engines.pose.colour.motion import BoundingBox
-from engines.pose.finder import TrackedPerson
-from engines.pose.hands.arms import ArmId, box_around_body, hands_on_arms
+from engines.pose.finder import TrackedPerson, View
+from engines.pose.hands.arms import Arm, ArmId, arms_of, box_around_body
 from engines.pose.hands.motion import ImageMotion
 from engines.pose.hands.networks import HandLandmarks, HandNetworks
 from engines.pose.hands.regions import Region, end_of_arm, end_of_sleeve
 from engines.pose.hands.search import MIN_DETECTION_SCORE, PalmSearch
-from engines.pose.hands.shape import WRIST, HandShape
+from engines.pose.hands.shape import HandRoi, HandShape
 from engines.pose.hands.track import AT_END_OF_ARM, ON_WRIST, HandTrack
 from engines.tracking.tracks import assign
 
@@ -30,6 +30,7 @@ MAX_RESIZE = 1.8  # between a hand and the one that it was expected to be
 # Between two hands that are measured, and from a guessed one to any other. Closer ones are one.
 MIN_SEPARATION, MIN_GUESS_SEPARATION = 0.2, 0.6
 MAX_WRIST_GAP, MAX_KEPT_WRIST_GAP = 1.5, 2.5  # to join a hand to a body's wrist, and to keep it so
+UNSEEN_WRIST_GAP = 1.0  # added for an arm whose wrist is not seen
 MIN_OWN_SIZE, MAX_OWN_SIZE = 0.4, 2.2  # of a body's hand, against the size that the body implies
 MAX_CARRIED_GAP = 0.7  # a carried hand that is farther from its arm's end has been left behind
 MAX_CARRY_ON_ARM_S = 0.5  # after which a body's wrist is a better guess than the flow
@@ -42,7 +43,7 @@ class Scene(NamedTuple):
 
     t: float
     image: Image
-    arms: Mapping[ArmId, HandShape]  # the hand that each wrist of a body suggests
+    arms: Mapping[ArmId, Arm]
     bodies: Sequence[BoundingBox]
     regions: Sequence[Region]  # that move, and are no tracked body
     skin: Sequence[Region]  # the same, of skin colour
@@ -51,23 +52,27 @@ class Scene(NamedTuple):
 class HandTracker:
     """Tracks the hands of one camera, whose frames have one size and rising times."""
 
-    def __init__(
-        self, networks: HandNetworks | None, t: float, image: Image, numbers: Iterator[int]
-    ) -> None:
+    def __init__(self, networks: HandNetworks | None, first: View, numbers: Iterator[int]) -> None:
         self._networks, self._numbers = networks, numbers
-        self._motion, self._search = ImageMotion(t, image), networks and PalmSearch(networks)
+        self._motion = ImageMotion(first.t, first.image)
+        self._search = PalmSearch(networks) if networks else None
         self._tracks: list[HandTrack] = []
 
-    def update(
-        self, t: float, image: Image, people: Mapping[int, TrackedPerson]
-    ) -> list[HandTrack]:
-        """Brings the tracks up to this frame, and returns those that are in sight."""
-        self._motion.update(t, image)
-        bodies = [box_around_body(person) for person in people.values()]
-        scene = Scene(t, image, dict(hands_on_arms(people)), bodies, *self._motion.regions(bodies))
+    def advance(self, view: View) -> list[HandRoi]:
+        """Carries the hands to a new frame, and returns where the landmark network must run."""
+        self._motion.update(view.t, view.image)
         for track in self._tracks:
-            track.carry(t, image, self._motion)
-        self._measure(scene)
+            track.carry(view.t, view.image, self._motion)
+        return [track.shape.roi for track in self._due(view.t)]
+
+    def update(
+        self, view: View, people: Mapping[int, TrackedPerson], landmarks: Sequence[HandLandmarks]
+    ) -> list[HandTrack]:
+        """Takes the network's results for `advance`, and returns the hands that are in sight."""
+        arms, bodies = dict(arms_of(people)), list(map(box_around_body, people.values()))
+        scene = Scene(view.t, view.image, arms, bodies, *self._motion.regions(bodies))
+        if self._networks:
+            self._measure(scene, self._networks, landmarks)
         self._join_to_arms(scene.arms)
         self._guess_on_wrists(scene)
         self._guess_at_ends_of_arms(scene)
@@ -79,16 +84,24 @@ class HandTracker:
                 track.number = next(self._numbers)
         return [track for track in self._tracks if track.number and track.confidence]
 
-    def _measure(self, scene: Scene) -> None:
-        """Runs the networks, and gives what they find to the tracks or starts new ones."""
+    def _due(self, t: float) -> list[HandTrack]:
+        return [k for k in self._tracks if k.is_due(t) and k.shape.length >= MIN_LENGTH_PX]
+
+    def _measure(
+        self, scene: Scene, networks: HandNetworks, landmarks: Sequence[HandLandmarks]
+    ) -> None:
+        """Gives what the networks find to the tracks, or starts new ones."""
         t, image, arms, *_ = scene
-        due = [k for k in self._tracks if k.is_due(t) and k.shape.length >= MIN_LENGTH_PX]
+        due, found, wrists = self._due(t), [], []
         resting = [k for k in self._tracks if k.is_measured and k not in due]
-        results = self._look_at(image, [(track, track.shape) for track in due])
-        missed = [k for k, one in zip(due, results, strict=True) if not one]
-        # Flow can lose a hand that moves fast, while the body's wrist keeps up.
-        wrists = [(k, arms[k.arm]) for k in missed if k.arm in arms and k.confidence != ON_WRIST]
-        found = [one for one in (*results, *self._look_at(image, wrists)) if one]
+        for track, one in zip(due, landmarks, strict=True):
+            arm = arms.get(track.arm) if track.arm else None
+            if _can_be(one, track, track.shape):
+                found.append(one)
+            elif arm and arm.has_wrist and track.confidence != ON_WRIST:
+                wrists.append((track, arm.hand))  # which keeps up where flow loses a fast hand
+        again = networks.landmarks([(image, shape.roi) for _, shape in wrists])
+        found += [one for one, place in zip(again, wrists, strict=True) if _can_be(one, *place)]
         for track in due:
             track.miss(t)
         known = [track.shape for track in resting]
@@ -97,18 +110,6 @@ class HandTracker:
         matches = assign(t, found, [k for k in self._tracks if k not in resting], UNMATCHED_COST)
         for index, one in enumerate(found):
             (matches.get(index) or self._start(t, one.shape)).measure(t, image, one)
-
-    def _look_at(
-        self, image: Image, places: Sequence[tuple[HandTrack, HandShape]]
-    ) -> list[HandLandmarks | None]:
-        """Returns what the landmark network finds at each place, if it can be that track's hand."""
-        if not self._networks:
-            return [None] * len(places)
-        results = self._networks.landmarks(image, [shape.roi for _, shape in places])
-        return [
-            one if _can_be(one, *place) else None
-            for one, place in zip(results, places, strict=True)
-        ]
 
     def _search_for_more(self, scene: Scene, known: Sequence[HandShape]) -> list[HandLandmarks]:
         """Searches around the moving hands that are not among the `known`, and around motion."""
@@ -125,7 +126,7 @@ class HandTracker:
         regions = scene.skin[:2] or scene.regions[:1]
         return self._search.find(scene.t, scene.image, known, [k.shape for k in lost], regions)
 
-    def _join_to_arms(self, arms: Mapping[ArmId, HandShape]) -> None:
+    def _join_to_arms(self, arms: Mapping[ArmId, Arm]) -> None:
         """Gives each arm at most one hand, at the least total cost."""
         names = list(arms)
         costs = np.reshape(
@@ -141,16 +142,18 @@ class HandTracker:
 
     def _guess_on_wrists(self, scene: Scene) -> None:
         joined = {track.arm: track for track in self._tracks}
-        for arm, shape in scene.arms.items():
-            track = joined.get(arm) or self._start(scene.t, shape)
-            track.arm = arm
+        for name, arm in scene.arms.items():
+            if not arm.has_wrist:
+                continue
+            track = joined.get(name) or self._start(scene.t, arm.hand)
+            track.arm = name
             is_carried = (
                 track.confidence
                 and scene.t - track.last_measured < MAX_CARRY_ON_ARM_S
-                and _wrist_gap(track.shape, shape) < MAX_CARRIED_GAP
+                and arm.gap(track.shape) < MAX_CARRIED_GAP
             )
             if not (track.is_measured or is_carried):
-                track.place(scene.t, scene.image, shape, ON_WRIST)
+                track.place(scene.t, scene.image, arm.hand, ON_WRIST)
 
     def _guess_at_ends_of_arms(self, scene: Scene) -> None:
         """Puts a hand at the end of each moving arm that has no better one."""
@@ -206,7 +209,8 @@ class HandTracker:
             is_distinct = track.is_measured or (is_inside and is_apart)
             # A guess whose wrist has gone was only ever as good as that wrist.
             is_orphan = track.confidence == ON_WRIST and not track.measurements
-            if track.arm or (track.is_alive(scene.t) and is_distinct and not is_orphan):
+            has_wrist = track.arm and scene.arms[track.arm].has_wrist
+            if has_wrist or (track.is_alive(scene.t) and is_distinct and not is_orphan):
                 kept.append(track)
         self._tracks = [track for track in self._tracks if track in kept]
 
@@ -233,19 +237,19 @@ def _can_be(found: HandLandmarks, track: HandTrack, expected: HandShape) -> bool
     )
 
 
-def _wrist_gap(shape: HandShape, on_arm: HandShape) -> float:
-    return math.dist(shape.pixels[WRIST], on_arm.pixels[WRIST]) / on_arm.length
-
-
-def _joining_cost(track: HandTrack, arm: ArmId, on_arm: HandShape) -> float:
+def _joining_cost(track: HandTrack, name: ArmId, arm: Arm) -> float:
     """Returns the cost of saying that a hand is this arm's. A measured hand displaces a guess."""
-    gap, is_own = _wrist_gap(track.shape, on_arm), track.arm == arm
-    if is_own and not track.is_measured:
+    gap, is_own = arm.gap(track.shape), track.arm == name
+    if not arm.has_wrist:
+        if not (track.measurements and track.confidence):
+            return math.inf
+        gap += UNSEEN_WRIST_GAP
+    elif is_own and not track.is_measured:
         return 1.0
-    is_as_large = MIN_OWN_SIZE < track.shape.length / on_arm.length < MAX_OWN_SIZE
+    is_as_large = MIN_OWN_SIZE < track.shape.length / arm.hand.length < MAX_OWN_SIZE
     if not (gap < MAX_KEPT_WRIST_GAP if is_own else gap < MAX_WRIST_GAP and is_as_large):
         return math.inf
-    doubts = (not is_own) + (track.is_right != arm.is_right)
+    doubts = (not is_own) + (track.is_right != name.is_right)
     return 0.3 * (gap + doubts) + (not track.is_measured)
 
 

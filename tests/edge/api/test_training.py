@@ -4,15 +4,21 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 import torch
 
+from calibration.poses import Poses
+from edge.api.analysis import analyze
 from edge.api.evaluation import evaluate
 from edge.api.training import train
+from engines.dest.features.featurizer import Featurizer
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.model_folder import WEIGHTS
+from nodes.capture.takes import read_poses
+from nodes.files.hints import Hints
 from tests.support.pipeline import EDGE, work, write_take
 
 TINY = {"steps": 4, "shape": {"channels": 16, "layers": 2, "refine_layers": 1}}
@@ -31,6 +37,23 @@ def global_state():
         [signal.getsignal(number) for number in signal.valid_signals()],
         logging.getLogger().handlers[:],
     )
+
+
+@pytest.mark.slow
+def test_a_model_learns_fingertips_from_a_video_and_is_given_them_in_a_replay(data, tmp_path):
+    clip = tmp_path / "drawer.mp4"
+    clip.symlink_to(data / "handling/train/okami/close_drawer.mp4")
+    (tmp_path / "drawer.labels.csv").write_text("start,end,action\n0,1,reach\n1,2,push\n")
+    model = train(clip, tmp_path / "model", joints="fingertips", **TINY)
+    card = Model.open(str(model.folder)).card
+    assert {"left_thumb_tip", "right_little_tip"} < set(card.joints) and len(card.joints) == 24
+    assert analyze(clip, model=model).events
+
+    poses = Poses.join(list(read_poses(clip, Hints(), model_rate=10)))
+    unseen = Featurizer(card).push(poses).values[:, card.joints.index("left_thumb_tip"), -1]
+    assert unseen.mean() < 0.3
+    with pytest.raises(InputError, match=r"lacks .*_tip"):
+        card.check_joints(replace(poses, hands=None), "a source with no hands")
 
 
 @pytest.mark.slow

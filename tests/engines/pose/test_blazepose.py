@@ -60,7 +60,7 @@ def test_someone_cut_off_at_the_shoulders_has_the_right_sides_or_is_nobody(data,
     assert 0 in found
 
 
-@pytest.mark.parametrize("name", ["detector", "landmarker"])
+@pytest.mark.parametrize("name", [*model_files.BODY_GRAPHS, *model_files.HAND_GRAPHS])
 def test_tensorrt_builds_it_in_fp16(name, tmp_path, monkeypatch):
     pytest.importorskip("tensorrt_rtx")
     graph = model_files.graph(name)

@@ -10,6 +10,7 @@ import threading
 import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -231,3 +232,51 @@ def test_the_later_wheel_gives_the_same_graphs_to_a_machine_with_no_network(tmp_
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     assert graph("detector", tmp_path).is_relative_to(tmp_path)
     assert {name: graph(name).read_bytes() for name in usual} == usual
+
+
+@pytest.fixture
+def without_hands(makers, monkeypatch):
+    """The server, for a machine that has the body's graph, and lacks those for hands."""
+    makers.files = index_of(OLD, wheel())
+    graph("detector")
+    hands = NetworkFile(("hand.tflite", "hands.data"), (sha256(b"hands"),), 8, packed_from=4)
+    added = dict.fromkeys(model_files.HAND_GRAPHS, (hands, {}))
+    monkeypatch.setattr(model_files, "GRAPHS", model_files.GRAPHS | added)
+    return makers
+
+
+def test_a_failed_download_for_hands_is_told_at_each_start_and_not_waited_for_again(
+    without_hands, caplog
+):
+    assert model_files.hand_graphs() == []
+    asked, without_hands.files = (
+        len(without_hands.asked),
+        {"/storage/hand.tflite?generation=8": b"hands"},
+    )
+    assert model_files.hand_graphs() == [] and graph("detector").exists()
+    assert len(without_hands.asked) == asked
+    warnings = [record.message for record in caplog.records if record.levelname == "WARNING"]
+    assert len(warnings) == 2
+    assert all("hands are only guessed" in text and "npm pack" in text for text in warnings)
+    os.utime(graph("detector").with_name("hands.failed"), (0, 0))
+    assert [path.read_bytes() for path in model_files.hand_graphs()] == [b"hands"] * 2
+
+
+def test_a_build_tries_the_download_for_hands_again_at_once(without_hands):
+    assert model_files.hand_graphs() == []
+    without_hands.files = {"/storage/hand.tflite?generation=8": b"hands"}
+    assert model_files.hand_graphs(retry=True)
+
+
+def test_a_folder_or_a_full_disk_without_the_hands_still_gives_the_bodys_graphs(
+    without_hands, tmp_path, monkeypatch, caplog
+):
+    (tmp_path / "pose.tgz").write_bytes(npm_package())
+    assert model_files.hand_graphs(tmp_path) == [] and graph("detector", tmp_path).exists()
+    assert "holds neither hand.tflite" in caplog.text
+    (tmp_path / "hands.data").write_bytes(b"elsehands")
+    with monkeypatch.context() as full:
+        full.setattr(model_files, "store", lambda *_: Path("/dev/full").write_bytes(b"graph"))
+        assert model_files.hand_graphs(tmp_path) == [] and graph("detector", tmp_path).exists()
+    assert "No space left" in caplog.text
+    assert [path.read_bytes() for path in model_files.hand_graphs(tmp_path)] == [b"hands"] * 2
