@@ -32,8 +32,7 @@ class CameraWork:
         badges: Badges,
     ) -> None:
         """`appear` is as for HandRouter."""
-        self._badges = badges
-        self._roster, self._report, self._items = roster, outbox.report, items
+        self._roster, self._report, self._items, self._badges = roster, outbox.report, items, badges
         self._router = HandRouter(roster, outbox.report, appear)
         self._t, self._rows = -math.inf, list[CameraRow]()  # the newest frame
         self._has_camera = self._looks = self._has_loose_item = False
@@ -41,12 +40,10 @@ class CameraWork:
     def rows(self, poses: Poses, items: Sequence[Item] | None) -> list[CameraRow] | None:
         """Begins a batch. Returns the rows to give to `add_row`, or None if there is no need."""
         plan = self._roster.plan
-        if self._looks and items is None:
+        if self._looks != (items is not None):
             self.finish_frame()
             self._end_watch()
-        elif items is not None and not self._looks:
-            self.finish_frame()
-        self._looks = items is not None
+            self._looks = items is not None
         self._has_camera |= self._looks or poses.pixels is not None or poses.cameras is not None
         if not (self._has_camera or plan.needs_pictures):
             return None
@@ -66,6 +63,8 @@ class CameraWork:
     def add_items(self, items: Sequence[Item], offset: float) -> None:
         """Records the items that were decided in the newest frame."""
         cameras = {p.camera for row in self._rows if not row.is_misplaced for p in row.pictures}
+        if any(row.is_misplaced for row in self._rows):
+            items = [item._replace(position=None) for item in items]
         for item in items:
             self._items.record(item, cameras, offset)
             self._has_loose_item |= not self._roster.worker_for(item.person)
@@ -84,7 +83,9 @@ class CameraWork:
         rows, self._rows, watch.now = self._rows, [], t
         if self._looks:
             watch.since = min(watch.since, t)
-        if not roster.plan.is_empty:
+        if roster.plan.is_empty:
+            self._router.interrupt()
+        else:
             self._router.see(t, rows, has_loose_item=self._has_loose_item)
         if arms := roster.present.get(ARMS):
             self._badges.note_step(arms)

@@ -5,7 +5,7 @@ goes out of it while its hands stay, their work passes from the one to the other
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ MAX_TRACK_AGE_S = 2.0  # for which an unseen hand's owner is remembered
 UNSEEN_WRISTS = np.full((2, 2), np.nan, np.float32)
 
 Track = tuple[str, int]  # a camera, and a hand's number there
+Bodies = Mapping[str, PersonMonitor]  # the people whose bodies a frame shows, by name
 
 
 class CameraRow(NamedTuple):
@@ -46,41 +47,29 @@ class HandRouter:
     ) -> None:
         """`appear` brings the arms into view, as if at the time that it is given."""
         self._roster, self._report, self._appear = roster, report, appear
-        self._owners: dict[Track, tuple[str, float]] = {}  # with the time of the last sighting
-        self._previous: float | None = None  # the last frame's time
+        self._owners: dict[Track, str] = {}
+        self._last_seen: dict[Track, float] = {}
+        self._previous = math.inf  # the last frame's time, unless frames have been missing since
         self._arms_since = self._arms_seen = -math.inf
-        self._lender: str | None = None  # the person whose work the arms have taken over
+        self._lender: PersonMonitor | None = None  # whose work the arms have taken over
 
     def see(self, t: float, rows: Sequence[CameraRow], *, has_loose_item: bool) -> None:
         """Takes a frame's rows. `has_loose_item` is whether an item came that has no worker."""
-        roster, plan = self._roster, self._roster.plan
+        roster, plan, self._previous = self._roster, self._roster.plan, min(self._previous, t)
         bodies = {r.person: one for r in rows if r.person and (one := roster.present.get(r.person))}
         hands = {(p.camera, h.track): h for r in rows for p in r.pictures for h in p.hands}
-        claimed = {
-            (picture.camera, hand.track): row.person
-            for row in rows
-            for picture in row.pictures
-            for hand in picture.hands
-            if hand.has_person and row.person in bodies
-        }
-        self._give_back(bodies, claimed, is_all_claimed=len(claimed) == len(hands))
-        before = {track: self._owners.get(track, ("", t))[0] for track in hands}
-        owners = {
-            track: claimed.get(track) or (owner if owner in bodies else ARMS)
-            for track, owner in before.items()
-        }
-        self._owners = {k: was for k, was in self._owners.items() if t - was[1] <= MAX_TRACK_AGE_S}
-        self._owners |= {track: (owner, t) for track, owner in owners.items()}
+        claims = _claims(rows, bodies)
+        self._give_back(bodies, claims, is_all_claimed=len(claims) == len(hands))
+        before = self._assign_owners(t, hands, claims, bodies)
 
-        loose = {track: hands[track] for track, owner in owners.items() if owner == ARMS}
+        loose = self._hands_of(ARMS, hands)
         wrists = _wrists_in_space(loose, plan.source, rows)
         if ((loose or has_loose_item) and plan.needs_pictures) or (plan.boxes and wrists):
             self._keep_arms_in_view(t, bodies, {before[track] for track in loose})
-        steps = self._steps(t if self._previous is None else self._previous, t)
-        for person in roster.present.values():
-            own = {track: hands[track] for track, owner in owners.items() if owner == person.name}
-            shown = self._shown(rows, person.name, own, {} if person.name == ARMS else loose)
-            if found := person.hands.see(t, steps, shown):
+        steps = self._steps(self._previous, t)
+        for name, person in roster.present.items():
+            own, stray = self._hands_of(name, hands), {} if name == ARMS else loose
+            if found := person.hands.see(t, steps, self._shown(rows, name, own, stray)):
                 self._report(person, found)
         if arms := roster.present.get(ARMS):
             self._step_arms(arms, t, wrists)
@@ -92,70 +81,84 @@ class HandRouter:
 
     def interrupt(self) -> None:
         """Notes that frames are missing here."""
-        self._owners, self._previous = {}, None
+        self._owners, self._last_seen, self._previous = {}, {}, math.inf
         if arms := self._roster.present.get(ARMS):
             self._roster.lose_sight(arms)
 
+    def _assign_owners(
+        self, t: float, tracks: Collection[Track], claims: Mapping[Track, str], bodies: Bodies
+    ) -> dict[Track, str | None]:
+        """Finds whose each hand is, and returns whose it was.
+
+        A hand that nobody claims stays with its body while that is in view, and is then the arms'.
+        """
+        before = {track: self._owners.get(track) for track in tracks}
+        for track, owner in before.items():
+            self._owners[track] = claims.get(track, owner if owner and owner in bodies else ARMS)
+            self._last_seen[track] = t
+        for track in [k for k, seen in self._last_seen.items() if t - seen > MAX_TRACK_AGE_S]:
+            del self._owners[track], self._last_seen[track]
+        return before
+
+    def _hands_of(self, name: str, hands: Mapping[Track, Hand]) -> dict[Track, Hand]:
+        return {track: hand for track, hand in hands.items() if self._owners[track] == name}
+
     def _give_back(
-        self,
-        bodies: Mapping[str, PersonMonitor],
-        claimed: Mapping[Track, str | None],
-        *,
-        is_all_claimed: bool,
+        self, bodies: Bodies, claims: Mapping[Track, str], *, is_all_claimed: bool
     ) -> None:
         """Gives the arms' work to a body that has come into view, if they are its arms."""
         if not (arms := self._roster.present.get(ARMS)):
             return
-        holders = {name for k, name in claimed.items() if self._owners.get(k, ("",))[0] == ARMS}
+        holders = {name for track, name in claims.items() if self._owners.get(track) == ARMS}
         for name, person in bodies.items():
-            is_lender = name == self._lender
+            is_lender = person is self._lender
             is_holder = name in holders and (is_lender or person.in_view_since >= self._arms_since)
             if (is_holder or (is_lender and is_all_claimed)) and not person.is_in_a_pass:
                 self._roster.hand_over_work(arms, person, is_same_hand=is_holder)
                 self._roster.lose_sight(arms)
-                self._owners = {
-                    track: (name if owner == ARMS else owner, seen)
-                    for track, (owner, seen) in self._owners.items()
-                }
+                self._owners |= {k: name for k, owner in self._owners.items() if owner == ARMS}
                 return
             if is_lender:  # they are back, and the arms are someone else's
                 person.successor = self._lender = None
 
-    def _keep_arms_in_view(
-        self, t: float, bodies: Mapping[str, PersonMonitor], last_owners: set[str]
-    ) -> None:
+    def _keep_arms_in_view(self, t: float, bodies: Bodies, last_owners: set[str | None]) -> None:
         """Brings the arms into view, with the work of the person whose body has just gone."""
-        roster, self._arms_seen = self._roster, t
-        arms, previous = roster.present.get(ARMS), t if self._previous is None else self._previous
-        unseen = [p for p in roster.everyone if not (p.has_left or p.successor or p.name in bodies)]
-        unseen = [person for person in unseen if person.name != ARMS]
-        holder = next((person for person in unseen if person.name in last_owners), None)
-        earlier = arms or roster.find(ARMS)
-        is_busy = earlier and (earlier.is_in_a_pass or ARMS in last_owners)
-        lender = (
-            None if is_busy else holder or (unseen[0] if len(unseen) == 1 and not arms else None)
-        )
-        if not arms:
-            start = min(max(t - LEAD_IN_S, roster.watch.since), t)
-            if earlier and earlier.last_step <= t:
-                start = max(start, earlier.last_step + roster.plan.interval)
-            arms = self._appear(start)
-            arms.last_step = start - roster.plan.interval
-            self._arms_since, self._lender = t, None
+        roster, lender = self._roster, self._find_lender(bodies, last_owners)
+        arms, self._arms_seen = roster.present.get(ARMS) or self._bring_arms_into_view(t), t
         if lender:
-            if previous - lender.last_step >= MIN_UNSEEN_S:
+            if self._previous - lender.last_step >= MIN_UNSEEN_S:
                 self._report(lender, lender.stop_tracking())
-            roster.hand_over_work(lender, arms, is_same_hand=lender is holder)
-            arms.last_step, self._lender = previous, lender.name
+            roster.hand_over_work(lender, arms, is_same_hand=lender.name in last_owners)
+            arms.last_step, self._lender = self._previous, lender
+
+    def _find_lender(self, bodies: Bodies, last_owners: set[str | None]) -> PersonMonitor | None:
+        """The person out of sight whose hands these were, or else the only one who can be meant."""
+        roster, arms = self._roster, self._roster.find(ARMS)
+        if arms and (arms.is_in_a_pass or ARMS in last_owners):
+            return None
+        people = (one for one in roster.everyone if not (one.has_left or one.successor))
+        unseen = [one for one in people if one is not arms and one.name not in bodies]
+        if holders := [one for one in unseen if one.name in last_owners]:
+            return holders[0]
+        return unseen[0] if len(unseen) == 1 and ARMS not in roster.present else None
+
+    def _bring_arms_into_view(self, t: float) -> PersonMonitor:
+        """Their steps begin with the empty picture, so that their first reach is seen to begin."""
+        roster, interval = self._roster, self._roster.plan.interval
+        start = min(max(t - LEAD_IN_S, roster.watch.since), t)
+        if (earlier := roster.away.get(ARMS)) and earlier.last_step <= t:
+            start = max(start, earlier.last_step + interval)
+        arms = self._appear(start)
+        arms.last_step, self._arms_since, self._lender = start - interval, t, None
+        return arms
 
     def _step_arms(self, arms: PersonMonitor, t: float, wrists: Mapping[str, Point]) -> None:
-        previous = t if self._previous is None else self._previous
         left, right = (wrists.get(side, NOWHERE) for side in HANDS)
-        points = [left, NOWHERE, right, NOWHERE, NOWHERE]
+        points = [left, NOWHERE, right, NOWHERE, NOWHERE]  # as in TRACKED_JOINTS
         if wrists:
             arms.track_hands(t, points)
         for step in self._steps(arms.last_step, t):
-            is_lead_in = step < previous
+            is_lead_in = step < self._previous
             seen, at = (step, [NOWHERE] * len(points)) if is_lead_in else (t, points)
             moves, found = arms.settled_moves, arms.step_without_body(step, seen, at)
             if found or arms.settled_moves != moves:
@@ -176,6 +179,7 @@ class HandRouter:
     ) -> dict[str, Shown]:
         """What each camera shows of one person."""
         plan, shown = self._roster.plan, dict[str, Shown]()
+        no_wrists = None if name == ARMS else UNSEEN_WRISTS
         for row in rows:
             for camera, size, wrists, _ in row.pictures:
                 if row.person == name or camera not in shown:
@@ -183,10 +187,22 @@ class HandRouter:
                         size,
                         None if row.is_misplaced else plan.boxes_in_picture(camera, size),
                         [hand for (at, _), hand in own.items() if at == camera],
-                        wrists if row.person == name else None if name == ARMS else UNSEEN_WRISTS,
+                        wrists if row.person == name else no_wrists,
                         [hand for (at, _), hand in stray.items() if at == camera],
                     )
         return shown
+
+
+def _claims(rows: Sequence[CameraRow], bodies: Bodies) -> dict[Track, str]:
+    """The hands that their cameras have joined to these bodies, each with its person."""
+    return {
+        (picture.camera, hand.track): row.person
+        for row in rows
+        if row.person and row.person in bodies
+        for picture in row.pictures
+        for hand in picture.hands
+        if hand.has_person
+    }
 
 
 def _wrists_in_space(

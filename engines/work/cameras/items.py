@@ -39,8 +39,6 @@ class ItemRecorder:
     def record(self, item: Item, cameras: Collection[str], offset: float) -> None:
         """Sends an item's record at once. `cameras` are those that are in their places."""
         plan = self._roster.plan
-        if item.camera not in cameras:
-            item = item._replace(position=None)
         name = _bin_in_pictures(item, plan, cameras)
         if not name and (matches := self._matches(item, None)):
             name = matches[0].reach.box.name

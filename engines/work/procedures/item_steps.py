@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from engines.work.findings import Finding
 from engines.work.item_watch import ItemWatch
+from engines.work.procedures.gaps import ALL_STEPS
 from engines.work.procedures.order import StepOrder
 from engines.work.procedures.passes import PassTracker
 from engines.work.procedures.sharing import FindParticipants
@@ -118,7 +119,10 @@ class ItemPassTracker(PassTracker):
     def _take(self, step: WaitingStep) -> list[Finding]:
         visit, hidden = self._visit_at(step), step.hidden | self._in_doubt(step)
         items = visit.steps if visit and visit.is_own else 0
-        hidden |= visit.steps if visit and not visit.is_own else 0
+        if visit and not visit.is_own:
+            hidden |= visit.steps
+        elif visit and step.t > visit.t:  # what was hidden since the item came after it
+            hidden |= self.gaps.unseen_since(visit.t) | (ALL_STEPS * self.gaps.is_out_of_sight)
         found = self.step(step.t, step.probabilities, step.bins, hidden, items)
         return found + super().lose_sight() if step.is_last_seen else found
 

@@ -32,6 +32,7 @@ MAX_OFFSET_AGE_S = 1.0  # for which a wrist is taken to have the grip where its 
 STOP_RADIUS_M = 0.1  # within which a hand is at one spot
 EDGE = 0.1  # of the picture. A hand that vanishes this near its edge has left it
 LOST_RANGE_M = 0.5  # from where a hand was lost, within which it may be in a bin
+GRIP_RANGE_M = 0.2  # the same from its wrist, where that is still seen
 MAX_HANDS = 6  # that are followed in one picture; arms alone may be several people's
 
 
@@ -70,6 +71,11 @@ class PictureHand:
         self.is_at_edge = False
         self.stop = Stop(NOWHERE, -math.inf, -math.inf)
         self._offset = np.zeros(2, np.float32)  # from its wrist to its grip
+
+    @property
+    def is_wrist_alone(self) -> bool:
+        """Whether a hand that used to be tracked was last seen only as its body's wrist."""
+        return self.track is not None and self.seen_at - self.tracked_at >= MIN_UNSEEN_S
 
     def see(
         self, t: float, steps: Sequence[float], shown: Shown | None, hand: Hand | None, *,
@@ -191,6 +197,8 @@ class PictureHands:
                 return
         lost = [one for one in unseen if t - one.seen_at <= MAX_WRIST_HIDDEN_S]
         ranges = [(o.point, LOST_RANGE_M * o.tracker.scale) for o in lost if not o.is_at_edge]
+        untracked = [one for one in followed if one.is_wrist_alone and one not in unseen]
+        ranges += [(one.point, GRIP_RANGE_M * one.tracker.scale) for one in untracked]
         self.is_hand_lost &= bool(ranges)
         ranges += [((*grip(hand.pixels).tolist(), 0.0), 0.0) for hand in shown.stray]
         self.visible_bins |= {

@@ -141,6 +141,18 @@ def test_a_lost_hand_blames_nobody_and_one_that_has_left_the_picture_is_in_no_bi
     assert result((0.5, 0.95)) == "abc ac!b"
 
 
+def test_a_wrist_that_stops_short_of_a_bin_blames_nobody_while_its_hand_is_lost():
+    poses = without_hands(working("a b c a . b c", body=lambda t: True), 9.4, 13.6)
+    assert outline(bench("a b c").watch(poses).stop()) == "abc ac?b"
+
+
+def test_an_item_that_comes_after_an_outage_does_not_make_the_outage_seen():
+    script = "a- b c a- b c"
+    poses = working(script)
+    poses = poses.select((poses.t < 9.2) | (poses.t > 11.2))
+    assert "!" not in outline(bench("a- b c").watch(poses, items_of(script)).stop())
+
+
 def test_arms_that_come_straight_to_a_bin_make_a_whole_pass_and_leave_in_time():
     poses = without_hands(without_hands(filmed(30, path_of(". a b c a")), 0, 3.8), 11.5, 99)
     run = bench("a b c").watch(poses[:153])
