@@ -1,0 +1,56 @@
+"""Finds the hand that was at a thing when it left or met its support."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration.kinematics import Array
+from calibration.poses import MEASURED_CONFIDENCE
+from engines.items.frames.grips import Grip
+from engines.items.path import Path
+
+MAX_TIME_APART_S, FREE_TIME_APART_S = 1.0, 0.3  # the second costs next to nothing
+MAX_DISTANCE_HANDS = 1.2
+NEAR_HANDS = 1.0  # a hand that is further from the thing has left it
+
+
+class Contact(NamedTuple):
+    """One hand at one thing."""
+
+    grip: Grip  # the hand when it was nearest
+    cost: float  # how poorly it fits: its distance in hands, plus seconds, plus doubt
+    size: float  # the hand's usual size around then
+    times: Array  # (n,) of all its sightings
+    places: Array  # (n, 2) where its fingertips were
+    left: float  # the last time at which any hand was at the thing
+
+    def travel(self, start: float, end: float) -> float:
+        """Returns how far the hand got from the thing in a period, in its own sizes."""
+        places = self.places[(self.times >= start) & (self.times <= end)]
+        return float(np.hypot(*(places - self.grip.place).T).max(initial=0)) / self.size
+
+    def is_away(self, t: float) -> float:
+        """Returns how far the hand was from its grip at one time, in its own sizes, up to 1."""
+        return self.travel(t - 0.05, t + 0.05) if abs(self.times - t).min() < 0.05 else 1.0
+
+    def moved(self, start: float, end: float) -> Array:
+        """Returns the (2,) pixels that the hand moved from one time to another."""
+        return np.array([np.diff(np.interp((start, end), self.times, x))[0] for x in self.places.T])
+
+
+def find_contact(grips: Sequence[Grip], path: Path) -> Contact | None:
+    """Returns the best of the `grips`, or None if no hand was near the thing at that time."""
+    times, sizes = np.array([(one.t, one.size) for one in grips]).T
+    places = np.array([one.place for one in grips])
+    distances = np.linalg.norm(places[:, None] - path.pixels, axis=2).min(axis=1) / sizes
+    apart = abs(times - path.t)
+    doubt = (MEASURED_CONFIDENCE - np.array([one.hand.confidence for one in grips])).clip(min=0)
+    costs = distances + (apart - FREE_TIME_APART_S).clip(min=0) + 0.1 * apart + doubt
+    best = costs.argmin()
+    if apart[best] > MAX_TIME_APART_S or distances[best] > MAX_DISTANCE_HANDS:
+        return None
+    own = np.array([one.hand.track == grips[best].hand.track for one in grips])
+    size = np.median(sizes[own & (apart <= MAX_TIME_APART_S)])
+    left = times[distances <= max(NEAR_HANDS, distances[best])].max()
+    return Contact(grips[best], float(costs[best]), float(size), times[own], places[own], left)

@@ -1,0 +1,97 @@
+"""Weighs all that is known of a change, to give the chance that a hand really made it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from engines.items.contact import Contact
+from engines.items.frames.difference import grown
+from engines.items.frames.pair import Pair
+from engines.items.path import Path
+from engines.items.things import Thing
+
+TRAVEL_S = 2.0  # before and after, in which the hand's travel is measured
+# The log-odds for a thing whose every pixel agrees in depth, and for one whose every pixel
+# disagrees. These two are set by reason, since there is no labelled footage with depth.
+VOLUME_FOR, VOLUME_AGAINST = 2.0, -6.0
+
+
+class Evidence(NamedTuple):
+    """The terms of a logistic regression. The same type holds its weights."""
+
+    constant: float
+    classifier: float  # its log-odds
+    person: float  # the classifier's chance that the thing is a part of somebody
+    on_body: float  # the share of the thing that lies on a tracked body
+    under_hand: float  # the share of its empty place that a hand hides
+    unrest: float  # the log of its motion while it should be at rest
+    rested: float  # the log of the seconds for which it was seen at rest
+    contrast: float  # the log of its difference from its empty place
+    hand_cost: float  # `Contact.cost`
+    below_hand: float  # how far it lies below the fingertips, in hands
+    carrying: float  # how far the hand went while it would have held the thing, in hands
+    reaching: float  # how far it went with no thing
+    rise: float  # how far the thing was seen to rise from its place, in its own extents
+    carried: float  # how well it moved with the hand, from 0 to 1
+    released: float
+
+
+# Fitted by `python -m research.items.weights`.
+WEIGHTS = Evidence(
+    constant=-4.23,
+    classifier=0.66,
+    person=-3.7,
+    on_body=-1.74,
+    under_hand=-5.17,
+    unrest=-0.48,
+    rested=-0.17,
+    contrast=1.16,
+    hand_cost=-1.74,
+    below_hand=1.32,
+    carrying=1.48,
+    reaching=1.24,
+    rise=3.3,
+    carried=0.61,
+    released=0.0,
+)
+
+
+def gather(pair: Pair, thing: Thing, path: Path, contact: Contact) -> Evidence:
+    is_put, t = thing.change == "put", path.t
+    shown, empty = (pair.after, pair.before) if is_put else (pair.before, pair.after)
+    around, contrast = grown(thing.mask, 2), float(pair.difference[thing.mask].mean())
+    earlier, later = contact.travel(t - TRAVEL_S, t), contact.travel(t, t + TRAVEL_S)
+    below = (path.pixels[:, 1].mean() - contact.grip.place[1]) / contact.size
+    return Evidence(
+        constant=1.0,
+        classifier=thing.log_odds,
+        person=thing.person,
+        on_body=shown.body_mask[thing.mask].mean(),
+        under_hand=empty.hand_mask[around].mean(),
+        unrest=math.log(shown.motion[around].mean() / contrast + 0.02),
+        rested=math.log(min(path.rest[1] - path.rest[0], 1.5) + 0.1),
+        contrast=math.log(contrast),
+        hand_cost=min(contact.cost, 1.2),
+        below_hand=float(np.clip(below, -1, 1)),
+        carrying=min(earlier if is_put else later, 1.5),
+        reaching=min(later if is_put else earlier, 1.5),
+        rise=min(path.rise, 0.5),
+        carried=_carried(path, contact, thing.extent),
+        released=min(contact.is_away(shown.t), 0.7),
+    )
+
+
+def volume_log_odds(pair: Pair, thing: Thing) -> float:
+    """Returns what depth adds. A flat thing has no volume, and so adds nothing."""
+    if pair.volume is None:
+        return 0.0
+    agreement = float(pair.volume[thing.mask].mean()) * (1 if thing.change == "put" else -1)
+    return abs(agreement) * (VOLUME_FOR if agreement > 0 else VOLUME_AGAINST)
+
+
+def _carried(path: Path, contact: Contact, extent: float) -> float:
+    own = path.offsets[-1] - path.offsets[path.start]
+    hand = contact.moved(path.times[path.start], path.times[-1]) / extent
+    agreement = max(1 - math.dist(own, hand) / (math.hypot(*own) + 0.1), 0.0)
+    return agreement * min(2 * path.travel, 1.0)

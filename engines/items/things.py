@@ -1,0 +1,116 @@
+"""Has the classifier look at a proposed region, and outlines the thing that it sees there."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from calibration.kinematics import Array
+from engines.items.classifier import MAP_SIDE, ChangeClassifier, ChangeScores
+from engines.items.frames.difference import Mask
+from engines.items.frames.history import MIN_CROP_PX
+from engines.items.frames.pair import Pair
+from engines.items.proposals import Proposal
+from engines.pose.opencv import cv2
+
+CLOSE_CROP, WIDE_CROP = 2.2, 3.3  # a crop's side, in extents of the thing
+MAX_CROP = 1.3  # in shorter sides of the picture
+MIN_FIRST_CHANCE, MIN_CHANCE = 0.1, 0.18  # to look again, and to go on after the last look
+MAX_LOOKS, MIN_GROWTH = 2, 1.25  # the crop is widened again while the thing turns out larger
+MIN_DIFFERENCE, MIN_AREA_PX = 0.08, 6  # of a thing's pixels
+# A volume is a thing, though colour shows none, if it fills so much of its region and is no person.
+MIN_VOLUME, MAX_PERSON, VOLUME_LOG_ODDS = 0.6, 0.2, 1.5
+
+_MIDDLE = (MAP_SIDE - 1) / 2
+_CENTRALITY = np.exp(-((np.indices((MAP_SIDE, MAP_SIDE)) - _MIDDLE) ** 2).sum(axis=0) / 18)
+
+
+class Thing(NamedTuple):
+    """Something that one snapshot of a pair shows and the other lacks."""
+
+    change: Literal["taken", "put"]
+    mask: Mask  # its pixels
+    extent: float  # pixels along its longer side
+    log_odds: float  # that it is a thing, from the pictures alone
+    person: float  # the classifier's chance that it is a part of somebody
+    is_visible: bool = True  # in colour; if not, depth alone shows it
+
+
+class Look(NamedTuple):
+    """The classifier's scores for one square of a pair."""
+
+    scores: ChangeScores
+    centre: Array
+    cell: float  # the pixels that a cell of its maps spans
+
+
+def find_thing(classifier: ChangeClassifier, proposal: Proposal) -> Thing | None:
+    """Returns the thing at a proposal, which may cover only a part of it, or None."""
+    first = _look(classifier, proposal.pair, proposal.centre, CLOSE_CROP * proposal.extent)
+    return _seen_thing(classifier, proposal, first) or _volume(proposal, first.scores)
+
+
+def _seen_thing(classifier: ChangeClassifier, proposal: Proposal, first: Look) -> Thing | None:
+    """Centres and sizes the crop on the thing that the classifier marks, and scores it there."""
+    if 1 - first.scores.neither < MIN_FIRST_CHANCE:
+        return None
+    kind = int(first.scores.put > first.scores.taken)  # indexes the chances and the maps
+    look, extent, pair = first, proposal.extent, proposal.pair
+    for _ in range(MAX_LOOKS):
+        if (blob := _central_blob(look.scores.thing[kind])) is None:
+            return None
+        centre, marked = look.centre + blob[0] * look.cell, blob[1] * look.cell
+        has_grown, extent = marked > MIN_GROWTH * extent, max(marked, 0.6 * extent)
+        look = _look(classifier, pair, centre, CLOSE_CROP * extent)
+        if not has_grown:
+            break
+    if look.scores[:2][kind] < MIN_CHANCE:
+        return None
+    if np.count_nonzero(mask := _outline(look, kind, pair)) < MIN_AREA_PX:
+        return None
+    wide = _look(classifier, pair, look.centre, WIDE_CROP * extent)
+    chances = np.array([one.scores[:2][kind] for one in (first, look, wide)])
+    log_odds = float(np.log((chances + 0.003) / (1.003 - chances)).mean())
+    person = float(np.average(look.scores.person[kind], weights=look.scores.thing[kind] + 1e-4))
+    return Thing("put" if kind else "taken", mask, extent, log_odds, person)
+
+
+def _volume(proposal: Proposal, scores: ChangeScores) -> Thing | None:
+    """Returns the region itself, if a volume that is no person has appeared or gone there."""
+    if (volume := proposal.pair.volume) is None:
+        return None
+    share = volume[proposal.box][proposal.mask].mean()
+    person = float(np.average(scores.person.max(axis=0), weights=_CENTRALITY**4))
+    if abs(share) < MIN_VOLUME or person > MAX_PERSON:
+        return None
+    mask = np.zeros(volume.shape, bool)
+    mask[proposal.box] = proposal.mask
+    change: Literal["taken", "put"] = "put" if share > 0 else "taken"
+    return Thing(change, mask, proposal.extent, VOLUME_LOG_ODDS, person, is_visible=False)
+
+
+def _look(classifier: ChangeClassifier, pair: Pair, centre: Array, side: float) -> Look:
+    side = min(max(side, MIN_CROP_PX), MAX_CROP * min(pair.difference.shape))
+    crops = pair.before.crop(centre, side), pair.after.crop(centre, side)
+    return Look(classifier([crops])[0], centre, side / MAP_SIDE)
+
+
+def _central_blob(chances: Array) -> tuple[Array, float] | None:
+    """Returns a map's central blob: its centre from the middle, and its extent, in cells."""
+    labels, count = ndimage.label(chances > max(0.15, 0.35 * chances.max()))
+    if not count:
+        return None
+    label = labels.flat[(chances * _CENTRALITY * (labels > 0)).argmax()]
+    cells = np.argwhere(labels == label)[:, ::-1]
+    low, high = cells.min(axis=0), cells.max(axis=0)
+    return (low + high) / 2 - _MIDDLE, float(max(high - low) + 1)
+
+
+def _outline(look: Look, kind: int, pair: Pair) -> Mask:
+    """Returns the pixels that the classifier's map marks, less hands and what changed least."""
+    chances, change = look.scores.thing[kind], pair.difference
+    to_image = np.c_[np.eye(2) * look.cell, look.centre - _MIDDLE * look.cell]
+    marked = cv2.warpAffine(chances, to_image, change.shape[::-1]) > 0.4 * chances.max()
+    marked &= ~(pair.after if kind else pair.before).hand_mask
+    changed = change[marked & (change > MIN_DIFFERENCE)]
+    return np.asarray(marked & (change >= (np.quantile(changed, 0.3) if changed.size else np.inf)))
