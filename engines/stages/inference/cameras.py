@@ -1,4 +1,4 @@
-"""From cameras' views to their tracked people."""
+"""From cameras' views to their tracked people, hands and items."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +11,7 @@ from engines.pose.health.mount import Mount
 from engines.runtimes.graph import open_graph
 from engines.runtimes.selection import choose_runtime
 from engines.stages.inference.anchors import Anchor, Backgrounds
+from engines.stages.inference.items import ItemStage
 from engines.stages.packet import RESTART, Packet
 from engines.stages.rounding import rounded
 from engines.stages.spec import SourceSpec
@@ -19,7 +20,7 @@ from engines.work.site import Site
 
 
 class Cameras:
-    """Adds joints to the packets of the cameras, which share their networks."""
+    """Adds joints and items to the packets of the cameras, which share their networks."""
 
     def __init__(
         self, sources: Sequence[SourceSpec], runtime: str, backgrounds: Backgrounds | None = None
@@ -27,6 +28,7 @@ class Cameras:
         shared, runtime = cache(open_graph), choose_runtime(runtime)[0]
         self._cameras = {source.name: source.camera for source in sources if source.camera}
         self._estimators, self._anchors = dict[str, PoseEstimator](), dict[str, Anchor]()
+        self._item_stages: dict[str, ItemStage] = {}
         for source in sources:
             if camera := source.camera:
                 mount = Mount(anchored=camera.mounting.knows_tilt)
@@ -35,6 +37,8 @@ class Cameras:
                     camera.choice, camera.mounting, runtime, shared, monitor
                 )
                 self._anchors[source.name] = Anchor(source, sources, mount, backgrounds)
+                if camera.finds_items and camera.choice.tracks_hands:
+                    self._item_stages[source.name] = ItemStage(source.name, runtime, shared)
 
     def configure(self, site: Site) -> None:
         for anchor in self._anchors.values():
@@ -48,6 +52,8 @@ class Cameras:
             PoseEstimator.prefetch({self._estimators[p.source]: p.view for p in packets if p.view})
             for packet in packets:
                 self._add_joints(packet, packet.source)
+                if add_items := self._item_stages.get(packet.source):
+                    add_items(packet)
 
     def _add_joints(self, packet: Packet, name: str) -> None:
         if packet.kind == RESTART:

@@ -1,4 +1,4 @@
-"""Views become joints, a station's joints are fused, and features become scores."""
+"""Views become joints and items, a station's are fused, and features become scores."""
 
 from __future__ import annotations
 
