@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from calibration.camera import Intrinsics
 from calibration.kinematics import Array, unit
 from calibration.poses import MIRRORED
-from calibration.skeleton import ARMS, HIPS, PELVIS, SHOULDERS, TRUNK, Joints
+from calibration.skeleton import ANKLES, ARMS, HIPS, KNEES, PELVIS, SHOULDERS, TRUNK, Joints
 from engines.pose.colour.candidate import Candidate
 from engines.tracking.smoothing import MAX_GAP_S, OneEuroFilter, low_pass_gain
 
@@ -19,6 +19,30 @@ DISTANCE_CUTOFF_HZ = 0.8  # apparent size is the noisiest thing that the network
 ARM_DEPTH_SCALE = 0.75  # the network overstates an arm's reach along the line of sight
 MIN_SHOULDER_WIDTH_M = 0.2  # the shoulders close in while the network is unsure of the sides
 MAX_SIDE_HOLD_S = 1.0  # for which left and right are kept against the network's output
+# The network gives the legs that it invents behind a table a middling confidence, with brief peaks.
+# So the surest leg joint's confidence is smoothed, and has hysteresis.
+LEGS_APPEAR_CONFIDENCE, LEGS_VANISH_CONFIDENCE, LEGS_CUTOFF_HZ = 0.8, 0.65, 0.4
+
+
+class LegVisibility:
+    """Decides whether one person's legs are really seen."""
+
+    def __init__(self) -> None:
+        self._confidence: float | None = None
+        self._visible = False
+
+    def update(
+        self, elapsed: float, seen: NDArray[np.bool_], confidence: NDArray[np.float32]
+    ) -> NDArray[np.bool_]:
+        """Takes one detection's (15,) joints, and returns `seen` without any invented legs."""
+        legs = KNEES + ANKLES
+        now = float((seen * confidence)[legs].max())
+        before = now if self._confidence is None else self._confidence
+        self._confidence = before + float(low_pass_gain(elapsed, LEGS_CUTOFF_HZ)) * (now - before)
+        least = LEGS_VANISH_CONFIDENCE if self._visible else LEGS_APPEAR_CONFIDENCE
+        self._visible, seen = self._confidence > least, seen.copy()
+        seen[legs] &= self._visible
+        return seen
 
 
 class BodyFilter:
@@ -28,7 +52,8 @@ class BodyFilter:
         self.t, self._side_hold_s = t, 0.0
         landmarks = candidate.landmarks
         self.pixels, self.confidence = landmarks.pixels, landmarks.confidence
-        self.seen, self._shape = candidate.seen, landmarks.body
+        self._shape, self._legs = landmarks.body, LegVisibility()
+        self.seen = self._legs.update(MAX_GAP_S, candidate.seen, self.confidence)
         joints = _in_camera(self._shape, self.pixels, self._weights(), camera)
         self._distance = float(np.linalg.norm(joints[PELVIS]))
         self._filter = OneEuroFilter(joints)
@@ -40,6 +65,11 @@ class BodyFilter:
         reported[TRUNK] = True
         return reported
 
+    @property
+    def glimpsed(self) -> NDArray[np.bool_]:
+        """(15,) the joints that are seen, or else sure in the last detection alone."""
+        return self.seen | (self.confidence > LEGS_APPEAR_CONFIDENCE)
+
     def joints(self, t: float) -> Joints:
         """Returns all the joints, seen or not, extrapolated from the last detection to `t`."""
         return self._filter.joints + self._filter.velocities * (t - self.t)
@@ -48,6 +78,7 @@ class BodyFilter:
         """Takes a detection, and returns the seconds since the one before."""
         elapsed, self.t = max(t - self.t, 1e-6), t
         self._resolve_sides(elapsed, candidate)
+        self.seen = self._legs.update(elapsed, self.seen, self.confidence)
         joints = _in_camera(self._shape, self.pixels, self._weights(), camera)
         distance = float(np.linalg.norm(joints[PELVIS]))
         gain = float(low_pass_gain(elapsed, DISTANCE_CUTOFF_HZ))

@@ -16,11 +16,12 @@ from engines.pose.proposals import Roi
 CLOSE_ZOOM, WIDE_ZOOM = 0.6, 1.4  # the sizes of the other crops, against the body's own
 MAX_FACE_GAP = 0.2  # radii, between the detector's face and the body's head
 MAX_HIPS_GAP = 0.35  # radii, between the hips that the detector expects and the body's
-NO_FACE_LOG_ODDS = -2.0
-WIDE_WEIGHT, MAX_WIDE_SCORE = 0.25, 1 - 1e-5  # of the wide crop's log odds, beside the detector's
-NEUTRAL_LOG_ODDS = 1.3  # few arms get more from a check, and few people less
-MIN_EVIDENCE = 1.4  # the log odds above neutral, summed over checks, that make a person
-MIN_INTERVAL_S, MAX_INTERVAL_S = 0.15, 1.0  # between checks; it doubles after each
+NO_FACE_LOG_ODDS = -1.5
+WIDE_WEIGHT, MAX_WIDE_SCORE = 0.3, 1 - 1e-5  # of the wide crop's log odds, beside the detector's
+NEUTRAL_LOG_ODDS = 1.2  # few arms get more from a check, and few people less
+MIN_EVIDENCE = 2.0  # the log odds above neutral, summed over checks, that make a person
+MIN_INTERVAL_S, MAX_INTERVAL_S = 0.15, 1.0  # between checks
+BACKOFF = 1.5  # by which the interval grows after each check
 
 
 class Confirmation:
@@ -33,7 +34,7 @@ class Confirmation:
         """Checks `found` if that is due, and returns whether there is enough evidence by now."""
         if t >= self._next_check and self._evidence < MIN_EVIDENCE:
             self._next_check = t + self._interval
-            self._interval = min(2 * self._interval, MAX_INTERVAL_S)
+            self._interval = min(BACKOFF * self._interval, MAX_INTERVAL_S)
             log_odds = _person_log_odds(networks, image, found)
             self._evidence = max(self._evidence + log_odds - NEUTRAL_LOG_ODDS, 0.0)
         return self._evidence >= MIN_EVIDENCE

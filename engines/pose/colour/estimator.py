@@ -77,7 +77,7 @@ class ColourEstimator:
         if not calibrated and bodies:
             for track, (body, _) in bodies.items():
                 if track in elapsed:
-                    self._mounting.update(elapsed[track], body.joints(view.t), body.seen)
+                    self._mounting.update(elapsed[track], body.joints(view.t), body.glimpsed)
             mounting = self._mounting.estimate(view.t)
         for track, (body, ground) in sorted(bodies.items(), key=lambda pair: pair[0].number):
             joints, reported = body.joints(view.t), body.reported[:, None]

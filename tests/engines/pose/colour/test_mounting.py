@@ -33,6 +33,28 @@ def test_someone_behind_a_bench_gives_it_roughly():
     assert levelled(walk(), seen=LEGLESS).tilt == pytest.approx(HIGH.tilt, abs=8)
 
 
+@pytest.mark.parametrize(("seen", "within"), [(ALL, 3), (LEGLESS, 8)])
+def test_a_camera_that_looks_nearly_straight_down_is_levelled_too(seen, within):
+    below = [standing(x, 0.5) for x in np.linspace(-1.5, 1.5, 30)]
+    assert levelled(below, Mounting(3.5, 80), seen=seen).tilt == pytest.approx(80, abs=within)
+
+
+def test_someone_who_stoops_behind_a_bench_with_hanging_arms_does_not_tip_the_scene():
+    upright, stooped = standing(0, 3), Mounting(0, 0).to_room(Mounting(0, 60).to_camera(standing()))
+    for side in ("left", "right"):
+        shoulder, elbow = JOINT[f"{side}_shoulder"], JOINT[f"{side}_elbow"]
+        stooped[elbow] = stooped[shoulder] + upright[elbow] - upright[shoulder]
+    assert levelled([stooped] * 30, Mounting(1.5, 5), seen=LEGLESS).tilt == pytest.approx(5, abs=8)
+
+
+def test_someone_who_sat_and_now_lies_towards_the_camera_does_not_tip_the_scene():
+    low, leveller = Mounting(1.2, 5), MountingEstimator(Mounting())
+    leveller.update(0.5, low.to_camera(standing()), LEGLESS)
+    before = leveller.estimate(0).tilt
+    leveller.update(5.0, Mounting(1.2, 85).to_camera(standing()), ALL)
+    assert leveller.estimate(10).tilt == pytest.approx(before, abs=3)
+
+
 @pytest.mark.parametrize("first", [True, False])
 def test_a_straight_body_that_leans_for_minutes_does_not_outvote_them(first):
     low = Mounting(1.2, 5)

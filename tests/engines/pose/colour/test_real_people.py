@@ -6,9 +6,11 @@ from functools import cache
 import numpy as np
 import pytest
 
+import edge
 from calibration.camera import Mounting
 from calibration.kinematics import unit
 from calibration.poses import JOINT
+from calibration.skeleton import ANKLES, KNEES
 from engines.pose.estimator import PoseEstimator
 from engines.pose.finders import FinderChoice
 from engines.runtimes.graph import open_graph
@@ -94,6 +96,7 @@ def test_a_body_that_is_fitted_to_a_bare_arm_is_nobody(data, clip):
 def test_someone_with_a_blurred_face_behind_a_table_is_one_person_and_their_hand_is_none(data):
     [person] = people_in(data / "handling/train/okami/close_laptop.mp4")
     assert len(person) > 20
+    assert np.isnan(np.array(list(person.values()))[:, KNEES + ANKLES]).all()
 
 
 def test_someone_seated_behind_a_bench_is_followed_beside_one_who_stands(data):
@@ -105,3 +108,10 @@ def test_someone_seated_behind_a_bench_is_followed_beside_one_who_stands(data):
 def test_someone_who_falls_keeps_their_number_and_ends_level(data, name):
     [person] = people_in(data / f"video/home/{name}.mp4")
     assert np.median([abs(uprightness(xyz)) for xyz in person.values()][-15:]) < 0.4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["video/home/s1-fall14.mp4", "faults/clock-restarts.ts"])
+def test_a_fall_that_hides_the_legs_and_the_face_ends_as_lying(data, name):
+    last = edge.analyze(data / name).events[-1]
+    assert last.action == "lie" and last.duration > 3
