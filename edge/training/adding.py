@@ -14,7 +14,13 @@ from edge.training.dataset import MIN_EXAMPLES, LabelledTake, Takes
 from edge.training.evaluation import Evaluation
 from engines.dest.card import Card
 from engines.dest.model import Model
-from engines.dest.training.hyperparameters import brief_lengths, durations, examples, hand_actions
+from engines.dest.training.hyperparameters import (
+    brief_lengths,
+    durations,
+    examples,
+    hand_actions,
+    leg_postures,
+)
 from engines.simulation.worker import Worker
 
 DEFAULT_LIMITS = 1200, 3.0  # steps and minutes
@@ -37,9 +43,12 @@ def extended_card(base: Card, name: str, classes: dict[str, str], takes: Sequenc
     """Adds classes to a card. Its decoder stays as it is, since a few examples cannot tune it."""
     new = {*classes.values()} - {*base.outcomes}
     by_hand = hand_actions(takes, new) if base.format >= 2 else ()
-    card = base.model_copy(
-        update={"name": name, "classes": classes, "hand_actions": (*base.hand_actions, *by_hand)}
-    )
+    postures = {*base.leg_postures, *new} if base.format >= 2 else set()
+    rules = {
+        "hand_actions": (*base.hand_actions, *by_hand),
+        "leg_postures": tuple(one for one in leg_postures(takes, classes) if one in postures),
+    }
+    card = base.model_copy(update={"name": name, "classes": classes, **rules})
     brief = brief_lengths(takes, card) | base.decoding.brief
     return card.model_copy(update={"decoding": base.decoding.model_copy(update={"brief": brief})})
 

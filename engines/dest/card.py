@@ -67,6 +67,7 @@ class Card(CardSection):
     layout: tuple[Bone, ...] = BODY  # parents come first; the first two are pelvis and neck
     classes: dict[str, str]  # each label that the network knows, and the action that it counts as
     hand_actions: tuple[str, ...] = ()  # those that are `unknown` while no hand is seen
+    leg_postures: tuple[str, ...] = ()  # those that need other evidence while no knee is seen
     rate: float = Field(gt=0)  # steps a second
     shape: Shape
     decoding: Decoding

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engines.dest.card import FEATURES, Card
 from engines.dest.features.featurizer import Floats, Steps
 from engines.dest.features.presence import BEGIN, STEP
 from engines.dest.hands import HandRule
+from engines.dest.legs import LegRule
 from engines.runtimes import Runtime
 
 Wave = tuple[list[int], list[int], list[int]]  # steps that run together: their rows, slots, ages
@@ -21,7 +23,7 @@ class Scorer:
         self, card: Card, runtime: Runtime, heartbeat: Callable[[], None] = lambda: None
     ) -> None:
         """`heartbeat` is called after each call to the runtime, which helps in a long batch."""
-        self._heartbeat, self._hands = heartbeat, HandRule(card)
+        self._heartbeat, self._hands, self._legs = heartbeat, HandRule(card), LegRule(card)
         self._runtime, self._width = runtime, len(card.classes) + 1
         self._slots: dict[tuple[str, int], int] = {}  # from a source's slot to the runtime's
         self._ages: list[int] = []
@@ -29,7 +31,7 @@ class Scorer:
         self._grow()
         # Compiles or loads whatever the first step needs, before anyone waits for it.
         nobody = np.zeros((1, len(card.layout), FEATURES), np.float32)
-        runtime.step(np.zeros(1, np.int32), np.zeros(1, np.int64), nobody)
+        self._step(np.zeros(1, np.int32), np.zeros(1, np.int64), nobody)
 
     def score(self, batch: Sequence[tuple[str, Steps]]) -> list[Steps]:
         """Returns each source's steps, with scores in place of their features."""
@@ -54,9 +56,14 @@ class Scorer:
                 part = slice(first, first + self._runtime.batch)
                 chosen = part if in_order and len(waves) == 1 else wave_rows[part]  # saves a copy
                 who = np.array(slots[part], np.int32), np.array(ages[part], np.int64)
-                scores[chosen] = self._runtime.step(*who, features[chosen])
+                scores[chosen] = self._step(*who, features[chosen])
                 self._heartbeat()
         self._hands.apply(features, scores)
+        return scores
+
+    def _step(self, slots: NDArray[np.int32], ages: NDArray[np.int64], features: Floats) -> Floats:
+        scores = np.array(self._runtime.step(slots, ages, features), np.float32)
+        self._legs.apply(slots, ages, features, scores)
         return scores
 
     def _waves(self, batch: Sequence[tuple[str, Steps]], first_missed: int) -> list[Wave]:
@@ -104,3 +111,4 @@ class Scorer:
         self._ages += [0] * max(had, 4)
         self._free += reversed(range(had, len(self._ages)))
         self._runtime.reserve(len(self._ages))
+        self._legs.reserve(len(self._ages))

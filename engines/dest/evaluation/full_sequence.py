@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from engines.dest.features.featurizer import Floats, Steps
 from engines.dest.features.presence import BEGIN, STEP
 from engines.dest.hands import HandRule
+from engines.dest.legs import LegRule
 from engines.dest.model import Model
 from engines.dest.network import load_network
 
@@ -37,6 +38,8 @@ class FullSequenceScorer:
 
     def __init__(self, model: Model) -> None:
         self._card, self._network = model.card, load_network(model)
+        self._legs = LegRule(model.card)
+        self._legs.reserve(1)
 
     def score(self, batch: Sequence[tuple[str, Steps]]) -> list[Steps]:
         return [self._scored(steps) for _, steps in batch]
@@ -59,6 +62,8 @@ class FullSequenceScorer:
         for rows in (rows for rows in visits if len(rows) > 1):
             with torch.no_grad():
                 found = self._network.scores(torch.tensor(features[rows])[None])[0].numpy()
+            ages = np.arange(len(rows))
+            self._legs.apply(np.zeros_like(ages), ages, features[rows], found)
             HandRule(self._card).apply(features[rows], found)
             scores[rows] = found if self._card.shape.causal else self._decode_offline(found)
         return Steps(moments, scores[: len(seen)], None if missed is None else scores[len(seen) :])

@@ -1,15 +1,16 @@
 """Chooses a model's rate, delay and joints from the labelled takes that it is to learn."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from calibration.poses import Poses
-from calibration.skeleton import TORSO_CORNERS, WRISTS
+from calibration.skeleton import KNEES, TORSO_CORNERS, WRISTS
 from engines.dest.card import BODY, Bone, Card, Decoding
+from engines.dest.legs import POSTURES
 from engines.errors import InputError
 from engines.spans import frame_spans
 
@@ -81,6 +82,16 @@ def hand_actions(takes: Sequence[Poses], actions: Iterable[str]) -> tuple[str, .
         return ()
     first = {action: re.split(r"[\W_]", action.casefold())[0] for action in actions}
     return tuple(sorted(action for action, word in first.items() if word in HAND_WORDS))
+
+
+def leg_postures(takes: Sequence[Poses], classes: Mapping[str, str]) -> tuple[str, ...]:
+    """Returns the POSTURES among the actions, but for any that is mostly taught with no knees."""
+    balance = Counter[str]()  # each action's frames with a knee, less those without
+    for take in takes:
+        has_knee = np.isfinite(take.xyz[:, KNEES, 0]).any(axis=1).tolist()
+        for label, is_seen in zip(take.action or (), has_knee, strict=False):
+            balance[classes.get(label, label)] += 1 if is_seen else -1
+    return tuple(sorted(one for one in {*POSTURES} & {*classes.values()} if balance[one] >= 0))
 
 
 def extended_layout(takes: Sequence[Poses], wanted: Sequence[str]) -> tuple[Bone, ...]:
