@@ -19,12 +19,12 @@ from tests.support.arms_recording import (
     GUESSED,
     MEASURED,
     PUT,
-    SIZE,
     STARTED,
     TAKEN,
     record_of,
     write_recording,
 )
+from tests.support.cameras.handling import LEFT, PUT_AT, TAKEN_AT, write_clip
 from tests.support.people.shifts import record, visit
 from tests.support.pipeline import edge, until, work, write_take
 from tests.support.ports import free_endpoint
@@ -103,7 +103,7 @@ def frames_of(path):
 
 def inked(frame, colour, centre, radius):
     """How many pixels near a place in the picture have about that colour."""
-    column, row = np.multiply(centre, SIZE).astype(int)
+    column, row = np.multiply(centre, frame.shape[1::-1]).astype(int)
     near = frame[row - radius : row + radius, column - radius : column + radius].astype(int)
     return np.count_nonzero(np.abs(near - rgb(colour)).max(axis=2) < 60)
 
@@ -119,6 +119,18 @@ def test_a_recording_with_no_pictures_is_drawn_with_its_hands_bins_and_items(arm
     assert inked(frames[0], SIDE_COLOURS["right"], GUESSED, 80) > 100
     assert inked(frames[0], SIDE_COLOURS["right"], GUESSED, 30) == 0  # a ring, with no fingers
     assert inked(frames[0], BIN_COLOUR, (0.3, 0.7), 10) > 10
+
+
+@pytest.mark.slow
+def test_the_take_in_a_video_of_an_arm_is_drawn_and_scored(tmp_path, caplog):
+    convert([clip := write_clip(tmp_path / "clip.mp4")], tmp_path / "seen.mp4")
+    assert "nobody" not in caplog.text
+    frames, tint = frames_of(tmp_path / "seen.mp4"), CHANGE_COLOURS["taken"]
+    before, after, later = (inked(frames[t], tint, LEFT, 70) for t in (0.5, PUT_AT, 5.5))
+    assert (before, later) == (0, 0) and after > 200  # the blue glove is elsewhere at all three
+
+    (tmp_path / "clip.items.csv").write_text("t,event,u,v\n{},taken,{},{}".format(TAKEN_AT, *LEFT))
+    assert evaluate(clip).item["changes"]["taken"]["f1"] == 100
 
 
 def test_a_configs_bins_are_drawn_in_place_of_the_recorded_ones(arms, tmp_path):
