@@ -107,8 +107,10 @@ class CornerBackground:
             homes, stayed = self._homes[lost][found], self._homes[at_home]
             if _moved_together(homes, places[found], stayed, picture):
                 return MountVerdict.MOVED
-        expected = np.count_nonzero(in_view & self._confirmed)
-        if expected >= MIN_CORNERS and np.count_nonzero(at_home) < MIN_RECOGNISED * expected:
+        # On a bare bench all corners may be those of one thing, and that may be taken away.
+        expected = self._homes[in_view & self._confirmed]
+        can_tell = len(expected) >= MIN_CORNERS and _is_spread(expected, picture)
+        if can_tell and np.count_nonzero(at_home) < MIN_RECOGNISED * len(expected):
             return MountVerdict.UNRECOGNISED
         return MountVerdict.UNDECIDED
 
@@ -205,4 +207,8 @@ def _moved_together(homes: Places, places: Places, stayed: Places, picture: Smal
     against = np.count_nonzero(np.abs(turn[best] * still + shift[best] - still) > 2)
     if len(moved) < max(MIN_MOVED, MOVED_PER_STAYED * int(against)):
         return False
-    return bool((np.ptp(moved, axis=0) > np.multiply(MIN_SPREAD, picture.shape[::-1])).all())
+    return _is_spread(moved, picture)
+
+
+def _is_spread(places: Places, picture: SmallImage) -> bool:
+    return bool((np.ptp(places, axis=0) > np.multiply(MIN_SPREAD, picture.shape[::-1])).all())
