@@ -56,14 +56,18 @@ def shift():
     yield from reach(5, BEGAN + 65, "put", ends_with=STOP)
 
 
+def recording(path):
+    header = Header(model=identify(Model.open("warehouse")), sources={"top": 1.0}, config=CONFIG)
+    return closing(Recorder(Record(path=path), header))
+
+
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
     """The recording's path, and the records that were made as it was written."""
     path, model = tmp_path_factory.mktemp("items") / "shift.mcap", Model.open("warehouse")
-    header = Header(model=identify(model), sources={"top": 1.0}, config=CONFIG)
     live = SourceSpec("top", "live", dated=True)
     processor, records = PacketProcessor([live], model, Site(**CONFIG), runtime="numba"), []
-    with closing(Recorder(Record(path=path), header)) as recorder:
+    with recording(path) as recorder:
         for packet in shift():
             recorder.record(replace(packet))
             records += processor.push([packet]).records
@@ -103,3 +107,17 @@ def test_a_cut_off_recording_gives_the_items_before_the_cut(recorded, tmp_path):
 def test_a_span_has_only_the_items_that_were_decided_in_it(recorded):
     items = edge.analyze(recorded[0], start=6, end=12, runtime="numba").work("item")
     assert items[["change", "t"]].to_numpy().tolist() == [["put", 6.5]]
+
+
+def test_two_fused_views_give_each_item_once_up_to_their_last(tmp_path):
+    views = tmp_path / "a.mcap", tmp_path / "b.mcap"
+    for path in views:
+        with recording(path) as recorder:
+            for packet in (*reach(0, BEGAN, "taken"), *reach(5, BEGAN + 5, "put", ends_with=STOP)):
+                recorder.record(packet)
+    (rig := tmp_path / "rig.json").write_text('{"sensors": {"a": {}, "b": {}}}')
+    items = edge.analyze(views, fuse=True, calibration=rig, runtime="numba").work("item")
+    assert items[["source", "change", "t"]].to_numpy().tolist() == [
+        ["fused", "taken", 1.5],
+        ["fused", "put", 6.5],
+    ]
