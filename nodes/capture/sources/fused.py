@@ -19,6 +19,7 @@ from engines.progress import with_progress
 from engines.stages.packet import STOP, Packet
 from engines.stages.spec import SourceSpec, StationSpec
 from nodes.capture.detections import read_sensor
+from nodes.capture.sources.excerpt import Excerpt
 from nodes.capture.sources.file import FileSource
 from nodes.files.hints import Hints
 from nodes.files.station_calibration import read_rig
@@ -61,7 +62,8 @@ class FusedFiles(Source):
             raise InputError(f"--fuse takes 2 to {MAX_SENSORS} views, and was given {len(views)}")
         if len({view.name for view in views}) < len(views):  # as in two recordings of one source
             views = [
-                v.model_copy(update={"name": f"{v.name} ({n})"}) for n, v in enumerate(views, 1)
+                Excerpt(name=f"{view.name} ({n})", source=view, start=None, end=None, speed=None)
+                for n, view in enumerate(views, 1)
             ]
         return FusedFiles(name=NAME, views=tuple(views), calibration=hints.calibration, speed=speed)
 
