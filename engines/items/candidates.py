@@ -1,6 +1,6 @@
 """Searches a camera's history for things that hands may just have taken or put down."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -13,13 +13,13 @@ from engines.items.contact import Contact, find_contact
 from engines.items.evidence import Evidence, gather, volume_log_odds
 from engines.items.frames.history import History, Snapshot
 from engines.items.frames.pair import Pair
-from engines.items.path import follow
-from engines.items.proposals import propose
+from engines.items.path import Path, follow
+from engines.items.proposals import Proposal, propose
 from engines.items.things import Thing, find_thing
 
 LAGS_S = (1.0, 2.0, 4.0, 9.0)  # the newest snapshot is compared with one of each age
 MIN_LAG_S = 0.3
-MAX_PROPOSALS = 4  # that are classified in one search, which bounds its time
+MAX_PROPOSALS, MAX_FINAL_PROPOSALS = 4, 8  # that one search classifies, which bounds its time
 
 
 class Candidate(NamedTuple):
@@ -29,53 +29,72 @@ class Candidate(NamedTuple):
     evidence: Evidence
     volume_log_odds: float
     since: float  # the time of the earlier snapshot
-    deadline: float  # after which it would be published too late
-    track: int  # of the hand
-    box: Array  # (2, 2) the thing's two corners, in pixels
-    area: int  # its pixels
-    hand_size: float
-    is_slide: bool
-    is_at_edge: bool
+    path: Path
+    contact: Contact
+    area: int  # the thing's pixels
+    # Whether a hand is on the thing where it should be at rest, and may be holding it in the air.
+    # It is not said of a camera's first or last frame, beyond which there is no better view.
+    is_held: bool
+
+    @property
+    def box(self) -> Array:
+        """(2, 2) the thing's two corners, in pixels."""
+        return np.array([self.path.pixels.min(axis=0), self.path.pixels.max(axis=0)])
+
+    @property
+    def deadline(self) -> float:
+        return self.contact.left + MAX_DELAY_S
+
+    def explains(self, proposal: Proposal) -> bool:
+        """Whether a proposal is this change again: at its place, and found across its time."""
+        low, high = self.box
+        is_inside = ((low <= proposal.centre) & (proposal.centre <= high)).all()
+        return bool(is_inside and proposal.pair.before.t < self.item.t)
 
 
-def search(history: History, classifier: ChangeClassifier, final: bool) -> Iterator[Candidate]:
-    """Compares the newest snapshot with earlier ones, wherever a hand has just been."""
+def search(
+    history: History, classifier: ChangeClassifier, known: Sequence[Candidate], *, final: bool
+) -> Iterator[Candidate]:
+    """Compares the newest snapshot with earlier ones, wherever a hand has just been.
+
+    The `known` changes are passed over. A `final` search is of the camera's last frame.
+    """
     snapshots, now = history.snapshots, history.snapshots[-1]
     grips = [grip for one in snapshots for grip in one.grips]
     if not (recent := [grip for grip in grips if now.t - grip.t <= MAX_DELAY_S]):
         return
     starts = sorted({history.before(now.t - lag) for lag in LAGS_S})
     pairs = [Pair(snapshots[i], now) for i in starts if now.t - snapshots[i].t >= MIN_LAG_S]
-    proposals = [one for pair in pairs for one in propose(pair, recent)]
-    for proposal in nlargest(MAX_PROPOSALS, proposals, key=lambda one: one.priority):
+    proposals = (one for pair in pairs for one in propose(pair, recent))
+    new = (one for one in proposals if not any(old.explains(one) for old in known))
+    count = MAX_FINAL_PROPOSALS if final else MAX_PROPOSALS
+    for proposal in nlargest(count, new, key=lambda one: one.priority):
         if not (thing := find_thing(classifier, proposal)):
             continue
-        pair = proposal.pair
-        between = snapshots[snapshots.index(pair.before) :]
-        path = follow(between[::-1] if thing.change == "put" else between, thing)
+        pair, is_put = proposal.pair, thing.change == "put"
+        between = snapshots[snapshots.index(pair.before) :][:: -1 if is_put else 1]
+        path, shown = follow(between, thing), between[0]
         contact = find_contact(grips, path)
         if contact and now.t <= contact.left + MAX_DELAY_S:
+            is_at_end = final if is_put else shown.t == history.began
             yield Candidate(
-                _item(pair, thing, path.t, path.pixels.mean(axis=0), contact),
+                _item(shown, thing, path, contact, now.t),
                 gather(pair, thing, path, contact),
                 volume_log_odds(pair, thing),
                 pair.before.t,
-                contact.left + MAX_DELAY_S,
-                contact.grip.hand.track,
-                np.array([path.pixels.min(axis=0), path.pixels.max(axis=0)]),
-                np.count_nonzero(thing.mask),
-                contact.size,
-                path.is_slide,
-                final if thing.change == "put" else pair.before.t == history.began,
+                path,
+                contact,
+                int(np.count_nonzero(thing.mask)),
+                is_held=contact.is_touched(shown.t) and not is_at_end,
             )
 
 
-def _item(pair: Pair, thing: Thing, t: float, centre: Array, contact: Contact) -> ItemChange:
-    shown, grip = pair.after if thing.change == "put" else pair.before, contact.grip
-    u, v = shown.share_of_picture(centre).tolist()
+def _item(shown: Snapshot, thing: Thing, path: Path, contact: Contact, now: float) -> ItemChange:
+    grip = contact.grip
+    u, v = shown.share_of_picture(path.pixels.mean(axis=0)).tolist()
     x, y, z = position = _position(shown, thing, (u, v), grip.position).tolist()
     known = (x, y, z) if np.isfinite(position).all() else None
-    return ItemChange(thing.change, t, pair.after.t, grip.hand.side, grip.person, (u, v), known, 0)
+    return ItemChange(thing.change, path.t, now, grip.hand.side, grip.person, (u, v), known, 0.0)
 
 
 def _position(shown: Snapshot, thing: Thing, pixel: tuple[float, float], hand: Array) -> Array:

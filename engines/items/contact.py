@@ -10,29 +10,30 @@ from calibration.poses import MEASURED_CONFIDENCE
 from engines.items.frames.grips import Grip
 from engines.items.path import Path
 
-MAX_TIME_APART_S, FREE_TIME_APART_S = 1.0, 0.3  # the second costs next to nothing
-MAX_DISTANCE_HANDS = 1.2
-NEAR_HANDS = 1.0  # a hand that is further from the thing has left it
+MAX_TIME_APART_S, FREE_TIME_APART_S = 1.0, 0.3  # from the change; the second costs next to nothing
+MAX_DISTANCE = 1.2  # from the fingertips to the thing, in hand sizes like the next two
+TOUCHING, NEAR = 0.2, 1.0  # a hand that is further than the second has left the place
+TOUCH_S = 0.25  # a hand that was touching so recently may still be, though it is out of sight
 
 
 class Contact(NamedTuple):
     """One hand at one thing."""
 
-    grip: Grip  # the hand when it was nearest
-    cost: float  # how poorly it fits: its distance in hands, plus seconds, plus doubt
+    grip: Grip  # the hand when it fitted best
+    cost: float  # how poorly it fits: its distance in hand sizes, plus seconds, plus doubt
     size: float  # the hand's usual size around then
     times: Array  # (n,) of all its sightings
     places: Array  # (n, 2) where its fingertips were
-    left: float  # the last time at which any hand was at the thing
+    touches: Array  # the times at which any hand touched the thing's place
+    left: float  # the last time at which any hand was near it
+
+    def is_touched(self, t: float) -> bool:
+        return bool((abs(self.touches - t) <= TOUCH_S).any())
 
     def travel(self, start: float, end: float) -> float:
         """Returns how far the hand got from the thing in a period, in its own sizes."""
         places = self.places[(self.times >= start) & (self.times <= end)]
         return float(np.hypot(*(places - self.grip.place).T).max(initial=0)) / self.size
-
-    def is_away(self, t: float) -> float:
-        """Returns how far the hand was from its grip at one time, in its own sizes, up to 1."""
-        return self.travel(t - 0.05, t + 0.05) if abs(self.times - t).min() < 0.05 else 1.0
 
     def moved(self, start: float, end: float) -> Array:
         """Returns the (2,) pixels that the hand moved from one time to another."""
@@ -48,9 +49,15 @@ def find_contact(grips: Sequence[Grip], path: Path) -> Contact | None:
     doubt = (MEASURED_CONFIDENCE - np.array([one.hand.confidence for one in grips])).clip(min=0)
     costs = distances + (apart - FREE_TIME_APART_S).clip(min=0) + 0.1 * apart + doubt
     best = costs.argmin()
-    if apart[best] > MAX_TIME_APART_S or distances[best] > MAX_DISTANCE_HANDS:
+    if apart[best] > MAX_TIME_APART_S or distances[best] > MAX_DISTANCE:
         return None
     own = np.array([one.hand.track == grips[best].hand.track for one in grips])
-    size = np.median(sizes[own & (apart <= MAX_TIME_APART_S)])
-    left = times[distances <= max(NEAR_HANDS, distances[best])].max()
-    return Contact(grips[best], float(costs[best]), float(size), times[own], places[own], left)
+    return Contact(
+        grips[best],
+        float(costs[best]),
+        float(np.median(sizes[own & (apart <= MAX_TIME_APART_S)])),
+        times[own],
+        places[own],
+        touches=times[distances <= max(TOUCHING, distances[best] + TOUCHING / 2)],
+        left=float(times[distances <= max(NEAR, distances[best])].max()),
+    )

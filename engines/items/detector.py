@@ -44,4 +44,5 @@ class ItemDetector:
 
     def _search(self, *, final: bool = False) -> None:
         self._searched = self._history.snapshots[-1].t
-        self._selector.add(search(self._history, self._classifier, final))
+        known = self._selector.published
+        self._selector.add(search(self._history, self._classifier, known, final=final))

@@ -25,8 +25,6 @@ class Evidence(NamedTuple):
     person: float  # the classifier's chance that the thing is a part of somebody
     on_body: float  # the share of the thing that lies on a tracked body
     under_hand: float  # the share of its empty place that a hand hides
-    unrest: float  # the log of its motion while it should be at rest
-    rested: float  # the log of the seconds for which it was seen at rest
     contrast: float  # the log of its difference from its empty place
     hand_cost: float  # `Contact.cost`
     below_hand: float  # how far it lies below the fingertips, in hands
@@ -34,26 +32,24 @@ class Evidence(NamedTuple):
     reaching: float  # how far it went with no thing
     rise: float  # how far the thing was seen to rise from its place, in its own extents
     carried: float  # how well it moved with the hand, from 0 to 1
-    released: float
+    drift: float  # the log of the pixels that it moved while it should have been at rest
 
 
 # Fitted by `python -m research.items.weights`.
 WEIGHTS = Evidence(
-    constant=-4.23,
-    classifier=0.66,
-    person=-3.7,
-    on_body=-1.74,
-    under_hand=-5.17,
-    unrest=-0.48,
-    rested=-0.17,
-    contrast=1.16,
-    hand_cost=-1.74,
-    below_hand=1.32,
-    carrying=1.48,
-    reaching=1.24,
-    rise=3.3,
-    carried=0.61,
-    released=0.0,
+    constant=-3.8,
+    classifier=0.65,
+    person=-5,
+    on_body=-2.2,
+    under_hand=-5,
+    contrast=1.1,
+    hand_cost=-1.3,
+    below_hand=1.4,
+    carrying=1.8,
+    reaching=1.3,
+    rise=4.8,
+    carried=0.2,
+    drift=-0.3,
 )
 
 
@@ -69,8 +65,6 @@ def gather(pair: Pair, thing: Thing, path: Path, contact: Contact) -> Evidence:
         person=thing.person,
         on_body=shown.body_mask[thing.mask].mean(),
         under_hand=empty.hand_mask[around].mean(),
-        unrest=math.log(shown.motion[around].mean() / contrast + 0.02),
-        rested=math.log(min(path.rest[1] - path.rest[0], 1.5) + 0.1),
         contrast=math.log(contrast),
         hand_cost=min(contact.cost, 1.2),
         below_hand=float(np.clip(below, -1, 1)),
@@ -78,7 +72,7 @@ def gather(pair: Pair, thing: Thing, path: Path, contact: Contact) -> Evidence:
         reaching=min(later if is_put else earlier, 1.5),
         rise=min(path.rise, 0.5),
         carried=_carried(path, contact, thing.extent),
-        released=min(contact.is_away(shown.t), 0.7),
+        drift=math.log(min(path.drift, 3) + 0.1),
     )
 
 

@@ -90,7 +90,9 @@ def _priority(pair: Pair, box: Box, mask: Mask, changed: Mask) -> float:
     """A thing's region is large, solid, at rest, off the body, and no part of a wider change."""
     area, border = np.count_nonzero(mask), grown(mask, 2) & ~mask
     fill = area / max(mask.shape) ** 2
-    openness = np.count_nonzero(border & changed) / max(np.count_nonzero(border), 1)
+    openness = np.count_nonzero(border & changed & ~pair.hands[box]) / max(
+        np.count_nonzero(border), 1
+    )
     motion = (pair.before.motion[box] + pair.after.motion[box])[mask].sum()
     unrest = motion / pair.difference[box][mask].sum() + 0.02
     on_body = np.count_nonzero(pair.bodies[box] & mask) / area

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from engines.items.candidates import Candidate
 from engines.items.change import ItemChange
@@ -12,10 +13,12 @@ from engines.items.evidence import Evidence
 from engines.items.frames.history import KEPT_S
 
 MIN_LOG_ODDS = -0.5  # of a change that is published
-MIN_RELEASE, MIN_RISE, SLIDE = 0.25, 0.15, True
 WAIT_S = 0.25  # for one more search, which may see more of the thing
-WHOLENESS = 1.5  # the log-odds that a sighting gains in the choice for each e-fold of its area
-RUNNER_UP = 2.0  # the log-odds by which that sighting may trail the best
+MIN_RISE = 0.15  # in its own extents, for a thing that slid at first to count as lifted
+SAME_TIME_S, SAME_PLACE_PX, SAME_THING_HANDS = 0.8, 2.0, 0.3  # between two sightings of one change
+# A sighting may show only a part of the thing. So among those that trail the best by at most the
+# first, each gains the second for each unit of the log of its area. Both are log-odds.
+RUNNER_UP, WHOLENESS = 2.0, 1.5
 
 
 class Sighting(NamedTuple):
@@ -30,66 +33,67 @@ class Selector:
 
     def __init__(self, weights: Evidence, min_log_odds: float = MIN_LOG_ODDS) -> None:
         self._weights, self._min_log_odds = np.array(weights), min_log_odds
-        self._waiting: list[list[Sighting]] = []
-        self._published: list[Candidate] = []
+        self.published: list[Candidate] = []  # those of the last KEPT_S
         self._slides: list[Candidate] = []
+        self._waiting: list[list[Sighting]] = []
 
     def add(self, candidates: Iterable[Candidate]) -> None:
         """Takes the candidates of one search."""
         scored = [Sighting(self._weights @ c.evidence + c.volume_log_odds, c) for c in candidates]
         for new in sorted(scored, key=lambda one: -one.log_odds):
-            is_old = any(_is_same(new.candidate, old) for old in self._published)
-            if is_old or new.log_odds < self._min_log_odds:
-                continue
-            if new.candidate.is_slide and SLIDE:
+            if new.log_odds < self._min_log_odds:
+                break
+            if new.candidate.path.is_slide:
                 self._slides.append(new.candidate)
-                continue
-            if new.candidate.evidence.released < MIN_RELEASE and not new.candidate.is_at_edge:
-                continue
-            for group in self._waiting:
-                if any(_is_same(new.candidate, one.candidate) for one in group):
-                    group.append(new)
-                    break
-            else:
-                self._waiting.append([new])
+            elif not new.candidate.is_held:
+                self._group_for(new.candidate).append(new)
 
     def due(self, t: float, *, final: bool = False) -> list[ItemChange]:
         """Returns the changes that have waited long enough, or all of them if `t` is `final`."""
-        self._published = [one for one in self._published if t - one.item.t <= KEPT_S]
-        self._slides = [one for one in self._slides if t - one.item.t <= KEPT_S]
+        self.published, self._slides = (
+            [one for one in kept if t - one.item.t <= KEPT_S]
+            for kept in (self.published, self._slides)
+        )
         items, groups, self._waiting = [], self._waiting, []
         for group in groups:
             first = group[0].candidate
             if not final and t < min(first.item.seen + WAIT_S, first.deadline - WAIT_S):
                 self._waiting.append(group)
                 continue
-            top = max(one.log_odds for one in group)
-            best = max(
-                (one for one in group if one.log_odds >= top - RUNNER_UP),
-                key=lambda one: one.log_odds + WHOLENESS * math.log(one.candidate.area),
-            ).candidate
-            rose = any(one.candidate.evidence.rise > MIN_RISE for one in group)
-            if not any(
-                _is_same(best, old) for old in self._published + ([] if rose else self._slides)
-            ):
-                self._published.append(best)
-                items.append(best.item._replace(seen=t, confidence=1 / (1 + math.exp(-top))))
+            top, whole = max(one.log_odds for one in group), _most_whole(group)
+            has_risen = any(one.candidate.path.rise > MIN_RISE for one in group)
+            others = self.published if has_risen else self.published + self._slides
+            if not any(_is_same(whole, other) for other in others):
+                self.published.append(whole)
+                items.append(whole.item._replace(seen=t, confidence=float(expit(top))))
         return sorted(items, key=lambda item: item.t)
+
+    def _group_for(self, candidate: Candidate) -> list[Sighting]:
+        for group in self._waiting:
+            if any(_is_same(candidate, one.candidate) for one in group):
+                return group
+        self._waiting.append([])
+        return self._waiting[-1]
+
+
+def _most_whole(group: list[Sighting]) -> Candidate:
+    top = max(one.log_odds for one in group)
+    good = (one for one in group if one.log_odds >= top - RUNNER_UP)
+    best = max(good, key=lambda one: one.log_odds + WHOLENESS * math.log(one.candidate.area))
+    return best.candidate
 
 
 def _is_same(one: Candidate, other: Candidate) -> bool:
     """Whether two sightings are of one change.
 
-    At one place they are, if each was found across the other's time. At one time they are, if
-    they are by one hand or are parts of one thing.
+    At one time they are, if they are by one hand or are parts of one thing. At one place they are
+    whatever their times, if both compare with a snapshot from before either.
     """
     if one.item.change != other.item.change:
         return False
-    gap = math.hypot(*np.maximum(one.box[0] - other.box[1], other.box[0] - one.box[1]).clip(min=0))
-    first, second = sorted((one.item.t, other.item.t))
-    are_across = (
-        max(one.since, other.since) < first and second < min(one.item.seen, other.item.seen) + 0.5
-    )
-    if gap < 2 and (second - first < 0.8 or are_across):
-        return True
-    return second - first < 0.8 and (one.track == other.track or gap < 0.3 * one.hand_size)
+    (low, high), (other_low, other_high) = one.box, other.box
+    gap = math.hypot(*np.maximum(low - other_high, other_low - high).clip(min=0))
+    if abs(one.item.t - other.item.t) < SAME_TIME_S:
+        is_one_hand = one.contact.grip.hand.track == other.contact.grip.hand.track
+        return is_one_hand or gap < max(SAME_PLACE_PX, SAME_THING_HANDS * one.contact.size)
+    return gap < SAME_PLACE_PX and max(one.since, other.since) < min(one.item.t, other.item.t)

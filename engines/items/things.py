@@ -6,17 +6,17 @@ import numpy as np
 from scipy import ndimage
 
 from calibration.kinematics import Array
-from engines.items.classifier import MAP_SIDE, ChangeClassifier, ChangeScores
+from engines.items.classifier import MAP_SIDE, SIDE, ChangeClassifier, ChangeScores
 from engines.items.frames.difference import Mask
-from engines.items.frames.history import MIN_CROP_PX
 from engines.items.frames.pair import Pair
 from engines.items.proposals import Proposal
 from engines.pose.opencv import cv2
 
 CLOSE_CROP, WIDE_CROP = 2.2, 3.3  # a crop's side, in extents of the thing
-MAX_CROP = 1.3  # in shorter sides of the picture
+MIN_CROP_PX, MAX_CROP = 16, 1.3  # the second is in shorter sides of the picture
 MIN_FIRST_CHANCE, MIN_CHANCE = 0.1, 0.18  # to look again, and to go on after the last look
-MAX_LOOKS, MIN_GROWTH = 2, 1.25  # the crop is widened again while the thing turns out larger
+MIN_LOG_ODDS = -1.0  # over all looks
+MAX_LOOKS, MIN_GROWTH = 3, 1.4  # the crop is widened again while the thing turns out larger
 MIN_DIFFERENCE, MIN_AREA_PX = 0.08, 6  # of a thing's pixels
 # A volume is a thing, though colour shows none, if it fills so much of its region and is no person.
 MIN_VOLUME, MAX_PERSON, VOLUME_LOG_ODDS = 0.6, 0.2, 1.5
@@ -57,21 +57,23 @@ def _seen_thing(classifier: ChangeClassifier, proposal: Proposal, first: Look) -
     kind = int(first.scores.put > first.scores.taken)  # indexes the chances and the maps
     look, extent, pair = first, proposal.extent, proposal.pair
     for _ in range(MAX_LOOKS):
-        if (blob := _central_blob(look.scores.thing[kind])) is None:
+        if (blob := _central_blob(look, kind)) is None:
             return None
-        centre, marked = look.centre + blob[0] * look.cell, blob[1] * look.cell
-        has_grown, extent = marked > MIN_GROWTH * extent, max(marked, 0.6 * extent)
-        look = _look(classifier, pair, centre, CLOSE_CROP * extent)
-        if not has_grown:
+        extent = max(blob[1], 0.6 * extent)
+        close = _look(classifier, pair, blob[0], CLOSE_CROP * extent)
+        if close.scores[:2][kind] < MIN_CHANCE:
+            return None
+        look = _look(classifier, pair, close.centre, WIDE_CROP * extent)
+        whole = _central_blob(look, kind)
+        if not whole or whole[1] < MIN_GROWTH * extent or look.scores[:2][kind] < 0.5:
             break
-    if look.scores[:2][kind] < MIN_CHANCE:
+    if np.count_nonzero(mask := _outline(close, kind, pair)) < MIN_AREA_PX:
         return None
-    if np.count_nonzero(mask := _outline(look, kind, pair)) < MIN_AREA_PX:
-        return None
-    wide = _look(classifier, pair, look.centre, WIDE_CROP * extent)
-    chances = np.array([one.scores[:2][kind] for one in (first, look, wide)])
+    chances = np.array([one.scores[:2][kind] for one in (first, close, look)])
     log_odds = float(np.log((chances + 0.003) / (1.003 - chances)).mean())
-    person = float(np.average(look.scores.person[kind], weights=look.scores.thing[kind] + 1e-4))
+    if log_odds < MIN_LOG_ODDS:
+        return None
+    person = float(np.average(close.scores.person[kind], weights=close.scores.thing[kind] + 1e-4))
     return Thing("put" if kind else "taken", mask, extent, log_odds, person)
 
 
@@ -91,19 +93,20 @@ def _volume(proposal: Proposal, scores: ChangeScores) -> Thing | None:
 
 def _look(classifier: ChangeClassifier, pair: Pair, centre: Array, side: float) -> Look:
     side = min(max(side, MIN_CROP_PX), MAX_CROP * min(pair.difference.shape))
-    crops = pair.before.crop(centre, side), pair.after.crop(centre, side)
+    crops = pair.before.crop(centre, side, SIDE), pair.after.crop(centre, side, SIDE)
     return Look(classifier([crops])[0], centre, side / MAP_SIDE)
 
 
-def _central_blob(chances: Array) -> tuple[Array, float] | None:
-    """Returns a map's central blob: its centre from the middle, and its extent, in cells."""
+def _central_blob(look: Look, kind: int) -> tuple[Array, float] | None:
+    """Returns the centre and the extent, in pixels, of the most central thing on a map."""
+    chances = look.scores.thing[kind]
     labels, count = ndimage.label(chances > max(0.15, 0.35 * chances.max()))
     if not count:
         return None
     label = labels.flat[(chances * _CENTRALITY * (labels > 0)).argmax()]
     cells = np.argwhere(labels == label)[:, ::-1]
     low, high = cells.min(axis=0), cells.max(axis=0)
-    return (low + high) / 2 - _MIDDLE, float(max(high - low) + 1)
+    return look.centre + ((low + high) / 2 - _MIDDLE) * look.cell, (max(high - low) + 1) * look.cell
 
 
 def _outline(look: Look, kind: int, pair: Pair) -> Mask:

@@ -27,7 +27,6 @@ MOTION_S = 0.18  # the time over which motion is measured
 MIN_MOTION = 0.12  # the difference of a pixel that moves
 MIN_SHIFT_PX = 0.25  # a smaller shift of the camera is left alone, since warping blurs
 MAX_SHIFT_PX = 16.0  # after a greater one the camera sees another scene
-MIN_CROP_PX = 16
 
 
 @dataclass(eq=False)
@@ -63,11 +62,20 @@ class Snapshot:
         """The pixels at which something moves, or a hand is."""
         return (self.motion > MIN_MOTION) | self.hand_mask
 
-    def crop(self, centre: Array, side: float) -> Image:
-        """Returns a square of the detailed image. Beyond the picture, its edge is repeated."""
-        pixels = round(DETAIL * max(side, MIN_CROP_PX))
-        middle = ((self.unaligned(centre) + 0.5) * DETAIL - 0.5).tolist()
-        return np.asarray(cv2.getRectSubPix(self.detail, (pixels, pixels), middle), np.uint8)
+    def crop(self, centre: Array, side: float, pixels: int) -> Image:
+        """Returns a square at a size of so many `pixels`. Beyond the picture, its edge repeats."""
+        image, step = self.small, side / pixels
+        if step < 1:
+            image, step, centre = (
+                self.detail,
+                step * DETAIL,
+                (self.unaligned(centre) + 0.5) * DETAIL - 0.5,
+            )
+        to_image = np.c_[np.eye(2) * step, centre - step * (pixels - 1) / 2]
+        flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+        return np.asarray(
+            cv2.warpAffine(image, to_image, (pixels, pixels), None, flags, border), np.uint8
+        )
 
     def unaligned(self, pixel: Array) -> Array:
         return np.asarray(np.linalg.solve(self.to_aligned[:, :2], pixel - self.to_aligned[:, 2]))

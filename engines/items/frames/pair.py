@@ -43,5 +43,9 @@ class Pair:
         return self.before.busy | self.after.busy
 
     @cached_property
+    def hands(self) -> Mask:
+        return self.before.hand_mask | self.after.hand_mask
+
+    @cached_property
     def bodies(self) -> Mask:
         return self.before.body_mask | self.after.body_mask
