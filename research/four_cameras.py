@@ -65,7 +65,7 @@ class View:
 
     def estimates(self, mounting: Mounting) -> tuple[list[Estimate], float]:
         """And the CPU's seconds for them, with the networks loaded already."""
-        estimator = PoseEstimator(FinderChoice("blazepose"), mounting)
+        estimator = PoseEstimator(FinderChoice("blazepose", hands=False), mounting)
         start = time.process_time()
         return [estimator.estimate(frame) for frame in self.frames], time.process_time() - start
 

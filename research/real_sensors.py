@@ -82,7 +82,7 @@ def trackers(data: Path) -> None:
 
 def alarms_in(path: Path, opener: Callable[..., Graph]) -> tuple[float, list[str], Counter[str]]:
     """Its seconds, its own alarms, and which CHANGES to its picture raise one."""
-    estimator = PoseEstimator(FinderChoice("blazepose"), Mounting(), opener=opener)
+    estimator = PoseEstimator(FinderChoice("blazepose", hands=False), Mounting(), opener=opener)
     troubles, later, monitor = [], [], None
     for index, frame in enumerate(
         VideoSource(name="a", path=path, speed=None).for_model(10).stream()

@@ -15,6 +15,7 @@ from engines.runtimes import Graph, Tensors
 
 DETECTOR_SIDE, CROP_SIDE = 192, 224  # pixels
 MIN_PALM_LOG_ODDS = -0.5
+MIN_DETECTION_SCORE, SURE_SCORE = 0.7, 0.9  # of the landmark network: for a new hand; seldom wrong
 MIN_PALM_SEPARATION = 0.6  # palm widths; two detections that are closer are one
 MIN_SKIN_SHARE = 0.15  # in the middle of a crop; with less, the hand may be in a glove
 ANCHORS = np.array(

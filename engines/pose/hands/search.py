@@ -1,6 +1,6 @@
 """Searches for hands that are not tracked yet, within a budget of network runs.
 
-The palm detector needs a palm to span a twentieth of its window. So the search zooms in on what
+The palm detector misses a palm that is small in its window. So the search zooms in on what
 moves and no tracked hand explains, and only now and then looks at the whole image.
 """
 
@@ -11,19 +11,18 @@ from itertools import cycle
 import numpy as np
 
 from engines.pose.blazepose.networks import Image, SearchWindow
-from engines.pose.hands.networks import HandLandmarks, HandNetworks
+from engines.pose.hands.networks import MIN_DETECTION_SCORE, HandLandmarks, HandNetworks
 from engines.pose.hands.regions import Region
 from engines.pose.hands.shape import HandShape
 
 SEARCH_INTERVAL_S, URGENT_INTERVAL_S = 0.25, 0.09
 SWEEP_INTERVAL_S = 2.0
-MIN_DETECTION_SCORE = 0.7  # of the landmark network, to start a track
 MAX_PALMS = 3  # that are tried in one window
 # A window around a region is so many times as wide as a square of its area, each in turn.
 WINDOW_SCALES = (5.0, 3.0, 2.0)
 MIN_WINDOW_SHARE = 0.3  # of the image's longer side
 LOST_WINDOW_LENGTHS = 4.0  # the side of a window around a hand that was lost, in hand lengths
-MIN_MOVING_CELLS = 20
+MIN_UNEXPLAINED_CELLS = 20  # that move, away from the known hands
 
 
 class PalmSearch:
@@ -72,7 +71,7 @@ class PalmSearch:
             cells = region.cells[region.moving]
             for hand in known:
                 cells = cells[np.linalg.norm(cells - hand.centre, axis=1) > hand.length]
-            if len(cells) >= MIN_MOVING_CELLS:
+            if len(cells) >= MIN_UNEXPLAINED_CELLS:
                 side = next(self._scales) * math.sqrt(len(region.cells)) * region.step
                 side = min(max(side, MIN_WINDOW_SHARE * max(image.shape)), max(image.shape))
                 column, row = np.median(cells, axis=0)

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from calibration.kinematics import Array
+from calibration.poses import MEASURED_CONFIDENCE
 from engines.pose.blazepose.networks import Image
 from engines.pose.hands.arms import ArmId
 from engines.pose.hands.motion import ImageMotion
-from engines.pose.hands.networks import HandLandmarks
+from engines.pose.hands.networks import MIN_DETECTION_SCORE, SURE_SCORE, HandLandmarks
 from engines.pose.hands.shape import STEADY, HandShape
 from engines.tracking.tracks import Track
 
@@ -24,7 +25,9 @@ MIN_CARRY_S, CARRY_PER_MEASUREMENT_S, MAX_CARRY_S = 1.0, 0.5, 3.0
 MAX_UNCONFIRMED_GAP_S = 0.25  # between the sightings of a hand that has no number yet
 # In hand lengths: how far a measured hand, and a guessed one, must go to get a number.
 MIN_MEASURED_TRAVEL, MIN_GUESSED_TRAVEL = 0.2, 0.7
-SURE_SCORE, SURE_MEASUREMENTS = 0.9, 3  # with which a still hand gets one too
+SURE_MEASUREMENTS = 3  # with which a still hand gets one too, if the network is sure
+MAX_STILL_S = 2.0  # after which a hand with no body is kept only while the network is sure
+MAX_RESIZE = 1.8  # between a hand and the one that it was expected to be
 MAX_COLOUR_DISTANCE = 45  # of 255, between a point and the hand's own colour
 MIN_COLOUR_SHARE = 0.4  # of a carried hand's points, which must have that colour
 MIN_CONTRAST, MIN_CONTRAST_SHARE = 35, 0.4  # of 255, from that share of the points around a guess
@@ -80,6 +83,14 @@ class HandTrack(Track[HandLandmarks]):
         if self.number and not self._is_moving:
             interval = MAX_INTERVAL_S
         return t - self.last_run >= min(max(interval, MIN_INTERVAL_S), MAX_INTERVAL_S)
+
+    def can_be(self, t: float, found: HandLandmarks, expected: HandShape) -> bool:
+        """Whether what the network found at the `expected` place is sure and large enough."""
+        min_score = MEASURED_CONFIDENCE if self.arm or self.measurements else MIN_DETECTION_SCORE
+        if not self.arm and t - self.last_moved > MAX_STILL_S:
+            min_score = SURE_SCORE
+        is_as_large = 1 / MAX_RESIZE < found.shape.length / expected.length < MAX_RESIZE
+        return is_as_large and found.score >= min_score
 
     def association_cost(self, t: float, detection: HandLandmarks) -> float:
         distance = self.shape.distance(detection.shape)

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from calibration.poses import MEASURED_CONFIDENCE
 from engines.pose.blazepose.networks import Image
 from engines.pose.colour.motion import BoundingBox
 from engines.pose.finder import TrackedPerson, View
@@ -20,13 +19,12 @@ from engines.pose.hands.arms import Arm, ArmId, arms_of, box_around_body
 from engines.pose.hands.motion import ImageMotion
 from engines.pose.hands.networks import HandLandmarks, HandNetworks
 from engines.pose.hands.regions import Region, end_of_arm, end_of_sleeve
-from engines.pose.hands.search import MIN_DETECTION_SCORE, PalmSearch
+from engines.pose.hands.search import PalmSearch
 from engines.pose.hands.shape import HandRoi, HandShape
 from engines.pose.hands.track import AT_END_OF_ARM, ON_WRIST, HandTrack
 from engines.tracking.tracks import assign
 
 MIN_LENGTH_PX = 24  # the network cannot read a smaller hand
-MAX_RESIZE = 1.8  # between a hand and the one that it was expected to be
 # Between two hands that are measured, and from a guessed one to any other. Closer ones are one.
 MIN_SEPARATION, MIN_GUESS_SEPARATION = 0.2, 0.6
 MAX_WRIST_GAP, MAX_KEPT_WRIST_GAP = 1.5, 2.5  # to join a hand to a body's wrist, and to keep it so
@@ -96,12 +94,12 @@ class HandTracker:
         resting = [k for k in self._tracks if k.is_measured and k not in due]
         for track, one in zip(due, landmarks, strict=True):
             arm = arms.get(track.arm) if track.arm else None
-            if _can_be(one, track, track.shape):
+            if track.can_be(t, one, track.shape):
                 found.append(one)
             elif arm and arm.has_wrist and track.confidence != ON_WRIST:
                 wrists.append((track, arm.hand))  # which keeps up where flow loses a fast hand
         again = networks.landmarks([(image, shape.roi) for _, shape in wrists])
-        found += [one for one, place in zip(again, wrists, strict=True) if _can_be(one, *place)]
+        found += [one for one, (k, at) in zip(again, wrists, strict=True) if k.can_be(t, one, at)]
         for track in due:
             track.miss(t)
         known = [track.shape for track in resting]
@@ -227,14 +225,6 @@ class HandTracker:
             if k.number and k.confidence and (k.measurements or not track.number)
         ]
         return any(r.touches(track.shape) and any(map(r.touches, better)) for r in scene.regions)
-
-
-def _can_be(found: HandLandmarks, track: HandTrack, expected: HandShape) -> bool:
-    is_backed = track.arm or track.measurements
-    is_as_large = 1 / MAX_RESIZE < found.shape.length / expected.length < MAX_RESIZE
-    return is_as_large and found.score >= (
-        MEASURED_CONFIDENCE if is_backed else MIN_DETECTION_SCORE
-    )
 
 
 def _joining_cost(track: HandTrack, name: ArmId, arm: Arm) -> float:

@@ -5,11 +5,15 @@ import pytest
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import JOINT, STANDARD
+from engines.pose.estimator import PoseEstimator
 from engines.pose.finder import THUMBNAIL_SIZE, TrackedPerson
+from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame
 from engines.pose.hands.estimator import HandEstimator
 from engines.pose.opencv import cv2
 from engines.pose.preprocessing import Preprocessor
+from nodes.capture.cameras.video.pictures import frame_of
+from research.hands import hands_in
 
 CAMERA = Intrinsics(480, 360, 400, 400, 239.5, 179.5)
 BENCH = cv2.blur(np.random.default_rng(0).integers(90, 190, (360, 480, 3), np.uint8), (5, 5))
@@ -89,3 +93,14 @@ def test_a_wrist_that_is_seen_has_a_hand_beyond_it_that_goes_with_its_body():
         np.testing.assert_allclose(hand.xyz[0], person.xyz[wrist], atol=1e-5)
         np.testing.assert_allclose(hand.xyz[12] - hand.xyz[0], (-0.16, 0, 0), atol=0.04)
     assert not after
+
+
+@pytest.mark.parametrize("size", [(16, 16), (1280, 16), (17, 901)])
+def test_patches_that_jump_about_in_a_picture_of_any_shape_give_only_usable_hands(size):
+    random, image = np.random.default_rng(1), cv2.resize(BENCH, size)
+    estimator = PoseEstimator(FinderChoice("blazepose"), Mounting())
+    for step in range(8):
+        corners = (random.random((2, 2)) * size).astype(int).tolist()
+        frame = frame_of(step // 2 / 10, cv2.rectangle(image.copy(), *corners, SKIN, -1))
+        for hand in hands_in(estimator.estimate(frame)):
+            assert np.isfinite(hand.pixels).all() and not hand.is_measured
