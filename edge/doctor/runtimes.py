@@ -11,7 +11,7 @@ from engines.ddskel.card import BUNDLED, graph_in
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.pose.blazepose import model_files
-from engines.pose.finders import FinderChoice
+from engines.pose.finders import ITEMS_GRAPH, FinderChoice
 from engines.runtimes import RUNTIMES
 from engines.runtimes.gpu.device import NO_START, PACKAGES
 from engines.runtimes.onnxruntime import offline_cores
@@ -46,6 +46,7 @@ def _networks(
     yield "actions", model.folder
     for folder in dict.fromkeys(finder.ddskel or BUNDLED for finder in finders) or [BUNDLED]:
         yield "ddskel", graph_in(folder)
+    yield "items", ITEMS_GRAPH
     files = next((finder.blazepose_files for finder in finders if finder.blazepose_files), None)
     try:
         for name in (*model_files.BODY_GRAPHS, *model_files.HAND_GRAPHS):

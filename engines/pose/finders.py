@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from engines import model_folder
 from engines.ddskel.card import BUNDLED, graph_of
 from engines.pose.blazepose import model_files
 
@@ -12,6 +13,7 @@ FinderName = Literal["blazepose", "ddskel"]
 # The degrees below the horizon between which each one works, as docs/camera.md measures it.
 TILT_RANGES: dict[FinderName, tuple[float, float]] = {"blazepose": (-15, 45), "ddskel": (-15, 95)}
 MAX_ROLL = 15  # degrees
+ITEMS_GRAPH = model_folder.BUNDLED / "items/items.onnx"  # which runs wherever hands are tracked
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,9 @@ class FinderChoice:
         return self.hands and self.name == "blazepose"
 
     def graphs(self) -> list[Path]:
-        """Returns the ONNX graphs that the finder runs, and downloads any that are missing."""
+        """Returns the ONNX graphs that the camera needs, and downloads any that are missing."""
         names = model_files.BODY_GRAPHS if self.name == "blazepose" else ()
         fetched = [model_files.graph(name, self.blazepose_files) for name in names]
         if self.tracks_hands:
-            fetched += model_files.hand_graphs(self.blazepose_files, retry=True)
+            fetched += [*model_files.hand_graphs(self.blazepose_files, retry=True), ITEMS_GRAPH]
         return [graph_of(self.ddskel or BUNDLED), *fetched]

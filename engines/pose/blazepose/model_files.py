@@ -159,11 +159,16 @@ def hand_graphs(folder: Path | None = None, *, retry: bool = False) -> list[Path
             return [graph(name, folder) for name in HAND_GRAPHS]
         why = failure.read_text()
     except (InputError, OSError) as error:
-        why = str(error)
+        why = str(error).removesuffix(f". {BY_HAND}")
         if not folder:
             with suppress(OSError):
                 store(failure, why.encode())
-    log.warning("hands are only guessed from arms and motion, so items may be missed: %s", why)
+    log.warning(
+        "hands are only guessed from arms and motion, so items may be missed: %s. Give the "
+        "source's 'blazepose_files' a folder with the wheel of mediapipe 0.10.18, or leave that "
+        "key out while online, and run 'edge build --config'",
+        why,
+    )
     return []
 
 

@@ -26,9 +26,10 @@ class HandEstimator:
 
     def __init__(self, networks: HandNetworks | None) -> None:
         """With no `networks`, every hand is a guess."""
-        self._networks = networks
+        self._networks, self._numbers = networks, count(1)
+        self._tracker: HandTracker | None = None
         self._t, self._size = -math.inf, (0, 0)
-        self.forget()
+        self._prefetched: tuple[View | None, list[HandLandmarks]] = (None, [])
 
     @staticmethod
     def prefetch_batch(views: Mapping[HandEstimator, View]) -> None:
@@ -60,9 +61,7 @@ class HandEstimator:
 
     def forget(self) -> None:
         """Drops all tracks, and numbers the hands from 1 again."""
-        self._tracker: HandTracker | None = None
-        self._prefetched: tuple[View | None, list[HandLandmarks]] = (None, [])
-        self._numbers = count(1)
+        self._tracker, self._prefetched, self._numbers = None, (None, []), count(1)
 
     def _tracker_for(self, view: View) -> HandTracker:
         """Returns the tracker, which is new after a gap or a change of the image's size."""

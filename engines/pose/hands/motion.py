@@ -37,7 +37,7 @@ class ImageMotion:
         self._t, self._recent = t, deque[tuple[float, Image]](maxlen=MAX_RECENT_IMAGES)
         self._shrink(image)
         self._grey_before, self._background = self._grey, self._cells.astype(np.float32)
-        self._moving = np.zeros(self._cells.shape[:2], np.uint8)
+        self._moving: Mask = np.zeros(self._cells.shape[:2], np.uint8)
 
     def update(self, t: float, image: Image) -> None:
         self._grey_before = self._grey
@@ -47,7 +47,7 @@ class ImageMotion:
         self._shrink(image)
         _, before = self._recent[0]
         changes = np.maximum.reduce(cv2.split(cv2.absdiff(self._cells, before)))
-        self._moving: Mask = (changes > MIN_CHANGE).view(np.uint8)
+        self._moving = (changes > MIN_CHANGE).view(np.uint8)
         is_upset = self._moving.mean() > MAX_CHANGED_SHARE
         rate = 1.0 if is_upset else 1 - math.exp((self._t - t) / BACKGROUND_MEMORY_S)
         cv2.accumulateWeighted(self._cells, self._background, rate)
@@ -60,8 +60,7 @@ class ImageMotion:
 
     def flow(self, shape: HandShape, expected: Array) -> Array | None:
         """Returns the (2,) pixels by which a hand has moved, or None if it cannot be followed."""
-        start = (shape.pixels / self._flow_step).astype(np.float32)
-        ahead = (expected / self._flow_step).astype(np.float32)
+        start, ahead = shape.pixels / self._flow_step, expected / self._flow_step
         side = int(np.clip(0.3 * shape.length / self._flow_step, 7, 21))
         end, found = _lucas_kanade(self._grey_before, self._grey, start, start + ahead, side)
         back, found_back = _lucas_kanade(self._grey, self._grey_before, end, end - ahead, side)
@@ -102,9 +101,10 @@ class ImageMotion:
 
     def _shrink(self, image: Image) -> None:
         image, self._flow_step = _halved(image, MAX_FLOW_SIDE_PX)
-        self._grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        self._grey = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
         cells, step = _halved(image, MAX_GRID_SIDE)
-        self._cells, self._step = cv2.blur(cells, (3, 3)), step * self._flow_step
+        self._cells = np.asarray(cv2.blur(cells, (3, 3)), np.uint8)
+        self._step = step * self._flow_step
 
 
 def _halved(image: Image, longest: int) -> tuple[Image, int]:
@@ -119,7 +119,8 @@ def _halved(image: Image, longest: int) -> tuple[Image, int]:
 def _lucas_kanade(
     first: Image, second: Image, points: Array, guesses: Array, side: int
 ) -> tuple[Array, NDArray[np.bool_]]:
+    starts, aims = points.astype(np.float32), guesses.astype(np.float32)
     ends, found, _ = cv2.calcOpticalFlowPyrLK(
-        first, second, points, guesses, winSize=(side, side), flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+        first, second, starts, aims, winSize=(side, side), flags=cv2.OPTFLOW_USE_INITIAL_FLOW
     )
-    return ends, found.ravel() > 0
+    return ends.astype(np.float64), found.ravel() > 0

@@ -46,7 +46,9 @@ class PalmSearch:
         regions: Sequence[Region],
     ) -> list[HandLandmarks]:
         """Returns hands that are not `known`, from around the `lost` ones or moving `regions`."""
-        windows = [SearchWindow(*one.centre, LOST_WINDOW_LENGTHS * one.length) for one in lost]
+        windows = [
+            SearchWindow(k.centre[0], k.centre[1], LOST_WINDOW_LENGTHS * k.length) for k in lost
+        ]
         windows += self._around_motion(image, known, regions)
         self._turn += 1
         if t - self._last_sweep >= SWEEP_INTERVAL_S:

@@ -257,7 +257,7 @@ def test_a_failed_download_for_hands_is_told_at_each_start_and_not_waited_for_ag
     assert len(without_hands.asked) == asked
     warnings = [record.message for record in caplog.records if record.levelname == "WARNING"]
     assert len(warnings) == 2
-    assert all("hands are only guessed" in text and "npm pack" in text for text in warnings)
+    assert all("hands are only guessed" in text and "edge build" in text for text in warnings)
     os.utime(graph("detector").with_name("hands.failed"), (0, 0))
     assert [path.read_bytes() for path in model_files.hand_graphs()] == [b"hands"] * 2
 

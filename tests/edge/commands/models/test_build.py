@@ -20,7 +20,7 @@ def empty_cache(tmp_path, monkeypatch):
     ("config", "graphs"),
     [
         ("jetson", ["step", "ddskel"]),
-        ("realsense", ["step", "ddskel", "detector", "landmarker", "palms", "hands"]),
+        ("realsense", ["step", "ddskel", "detector", "landmarker", "palms", "hands", "items"]),
     ],
 )
 def test_every_engine_of_a_camera_config_builds(config, graphs):

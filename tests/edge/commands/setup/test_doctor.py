@@ -64,7 +64,8 @@ def test_onnx_runtime_that_aborts_is_found_and_stops_no_pipeline_that_does_witho
 def test_each_runtime_is_executed_on_each_network_or_named_as_absent(tmp_path):
     machine, *rows = json_lines(edge("doctor", "--runtimes", "--json", cwd=tmp_path).stdout)
     assert {"edge", "numba", "onnxruntime"} <= set(machine["versions"])
-    images = "ddskel", *(f"blazepose-{n}" for n in ("detector", "landmarker", "palms", "hands"))
+    blazepose = (f"blazepose-{name}" for name in ("detector", "landmarker", "palms", "hands"))
+    images = "ddskel", "items", *blazepose
     passed = [row for row in rows if row["result"] == "ok"]
     assert [(row["network"], row["runtime"]) for row in passed] == [
         ("actions", "numba"),
