@@ -173,6 +173,7 @@ def _plan_card(
         layout=layout,
         classes=classes,
         hand_actions=hyperparameters.hand_actions(poses, classes.values()) if version >= 2 else (),
+        leg_postures=hyperparameters.leg_postures(poses, classes) if version >= 2 else (),
         rate=rate,
         shape=shape,
         decoding=hyperparameters.decoding_for(delay if shape.causal else 0, rate),

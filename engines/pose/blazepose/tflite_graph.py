@@ -110,7 +110,7 @@ class _Converter:
                 y = self.emit("ReduceMean", x, axes=axes, keepdims=0)
             case "FULLY_CONNECTED":
                 options = _unpack(op.BuiltinOptions(), tflite.FullyConnectedOptions)
-                weights = (self.constant(self.read(index)) for index in inputs[1:])
+                weights = map(self.constant, map(self.read, inputs[1:]))
                 y = self.activate(self.emit("Gemm", x, *weights, transB=1), options)
             case "LOGISTIC":
                 y = self.emit("Sigmoid", x)

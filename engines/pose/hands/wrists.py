@@ -13,7 +13,7 @@ MAX_WRIST_SHIFT_M = 0.15  # where no elbow shows whether the new place is within
 
 def with_wrists_of(hands: Iterable[Hand], person: TrackedPerson) -> TrackedPerson:
     """Returns the person with the wrist of each measured hand that their forearm can reach."""
-    xyz, pixels, confidence = (column.copy() for column in person)
+    xyz, pixels, confidence = person.xyz.copy(), person.pixels.copy(), person.confidence.copy()
     for hand in (hand for hand in hands if hand.is_measured):
         _, elbow, wrist = ARMS[SIDES.index(hand.side)]
         forearm, shift = (math.dist(hand.xyz[0], xyz[joint]) for joint in (elbow, wrist))
