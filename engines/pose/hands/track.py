@@ -29,9 +29,14 @@ SURE_MEASUREMENTS = 3  # with which a still hand gets one too, if the network is
 MAX_STILL_S = 2.0  # after which a hand with no body is kept only while the network is sure
 MAX_RESIZE = 1.8  # between a hand and the one that it was expected to be
 MAX_COLOUR_DISTANCE = 45  # of 255, between a point and the hand's own colour
+HUE_WEIGHT, BRIGHTNESS_WEIGHT = 2.2, 0.5
 MIN_COLOUR_SHARE = 0.4  # of a carried hand's points, which must have that colour
+MIN_KEPT_COLOUR_SHARE = 0.1  # of a measured one's
 MIN_CONTRAST, MIN_CONTRAST_SHARE = 35, 0.4  # of 255, from that share of the points around a guess
 CIRCLE = np.array([(math.cos(k * math.pi / 8), math.sin(k * math.pi / 8)) for k in range(16)])
+# Where a hand that the flow has lost is looked for, nearest first, and what must be found there.
+JUMPS = np.concatenate([CIRCLE * lengths for lengths in (0.25, 0.5, 0.75, 1.0)])
+MIN_JUMP_COLOUR_SHARE, MIN_JUMP_MOVING_SHARE = 0.65, 0.25
 COLOUR_GAIN, LENGTH_GAIN = 0.3, 0.4  # the weights of a new value
 MAX_SIDE_VOTES = 10
 
@@ -74,6 +79,7 @@ class HandTrack(Track[HandLandmarks]):
 
     def is_alive(self, t: float) -> bool:
         carry_s = min(MIN_CARRY_S + CARRY_PER_MEASUREMENT_S * self.measurements, MAX_CARRY_S)
+        carry_s = MIN_CARRY_S if self.confidence == AT_END_OF_ARM else carry_s
         limit_s = carry_s if self.number else MAX_UNCONFIRMED_GAP_S
         return t - self.last_seen <= MAX_UNSEEN_S and t - self.last_supported <= limit_s
 
@@ -84,10 +90,16 @@ class HandTrack(Track[HandLandmarks]):
             interval = MAX_INTERVAL_S
         return t - self.last_run >= min(max(interval, MIN_INTERVAL_S), MAX_INTERVAL_S)
 
-    def can_be(self, t: float, found: HandLandmarks, expected: HandShape) -> bool:
-        """Whether what the network found at the `expected` place is sure and large enough."""
+    def can_be(self, t: float, image: Image, found: HandLandmarks, expected: HandShape) -> bool:
+        """Whether what the network found at the `expected` place is sure and large enough.
+
+        With no body to vouch for it, one that has kept still or changed colour may be an object.
+        """
         min_score = MEASURED_CONFIDENCE if self.arm or self.measurements else MIN_DETECTION_SCORE
-        if not self.arm and t - self.last_moved > MAX_STILL_S:
+        is_alike = self.has_colour_of(image, found.shape, MIN_KEPT_COLOUR_SHARE)
+        if not self.arm and (
+            (self.measurements and not is_alike) or t - self.last_moved > MAX_STILL_S
+        ):
             min_score = SURE_SCORE
         is_as_large = 1 / MAX_RESIZE < found.shape.length / expected.length < MAX_RESIZE
         return is_as_large and found.score >= min_score
@@ -111,16 +123,19 @@ class HandTrack(Track[HandLandmarks]):
             self.shape = self.shape.moved(expected if shift is None else shift)
             # Flow that loses a fast hand stays on what was behind it, which has another colour.
             if not self.has_colour_of(image, self.shape):
-                self.confidence = 0.0
-                return
-            colours = _colours(image, self.shape.pixels[STEADY])
-            own = colours[self._colour_distances(colours) < MAX_COLOUR_DISTANCE]
-            self._colour += COLOUR_GAIN * (own.mean(axis=0) - self._colour)
+                nearby = self._nearest_of_its_colour(image)
+                if not nearby or motion.share_moving(nearby) < MIN_JUMP_MOVING_SHARE:
+                    self.confidence = 0.0
+                    return
+                self.shape = nearby
+            self._follow_colour(image)
         self.move_to(t, self.shape.centre, 1.0)
 
-    def has_colour_of(self, image: Image, shape: HandShape) -> bool:
+    def has_colour_of(
+        self, image: Image, shape: HandShape, share: float = MIN_COLOUR_SHARE
+    ) -> bool:
         distances = self._colour_distances(_colours(image, shape.pixels[STEADY]))
-        return bool((distances < MAX_COLOUR_DISTANCE).mean() >= MIN_COLOUR_SHARE)
+        return bool((distances < MAX_COLOUR_DISTANCE).mean() >= share)
 
     def check_contrast(self, image: Image) -> None:
         """Loses sight of a guess that looks like all around it, as where a hand was before."""
@@ -148,21 +163,45 @@ class HandTrack(Track[HandLandmarks]):
         """Puts the hand where the network, a wrist or an arm's end says that it is."""
         self.move_to(t, shape.centre, float(t > self.last_seen))
         self.shape, self.confidence, self.last_supported = shape, confidence, t
-        colours = _colours(image, shape.pixels[STEADY])
-        seen = colours[np.isfinite(colours[:, 0])]
-        self._colour = np.median(seen, axis=0) if len(seen) else self._colour
+        # Some points may lie on the thing in the hand, so a measured colour is kept if it can be.
+        if not (self.measurements and self._follow_colour(image)):
+            colours = _colours(image, shape.pixels[STEADY])
+            seen = colours[np.isfinite(colours[:, 0])]
+            self._colour = np.median(seen, axis=0) if len(seen) else self._colour
 
     def vote(self, right: float) -> None:
         """Takes evidence of its side, from -1 for left to 1 for right."""
         self._right_votes = min(max(self._right_votes + right, -MAX_SIDE_VOTES), MAX_SIDE_VOTES)
 
+    def _follow_colour(self, image: Image) -> bool:
+        """Adapts its colour to the points that have about that colour. False if too few have."""
+        colours = _colours(image, self.shape.pixels[STEADY])
+        own = colours[self._colour_distances(colours) < MAX_COLOUR_DISTANCE]
+        if len(own) < MIN_KEPT_COLOUR_SHARE * len(colours):
+            return False
+        self._colour += COLOUR_GAIN * (own.mean(axis=0) - self._colour)
+        return True
+
+    def _nearest_of_its_colour(self, image: Image) -> HandShape | None:
+        shifts = JUMPS * self.shape.length
+        distances = self._colour_distances(
+            _colours(image, self.shape.pixels[STEADY] + shifts[:, None])
+        )
+        shares = (distances < MAX_COLOUR_DISTANCE).mean(axis=1)
+        best = shares.argmax()
+        return self.shape.moved(shifts[best]) if shares[best] >= MIN_JUMP_COLOUR_SHARE else None
+
     def _colour_distances(self, colours: Array) -> Array:
-        return np.asarray(np.linalg.norm(colours - self._colour, axis=1))
+        """Hue counts for more than brightness, which changes as a hand turns in the light."""
+        change = colours - self._colour
+        brightness = change.mean(axis=-1, keepdims=True)
+        weighed = HUE_WEIGHT * (change - brightness) + BRIGHTNESS_WEIGHT * brightness
+        return np.asarray(np.linalg.norm(weighed, axis=-1))
 
 
 def _colours(image: Image, pixels: Array) -> Array:
-    """Returns the RGB at each of (n, 2) pixels; NaN beyond the image."""
+    """Returns the RGB at each of (…, 2) pixels; NaN beyond the image."""
     places = np.rint(pixels).astype(int)
     clipped = places.clip(0, np.subtract(image.shape[1::-1], 1))
-    inside = (places == clipped).all(axis=1, keepdims=True)
-    return np.where(inside, image[clipped[:, 1], clipped[:, 0]], np.nan)
+    inside = (places == clipped).all(axis=-1, keepdims=True)
+    return np.where(inside, image[clipped[..., 1], clipped[..., 0]], np.nan)

@@ -94,12 +94,14 @@ class HandTracker:
         resting = [k for k in self._tracks if k.is_measured and k not in due]
         for track, one in zip(due, landmarks, strict=True):
             arm = arms.get(track.arm) if track.arm else None
-            if track.can_be(t, one, track.shape):
+            if track.can_be(t, image, one, track.shape):
                 found.append(one)
             elif arm and arm.has_wrist and track.confidence != ON_WRIST:
                 wrists.append((track, arm.hand))  # which keeps up where flow loses a fast hand
         again = networks.landmarks([(image, shape.roi) for _, shape in wrists])
-        found += [one for one, (k, at) in zip(again, wrists, strict=True) if k.can_be(t, one, at)]
+        found += [
+            one for one, (k, at) in zip(again, wrists, strict=True) if k.can_be(t, image, one, at)
+        ]
         for track in due:
             track.miss(t)
         known = [track.shape for track in resting]
@@ -162,7 +164,7 @@ class HandTracker:
                 is_bare = skin.at_edge.any()
                 shape = end_of_arm(skin, side) if is_bare else next(filter(None, ends), None)
                 if shape:
-                    self._guess_at(scene, shape, skin, is_skin=True)
+                    self._guess_at(scene, shape, skin)
         # By shape alone, the end may be that of a thing in the hand. So this is the last resort.
         for region in scene.regions:
             has_hand = (
@@ -172,9 +174,9 @@ class HandTracker:
                 for k in self._tracks
             )
             if not any(has_hand) and (shape := end_of_arm(region, side)):
-                self._guess_at(scene, shape, region, is_skin=False)
+                self._guess_at(scene, shape, region)
 
-    def _guess_at(self, scene: Scene, shape: HandShape, region: Region, is_skin: bool) -> None:
+    def _guess_at(self, scene: Scene, shape: HandShape, region: Region) -> None:
         near = [k for k in self._tracks if region.touches(k.shape) or k.shape.distance(shape) < 1]
         if any(
             k.confidence and (k.arm or k.is_measured or k.last_supported == scene.t) for k in near
@@ -186,7 +188,7 @@ class HandTracker:
             track.place(scene.t, scene.image, shape, AT_END_OF_ARM)
         elif track.confidence and track.shape.distance(shape) < MAX_CARRIED_GAP:
             track.last_supported = scene.t
-        elif is_skin or track.has_colour_of(scene.image, shape):
+        elif track.has_colour_of(scene.image, shape):
             moved = track.shape.moved(shape.centre - track.shape.centre)
             track.place(scene.t, scene.image, moved, AT_END_OF_ARM)
 
@@ -198,7 +200,9 @@ class HandTracker:
         """Drops the tracks that are lost or have left, and the weaker of two on one hand."""
         kept: list[HandTrack] = []
         for track in sorted(self._tracks, key=lambda k: (not k.arm, -k.confidence)):
-            if track.confidence and not (track.arm or track.is_measured):
+            if _is_left_behind(track, scene):
+                track.confidence = 0.0
+            elif track.confidence and not (track.arm or track.is_measured):
                 track.check_contrast(scene.image)
             column, row = track.shape.centre
             is_inside = 0 <= column < scene.image.shape[1] and 0 <= row < scene.image.shape[0]
@@ -225,6 +229,17 @@ class HandTracker:
             if k.number and k.confidence and (k.measurements or not track.number)
         ]
         return any(r.touches(track.shape) and any(map(r.touches, better)) for r in scene.regions)
+
+
+def _is_left_behind(track: HandTrack, scene: Scene) -> bool:
+    """Whether a guess at an arm's end keeps still while the arms move elsewhere.
+
+    It is then on the thing that was put down.
+    """
+    if track.confidence != AT_END_OF_ARM or scene.t in (track.last_moved, track.last_supported):
+        return False
+    arms = [region for region in scene.regions if region.at_edge.any()]
+    return bool(arms) and not any(region.touches(track.shape) for region in arms)
 
 
 def _joining_cost(track: HandTrack, name: ArmId, arm: Arm) -> float:

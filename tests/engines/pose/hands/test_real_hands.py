@@ -15,6 +15,7 @@ from engines.pose.preprocessing import Preprocessor
 from engines.runtimes.onnxruntime import OnnxGraph
 from research.hands import estimates, frames_of, gloved, hands_in, shared
 from research.synthetic.filming import photograph
+from tests.support.cameras import handling
 
 
 def clip(data, name, until):
@@ -101,3 +102,13 @@ def test_a_still_room_has_no_hand_and_a_dark_one_is_not_searched(data):
     *lit, dark = (estimate.poses for estimate in estimates(frames))
     assert Poses.join(lit).hands == [[]] * 25
     assert dark.hands is None
+
+
+def test_a_hand_that_is_pulled_away_fast_does_not_stay_on_what_it_put_down(tmp_path):
+    handling.write_clip(tmp_path / "move.mp4")
+    seen = {round(one.view.t, 1): one for one in estimates(frames_of(tmp_path / "move.mp4"))}
+    [hand] = hands_in(seen[handling.PUT_AT])
+    assert distance(seen[handling.PUT_AT], hand, handling.RIGHT) < 0.1
+    [leaving] = hands_in(seen[4.4])
+    assert leaving.track == hand.track and distance(seen[4.4], leaving, handling.RIGHT) > 0.25
+    assert not any(hands_in(one) for t, one in seen.items() if t > 4.8)
