@@ -11,6 +11,7 @@ from engines.items.change import MAX_DELAY_S, ItemChange
 from engines.items.classifier import ChangeClassifier
 from engines.items.contact import Contact, find_contact
 from engines.items.evidence import Evidence, gather, volume_log_odds
+from engines.items.frames.difference import grown
 from engines.items.frames.history import History, Snapshot
 from engines.items.frames.pair import Pair
 from engines.items.path import Path, follow
@@ -19,6 +20,8 @@ from engines.items.things import Thing, find_thing
 
 LAGS_S = (1.0, 2.0, 4.0, 9.0)  # the newest snapshot is compared with one of each age
 MIN_LAG_S = 0.3
+MIN_CLEARANCE_PX = 3  # between a hand and a thing that it does not hold
+MIN_CARRIED = 0.6  # `Evidence.carried`, for a thing that nothing else shows
 MAX_PROPOSALS, MAX_FINAL_PROPOSALS = 4, 8  # that one search classifies, which bounds its time
 
 
@@ -75,17 +78,21 @@ def search(
         between = snapshots[snapshots.index(pair.before) :][:: -1 if is_put else 1]
         path, shown = follow(between, thing), between[0]
         contact = find_contact(grips, path)
-        if contact and now.t <= contact.left + MAX_DELAY_S:
+        if not contact or now.t > contact.left + MAX_DELAY_S:
+            continue
+        evidence = gather(pair, thing, path, contact)
+        if thing.shown_by != "motion" or evidence.carried >= MIN_CARRIED:
             is_at_end = final if is_put else shown.t == history.began
+            is_beside_hand = (shown.hand_mask & grown(thing.mask, MIN_CLEARANCE_PX)).any()
             yield Candidate(
                 _item(shown, thing, path, contact, now.t),
-                gather(pair, thing, path, contact),
+                evidence,
                 volume_log_odds(pair, thing),
                 pair.before.t,
                 path,
                 contact,
                 int(np.count_nonzero(thing.mask)),
-                is_held=contact.is_touched(shown.t) and not is_at_end,
+                is_held=(is_beside_hand or contact.is_touched(shown.t)) and not is_at_end,
             )
 
 
@@ -94,7 +101,8 @@ def _item(shown: Snapshot, thing: Thing, path: Path, contact: Contact, now: floa
     u, v = shown.share_of_picture(path.pixels.mean(axis=0)).tolist()
     x, y, z = position = _position(shown, thing, (u, v), grip.position).tolist()
     known = (x, y, z) if np.isfinite(position).all() else None
-    return ItemChange(thing.change, path.t, now, grip.hand.side, grip.person, (u, v), known, 0.0)
+    owner = grip if grip.person else contact.newest
+    return ItemChange(thing.change, path.t, now, owner.hand.side, owner.person, (u, v), known, 0.0)
 
 
 def _position(shown: Snapshot, thing: Thing, pixel: tuple[float, float], hand: Array) -> Array:

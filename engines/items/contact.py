@@ -20,6 +20,7 @@ class Contact(NamedTuple):
     """One hand at one thing."""
 
     grip: Grip  # the hand when it fitted best
+    newest: Grip  # the same hand's last sighting, by which its side is known best
     cost: float  # how poorly it fits: its distance in hand sizes, plus seconds, plus doubt
     size: float  # the hand's usual size around then
     times: Array  # (n,) of all its sightings
@@ -54,6 +55,7 @@ def find_contact(grips: Sequence[Grip], path: Path) -> Contact | None:
     own = np.array([one.hand.track == grips[best].hand.track for one in grips])
     return Contact(
         grips[best],
+        grips[np.flatnonzero(own)[-1]],
         float(costs[best]),
         float(np.median(sizes[own & (apart <= MAX_TIME_APART_S)])),
         times[own],

@@ -6,7 +6,7 @@ from calibration.poses import Poses
 from engines.items.candidates import search
 from engines.items.change import ItemChange
 from engines.items.classifier import ChangeClassifier
-from engines.items.evidence import WEIGHTS
+from engines.items.evidence import WEIGHTS, Evidence
 from engines.items.frames.history import History
 from engines.items.selection import Selector
 from engines.pose.finder import Opener, View
@@ -18,8 +18,10 @@ SEARCH_INTERVAL_S = 0.28
 class ItemDetector:
     """Takes one camera's frames in order, and gives each change once, soon after it is seen."""
 
-    def __init__(self, runtime: str = "onnxruntime", opener: Opener = open_graph) -> None:
-        self._classifier = ChangeClassifier(runtime, opener)
+    def __init__(
+        self, runtime: str = "onnxruntime", opener: Opener = open_graph, weights: Evidence = WEIGHTS
+    ) -> None:
+        self._classifier, self._weights = ChangeClassifier(runtime, opener), weights
         self.forget()
 
     def update(self, view: View, poses: Poses) -> list[ItemChange]:
@@ -40,7 +42,11 @@ class ItemDetector:
 
     def forget(self) -> None:
         """Drops all that it has seen."""
-        self._history, self._selector, self._searched = History(), Selector(WEIGHTS), -math.inf
+        self._history, self._selector, self._searched = (
+            History(),
+            Selector(self._weights),
+            -math.inf,
+        )
 
     def _search(self, *, final: bool = False) -> None:
         self._searched = self._history.snapshots[-1].t

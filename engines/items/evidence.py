@@ -88,4 +88,4 @@ def _carried(path: Path, contact: Contact, extent: float) -> float:
     own = path.offsets[-1] - path.offsets[path.start]
     hand = contact.moved(path.times[path.start], path.times[-1]) / extent
     agreement = max(1 - math.dist(own, hand) / (math.hypot(*own) + 0.1), 0.0)
-    return agreement * min(2 * path.travel, 1.0)
+    return agreement * path.likeness * min(2 * path.travel, 1.0)

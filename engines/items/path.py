@@ -19,6 +19,7 @@ MATCH = 0.25  # a pixel matches a view if it is within this share of the way to 
 MOSTLY, HARDLY = 0.6, 0.2  # shares of the thing's pixels that match a view
 FLOW_LEAD = 3  # snapshots: the flow starts so far ahead of the move, and measures drift over them
 MIN_TRAVEL, MAX_TRAVEL = 0.1, 2.5  # in extents: it has left its place, and is followed no further
+MAX_COLOUR_ERROR = 30  # levels of 255, of a pixel that looks the same
 MAX_HIDDEN_S = 1.0  # for which a thing is taken to stay in its place, once a hand hides it
 MIN_SLIDE, MIN_SLIDE_S, MAX_SLIDE_SLOPE = 0.25, 0.4, 0.2  # the first is in extents
 
@@ -28,6 +29,7 @@ class Path(NamedTuple):
 
     t: float  # when it left or met its support
     drift: float  # the pixels that it moved while it should have been at rest
+    likeness: float  # the share of its pixels that look the same where it was followed to
     pixels: Array  # (n, 2) some of the thing's own
     times: Array  # (m,) of the snapshots through which it could be followed
     offsets: Array  # (m, 2) from its place in each, in its own extents
@@ -57,7 +59,7 @@ def follow(snapshots: Sequence[Snapshot], thing: Thing) -> Path:
     """Follows a thing that the first snapshot shows at rest, and that the last one lacks."""
     pixels = np.argwhere(thing.mask)[:, ::-1]
     pixels, extent = pixels[:: max(len(pixels) // MAX_PIXELS, 1)], thing.extent
-    in_place, covered = _last_sightings(snapshots, pixels, thing.is_visible)
+    in_place, covered = _last_sightings(snapshots, pixels, thing.shown_by != "depth")
     followed = snapshots[max(min(in_place, covered) - FLOW_LEAD, 0) :]
     offsets = median_flow([one.grey for one in followed], pixels, extent, MAX_TRAVEL) / extent
     times = np.array([one.t for one in followed[: len(offsets)]])
@@ -70,7 +72,16 @@ def follow(snapshots: Sequence[Snapshot], thing: Thing) -> Path:
         t = moved + np.clip(0.4 * (t - moved), -0.4, 0.4)
     at_rest = snapshots[0].grey, snapshots[: FLOW_LEAD + 1][-1].grey
     drift = np.hypot(*median_flow(at_rest, pixels, extent, MAX_TRAVEL)[-1])
-    return Path(float(t), float(drift), pixels, times, offsets)
+    clear = min(np.count_nonzero(np.hypot(*offsets.T) < 1), len(offsets) - 1)
+    likeness = _likeness(snapshots[0], followed[clear], pixels, offsets[clear] * extent)
+    return Path(float(t), float(drift), likeness, pixels, times, offsets)
+
+
+def _likeness(at_rest: Snapshot, away: Snapshot, pixels: Array, shift: Array) -> float:
+    """Flow also follows the edge of an arm that sweeps over a place, but that looks different."""
+    moved = np.rint(pixels + shift).astype(int).clip(0, np.subtract(away.grey.shape[::-1], 1))
+    errors = abs(_values(at_rest, pixels, True) - _values(away, moved, True)) * at_rest.exposure
+    return float((errors.max(axis=1) < MAX_COLOUR_ERROR).mean())
 
 
 def _last_sightings(

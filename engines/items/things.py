@@ -18,8 +18,10 @@ MIN_FIRST_CHANCE, MIN_CHANCE = 0.1, 0.18  # to look again, and to go on after th
 MIN_LOG_ODDS = -1.0  # over all looks
 MAX_LOOKS, MIN_GROWTH = 3, 1.4  # the crop is widened again while the thing turns out larger
 MIN_DIFFERENCE, MIN_AREA_PX = 0.08, 6  # of a thing's pixels
-# A volume is a thing, though colour shows none, if it fills so much of its region and is no person.
-MIN_VOLUME, MAX_PERSON, VOLUME_LOG_ODDS = 0.6, 0.2, 1.5
+# A region in which the classifier sees neither a thing nor a person may still be one: a thing of
+# the bench's colour shows in depth, and one from a heap of its like shows by moving with the hand.
+MAX_PERSON, MIN_VOLUME = 0.25, 0.6  # the second is the share of the region
+VOLUME_LOG_ODDS, MOTION_LOG_ODDS = 1.5, 0.0
 
 _MIDDLE = (MAP_SIDE - 1) / 2
 _CENTRALITY = np.exp(-((np.indices((MAP_SIDE, MAP_SIDE)) - _MIDDLE) ** 2).sum(axis=0) / 18)
@@ -33,7 +35,7 @@ class Thing(NamedTuple):
     extent: float  # pixels along its longer side
     log_odds: float  # that it is a thing, from the pictures alone
     person: float  # the classifier's chance that it is a part of somebody
-    is_visible: bool = True  # in colour; if not, depth alone shows it
+    shown_by: Literal["classifier", "depth", "motion"] = "classifier"
 
 
 class Look(NamedTuple):
@@ -47,7 +49,7 @@ class Look(NamedTuple):
 def find_thing(classifier: ChangeClassifier, proposal: Proposal) -> Thing | None:
     """Returns the thing at a proposal, which may cover only a part of it, or None."""
     first = _look(classifier, proposal.pair, proposal.centre, CLOSE_CROP * proposal.extent)
-    return _seen_thing(classifier, proposal, first) or _volume(proposal, first.scores)
+    return _seen_thing(classifier, proposal, first) or _whole_region(proposal, first.scores)
 
 
 def _seen_thing(classifier: ChangeClassifier, proposal: Proposal, first: Look) -> Thing | None:
@@ -77,18 +79,17 @@ def _seen_thing(classifier: ChangeClassifier, proposal: Proposal, first: Look) -
     return Thing("put" if kind else "taken", mask, extent, log_odds, person)
 
 
-def _volume(proposal: Proposal, scores: ChangeScores) -> Thing | None:
-    """Returns the region itself, if a volume that is no person has appeared or gone there."""
-    if (volume := proposal.pair.volume) is None:
-        return None
-    share = volume[proposal.box][proposal.mask].mean()
+def _whole_region(proposal: Proposal, scores: ChangeScores) -> Thing | None:
+    """Returns the region itself as a thing, which depth shows or which motion has yet to show."""
     person = float(np.average(scores.person.max(axis=0), weights=_CENTRALITY**4))
-    if abs(share) < MIN_VOLUME or person > MAX_PERSON:
+    if person > MAX_PERSON:
         return None
-    mask = np.zeros(volume.shape, bool)
+    mask, volume = np.zeros(proposal.pair.difference.shape, bool), proposal.pair.volume
     mask[proposal.box] = proposal.mask
+    if volume is None or abs(share := volume[mask].mean()) < MIN_VOLUME:
+        return Thing("taken", mask, proposal.extent, MOTION_LOG_ODDS, person, "motion")
     change: Literal["taken", "put"] = "put" if share > 0 else "taken"
-    return Thing(change, mask, proposal.extent, VOLUME_LOG_ODDS, person, is_visible=False)
+    return Thing(change, mask, proposal.extent, VOLUME_LOG_ODDS, person, "depth")
 
 
 def _look(classifier: ChangeClassifier, pair: Pair, centre: Array, side: float) -> Look:

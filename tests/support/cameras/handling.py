@@ -1,5 +1,6 @@
 """A drawn bench, at which a gloved arm takes a box and puts it down. Nobody's body is in view."""
 
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -37,15 +38,19 @@ TOUCH = [*_REACH, Key(2.6, LEFT), Key(3.5, AWAY), Key(5.0, AWAY)]
 SLIDE = [*_REACH, Key(2.2, LEFT, True), Key(4.1, RIGHT), Key(4.5, RIGHT), *MOVE[-2:]]
 
 
-def frames(keys=MOVE, box_shows=True):
+def frames(keys=MOVE, box_shows=True, heap=False):
     """Yields each frame's time, colour, depth in metres, and the fingertips' pixel.
 
     A box that does not show is in the depth alone, as if it were of the bench's own colour.
+    With a `heap`, it lies on many of its like.
     """
     rng, size = np.random.default_rng(0), np.array([WIDTH, HEIGHT])
     grain = cv2.resize(rng.normal(0, 5, (90, 20, 1)), (WIDTH, HEIGHT))[..., None]
     bench = (np.array([196, 178, 150]) + grain).astype(np.uint8)
+    for x, y in LEFT * size + rng.integers(-70, 70, (60 * heap, 2)):
+        _draw_box(bench, int(x), int(y))
     box, times = LEFT * size, [key.t for key in keys]
+    noise = cycle(rng.integers(0, 3, (3, *bench.shape), np.uint8))
     for t in np.arange(round(times[-1] * RATE) + 1) / RATE:
         tip = [
             np.interp(t, times, axis) for axis in zip(*(k.place for k in keys), strict=True)
@@ -59,7 +64,7 @@ def frames(keys=MOVE, box_shows=True):
             _draw_box(colour, x, y)
         _draw_arm(depth, tip, ARM_M, ARM_M)
         _draw_arm(colour, tip, (60, 110, 200), (70, 74, 84))
-        noisy = cv2.GaussianBlur(colour, (3, 3), 0) + rng.integers(0, 3, colour.shape, np.uint8)
+        noisy = cv2.GaussianBlur(colour, (3, 3), 0) + next(noise)
         yield float(t), noisy, depth, tip
 
 
