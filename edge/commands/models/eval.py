@@ -49,7 +49,7 @@ def evaluate(
 def describe(report: evaluation.Scores) -> list[str]:
     """Returns the scores as lines for a terminal."""
     actions = _describe_actions(report) if "accuracy" in report else []
-    items = _describe_items(report.item) if report.item else []
+    items = describe_items(report.item) if report.item else []
     return [*actions, "", *items] if actions and items else actions or items
 
 
@@ -78,7 +78,8 @@ def _describe_actions(report: evaluation.Scores) -> list[str]:
     return lines
 
 
-def _describe_items(scores: ItemScores) -> list[str]:
+def describe_items(scores: ItemScores) -> list[str]:
+    """Returns the scores of items as lines for a terminal."""
     lines = _hit_table("items", {"all": scores, **scores["changes"]})
     if delay := scores["delay"]:
         lines.append(
