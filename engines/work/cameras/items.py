@@ -96,15 +96,17 @@ class ItemRecorder:
 
     def _matches(self, item: Item, name: str | None) -> list[Match]:
         """The reaches that an item fits, the best first. `name` is its bin, if that is known."""
-        owner = self._roster.worker_for(item.person)
+        owner, source = self._roster.worker_for(item.person), self._roster.plan.source
 
         def fits(reach: Reach, person: PersonMonitor) -> bool:
             if reach.gap_to(item.t) > MAX_REACH_GAP_S:
                 return False
             if name:
                 return reach.box.name == name
-            is_same_hand = person is owner and reach.side == item.hand
-            return is_same_hand and _may_be_in(item, reach, self._roster.plan)
+            entry = reach.box.entry
+            if entry.picture and (pixel := item.pixels.get(entry.camera or source)):
+                return entry.shows(pixel, MAX_OVERHANG)
+            return person is owner and reach.side == item.hand
 
         def rank(match: Match) -> tuple[bool, bool, float]:
             reach, person = match
@@ -125,10 +127,3 @@ def _bin_in_pictures(item: Item, plan: Plan, cameras: Collection[str]) -> str | 
             if entry.shows(pixel):
                 return entry.name
     return None
-
-
-def _may_be_in(item: Item, reach: Reach, plan: Plan) -> bool:
-    """Whether a thing can be in a reach's bin. Only that bin's own picture can rule this out."""
-    entry = reach.box.entry
-    pixel = item.pixels.get(entry.camera or plan.source) if entry.picture else None
-    return pixel is None or entry.shows(pixel, MAX_OVERHANG)

@@ -51,6 +51,18 @@ def test_another_view_altogether_is_a_fault_unless_it_passes():
     assert "changed altogether" in camera.monitor.trouble
 
 
+def test_a_bare_bench_whose_one_thing_is_moved_is_no_bump():
+    def bench(left):
+        shade = 150 + 30 * (np.arange(320) // 20 % 2)
+        colour = np.broadcast_to(shade[:, None], WALL.colour.shape).astype(np.uint8)
+        colour[80:144, left : left + 80] = WALL.colour[80:144, 40:120]
+        return replace(WALL, colour=colour)
+
+    camera = Camera(bench(40))
+    camera.show(bench(40), 5)
+    assert not any(one.misplaced or one.is_blind for one in camera.show(bench(200), 4))
+
+
 @pytest.mark.parametrize("anchored", [False, True])
 def test_only_a_camera_on_whose_place_nothing_depends_takes_a_new_one(anchored):
     camera, bumped = Camera(WALL, anchored=anchored), turned(WALL, pan=5)

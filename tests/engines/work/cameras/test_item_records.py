@@ -68,7 +68,7 @@ def test_an_item_goes_to_its_own_reach_of_two_in_one_bin():
 
 def test_a_thing_at_a_bins_rim_is_in_it_and_one_far_outside_is_not():
     def bin_of(pixel):
-        taken = item("-", 2.4, 4, "a")._replace(pixels={NAME: pixel})
+        taken = item("-", 2.4, 4, "a", "left")._replace(pixels={NAME: pixel})
         return bench().watch(working("a"), [taken]).of("item")[0]["bin"]
 
     assert (bin_of((0.2, 0.18)), bin_of((0.2, 0.05))) == ("a", None)
