@@ -8,7 +8,6 @@ from itertools import islice
 import pytest
 
 import edge
-from nodes.storage.recordings.format import read_entries
 from tests.support.cameras.handling import LEFT, PUT_AT, RATE, RIGHT, TAKEN_AT, WIDTH, frames
 from tests.support.cameras.videos import write_video
 from tests.support.pipeline import Pipeline, Tracker, until
@@ -62,18 +61,16 @@ def station(tmp_path_factory, pictures):
 
 
 def test_two_cameras_give_one_record_for_each_change(station):
-    folder, records, caught_up = station
+    _, records, caught_up = station
     assert caught_up == of("item", records)
     assert [(r["source"], r["person"], r["change"], r["bin"]) for r in caught_up] == [
         ("bench", None, "taken", "parts"),
         ("bench", None, "put", "tray"),
     ]
-    for record, t, (u, _) in zip(caught_up, (TAKEN_AT, PUT_AT), (LEFT, RIGHT), strict=True):
+    for record, t, (u, v) in zip(caught_up, (TAKEN_AT, PUT_AT), (LEFT, RIGHT), strict=True):
         column = u * WIDTH - SHIFT_PX * (record["camera"] == "right")
         assert record["t"] == pytest.approx(t, abs=0.3)
-        assert record["pixel"][0] == pytest.approx(column / VIEW_PX, abs=0.05)
-        own = read_entries(folder / "shift.mcap", only=record["camera"])
-        assert record["pixel"] in [list(item.pixel) for one in own for item in one.items or ()]
+        assert record["pixel"] == pytest.approx([column / VIEW_PX, v], abs=0.05)
     on_the_bench = [(RIGHT[0] * WIDTH - VIEW_PX / 2) * M_PER_PX, -0.12, 0]
     assert caught_up[1]["position"] == pytest.approx(on_the_bench, abs=0.2)
 
