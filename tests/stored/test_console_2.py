@@ -7,27 +7,16 @@ import json
 import shutil
 from pathlib import Path
 
-from edge.console.review.take import Take
-from tests.support.console import serving, write_config
+from tests.support.console import restore_take, serving, write_config
 
 STORED = Path(__file__).with_name("2")
 (CACHED,) = (STORED / "console/cache").iterdir()
 
 
-def restored(folder):
-    """A take's id is made of its absolute path, so both must follow the folder to its new place."""
-    shutil.copytree(STORED / "console", folder)
-    shutil.copytree(STORED / "model", folder / "models/site-1", dirs_exist_ok=True)
-    take = Take(folder / "uploads/shift.mcap", "bench", "", "upload", 0, folder / "cache")
-    about = (folder / "cache" / CACHED.name).rename(take.folder) / "about.json"
-    about.write_text(json.dumps(json.loads(about.read_text()) | {"path": str(take.path)}))
-    sample = folder / "sample.json"
-    sample.write_text(sample.read_text().replace(CACHED.name, take.id))
-    return take
-
-
 def test_its_labels_sample_and_model_open_and_its_joints_give_the_same_guesses(tmp_path):
-    config, take = write_config(tmp_path), restored(tmp_path / "site.console")
+    config, folder = write_config(tmp_path), tmp_path / "site.console"
+    take = restore_take(STORED / "console", folder)
+    shutil.copytree(STORED / "model", folder / "models/site-1", dirs_exist_ok=True)
     (guesses,) = CACHED.glob("guesses-*")
     (take.folder / guesses.name).unlink()
     with serving(config) as console:

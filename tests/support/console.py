@@ -2,12 +2,16 @@
 
 import http.client
 import json
+import shutil
 import signal
 import subprocess
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
+from edge.console.files import file_stamp
+from edge.console.review.take import Take
 from tests.support.pipeline import EDGE, until
 from tests.support.ports import free_endpoint, free_port
 
@@ -117,6 +121,25 @@ def write_config(folder, text="sources: [{name: bench, kind: simulated}]\n"):
     usual = "state_dir: state\nruntime: numba\nhang_after: 30\n"
     (folder / "site.yaml").write_text(f"{usual}events:\n  endpoint: {free_endpoint()}\n{text}")
     return folder / "site.yaml"
+
+
+def restore_take(stored, folder):
+    """Copies a console's folder with one upload, as if it had always been in its new place.
+
+    A take's id is made of its absolute path, and its stamp of its file's inode and time.
+    """
+    shutil.copytree(stored, folder, dirs_exist_ok=True)
+    (cached,) = (stored / "cache").iterdir()
+    info = json.loads((cached / "about.json").read_text())
+    path = folder / "uploads" / Path(info["path"]).name
+    take = Take(path, info["source"], "", "upload", 0, folder / "cache")
+    (folder / "cache" / cached.name).rename(take.folder)
+    moved = {cached.name: take.id, info["path"]: str(path)}
+    moved[info["stamp"]] = file_stamp(path) or info["stamp"]
+    for file in (*folder.glob("*.json"), *take.folder.glob("*.json")):
+        for old, new in moved.items():
+            file.write_text(file.read_text().replace(old, new))
+    return take
 
 
 @contextmanager

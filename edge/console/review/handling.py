@@ -68,7 +68,8 @@ class HandlingCollector:
     def write(self, folder: Path) -> list[dict[str, Any]]:
         """Writes the files, and returns each camera's name and the size of its pictures."""
         take.save_rows(folder / take.HANDS, self._hands, HAND_ROWS)
-        items = [item._asdict() for item in sorted(self._items, key=lambda item: item.t)]
+        in_order = sorted(self._items, key=lambda item: item.t)
+        items = [item._replace(t=round(item.t, 6))._asdict() for item in in_order]
         write_json(folder / take.ITEMS, items if self._has_looked else None)
         return list(self._cameras.values())
 

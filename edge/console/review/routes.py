@@ -84,8 +84,11 @@ def take_routes(workspace: Workspace, library: Library, jobs: Jobs) -> APIRouter
     router = APIRouter(prefix="/api/takes/{name}")
 
     @router.post("/prepare")
-    def prepare(name: str, anew: bool = False) -> Any:
+    def prepare(request: Request, name: str, anew: bool = False) -> Any:
         take = library.get(name)
+        may_renumber = anew and (info := take.info) and info["people"] and take.lacks_hands(info)
+        if may_renumber and request.state.role != "edit":
+            raise HttpError(403, "reading this video again needs the password for editing")
         if anew or not library.is_ready(take):
             library.prepare(take, anew=anew)
         return library.summary(take)

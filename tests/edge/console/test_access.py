@@ -3,13 +3,14 @@
 import shutil
 import ssl
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from edge.console.web.access import MAX_FAILURES, Access
 from engines.errors import InputError
 from tests.support.browser import browse
-from tests.support.console import serving, write_config
+from tests.support.console import restore_take, serving, write_config
 from tests.support.pipeline import edge
 
 PASSWORDS = {"watch": "only watching", "edit": "pässword for edits"}
@@ -157,6 +158,13 @@ def test_one_password_watches_and_the_other_edits(secured):
         assert secured.ask(method, path, headers=watcher).status == 403
         assert secured.ask(method, path, headers=editor).status not in (401, 403, 405, 500)
     assert secured.get("/api/session") == {"role": None, "passwords": True, "site": None}
+
+
+def test_a_watcher_cannot_have_a_labelled_video_read_again(secured):
+    take = restore_take(Path(__file__).parents[2] / "stored/4/console", secured.folder)
+    path, watcher = f"/api/takes/{take.id}/prepare", sign_in(secured, "watch")
+    assert secured.ask("POST", path, headers=watcher, anew=True).status == 403
+    assert secured.ask("POST", path, headers=watcher).status == 200
 
 
 def test_signing_in_on_a_phone(secured):

@@ -9,6 +9,7 @@ import yaml
 import edge
 from calibration.poses import HAND_POINTS, STANDARD, Hand, Poses
 from edge.console.floor.item_tally import ItemTally
+from edge.console.review.take import INPUTS
 from edge.pipeline.configure import identify
 from engines.dest.model import Model
 from engines.pose.item import Item
@@ -16,14 +17,14 @@ from engines.stages.packet import Packet
 from nodes.storage.recordings.file_writer import RecordingFile
 from nodes.storage.recordings.format import Header, pack_entry
 from tests.support.browser import browse, once
-from tests.support.cameras.videos import numbered, write_video
+from tests.support.cameras import handling
 from tests.support.console import serving, write_config
 from tests.support.people.shifts import MONDAY, record
 from tests.support.pipeline import Pipeline
 
 pytestmark = pytest.mark.slow
 
-SIZE, TRAY = (320, 240), "<i>tray</i> & co"
+SIZE, TRAY = (handling.WIDTH, handling.HEIGHT), "<i>tray</i> & co"
 REST, LEFT, RIGHT = (0.5, 0.8), (0.25, 0.3), (0.75, 0.3)
 # In each round of 12 s, a hand takes a thing on the left, puts it down on the right, and then
 # reaches to the left in vain.
@@ -76,9 +77,9 @@ def page():
 
 @pytest.fixture(scope="module")
 def bench(tmp_path_factory):
-    """A console whose camera has no calibration and shows nobody, and a recording of arms."""
+    """A console whose camera has no calibration and shows only an arm, and a recording of one."""
     folder = tmp_path_factory.mktemp("bench")
-    write_video(folder / "bench.mp4", [numbered(0, SIZE)] * 3, rate=10)
+    handling.write_clip(folder / "bench.mp4", handling.MOVE)
     with serving(write_config(folder, COMMENTED)) as console:
         yield console, console.bring(arms_recording(folder / "arms.mcap", rounds=2))
 
@@ -93,14 +94,14 @@ def drag(page, *shares):
 def painted(page, u, v):
     """Whether anything is drawn over the picture near this place, more than its faint ground."""
     return page.locator(".picture canvas").evaluate(
-        """(canvas, [u, v]) => {
-          const tall = Math.min(canvas.height, canvas.width * 3 / 4), half = Math.round(0.1 * tall);
-          const x = canvas.width / 2 + (u - 0.5) * tall * 4 / 3;
+        """(canvas, [u, v, aspect]) => {
+          const tall = Math.min(canvas.height, canvas.width / aspect);
+          const half = Math.round(0.1 * tall), x = canvas.width / 2 + (u - 0.5) * tall * aspect;
           const y = canvas.height / 2 + (v - 0.5) * tall;
           const near = canvas.getContext("2d").getImageData(x - half, y - half, 2 * half, 2 * half);
           return near.data.some((value, index) => index % 4 === 3 && value > 200);
         }""",
-        [u, v],
+        [u, v, SIZE[0] / SIZE[1]],
     )
 
 
@@ -158,6 +159,16 @@ def test_a_bin_is_drawn_in_the_picture_tried_and_saved_with_its_steps_and_rule(b
     assert (saved["rules"], page.errors) == ([rule], [])
 
 
+def test_a_bin_stays_in_its_cameras_picture_when_a_source_is_added(bench):
+    console, _ = bench
+    written, bins = console.config.read_text(), [{"name": "nuts", "picture": [[0, 0], [1, 1]]}]
+    sources = [0, {"name": "door", "kind": "webcam"}]
+    draft = console.draft(sources=sources, bins=bins, procedures=[], rules=[])
+    console.call("PUT", "/api/setup", draft)
+    assert console.get("/api/setup")["bins"] == [bins[0] | {"source": "bench"}]
+    console.config.write_text(written)
+
+
 def test_a_bin_in_a_stations_picture_names_its_camera(bench, page):
     console, _ = bench
     written = console.config.read_text()
@@ -184,11 +195,6 @@ def test_a_bin_in_a_stations_picture_names_its_camera(bench, page):
 
 def test_a_recording_of_arms_shows_its_hands_and_items_and_goes_to_each(bench, page):
     console, take = bench
-    replayed = edge.analyze(console.folder / "uploads/arms.mcap", runtime="numba").work("item")
-    assert [[one["t"], one["change"]] for one in take["items"]] == (
-        replayed[["t", "change"]].to_numpy().tolist()
-    )
-
     page.goto(f"{console.url}/#/review/take?id={take['id']}")
     page.get_by_text("2 taken, 2 put down").wait_for()
     once(page, lambda: painted(page, *REST))
@@ -198,9 +204,7 @@ def test_a_recording_of_arms_shows_its_hands_and_items_and_goes_to_each(bench, p
     page.wait_for_selector(".time:has-text('0:03.5 /')")
     page.wait_for_selector(".item-list [aria-current]:has-text('Put down')")
     page.keyboard.press("Shift+ArrowRight")
-    for _ in range(4):
-        page.keyboard.press("ArrowRight")
-    once(page, lambda: painted(page, *REST))  # the hand has left, and the item's ring stays
+    page.wait_for_selector(".time:has-text('0:04.5 /')")  # the hand has left, and the ring stays
     assert painted(page, *RIGHT) and not painted(page, *LEFT)
 
     page.locator(".item-list button").nth(3).click()
@@ -208,6 +212,23 @@ def test_a_recording_of_arms_shows_its_hands_and_items_and_goes_to_each(bench, p
     box = page.locator(".timeline").bounding_box()
     page.mouse.click(box["x"] + 13.5 / 23.9 * box["width"] + 6, box["y"] + box["height"] - 20)
     page.wait_for_selector(".time:has-text('0:13.5 /')")
+    assert not page.errors
+
+
+def test_a_video_of_an_arm_opens_with_the_items_that_the_api_gives(bench, page):
+    console, _ = bench
+    take = console.prepare(console.get("/api/moment", source="bench", time=0)["id"])
+    listed = [[one["t"], one["change"], one["pixels"]["bench"]] for one in take["items"]]
+    tried = console.folder / "cache" / take["id"] / INPUTS  # what Try it replays
+    for path in (console.config.with_name("bench.mp4"), tried):
+        found = edge.analyze(path, runtime="numba").work("item").sort_values("t")
+        assert found[["t", "change", "pixel"]].to_numpy().tolist() == listed
+
+    page.goto(f"{console.url}/#/review/take?id={take['id']}")
+    page.get_by_text("No whole person was found").wait_for()
+    page.get_by_role("button", name="Taken").first.click()
+    showing = f"video => Math.abs(video.currentTime - {handling.TAKEN_AT}) < 0.35"
+    once(page, lambda: page.locator("video").evaluate(showing) and painted(page, *handling.LEFT))
     assert not page.errors
 
 

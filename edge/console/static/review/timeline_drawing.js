@@ -30,7 +30,7 @@ export function drawTimeline(timeline) {
   drawOverview(view);
   drawRuler(view);
   if (lanes.length) drawScores(view, layout.scores + 4, SCORES - 4);
-  if (take.items) drawItems(view, layout.items + 3, ITEMS - 6);
+  if (take.items) drawItemRow(view, layout.items + 3, ITEMS - 6);
   pen.font = `600 13px ${font}`;
   lanes.forEach((person, row) => drawLane(view, person, LANES + row * LANE));
 
@@ -43,6 +43,7 @@ export function drawTimeline(timeline) {
   };
   if (editor.moment !== null) marker(editor.moment, themed("bad"));
   marker(editor.player.t, themed("text"));
+  if (take.items) drawItems(view, layout.items + ITEMS / 2); // over the playhead, which goes to them
 }
 
 function drawOverview({ pen, width, take, editor, start, span }) {
@@ -112,14 +113,17 @@ function drawLane({ pen, width, editor, preview, start, span, x, lanes }, person
   if (range || editor.span) outline(range || editor.span);
 }
 
-/** What was taken stands a little above what was put down, so that two at one moment both show. */
-function drawItems({ pen, width, take: { items }, start, span, x }, top, tall) {
+function drawItemRow({ pen, width }, top, tall) {
   pen.fillStyle = themed("sunken");
   pen.fillRect(0, top, width, tall);
   tag(pen, "Items", 0, top, false);
+}
+
+/** What was taken stands a little above what was put down, so that two at one moment both show. */
+function drawItems({ pen, take: { items }, start, span, x }, middle) {
   const [first, last] = [start - 0.001, start + span].map((t) => indexAt(items, t, (item) => item.t) + 1);
   for (const { t, change } of items.slice(first, last)) {
-    drawItemMark(pen, change, [x(t), top + tall / 2 + (change === "taken" ? -6 : 6)], themed(change), themed("sunken"));
+    drawItemMark(pen, change, [x(t), middle + (change === "taken" ? -6 : 6)], themed(change), themed("sunken"));
   }
 }
 
