@@ -88,7 +88,7 @@ def leg_postures(takes: Sequence[Poses], classes: Mapping[str, str]) -> tuple[st
     """Returns the POSTURES among the actions, but for any that is mostly taught with no knees."""
     balance = Counter[str]()  # each action's frames with a knee, less those without
     for take in takes:
-        has_knee = np.isfinite(take.xyz[:, KNEES, 0]).any(axis=1).tolist()
+        has_knee = np.isfinite(take.xyz[:, KNEES, 0]).sum(axis=1) > 0
         for label, is_seen in zip(take.action or (), has_knee, strict=False):
             balance[classes.get(label, label)] += 1 if is_seen else -1
     return tuple(sorted(one for one in {*POSTURES} & {*classes.values()} if balance[one] >= 0))

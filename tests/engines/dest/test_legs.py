@@ -9,6 +9,8 @@ from scipy.spatial.transform import Rotation
 from calibration.poses import SOLE_PERSON, STANDARD, Poses
 from calibration.skeleton import ANKLES, HIPS, KNEES, PELVIS
 from engines.dest.card import BODY
+from engines.dest.features.featurizer import Featurizer
+from engines.dest.legs import LegRule
 from engines.dest.model import Model
 from engines.dest.training.hyperparameters import leg_postures
 from research.accuracy import hardships
@@ -69,6 +71,17 @@ def test_someone_who_stood_goes_on_standing_when_their_legs_are_hidden():
 def test_someone_who_sinks_behind_a_bench_no_longer_stands_and_may_not_be_sitting():
     assert last_action(upright(), seated()) == "sit"
     assert last_action(upright(), hidden(upright()), hidden(seated())) == "unknown"
+
+
+@pytest.mark.parametrize(("pose", "action"), [(upright, "unknown"), (seated, "sit")])
+def test_nobody_sits_on_upright_thighs_however_sure_the_network_is(pose, action):
+    features, actions = Featurizer(MODEL.card).push(take(pose())).values, [*MODEL.card.classes]
+    scores = np.zeros((len(features), len(actions) + 1), np.float32)
+    scores[:, actions.index("sit")] = 20
+    rule, ages = LegRule(MODEL.card), np.arange(len(features))
+    rule.reserve(1)
+    rule.apply(np.zeros_like(ages), ages, features, scores)
+    assert {actions[best] for best in scores[:, :-1].argmax(axis=1)} == {action}
 
 
 def test_a_level_trunk_with_the_chest_down_is_lying_only_after_a_fall():
