@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from calibration.poses import STANDARD, Poses
 from engines.dest.card import Card
+from engines.items.item import Item
 from engines.pose.frame import Frame
-from engines.pose.item import Item
 from engines.stages.packet import Packet, unix_now
 from nodes.source import Cue, Reading
 

@@ -14,9 +14,9 @@ from pydantic import Field, field_validator
 from calibration.camera import Mounting
 from calibration.poses import MAX_NAME, SOLE_PERSON, STANDARD, Poses, is_name
 from engines.dest.card import Card
+from engines.items.item import Item
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import Frame
-from engines.pose.item import Item
 from engines.stages.spec import CameraSpec, SourceSpec
 from engines.stages.spec import Origin as Origin
 from nodes.settings import Settings

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from calibration.camera import Intrinsics, Mounting
 from calibration.placement import FROM_CAMERA, Array, Placement
 from calibration.poses import STANDARD, InPicture, Poses
-from engines.pose.item import Item
+from engines.items.item import Item
 
 if TYPE_CHECKING:
     from engines.pose.estimator import Estimate

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration.kinematics import Array
+from calibration.skeleton import HEAD, NECK
 from engines.items.change import MAX_DELAY_S, ItemChange
 from engines.items.classifier import ChangeClassifier
 from engines.items.contact import Contact, find_contact
@@ -20,8 +21,9 @@ from engines.items.things import Thing, find_thing
 
 LAGS_S = (1.0, 2.0, 4.0, 9.0)  # the newest snapshot is compared with one of each age
 MIN_LAG_S = 0.3
+MAX_EXTENT_HANDS = 5.5  # about a metre
 MIN_CLEARANCE_PX = 3  # between a hand and a thing that it does not hold
-MIN_CARRIED = 0.6  # `Evidence.carried`, for a thing that nothing else shows
+MIN_CARRIED = 0.5  # `Evidence.carried`, for a thing that nothing else shows
 MAX_PROPOSALS, MAX_FINAL_PROPOSALS = 4, 8  # that one search classifies, which bounds its time
 
 
@@ -80,6 +82,8 @@ def search(
         contact = find_contact(grips, path)
         if not contact or now.t > contact.left + MAX_DELAY_S:
             continue
+        if _is_somebody(between, path, contact):
+            continue
         evidence = gather(pair, thing, path, contact)
         if thing.shown_by != "motion" or evidence.carried >= MIN_CARRIED:
             is_at_end = final if is_put else shown.t == history.began
@@ -94,6 +98,16 @@ def search(
                 int(np.count_nonzero(thing.mask)),
                 is_held=(is_beside_hand or contact.is_touched(shown.t)) and not is_at_end,
             )
+
+
+def _is_somebody(snapshots: Sequence[Snapshot], path: Path, contact: Contact) -> bool:
+    """Whether the thing is too large for a hand, or has a tracked head and neck in it."""
+    low, high = path.pixels.min(axis=0), path.pixels.max(axis=0)
+    heads = np.concatenate(
+        [one.bodies[:, [HEAD, NECK]] for one in snapshots if abs(one.t - snapshots[0].t) <= 1]
+    )
+    has_head = ((low <= heads) & (heads <= high)).all(axis=(1, 2)).any()
+    return bool(has_head or max(high - low) > MAX_EXTENT_HANDS * contact.size)
 
 
 def _item(shown: Snapshot, thing: Thing, path: Path, contact: Contact, now: float) -> ItemChange:

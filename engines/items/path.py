@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration.kinematics import Array
+from engines.items.frames.difference import Pixels
 from engines.items.frames.flow import median_flow
 from engines.items.frames.history import Snapshot
 from engines.items.things import Thing
@@ -30,7 +31,7 @@ class Path(NamedTuple):
     t: float  # when it left or met its support
     drift: float  # the pixels that it moved while it should have been at rest
     likeness: float  # the share of its pixels that look the same where it was followed to
-    pixels: Array  # (n, 2) some of the thing's own
+    pixels: Pixels  # (n, 2) some of the thing's own
     times: Array  # (m,) of the snapshots through which it could be followed
     offsets: Array  # (m, 2) from its place in each, in its own extents
 
@@ -64,28 +65,36 @@ def follow(snapshots: Sequence[Snapshot], thing: Thing) -> Path:
     offsets = median_flow([one.grey for one in followed], pixels, extent, MAX_TRAVEL) / extent
     times = np.array([one.t for one in followed[: len(offsets)]])
     is_there = np.hypot(*offsets.T) <= max(MIN_TRAVEL, 1 / extent)
-    t, last_seen = snapshots[covered].t, snapshots[in_place].t
+    t, (columns, rows) = snapshots[covered].t, pixels.T
     if is_there[-1]:
-        t = np.clip(t, last_seen - MAX_HIDDEN_S, last_seen + MAX_HIDDEN_S)
+        grasps = (
+            one.t for one in snapshots[in_place:covered] if one.hand_mask[rows, columns].any()
+        )
+        grasped = next(grasps, t)
+        t = np.clip(t, grasped - MAX_HIDDEN_S, grasped + MAX_HIDDEN_S)
     else:  # the flow dates a slow thing better, but a hand over it can mislead the flow
         moved = times[is_there][-1]
         t = moved + np.clip(0.4 * (t - moved), -0.4, 0.4)
     at_rest = snapshots[0].grey, snapshots[: FLOW_LEAD + 1][-1].grey
     drift = np.hypot(*median_flow(at_rest, pixels, extent, MAX_TRAVEL)[-1])
-    clear = min(np.count_nonzero(np.hypot(*offsets.T) < 1), len(offsets) - 1)
+    clear = int((np.hypot(*offsets[:-1].T) < 1).sum())  # of its place
     likeness = _likeness(snapshots[0], followed[clear], pixels, offsets[clear] * extent)
     return Path(float(t), float(drift), likeness, pixels, times, offsets)
 
 
-def _likeness(at_rest: Snapshot, away: Snapshot, pixels: Array, shift: Array) -> float:
-    """Flow also follows the edge of an arm that sweeps over a place, but that looks different."""
+def _likeness(at_rest: Snapshot, away: Snapshot, pixels: Pixels, shift: Array) -> float:
+    """Returns the share of the thing's pixels that have appeared where the flow ended.
+
+    Flow also follows the edge of an arm that sweeps over a place, but that takes nothing along.
+    """
     moved = np.rint(pixels + shift).astype(int).clip(0, np.subtract(away.grey.shape[::-1], 1))
-    errors = abs(_values(at_rest, pixels, True) - _values(away, moved, True)) * at_rest.exposure
-    return float((errors.max(axis=1) < MAX_COLOUR_ERROR).mean())
+    own = _values(at_rest, pixels, True)
+    now, earlier = (abs(_values(one, moved, True) - own).max(axis=1) for one in (away, at_rest))
+    return float(np.mean((now * at_rest.exposure < MAX_COLOUR_ERROR) & (now < earlier / 2)))
 
 
 def _last_sightings(
-    snapshots: Sequence[Snapshot], pixels: Array, is_visible: bool
+    snapshots: Sequence[Snapshot], pixels: Pixels, is_visible: bool
 ) -> tuple[int, int]:
     """Returns the last index with the thing in its place, and the last before that place shows."""
     values = np.array([_values(one, pixels, is_visible) for one in snapshots])
@@ -98,7 +107,7 @@ def _last_sightings(
     return in_place, np.flatnonzero(like_empty[:emptied] < HARDLY).max(initial=0)
 
 
-def _values(snapshot: Snapshot, pixels: Array, is_visible: bool) -> Array:
+def _values(snapshot: Snapshot, pixels: Pixels, is_visible: bool) -> Array:
     """Returns (n, channels): the pixels' colours, or their depths if colour shows no thing."""
     columns, rows = pixels.T
     if is_visible or snapshot.depth is None:

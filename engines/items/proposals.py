@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calibration.kinematics import Array
 from engines.items.frames.difference import Mask, grown
@@ -72,13 +73,13 @@ def propose(pair: Pair, grips: Sequence[Grip]) -> list[Proposal]:
     return proposals
 
 
-def _regions(mask: Mask, gap: int) -> tuple[Array, Array]:
+def _regions(mask: Mask, gap: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """Labels the regions from 1, and gives each one's left, top, width, height and area."""
     solid = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     bridge = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (gap, gap))
     joined = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, bridge)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(joined)
-    return labels, stats[1:]
+    return np.asarray(labels, np.int32), np.asarray(stats[1:], np.int32)
 
 
 def _box(corner: Array, sides: Array) -> Box:
@@ -90,9 +91,7 @@ def _priority(pair: Pair, box: Box, mask: Mask, changed: Mask) -> float:
     """A thing's region is large, solid, at rest, off the body, and no part of a wider change."""
     area, border = np.count_nonzero(mask), grown(mask, 2) & ~mask
     fill = area / max(mask.shape) ** 2
-    openness = np.count_nonzero(border & changed & ~pair.hands[box]) / max(
-        np.count_nonzero(border), 1
-    )
+    openness = np.count_nonzero(border & changed & ~pair.hands[box]) / max(int(border.sum()), 1)
     motion = (pair.before.motion[box] + pair.after.motion[box])[mask].sum()
     unrest = motion / pair.difference[box][mask].sum() + 0.02
     on_body = np.count_nonzero(pair.bodies[box] & mask) / area

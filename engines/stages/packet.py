@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from calibration.poses import Poses
 from engines.dest.features.featurizer import Steps
 from engines.fusion.detections import Detections
+from engines.items.item import Item
 from engines.pose.finder import View
 from engines.pose.frame import Frame
-from engines.pose.item import Item
 
 if TYPE_CHECKING:
     from engines.dest.decoding.segmenter import Update

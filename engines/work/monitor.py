@@ -12,7 +12,7 @@ from engines.dest.card import Card
 from engines.dest.decoding.segmenter import Transition, Update
 from engines.dest.features.featurizer import Steps
 from engines.dest.features.presence import BEGIN, STEP, Moment
-from engines.pose.item import Item
+from engines.items.item import Item
 from engines.records import MarkRecord, PostureFields, Record
 from engines.work.cameras.frames import CameraWork
 from engines.work.cameras.hand_router import CameraRow

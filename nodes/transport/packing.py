@@ -13,9 +13,9 @@ import numpy as np
 
 from calibration.camera import Intrinsics, Mounting
 from calibration.poses import HAND_POINTS, STANDARD, Hand, InPicture, Poses
+from engines.items.item import Item
 from engines.pose.finder import Thumbnail, View
 from engines.pose.frame import ColourLens, Frame
-from engines.pose.item import Item
 from engines.stages.rounding import STEPS_PER_M, STEPS_PER_PIXEL
 
 MAX_INLINE_BYTES = 16 * 1024  # a smaller array costs less to copy than to send as its own frame

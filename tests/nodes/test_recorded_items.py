@@ -10,7 +10,7 @@ import edge
 from calibration.poses import HAND_POINTS, STANDARD, Hand, Poses
 from edge.pipeline.configure import identify
 from engines.dest.model import Model
-from engines.pose.item import Item
+from engines.items.item import Item
 from engines.processor import PacketProcessor
 from engines.stages.packet import RESTART, SILENCE, STOP, Packet
 from engines.stages.spec import SourceSpec

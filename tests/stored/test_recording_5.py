@@ -7,7 +7,7 @@ down. Each camera has a bin in its picture.
 from pathlib import Path
 
 import edge
-from engines.pose.item import Item
+from engines.items.item import Item
 from nodes.storage.recordings.format import read_entries, read_header, read_recorded_work
 
 SAMPLE = Path(__file__).with_name("5") / "items.mcap"

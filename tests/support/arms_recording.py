@@ -6,7 +6,7 @@ import numpy as np
 from calibration.poses import HAND_POINTS, STANDARD, Hand, Poses
 from edge.pipeline.configure import identify
 from engines.dest.model import Model
-from engines.pose.item import Item
+from engines.items.item import Item
 from engines.stages.packet import STOP, Packet
 from nodes.storage.recordings.file_writer import RecordingFile
 from nodes.storage.recordings.format import Header, pack_entry

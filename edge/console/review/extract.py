@@ -22,8 +22,8 @@ from edge.pipeline.configure import identify
 from engines.dest.features.presence import MAX_LATENESS_S
 from engines.dest.model import Model
 from engines.errors import InputError
+from engines.items.item import Item
 from engines.pose.frame import Picture
-from engines.pose.item import Item
 from engines.stages.packet import Packet
 from nodes.capture.recorded import recorded_sources
 from nodes.capture.sources.file import FileSource

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from calibration.poses import HAND_POINTS, Poses
 from edge.console.files import write_json
 from edge.console.review import take
-from engines.pose.item import Item
+from engines.items.item import Item
 
 NOBODY = -1  # in place of a person's index
 NO_HANDS = -1  # in place of a camera's index, in the one row of a frame in which the hands are gone

@@ -9,7 +9,7 @@ from pathlib import Path
 from calibration.poses import STANDARD, Hand, Poses
 from edge.view.handling import picture_bins
 from edge.view.video.overlay import Overlay
-from engines.pose.item import Item
+from engines.items.item import Item
 from engines.processor import Output
 from engines.work.site import Site
 from nodes.setups import recorded_site

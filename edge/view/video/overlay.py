@@ -16,7 +16,7 @@ from edge.view.handling import ITEM_SHOWN_S, PictureBins
 from edge.view.palette import colours
 from edge.view.video.painter import Painter
 from engines.dest.card import UNKNOWN
-from engines.pose.item import Pixel
+from engines.items.item import Pixel
 from engines.records import EventMessage
 
 Pixels = NDArray[np.float32]  # (points, 2); NaN if unseen

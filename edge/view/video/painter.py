@@ -10,7 +10,7 @@ from calibration.skeleton import BONES
 from edge.view.handling import Points, hand_lines
 from edge.view.palette import BIN_COLOUR, CHANGE_COLOURS, SIDE_COLOURS
 from edge.view.video.stick_figure import INK, JOINT_COLOURS
-from engines.pose.item import Pixel
+from engines.items.item import Pixel
 
 # In units, each of which is the width of a bone.
 CAPTION_HEIGHT, SMALL_CAPTION_HEIGHT, ITEM_RADIUS = 10, 7, 9

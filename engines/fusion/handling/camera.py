@@ -16,7 +16,7 @@ from engines.fusion.handling.locus import Locus
 from engines.fusion.handling.merger import MEMORY_S, Sighting
 from engines.fusion.synchronizer import SAME_INSTANT_S
 from engines.fusion.tracker import Identity
-from engines.pose.item import Item
+from engines.items.item import Item
 
 # Between a bare arm's wrist and a person's, for the hand to become theirs and to stay so.
 MAX_TIE_GAP_M, MAX_KEPT_GAP_M = 0.2, 0.4

@@ -10,7 +10,7 @@ from calibration.poses import SOLE_PERSON, InPicture
 from engines.fusion.detections import Detections
 from engines.fusion.handling.camera import Identify, StationCamera
 from engines.fusion.handling.merger import ItemMerger
-from engines.pose.item import Item
+from engines.items.item import Item
 
 
 class StationCameras:

@@ -10,7 +10,7 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 from engines.fusion.handling.locus import Locus, position_of
-from engines.pose.item import Item
+from engines.items.item import Item
 
 MAX_WAIT_S = 0.19  # for the other cameras: two frames at 10 a second
 MEMORY_S = 10.0  # for which a change that was given is known again

@@ -8,6 +8,7 @@ from engines.pose.opencv import cv2
 
 Image = NDArray[np.uint8]  # (height, width, 3) RGB
 Mask = NDArray[np.bool_]  # (height, width)
+Pixels = NDArray[np.intp]  # (n, 2) columns and rows
 Difference = NDArray[np.float32]  # (height, width) as a share of the pixel's brightness
 
 DARK_OFFSET = 40.0  # added to a brightness before dividing by it, which damps noise in the dark

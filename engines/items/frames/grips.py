@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calibration.kinematics import Array
 from calibration.poses import STANDARD, Hand, Poses
@@ -34,7 +35,7 @@ class Grip(NamedTuple):
 def grips_of(t: float, poses: Poses, from_camera: Array) -> tuple[list[Grip], Array]:
     """Returns a frame's hands, and its people's joints. `from_camera` is a (2, 3) affine map."""
 
-    def mapped(pixels: Array) -> Array:
+    def mapped(pixels: NDArray[np.floating]) -> Array:
         return np.asarray(pixels @ from_camera[:, :2].T + from_camera[:, 2])
 
     grips = []
@@ -77,6 +78,6 @@ def body_mask(bodies: Array, shape: tuple[int, ...]) -> Mask:
     return mask.view(np.bool_)
 
 
-def _line(mask: Array, a: Array, b: Array, width: float) -> None:
-    ends = np.rint([a, b]).astype(int).tolist()
-    cv2.line(mask, *ends, 1, max(round(width), 1))
+def _line(mask: NDArray[np.uint8], a: Array, b: Array, width: float) -> None:
+    start, end = np.rint([a, b]).astype(int).tolist()
+    cv2.line(mask, start, end, 1, max(round(width), 1))

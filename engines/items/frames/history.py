@@ -21,7 +21,7 @@ from engines.pose.opencv import cv2
 
 SMALL_AREA_PX = 320 * 180  # of the images that are compared, in whose pixels all places are given
 DETAIL = 2  # the classifier's crops come from an image that is so many times as wide
-MIN_INTERVAL_S, MAX_GAP_S = 0.08, 1.0  # between two snapshots
+MIN_INTERVAL_S, MAX_GAP_S = 0.075, 1.0  # between two snapshots
 DENSE_S, KEPT_S, SPARSE_INTERVAL_S = 4.5, 10.0, 0.5  # snapshots older than the first are thinned
 MOTION_S = 0.18  # the time over which motion is measured
 MIN_MOTION = 0.12  # the difference of a pixel that moves
@@ -47,7 +47,7 @@ class Snapshot:
 
     @cached_property
     def grey(self) -> Grey:
-        return np.asarray(cv2.cvtColor(self.small, cv2.COLOR_RGB2GRAY), np.uint8)
+        return _grey(self.small)
 
     @cached_property
     def hand_mask(self) -> Mask:
@@ -109,17 +109,10 @@ class History:
         scale = math.sqrt(SMALL_AREA_PX / (width * height))
         size = round(width * scale), round(height * scale)
         detail = _resized(view.image, (size[0] * DETAIL, size[1] * DETAIL))
-        small, depth = _resized(detail, size), None
-        if view.has_depth:
-            depth = cv2.resize(view.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
-        self._stabiliser = self._stabiliser or Stabiliser(view.t, grey)
-        to_aligned = self._stabiliser.fit(view.t, grey)
-        if _shift(to_aligned, small) >= MIN_SHIFT_PX:
-            small = cv2.warpAffine(small, to_aligned, size, borderMode=cv2.BORDER_REPLICATE)
-            if depth is not None:
-                depth = cv2.warpAffine(depth, to_aligned, size, flags=cv2.INTER_NEAREST)
-        small = cv2.GaussianBlur(small, (3, 3), 0.6)
+        small = _resized(detail, size)
+        self._stabiliser = self._stabiliser or Stabiliser(view.t, _grey(small))
+        to_aligned = self._stabiliser.fit(view.t, _grey(small))
+        small, depth = _aligned(small, view, to_aligned)
         from_camera = to_aligned * (size[0] / width, size[1] / height, 1)
         grips, bodies = grips_of(view.t, poses, from_camera)
         mounting = view.mounting if poses.misplaced is None else None
@@ -155,6 +148,27 @@ class History:
             if t - one.t <= DENSE_S or (t - one.t <= KEPT_S and is_spaced):
                 kept.append(one)
         self.snapshots = kept
+
+
+def _aligned(small: Image, view: View, affine: Array) -> tuple[Image, NDArray[np.float32] | None]:
+    """Returns the small image, a little smoothed, and the view's depth at the same pixels."""
+    size, is_shifted = small.shape[1::-1], _shift(affine, small) >= MIN_SHIFT_PX
+    warped = (
+        cv2.warpAffine(small, affine, size, borderMode=cv2.BORDER_REPLICATE)
+        if is_shifted
+        else small
+    )
+    colour = np.asarray(cv2.GaussianBlur(warped, (3, 3), 0.6), np.uint8)
+    if not view.has_depth:
+        return colour, None
+    depth = cv2.resize(view.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return colour, np.asarray(
+        cv2.warpAffine(depth, affine, size, flags=cv2.INTER_NEAREST), np.float32
+    )
+
+
+def _grey(image: Image) -> Grey:
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 def _resized(image: Image, size: tuple[int, int]) -> Image:

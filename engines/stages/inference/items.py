@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from engines.items.change import ItemChange
+from engines.items.item import Item
 from engines.pose.finder import Opener
-from engines.pose.item import Item
 from engines.stages.packet import RESTART, SILENCE, STOP, Packet
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from calibration.poses import Poses
-from engines.pose.item import Item
+from engines.items.item import Item
 from engines.work.cameras.hand_router import CameraRow, HandRouter
 from engines.work.cameras.items import ItemRecorder
 from engines.work.findings import ARMS

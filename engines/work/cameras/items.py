@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from engines.pose.item import Item
+from engines.items.item import Item
 from engines.records import ItemFields
 from engines.work.cameras.item_rules import NOBODY, ItemRules
 from engines.work.findings import ARMS, Finding, Saved, seconds

@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any
 
 from engines.dest.decoding.segmenter import Transition
-from engines.pose.item import Item
+from engines.items.item import Item
 from engines.work.findings import AlertFinding, Finding, Saved, saved_fields, seconds
 from engines.work.item_watch import ItemWatch
 from engines.work.people.evidence import EvidenceQueue, Probabilities, Visibility

@@ -30,8 +30,8 @@ from pydantic import BaseModel
 from calibration.camera import Mounting
 from calibration.poses import Poses
 from engines.errors import InputError
+from engines.items.item import Item
 from engines.pose.frame import Frame, Picture
-from engines.pose.item import Item
 from engines.records import EventMessage, Record
 from engines.stages.packet import MARK, RELOAD, RESUME, WAIT, Packet
 from nodes.transport.packing import pack_poses, unpack_frame, unpack_items, unpack_poses

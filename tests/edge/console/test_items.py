@@ -12,7 +12,7 @@ from edge.console.floor.item_tally import ItemTally
 from edge.console.review.take import INPUTS
 from edge.pipeline.configure import identify
 from engines.dest.model import Model
-from engines.pose.item import Item
+from engines.items.item import Item
 from engines.stages.packet import Packet
 from nodes.storage.recordings.file_writer import RecordingFile
 from nodes.storage.recordings.format import Header, pack_entry

@@ -9,7 +9,7 @@ from calibration.camera import Mounting
 from calibration.placement import FROM_CAMERA, Rig
 from calibration.poses import HAND_POINTS, JOINT, MIRRORED, Hand, Poses
 from engines.fusion.detections import Detections
-from engines.pose.item import Item
+from engines.items.item import Item
 from engines.processor import PacketProcessor
 from engines.stages.packet import STOP, Packet
 from engines.stages.spec import SourceSpec, StationSpec

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from calibration.poses import Poses
-from engines.pose.item import Item
+from engines.items.item import Item
 from engines.stages.packet import Packet
 from engines.stages.rounding import rounded
 from nodes.storage.recordings.format import pack_entry

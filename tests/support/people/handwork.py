@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from calibration.poses import JOINT, Hand, Poses
+from engines.items.item import Item
 from engines.pose.hands.shape import HandShape
-from engines.pose.item import Item
 from engines.work.reaches.pictures import grip
 from tests.support.people.reaching import BODY
 from tests.support.people.shop_floor import NAME, Bench
