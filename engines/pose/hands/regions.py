@@ -36,6 +36,12 @@ class Region(NamedTuple):
         across, down = (self.cells - pixel).T
         return np.asarray(np.sqrt(across**2 + down**2))
 
+    def without_still_end(self, root: Array) -> Region:
+        """Cuts off what lies beyond all motion, such as a thing that an arm has just let go of."""
+        distances = self.distances(root)
+        kept = distances <= distances[self.moving].max()
+        return Region(self.cells[kept], self.moving[kept], self.at_edge[kept], self.step)
+
     def touches(self, shape: HandShape) -> bool:
         return bool(self.distances(shape.centre).min() < 0.3 * shape.length)
 
@@ -61,6 +67,7 @@ def end_of_arm(region: Region, image_side: int) -> HandShape | None:
     if not region.at_edge.any():
         return None
     entry = region.cells[region.at_edge]
+    region = region.without_still_end(entry.mean(axis=0))
     hand = _far_end(region, entry.mean(axis=0), image_side)
     if not hand:
         return None
