@@ -19,7 +19,7 @@ from engines.items.path import Path, follow
 from engines.items.proposals import Proposal, propose
 from engines.items.things import Thing, find_thing
 
-LAGS_S = (1.0, 2.0, 4.0, 9.0)  # the newest snapshot is compared with one of each age
+LAGS_S = (1.0, 2.0, 3.0, 4.4, 9.0)  # the newest snapshot is compared with one of each age
 MIN_LAG_S = 0.3
 MAX_EXTENT_HANDS = 5.5  # about a metre
 MIN_CLEARANCE_PX = 3  # between a hand and a thing that it does not hold

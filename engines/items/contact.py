@@ -11,7 +11,7 @@ from engines.items.frames.grips import Grip
 from engines.items.path import Path
 
 MAX_TIME_APART_S, FREE_TIME_APART_S = 1.0, 0.3  # from the change; the second costs next to nothing
-MAX_DISTANCE = 1.2  # from the fingertips to the thing, in hand sizes like the next two
+MAX_DISTANCE = 2.5  # from the fingertips to the thing, in hand sizes like the next two
 TOUCHING, NEAR = 0.2, 1.0  # a hand that is further than the second has left the place
 TOUCH_S = 0.25  # a hand that was touching so recently may still be, though it is out of sight
 
@@ -60,6 +60,6 @@ def find_contact(grips: Sequence[Grip], path: Path) -> Contact | None:
         float(np.median(sizes[own & (apart <= MAX_TIME_APART_S)])),
         times[own],
         places[own],
-        touches=times[distances <= max(TOUCHING, distances[best] + TOUCHING / 2)],
+        touches=times[distances <= np.clip(distances[best] + TOUCHING / 2, TOUCHING, NEAR / 2)],
         left=float(times[distances <= max(NEAR, distances[best])].max()),
     )

@@ -31,6 +31,7 @@ class Evidence(NamedTuple):
     carrying: float  # how far the hand went while it would have held the thing, in hands
     reaching: float  # how far it went with no thing
     rise: float  # how far the thing was seen to rise from its place, in its own extents
+    fall: float  # how far it was seen to go down, as a lid that is shut does
     carried: float  # how well it moved with the hand, from 0 to 1
     drift: float  # the log of the pixels that it moved while it should have been at rest
 
@@ -48,6 +49,7 @@ WEIGHTS = Evidence(
     carrying=1.8,
     reaching=1.3,
     rise=4.8,
+    fall=-1.0,
     carried=0.2,
     drift=-0.3,
 )
@@ -66,11 +68,12 @@ def gather(pair: Pair, thing: Thing, path: Path, contact: Contact) -> Evidence:
         on_body=shown.body_mask[thing.mask].mean(),
         under_hand=empty.hand_mask[around].mean(),
         contrast=math.log(contrast),
-        hand_cost=min(contact.cost, 1.2),
+        hand_cost=min(contact.cost, 2.0),
         below_hand=float(np.clip(below, -1, 1)),
         carrying=min(earlier if is_put else later, 1.5),
         reaching=min(later if is_put else earlier, 1.5),
         rise=min(path.rise, 0.5),
+        fall=min(float(path.offsets[:, 1].max()), 0.3),
         carried=_carried(path, contact, thing.extent),
         drift=math.log(min(path.drift, 3) + 0.1),
     )

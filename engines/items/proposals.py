@@ -20,9 +20,9 @@ Box = tuple[slice, slice]  # rows and columns
 LEVELS = ((0.09, 3), (0.22, 5))
 MIN_AREA_PX, MIN_AREA_HANDS = 10, 0.01  # the second is in squares of the hand's size
 MAX_EXTENT = 0.85  # as a share of the picture's shorter side
-MAX_DISTANCE_HANDS = 0.6  # from the fingertips to the region's box
+MAX_DISTANCE_HANDS = 2.0  # from the fingertips to the region's box
 MAX_CHANGED = 0.6  # the share of the picture; more means another scene, or another light
-MIN_PRIORITY = -1.0
+MIN_PRIORITY = -3.0
 MARGIN_PX = 3
 
 
@@ -66,7 +66,7 @@ def propose(pair: Pair, grips: Sequence[Grip]) -> list[Proposal]:
             if not any(one.is_like(centres[index], extents[index]) for one in proposals):
                 box = _box(corners[index], sides[index])
                 mask = labels[box] == index + 1
-                priority = _priority(pair, box, mask, changed[box]) - 3 * distances[index].min()
+                priority = _priority(pair, box, mask, changed[box]) - 3 * min(distances[index].min(), 0.8)
                 if priority >= MIN_PRIORITY:
                     place = centres[index], float(extents[index])
                     proposals.append(Proposal(priority, pair, box, mask, *place))

@@ -15,7 +15,7 @@ from engines.pose.opencv import cv2
 CLOSE_CROP, WIDE_CROP = 2.2, 3.3  # a crop's side, in extents of the thing
 MIN_CROP_PX, MAX_CROP = 16, 1.3  # the second is in shorter sides of the picture
 MIN_FIRST_CHANCE, MIN_CHANCE = 0.1, 0.18  # to look again, and to go on after the last look
-MIN_LOG_ODDS = -1.0  # over all looks
+MIN_LOG_ODDS = 0.3  # over all looks
 MAX_LOOKS, MIN_GROWTH = 3, 1.4  # the crop is widened again while the thing turns out larger
 MIN_DIFFERENCE, MIN_AREA_PX = 0.08, 6  # of a thing's pixels
 # A region in which the classifier sees neither a thing nor a person may still be one: a thing of
