@@ -23,7 +23,6 @@ LAGS_S = (1.0, 2.0, 3.0, 4.4, 9.0)  # the newest snapshot is compared with one o
 MIN_LAG_S = 0.3
 MAX_EXTENT_HANDS = 5.5  # about a metre
 MIN_CLEARANCE_PX = 3  # between a hand and a thing that it does not hold
-MIN_CARRIED = 0.5  # `Evidence.carried`, for a thing that nothing else shows
 MAX_PROPOSALS, MAX_FINAL_PROPOSALS = 4, 8  # that one search classifies, which bounds its time
 
 
@@ -37,9 +36,7 @@ class Candidate(NamedTuple):
     path: Path
     contact: Contact
     area: int  # the thing's pixels
-    # Whether a hand is on the thing where it should be at rest, and may be holding it in the air.
-    # It is not said of a camera's first or last frame, beyond which there is no better view.
-    is_held: bool
+    is_held: bool  # whether a hand may be holding it in the air
 
     @property
     def box(self) -> Array:
@@ -80,24 +77,38 @@ def search(
         between = snapshots[snapshots.index(pair.before) :][:: -1 if is_put else 1]
         path, shown = follow(between, thing), between[0]
         contact = find_contact(grips, path)
-        if not contact or now.t > contact.left + MAX_DELAY_S:
+        if (
+            not contact
+            or now.t > contact.left + MAX_DELAY_S
+            or _is_somebody(between, path, contact)
+        ):
             continue
-        if _is_somebody(between, path, contact):
+        if path.is_sudden and not contact.is_touched(path.t):
             continue
-        evidence = gather(pair, thing, path, contact)
-        if thing.shown_by != "motion" or evidence.carried >= MIN_CARRIED:
-            is_at_end = final if is_put else shown.t == history.began
-            is_beside_hand = (shown.hand_mask & grown(thing.mask, MIN_CLEARANCE_PX)).any()
-            yield Candidate(
-                _item(shown, thing, path, contact, now.t),
-                evidence,
-                volume_log_odds(pair, thing),
-                pair.before.t,
-                path,
-                contact,
-                int(np.count_nonzero(thing.mask)),
-                is_held=(is_beside_hand or contact.is_touched(shown.t)) and not is_at_end,
-            )
+        if thing.shown_by == "motion" and not contact.carries(path, thing.extent):
+            continue
+        yield Candidate(
+            _item(shown, thing, path, contact, now.t),
+            gather(pair, thing, path, contact),
+            volume_log_odds(pair, thing),
+            pair.before.t,
+            path,
+            contact,
+            int(np.count_nonzero(thing.mask)),
+            _is_held(shown, thing, path, contact, final if is_put else shown.t == history.began),
+        )
+
+
+def _is_held(shown: Snapshot, thing: Thing, path: Path, contact: Contact, is_end: bool) -> bool:
+    """Whether a hand is on the thing where it should be at rest, and so may hold it in the air.
+
+    In a camera's first or last frame no better view can be had. There the thing is only doubted
+    if it lies behind the wrist, as a sleeve does.
+    """
+    if is_end:
+        return any(grip.has_on_its_arm(path.pixels.mean(axis=0)) for grip in shown.grips)
+    is_beside_hand = (shown.hand_mask & grown(thing.mask, MIN_CLEARANCE_PX)).any()
+    return bool(is_beside_hand) or contact.is_touched(shown.t)
 
 
 def _is_somebody(snapshots: Sequence[Snapshot], path: Path, contact: Contact) -> bool:

@@ -1,5 +1,6 @@
 """Finds the hand that was at a thing when it left or met its support."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from engines.items.path import Path
 MAX_TIME_APART_S, FREE_TIME_APART_S = 1.0, 0.3  # from the change; the second costs next to nothing
 MAX_DISTANCE = 2.5  # from the fingertips to the thing, in hand sizes like the next two
 TOUCHING, NEAR = 0.2, 1.0  # a hand that is further than the second has left the place
+MIN_CARRIED = 0.5  # the product of three shares, each 1 for a thing that is plainly carried
 TOUCH_S = 0.25  # a hand that was touching so recently may still be, though it is out of sight
 
 
@@ -36,9 +38,13 @@ class Contact(NamedTuple):
         places = self.places[(self.times >= start) & (self.times <= end)]
         return float(np.hypot(*(places - self.grip.place).T).max(initial=0)) / self.size
 
-    def moved(self, start: float, end: float) -> Array:
-        """Returns the (2,) pixels that the hand moved from one time to another."""
-        return np.array([np.diff(np.interp((start, end), self.times, x))[0] for x in self.places.T])
+    def carries(self, path: Path, extent: float) -> bool:
+        """Whether the thing itself was seen to leave its place, and to go where the hand went."""
+        period = path.times[[path.start, -1]]
+        hand = [np.diff(np.interp(period, self.times, axis))[0] / extent for axis in self.places.T]
+        own = path.offsets[-1] - path.offsets[path.start]
+        agreement = 1 - math.dist(own, hand) / (math.hypot(*own) + 0.1)
+        return agreement * path.likeness * min(2 * path.travel, 1.0) >= MIN_CARRIED
 
 
 def find_contact(grips: Sequence[Grip], path: Path) -> Contact | None:

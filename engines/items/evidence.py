@@ -31,27 +31,23 @@ class Evidence(NamedTuple):
     carrying: float  # how far the hand went while it would have held the thing, in hands
     reaching: float  # how far it went with no thing
     rise: float  # how far the thing was seen to rise from its place, in its own extents
-    fall: float  # how far it was seen to go down, as a lid that is shut does
-    carried: float  # how well it moved with the hand, from 0 to 1
     drift: float  # the log of the pixels that it moved while it should have been at rest
 
 
 # Fitted by `python -m research.items.weights`.
 WEIGHTS = Evidence(
-    constant=-3.8,
-    classifier=0.65,
-    person=-5,
-    on_body=-2.2,
-    under_hand=-5,
-    contrast=1.1,
-    hand_cost=-1.3,
-    below_hand=1.4,
-    carrying=1.8,
-    reaching=1.3,
-    rise=4.8,
-    fall=-1.0,
-    carried=0.2,
-    drift=-0.3,
+    constant=-3.12,
+    classifier=0.57,
+    person=-5.75,
+    on_body=-2.28,
+    under_hand=-5.28,
+    contrast=0.59,
+    hand_cost=-0.31,
+    below_hand=1.1,
+    carrying=0.94,
+    reaching=1.12,
+    rise=2.95,
+    drift=-0.38,
 )
 
 
@@ -73,8 +69,6 @@ def gather(pair: Pair, thing: Thing, path: Path, contact: Contact) -> Evidence:
         carrying=min(earlier if is_put else later, 1.5),
         reaching=min(later if is_put else earlier, 1.5),
         rise=min(path.rise, 0.5),
-        fall=min(float(path.offsets[:, 1].max()), 0.3),
-        carried=_carried(path, contact, thing.extent),
         drift=math.log(min(path.drift, 3) + 0.1),
     )
 
@@ -85,10 +79,3 @@ def volume_log_odds(pair: Pair, thing: Thing) -> float:
         return 0.0
     agreement = float(pair.volume[thing.mask].mean()) * (1 if thing.change == "put" else -1)
     return abs(agreement) * (VOLUME_FOR if agreement > 0 else VOLUME_AGAINST)
-
-
-def _carried(path: Path, contact: Contact, extent: float) -> float:
-    own = path.offsets[-1] - path.offsets[path.start]
-    hand = contact.moved(path.times[path.start], path.times[-1]) / extent
-    agreement = max(1 - math.dist(own, hand) / (math.hypot(*own) + 0.1), 0.0)
-    return agreement * path.likeness * min(2 * path.travel, 1.0)

@@ -17,10 +17,11 @@ from engines.items.things import Thing
 
 MAX_PIXELS = 200  # of the thing, that are compared
 MATCH = 0.25  # a pixel matches a view if it is within this share of the way to the other
-MOSTLY, HARDLY = 0.6, 0.2  # shares of the thing's pixels that match a view
+NEARLY_ALL, MOSTLY, HARDLY = 0.75, 0.6, 0.2  # shares of the thing's pixels that match a view
 FLOW_LEAD = 3  # snapshots: the flow starts so far ahead of the move, and measures drift over them
 MIN_TRAVEL, MAX_TRAVEL = 0.1, 2.5  # in extents: it has left its place, and is followed no further
 MAX_COLOUR_ERROR = 30  # levels of 255, of a pixel that looks the same
+UNKNOWN_DRIFT_PX = 0.5  # for a thing that the flow cannot follow
 MAX_HIDDEN_S = 1.0  # for which a thing is taken to stay in its place, once a hand hides it
 MIN_SLIDE, MIN_SLIDE_S, MAX_SLIDE_SLOPE = 0.25, 0.4, 0.2  # the first is in extents
 
@@ -31,6 +32,7 @@ class Path(NamedTuple):
     t: float  # when it left or met its support
     drift: float  # the pixels that it moved while it should have been at rest
     likeness: float  # the share of its pixels that look the same where it was followed to
+    is_sudden: bool  # whether it came or went between two snapshots, as a picture on a screen does
     pixels: Pixels  # (n, 2) some of the thing's own
     times: Array  # (m,) of the snapshots through which it could be followed
     offsets: Array  # (m, 2) from its place in each, in its own extents
@@ -60,7 +62,7 @@ def follow(snapshots: Sequence[Snapshot], thing: Thing) -> Path:
     """Follows a thing that the first snapshot shows at rest, and that the last one lacks."""
     pixels = np.argwhere(thing.mask)[:, ::-1]
     pixels, extent = pixels[:: max(len(pixels) // MAX_PIXELS, 1)], thing.extent
-    in_place, covered = _last_sightings(snapshots, pixels, thing.shown_by != "depth")
+    in_place, covered, is_sudden = _last_sightings(snapshots, pixels, thing.shown_by != "depth")
     followed = snapshots[max(min(in_place, covered) - FLOW_LEAD, 0) :]
     offsets = median_flow([one.grey for one in followed], pixels, extent, MAX_TRAVEL) / extent
     times = np.array([one.t for one in followed[: len(offsets)]])
@@ -76,10 +78,11 @@ def follow(snapshots: Sequence[Snapshot], thing: Thing) -> Path:
         moved = times[is_there][-1]
         t = moved + np.clip(0.4 * (t - moved), -0.4, 0.4)
     at_rest = snapshots[0].grey, snapshots[: FLOW_LEAD + 1][-1].grey
-    drift = np.hypot(*median_flow(at_rest, pixels, extent, MAX_TRAVEL)[-1])
+    drifts = median_flow(at_rest, pixels, extent, MAX_TRAVEL)
+    drift = np.hypot(*drifts[-1]) if len(drifts) > 1 else UNKNOWN_DRIFT_PX
     clear = int((np.hypot(*offsets[:-1].T) < 1).sum())  # of its place
     likeness = _likeness(snapshots[0], followed[clear], pixels, offsets[clear] * extent)
-    return Path(float(t), float(drift), likeness, pixels, times, offsets)
+    return Path(float(t), float(drift), likeness, is_sudden, pixels, times, offsets)
 
 
 def _likeness(at_rest: Snapshot, away: Snapshot, pixels: Pixels, shift: Array) -> float:
@@ -95,8 +98,11 @@ def _likeness(at_rest: Snapshot, away: Snapshot, pixels: Pixels, shift: Array) -
 
 def _last_sightings(
     snapshots: Sequence[Snapshot], pixels: Pixels, is_visible: bool
-) -> tuple[int, int]:
-    """Returns the last index with the thing in its place, and the last before that place shows."""
+) -> tuple[int, int, bool]:
+    """Returns the last index with the thing in its place, and the last before that place shows.
+
+    The third value says whether one view gave way to the other with nothing in between.
+    """
     values = np.array([_values(one, pixels, is_visible) for one in snapshots])
     tolerance = MATCH * abs(values[0] - values[-1]).sum(axis=1) + 1e-6
     like_thing, like_empty = (
@@ -104,7 +110,8 @@ def _last_sightings(
     )
     in_place = np.flatnonzero(like_thing[:-1] > MOSTLY)[-1]
     emptied = in_place + np.argmax(like_empty[in_place:] > MOSTLY)
-    return in_place, np.flatnonzero(like_empty[:emptied] < HARDLY).max(initial=0)
+    is_sudden = min(like_thing[in_place], like_empty[in_place + 1]) > NEARLY_ALL
+    return in_place, np.flatnonzero(like_empty[:emptied] < HARDLY).max(initial=0), bool(is_sudden)
 
 
 def _values(snapshot: Snapshot, pixels: Pixels, is_visible: bool) -> Array:

@@ -54,19 +54,14 @@ def propose(pair: Pair, grips: Sequence[Grip]) -> list[Proposal]:
         centres, extents = corners + (sides - 1) / 2, sides.max(axis=1)
         gaps = np.maximum(abs(places - centres[:, None]) - sides[:, None] / 2, 0)
         distances = np.hypot(gaps[..., 0], gaps[..., 1]) / sizes  # (regions, grips)
-        is_possible = (
-            (distances.min(axis=1) <= MAX_DISTANCE_HANDS)
-            & (
-                areas
-                >= np.maximum(MIN_AREA_HANDS * sizes[distances.argmin(axis=1)] ** 2, MIN_AREA_PX)
-            )
-            & (extents <= MAX_EXTENT * min(change.shape))
-        )
+        min_areas = np.maximum(MIN_AREA_HANDS * sizes[distances.argmin(axis=1)] ** 2, MIN_AREA_PX)
+        is_possible = (distances.min(axis=1) <= MAX_DISTANCE_HANDS) & (areas >= min_areas)
+        is_possible &= extents <= MAX_EXTENT * min(change.shape)
         for index in np.flatnonzero(is_possible):
             if not any(one.is_like(centres[index], extents[index]) for one in proposals):
                 box = _box(corners[index], sides[index])
                 mask = labels[box] == index + 1
-                priority = _priority(pair, box, mask, changed[box]) - 3 * min(distances[index].min(), 0.8)
+                priority = _priority(pair, box, mask, changed[box], distances[index].min())
                 if priority >= MIN_PRIORITY:
                     place = centres[index], float(extents[index])
                     proposals.append(Proposal(priority, pair, box, mask, *place))
@@ -87,12 +82,17 @@ def _box(corner: Array, sides: Array) -> Box:
     return np.s_[top:bottom, left:right]
 
 
-def _priority(pair: Pair, box: Box, mask: Mask, changed: Mask) -> float:
-    """A thing's region is large, solid, at rest, off the body, and no part of a wider change."""
+def _priority(pair: Pair, box: Box, mask: Mask, changed: Mask, distance: float) -> float:
+    """A thing's region is large, solid, at rest, off the body, and no part of a wider change.
+
+    Its `distance` from a hand counts only so far, since a quick hand is often lost on the way.
+    """
     area, border = np.count_nonzero(mask), grown(mask, 2) & ~mask
     fill = area / max(mask.shape) ** 2
     openness = np.count_nonzero(border & changed & ~pair.hands[box]) / max(int(border.sum()), 1)
     motion = (pair.before.motion[box] + pair.after.motion[box])[mask].sum()
     unrest = motion / pair.difference[box][mask].sum() + 0.02
     on_body = np.count_nonzero(pair.bodies[box] & mask) / area
-    return 0.6 * math.log(area * fill / unrest) - 6 * openness - 2 * on_body
+    return (
+        0.6 * math.log(area * fill / unrest) - 6 * openness - 2 * on_body - 3 * min(distance, 0.8)
+    )

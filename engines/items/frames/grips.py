@@ -26,6 +26,13 @@ class Grip(NamedTuple):
     place: Array  # (2,) the pixel between the fingertips
     size: float  # pixels across the box around its points
 
+    def has_on_its_arm(self, pixel: Array) -> bool:
+        """Whether a pixel lies behind the wrist, within 45° of the forearm and 3 hand sizes."""
+        wrist = self.points[0]
+        back, to_pixel = wrist - self.place, pixel - wrist
+        distance = np.hypot(*to_pixel)
+        return bool(back @ to_pixel > 0.7 * np.hypot(*back) * distance and distance < 3 * self.size)
+
     @property
     def position(self) -> Array:
         """(3,) metres, between the fingertips; NaN if unknown."""
