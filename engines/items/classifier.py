@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from engines.model_folder import BUNDLED, read_card, required
+from engines.model_folder import read_card, required
 from engines.pose.finder import Opener
+from engines.pose.finders import ITEMS_GRAPH
+from engines.pose.opencv import cv2
 from engines.runtimes import Floats
 from engines.runtimes.graph import open_graph
 
-GRAPH = "items.onnx"
+FOLDER, GRAPH = ITEMS_GRAPH.parent, ITEMS_GRAPH.name
 SIDE = 96  # pixels along a crop, as the network takes it
 MAP_SIDE = 12  # cells along the maps that it gives
 
@@ -50,13 +51,14 @@ class ChangeClassifier:
     """Scores pairs of crops. Swapping a pair's crops swaps `taken` and `put`.
 
     A crop is a square of any size, centred roughly on the thing, which should span 15 to 70% of its
-    side. A change at its very edge counts as `neither`.
+    side. A change at its very edge counts as `neither`, and shows only in the map. Both crops must
+    come from real frames: the ragged ghosts in a model of the background look like things.
     """
 
     def __init__(
         self, runtime: str = "onnxruntime", opener: Opener = open_graph, folder: Path | None = None
     ) -> None:
-        folder = folder or BUNDLED / "items"
+        folder = folder or FOLDER
         cure = "Give a change classifier's folder, or install edge again"
         read_card(folder, ClassifierCard, 1, "a change classifier's card", cure)
         self._graph = opener(required(folder / GRAPH), runtime)
@@ -79,4 +81,4 @@ def resized(crop: Crop) -> Crop:
 
 
 def _planes(crop: Crop) -> Floats:
-    return np.ascontiguousarray(resized(crop).transpose(2, 0, 1)[None], np.float32) / 255
+    return np.ascontiguousarray(resized(crop).transpose(2, 0, 1)[None] / 255, np.float32)

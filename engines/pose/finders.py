@@ -13,7 +13,8 @@ FinderName = Literal["blazepose", "ddskel"]
 # The degrees below the horizon between which each one works, as docs/camera.md measures it.
 TILT_RANGES: dict[FinderName, tuple[float, float]] = {"blazepose": (-15, 45), "ddskel": (-15, 95)}
 MAX_ROLL = 15  # degrees
-ITEMS_GRAPH = model_folder.BUNDLED / "items/items.onnx"  # which runs wherever hands are tracked
+# The item detector's graph, which runs wherever hands are tracked.
+ITEMS_GRAPH = model_folder.BUNDLED / "change-classifier/items.onnx"
 
 
 @dataclass(frozen=True)

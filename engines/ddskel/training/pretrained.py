@@ -31,7 +31,7 @@ _RENAMES = (
 
 def load_backbone(backbone: ConvNeXt, source: str) -> None:
     """Loads weights from a folder, a safetensors file, or a name on the Hugging Face hub."""
-    path = _fetch(source)
+    path = fetch(source)
     try:
         published = {_renamed(name): value for name, value in load_file(path).items()}
     except (OSError, SafetensorError) as error:
@@ -59,7 +59,8 @@ def _renamed(name: str) -> str:
     return name
 
 
-def _fetch(source: str) -> Path:
+def fetch(source: str) -> Path:
+    """The weights of a folder, a safetensors file, or a name on the Hugging Face hub."""
     if (path := Path(source)).exists():
         return path / FILE if path.is_dir() else path
     with extra("train"):

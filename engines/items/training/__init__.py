@@ -1,0 +1,1 @@
+"""Trains the change classifier, on composites that are drawn here. Running never imports it."""
