@@ -36,18 +36,18 @@ class Evidence(NamedTuple):
 
 # Fitted by `python -m research.items.weights`.
 WEIGHTS = Evidence(
-    constant=-3.12,
+    constant=-2.9,
     classifier=0.57,
-    person=-5.75,
-    on_body=-2.28,
-    under_hand=-5.28,
-    contrast=0.59,
-    hand_cost=-0.31,
-    below_hand=1.1,
-    carrying=0.94,
-    reaching=1.12,
-    rise=2.95,
-    drift=-0.38,
+    person=-5.36,
+    on_body=-2.66,
+    under_hand=-5.61,
+    contrast=0.78,
+    hand_cost=-0.8,
+    below_hand=1.45,
+    carrying=0.86,
+    reaching=1.33,
+    rise=2.8,
+    drift=-0.4,
 )
 
 

@@ -1,0 +1,1 @@
+"""The figures and the recipes of the item detector."""
