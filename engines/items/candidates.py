@@ -77,15 +77,9 @@ def search(
         between = snapshots[snapshots.index(pair.before) :][:: -1 if is_put else 1]
         path, shown = follow(between, thing), between[0]
         contact = find_contact(grips, path)
-        if (
-            not contact
-            or now.t > contact.left + MAX_DELAY_S
-            or _is_somebody(between, path, contact)
-        ):
+        if not contact or now.t > contact.left + MAX_DELAY_S:
             continue
-        if path.is_sudden and not contact.is_touched(path.t):
-            continue
-        if thing.shown_by == "motion" and not contact.carries(path, thing.extent):
+        if _is_somebody(between, path, contact) or not _is_by_hand(thing, path, contact):
             continue
         yield Candidate(
             _item(shown, thing, path, contact, now.t),
@@ -97,6 +91,13 @@ def search(
             int(np.count_nonzero(thing.mask)),
             _is_held(shown, thing, path, contact, final if is_put else shown.t == history.began),
         )
+
+
+def _is_by_hand(thing: Thing, path: Path, contact: Contact) -> bool:
+    """A sudden change needs a hand right on it, and a thing that only motion shows, a carry."""
+    if path.is_sudden and not contact.is_touched(path.t):
+        return False
+    return thing.shown_by != "motion" or contact.carries(path, thing.extent)
 
 
 def _is_held(shown: Snapshot, thing: Thing, path: Path, contact: Contact, is_end: bool) -> bool:

@@ -36,18 +36,18 @@ class Evidence(NamedTuple):
 
 # Fitted by `python -m research.items.weights`.
 WEIGHTS = Evidence(
-    constant=-2.9,
-    classifier=0.57,
-    person=-5.36,
-    on_body=-2.66,
-    under_hand=-5.61,
-    contrast=0.78,
+    constant=-2.69,
+    classifier=0.54,
+    person=-6.14,
+    on_body=-2.63,
+    under_hand=-5.71,
+    contrast=0.9,
     hand_cost=-0.8,
-    below_hand=1.45,
-    carrying=0.86,
-    reaching=1.33,
-    rise=2.8,
-    drift=-0.4,
+    below_hand=1.49,
+    carrying=1.05,
+    reaching=1.18,
+    rise=2.44,
+    drift=-0.44,
 )
 
 

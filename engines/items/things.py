@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from calibration.kinematics import Array
 from engines.items.classifier import MAP_SIDE, SIDE, ChangeClassifier, ChangeScores
-from engines.items.frames.difference import Mask
+from engines.items.frames.difference import Mask, grown
 from engines.items.frames.pair import Pair
 from engines.items.proposals import Proposal
 from engines.pose.opencv import cv2
@@ -69,7 +69,7 @@ def _seen_thing(classifier: ChangeClassifier, proposal: Proposal, first: Look) -
         whole = _central_blob(look, kind)
         if not whole or whole[1] < MIN_GROWTH * extent or look.scores[:2][kind] < 0.5:
             break
-    if np.count_nonzero(mask := _outline(close, kind, pair)) < MIN_AREA_PX:
+    if np.count_nonzero(mask := _outline(close, kind, proposal)) < MIN_AREA_PX:
         return None
     chances = np.array([one.scores[:2][kind] for one in (first, close, look)])
     log_odds = float(np.log((chances + 0.003) / (1.003 - chances)).mean())
@@ -110,11 +110,20 @@ def _central_blob(look: Look, kind: int) -> tuple[Array, float] | None:
     return look.centre + ((low + high) / 2 - _MIDDLE) * look.cell, (max(high - low) + 1) * look.cell
 
 
-def _outline(look: Look, kind: int, pair: Pair) -> Mask:
-    """Returns the pixels that the classifier's map marks, less hands and what changed least."""
-    chances, change = look.scores.thing[kind], pair.difference
+def _outline(look: Look, kind: int, proposal: Proposal) -> Mask:
+    """Returns the pixels that the classifier's map marks, less hands and what changed least.
+
+    The map also marks things nearby that came or went, so only the proposal's own is kept.
+    """
+    pair, chances = proposal.pair, look.scores.thing[kind]
     to_image = np.c_[np.eye(2) * look.cell, look.centre - _MIDDLE * look.cell]
-    marked = cv2.warpAffine(chances, to_image, change.shape[::-1]) > 0.4 * chances.max()
-    marked &= ~(pair.after if kind else pair.before).hand_mask
-    changed = change[marked & (change > MIN_DIFFERENCE)]
-    return np.asarray(marked & (change >= (np.quantile(changed, 0.3) if changed.size else np.inf)))
+    marked = cv2.warpAffine(chances, to_image, pair.difference.shape[::-1]) > 0.4 * chances.max()
+    marked &= pair.difference > MIN_DIFFERENCE
+    pixels = np.argwhere(marked)[:, ::-1]
+    if not len(pixels):
+        return marked
+    _, labels = cv2.connectedComponents(grown(marked, round(look.cell / 2)).view(np.uint8))
+    column, row = pixels[np.hypot(*(pixels - proposal.centre).T).argmin()]
+    marked &= labels == labels[row, column]
+    is_strong = pair.difference >= np.quantile(pair.difference[marked], 0.3)
+    return np.asarray(marked & is_strong & ~(pair.after if kind else pair.before).hand_mask)
