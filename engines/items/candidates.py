@@ -21,7 +21,8 @@ from engines.items.things import Thing, find_thing
 
 LAGS_S = (1.0, 2.0, 3.0, 4.4, 9.0)  # the newest snapshot is compared with one of each age
 MIN_LAG_S = 0.3
-MAX_EXTENT_HANDS = 5.5  # about a metre
+MAX_HANDS, MAX_HANDS_ON_BODY = 5.5, 1.5  # a thing's length; the first is about a metre
+MAX_ON_BODY = 0.75  # the share of a thing, above which it lies on a body
 MIN_CLEARANCE_PX = 3  # between a hand and a thing that it does not hold
 MAX_PROPOSALS, MAX_FINAL_PROPOSALS = 4, 8  # that one search classifies, which bounds its time
 
@@ -113,13 +114,14 @@ def _is_held(shown: Snapshot, thing: Thing, path: Path, contact: Contact, is_end
 
 
 def _is_somebody(snapshots: Sequence[Snapshot], path: Path, contact: Contact) -> bool:
-    """Whether the thing is too large for a hand, or has a tracked head and neck in it."""
+    """Whether the thing is too large to handle, has a tracked head in it, or fills a body."""
     low, high = path.pixels.min(axis=0), path.pixels.max(axis=0)
-    heads = np.concatenate(
-        [one.bodies[:, [HEAD, NECK]] for one in snapshots if abs(one.t - snapshots[0].t) <= 1]
-    )
+    shown, hands = snapshots[0], max(high - low) / contact.size
+    around = (one.bodies[:, [HEAD, NECK]] for one in snapshots if abs(one.t - shown.t) <= 1)
+    heads = np.concatenate(list(around))
     has_head = ((low <= heads) & (heads <= high)).all(axis=(1, 2)).any()
-    return bool(has_head or max(high - low) > MAX_EXTENT_HANDS * contact.size)
+    is_on_body = shown.body_mask[path.pixels[:, 1], path.pixels[:, 0]].mean() > MAX_ON_BODY
+    return bool(has_head or hands > (MAX_HANDS_ON_BODY if is_on_body else MAX_HANDS))
 
 
 def _item(shown: Snapshot, thing: Thing, path: Path, contact: Contact, now: float) -> ItemChange:

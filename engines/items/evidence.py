@@ -36,18 +36,18 @@ class Evidence(NamedTuple):
 
 # Fitted by `python -m research.items.weights`.
 WEIGHTS = Evidence(
-    constant=-2.69,
+    constant=-2.82,
     classifier=0.54,
     person=-6.14,
-    on_body=-2.63,
-    under_hand=-5.71,
-    contrast=0.9,
+    on_body=-2.76,
+    under_hand=-5.59,
+    contrast=0.85,
     hand_cost=-0.8,
-    below_hand=1.49,
-    carrying=1.05,
-    reaching=1.18,
-    rise=2.44,
-    drift=-0.44,
+    below_hand=1.58,
+    carrying=1.09,
+    reaching=1.22,
+    rise=2.32,
+    drift=-0.42,
 )
 
 

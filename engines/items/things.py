@@ -16,7 +16,7 @@ CLOSE_CROP, WIDE_CROP = 2.2, 3.3  # a crop's side, in extents of the thing
 MIN_CROP_PX, MAX_CROP = 16, 1.3  # the second is in shorter sides of the picture
 MIN_FIRST_CHANCE, MIN_CHANCE = 0.1, 0.18  # to look again, and to go on after the last look
 MIN_LOG_ODDS = 0.3  # over all looks
-MAX_LOOKS, MIN_GROWTH = 3, 1.4  # the crop is widened again while the thing turns out larger
+MAX_LOOKS, MIN_GROWTH = 3, 1.4  # the second is by how much more it must show
 MIN_DIFFERENCE, MIN_AREA_PX = 0.08, 6  # of a thing's pixels
 # A region in which the classifier sees neither a thing nor a person may still be one: a thing of
 # the bench's colour shows in depth, and one from a heap of its like shows by moving with the hand.
@@ -53,30 +53,32 @@ def find_thing(classifier: ChangeClassifier, proposal: Proposal) -> Thing | None
 
 
 def _seen_thing(classifier: ChangeClassifier, proposal: Proposal, first: Look) -> Thing | None:
-    """Centres and sizes the crop on the thing that the classifier marks, and scores it there."""
+    """Centres and sizes the crop on the thing that the classifier marks, and scores it there.
+
+    Where a wider crop shows more of the thing, that is done again.
+    """
     if 1 - first.scores.neither < MIN_FIRST_CHANCE:
         return None
     kind = int(first.scores.put > first.scores.taken)  # indexes the chances and the maps
-    look, extent, pair = first, proposal.extent, proposal.pair
+    look, extent, thing = first, proposal.extent, None
     for _ in range(MAX_LOOKS):
-        if (blob := _central_blob(look, kind)) is None:
-            return None
-        extent = max(blob[1], 0.6 * extent)
-        close = _look(classifier, pair, blob[0], CLOSE_CROP * extent)
-        if close.scores[:2][kind] < MIN_CHANCE:
-            return None
-        look = _look(classifier, pair, close.centre, WIDE_CROP * extent)
-        whole = _central_blob(look, kind)
-        if not whole or whole[1] < MIN_GROWTH * extent or look.scores[:2][kind] < 0.5:
+        blob = _central_blob(look, kind)
+        if not blob or (thing and blob[1] < MIN_GROWTH * extent):
             break
-    if np.count_nonzero(mask := _outline(close, kind, proposal)) < MIN_AREA_PX:
-        return None
-    chances = np.array([one.scores[:2][kind] for one in (first, close, look)])
-    log_odds = float(np.log((chances + 0.003) / (1.003 - chances)).mean())
-    if log_odds < MIN_LOG_ODDS:
-        return None
-    person = float(np.average(close.scores.person[kind], weights=close.scores.thing[kind] + 1e-4))
-    return Thing("put" if kind else "taken", mask, extent, log_odds, person)
+        extent = max(blob[1], 0.6 * extent)
+        close = _look(classifier, proposal.pair, blob[0], CLOSE_CROP * extent)
+        mask = _outline(close, kind, proposal)
+        has_strayed = thing and not mask[proposal.box].any()
+        if close.scores[:2][kind] < MIN_CHANCE or mask.sum() < MIN_AREA_PX or has_strayed:
+            break
+        look = _look(classifier, proposal.pair, close.centre, WIDE_CROP * extent)
+        chances = np.array([one.scores[:2][kind] for one in (first, close, look)])
+        log_odds = float(np.log((chances + 0.003) / (1.003 - chances)).mean())
+        person = np.average(close.scores.person[kind], weights=close.scores.thing[kind] + 1e-4)
+        thing = Thing("put" if kind else "taken", mask, extent, log_odds, float(person))
+        if chances[-1] < 0.5:
+            break
+    return thing if thing and thing.log_odds >= MIN_LOG_ODDS else None
 
 
 def _whole_region(proposal: Proposal, scores: ChangeScores) -> Thing | None:
@@ -113,17 +115,16 @@ def _central_blob(look: Look, kind: int) -> tuple[Array, float] | None:
 def _outline(look: Look, kind: int, proposal: Proposal) -> Mask:
     """Returns the pixels that the classifier's map marks, less hands and what changed least.
 
-    The map also marks things nearby that came or went, so only the proposal's own is kept.
+    The map may also mark an arm or another thing nearby, so only the proposal's own part is kept.
     """
     pair, chances = proposal.pair, look.scores.thing[kind]
     to_image = np.c_[np.eye(2) * look.cell, look.centre - _MIDDLE * look.cell]
     marked = cv2.warpAffine(chances, to_image, pair.difference.shape[::-1]) > 0.4 * chances.max()
-    marked &= pair.difference > MIN_DIFFERENCE
+    marked &= (pair.difference > MIN_DIFFERENCE) & ~(pair.after if kind else pair.before).hand_mask
     pixels = np.argwhere(marked)[:, ::-1]
     if not len(pixels):
         return marked
     _, labels = cv2.connectedComponents(grown(marked, round(look.cell / 2)).view(np.uint8))
     column, row = pixels[np.hypot(*(pixels - proposal.centre).T).argmin()]
     marked &= labels == labels[row, column]
-    is_strong = pair.difference >= np.quantile(pair.difference[marked], 0.3)
-    return np.asarray(marked & is_strong & ~(pair.after if kind else pair.before).hand_mask)
+    return np.asarray(marked & (pair.difference >= np.quantile(pair.difference[marked], 0.3)))
