@@ -42,11 +42,8 @@ class ItemDetector:
 
     def forget(self) -> None:
         """Drops all that it has seen."""
-        self._history, self._selector, self._searched = (
-            History(),
-            Selector(self._weights),
-            -math.inf,
-        )
+        self._history, self._selector = History(), Selector(self._weights)
+        self._searched = -math.inf
 
     def _search(self, *, final: bool = False) -> None:
         self._searched = self._history.snapshots[-1].t

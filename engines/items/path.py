@@ -80,7 +80,7 @@ def follow(snapshots: Sequence[Snapshot], thing: Thing) -> Path:
     at_rest = snapshots[0].grey, snapshots[: FLOW_LEAD + 1][-1].grey
     drifts = median_flow(at_rest, pixels, extent, MAX_TRAVEL)
     drift = np.hypot(*drifts[-1]) if len(drifts) > 1 else UNKNOWN_DRIFT_PX
-    clear = int((np.hypot(*offsets[:-1].T) < 1).sum())  # of its place
+    clear = int((np.hypot(*offsets[:-1].T) < 1).sum())  # the first that is clear of its place
     likeness = _likeness(snapshots[0], followed[clear], pixels, offsets[clear] * extent)
     return Path(float(t), float(drift), likeness, is_sudden, pixels, times, offsets)
 
@@ -91,9 +91,9 @@ def _likeness(at_rest: Snapshot, away: Snapshot, pixels: Pixels, shift: Array) -
     Flow also follows the edge of an arm that sweeps over a place, but that takes nothing along.
     """
     moved = np.rint(pixels + shift).astype(int).clip(0, np.subtract(away.grey.shape[::-1], 1))
-    own = _values(at_rest, pixels, True)
-    now, earlier = (abs(_values(one, moved, True) - own).max(axis=1) for one in (away, at_rest))
-    return float(np.mean((now * at_rest.exposure < MAX_COLOUR_ERROR) & (now < earlier / 2)))
+    own = at_rest.colours(pixels, at_rest)
+    now, earlier = (abs(one.colours(moved, at_rest) - own).max(axis=1) for one in (away, at_rest))
+    return float(np.mean((now < MAX_COLOUR_ERROR) & (now < earlier / 2)))
 
 
 def _last_sightings(
@@ -103,7 +103,7 @@ def _last_sightings(
 
     The third value says whether one view gave way to the other with nothing in between.
     """
-    values = np.array([_values(one, pixels, is_visible) for one in snapshots])
+    values = np.array([_values(one, snapshots[0], pixels, is_visible) for one in snapshots])
     tolerance = MATCH * abs(values[0] - values[-1]).sum(axis=1) + 1e-6
     like_thing, like_empty = (
         (abs(values - view).sum(axis=2) < tolerance).mean(axis=1) for view in values[[0, -1]]
@@ -114,9 +114,8 @@ def _last_sightings(
     return in_place, np.flatnonzero(like_empty[:emptied] < HARDLY).max(initial=0), bool(is_sudden)
 
 
-def _values(snapshot: Snapshot, pixels: Pixels, is_visible: bool) -> Array:
+def _values(snapshot: Snapshot, first: Snapshot, pixels: Pixels, is_visible: bool) -> Array:
     """Returns (n, channels): the pixels' colours, or their depths if colour shows no thing."""
-    columns, rows = pixels.T
     if is_visible or snapshot.depth is None:
-        return np.asarray(snapshot.small[rows, columns] / np.float32(snapshot.exposure))
-    return np.asarray(snapshot.depth[rows, columns, None])
+        return snapshot.colours(pixels, like=first)
+    return np.asarray(snapshot.depth[pixels[:, 1], pixels[:, 0], None], np.float64)

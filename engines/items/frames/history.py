@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from calibration.camera import Intrinsics, Mounting
 from calibration.kinematics import Array
 from calibration.poses import Poses
-from engines.items.frames.difference import Difference, Image, Mask, exposure_gain, motion
+from engines.items.frames.difference import Difference, Image, Mask, Pixels, exposure_gain, motion
 from engines.items.frames.grips import Grip, body_mask, grips_of, hand_mask
 from engines.items.frames.stabiliser import Grey, Stabiliser
 from engines.pose.finder import View
@@ -41,7 +41,7 @@ class Snapshot:
     grips: Sequence[Grip]
     bodies: Array  # (people, STANDARD, 2) pixels; NaN where not seen
     motion: Difference  # since MOTION_S ago
-    exposure: float  # its brightness as a multiple of the first snapshot's
+    log_exposure: float  # from that of the first snapshot; a product could overflow in months
     camera: Intrinsics
     mounting: Mounting | None  # None while the camera's place is in doubt
 
@@ -66,16 +66,18 @@ class Snapshot:
         """Returns a square at a size of so many `pixels`. Beyond the picture, its edge repeats."""
         image, step = self.small, side / pixels
         if step < 1:
-            image, step, centre = (
-                self.detail,
-                step * DETAIL,
-                (self.unaligned(centre) + 0.5) * DETAIL - 0.5,
-            )
+            image, step = self.detail, step * DETAIL
+            centre = (self.unaligned(centre) + 0.5) * DETAIL - 0.5
         to_image = np.c_[np.eye(2) * step, centre - step * (pixels - 1) / 2]
         flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
         return np.asarray(
             cv2.warpAffine(image, to_image, (pixels, pixels), None, flags, border), np.uint8
         )
+
+    def colours(self, pixels: Pixels, like: Snapshot) -> Array:
+        """Returns the (n, 3) colours of some pixels, at the exposure of another snapshot."""
+        gain = math.exp(like.log_exposure - self.log_exposure)
+        return np.asarray(self.small[pixels[:, 1], pixels[:, 0]] * gain, np.float64)
 
     def unaligned(self, pixel: Array) -> Array:
         return np.asarray(np.linalg.solve(self.to_aligned[:, :2], pixel - self.to_aligned[:, 2]))
@@ -133,13 +135,13 @@ class History:
 
     def _motion(self, t: float, small: Image) -> tuple[Difference, float]:
         if not self.snapshots:
-            return np.zeros(small.shape[:2], np.float32), 1.0
+            return np.zeros(small.shape[:2], np.float32), 0.0
         earlier = self.snapshots[self.before(t - MOTION_S)]
         gain = exposure_gain(small, earlier.small)
         moved = motion(small, earlier.small, gain)
         if len(self.snapshots) == 1:
             earlier.motion = moved
-        return moved, earlier.exposure * float(gain.mean())
+        return moved, earlier.log_exposure + math.log(gain.mean())
 
     def _thin(self, t: float) -> None:
         kept: list[Snapshot] = []
