@@ -31,8 +31,8 @@ class Sighting(NamedTuple):
 class Selector:
     """Gives one `ItemChange` for each group of candidates whose evidence is strong enough."""
 
-    def __init__(self, weights: Evidence, min_log_odds: float = MIN_LOG_ODDS) -> None:
-        self._weights, self._min_log_odds = np.array(weights), min_log_odds
+    def __init__(self, weights: Evidence) -> None:
+        self._weights = np.array(weights)
         self.published: list[Candidate] = []  # those of the last KEPT_S
         self._slides: list[Candidate] = []
         self._waiting: list[list[Sighting]] = []
@@ -41,7 +41,7 @@ class Selector:
         """Takes the candidates of one search."""
         scored = [Sighting(self._weights @ c.evidence + c.volume_log_odds, c) for c in candidates]
         for new in sorted(scored, key=lambda one: -one.log_odds):
-            if new.log_odds < self._min_log_odds:
+            if new.log_odds < MIN_LOG_ODDS:
                 break
             if new.candidate.path.is_slide:
                 self._slides.append(new.candidate)

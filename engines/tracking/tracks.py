@@ -60,5 +60,14 @@ def assign(
     if not detections or not tracks:
         return {}
     costs = np.array([[track.association_cost(t, one) for track in tracks] for one in detections])
-    pairs = zip(*linear_sum_assignment(costs.clip(max=unmatched_cost)), strict=True)
-    return {row: tracks[column] for row, column in pairs if math.isfinite(costs[row, column])}
+    return {row: tracks[column] for row, column in cheapest_pairs(costs, unmatched_cost).items()}
+
+
+def cheapest_pairs(costs: Array, unmatched_cost: float) -> dict[int, int]:
+    """Returns each matched row's column, one to one and at the least total cost.
+
+    A pair of infinite cost counts as `unmatched_cost`, and is left out of the result.
+    """
+    rows, columns = linear_sum_assignment(costs.clip(max=unmatched_cost))
+    pairs = zip(rows.tolist(), columns.tolist(), strict=True)
+    return {row: column for row, column in pairs if math.isfinite(costs[row, column])}

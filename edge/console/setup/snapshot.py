@@ -94,7 +94,8 @@ def _levelled(task: Task, camera: CameraSource, frames: Iterator[Frame]) -> tupl
     """Returns a view with someone in it, and the mounting that was found from the people."""
     from engines.processor import PacketProcessor
 
-    processor, best, seen = PacketProcessor([camera.spec], None, runtime="onnxruntime"), None, 0
+    processor = PacketProcessor([camera.spec.without_items()], None, runtime="onnxruntime")
+    best, seen = None, 0
     for frame in frames:
         found = processor.feed(camera.name, frame).packets[0].estimate
         if found and np.isfinite(found.poses.xyz).any():

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol, TypedDict
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+
+from engines.tracking.tracks import cheapest_pairs
 
 MAX_TIME_ERROR_S = 1.0
 MAX_DISTANCE = 0.15  # between two points (u, v), each from 0 to 1
@@ -84,9 +85,7 @@ def match_items(labels: Sequence[LocatedChange], found: Sequence[LocatedChange])
     if not costs.size:
         return {}
     no_hit = len(labels) + 1  # more than all hits cost together
-    rows, columns = linear_sum_assignment(costs.clip(max=no_hit))
-    pairs = zip(rows.tolist(), columns.tolist(), strict=True)
-    return {row: column for row, column in pairs if math.isfinite(costs[row, column])}
+    return cheapest_pairs(costs, no_hit)
 
 
 def score_items(

@@ -31,13 +31,20 @@ NMS_IOU = 0.3  # two faces whose boxes overlap by more are one
 # Each standard joint is midway between two landmarks.
 _LIMB_LANDMARKS = (11, 13, 15, 12, 14, 16, 23, 25, 27, 24, 26, 28)
 LANDMARK_PAIRS = np.array([(23, 24), (11, 12), (7, 8), *((i, i) for i in _LIMB_LANDMARKS)])
-ANCHORS = np.array(
-    [
-        ((column + 0.5) / cells * DETECTOR_SIDE, (row + 0.5) / cells * DETECTOR_SIDE)
-        for cells, each in ((28, 2), (14, 2), (7, 6))
-        for row, column, _ in np.ndindex(cells, cells, each)
-    ]
-)
+
+
+def anchors(side: int, grids: Sequence[tuple[int, int]]) -> Array:
+    """Returns a detector's (n, 2) anchors. A grid is its cells across, and the anchors in each."""
+    return np.array(
+        [
+            ((column + 0.5) / cells * side, (row + 0.5) / cells * side)
+            for cells, each in grids
+            for row, column, _ in np.ndindex(cells, cells, each)
+        ]
+    )
+
+
+ANCHORS = anchors(DETECTOR_SIDE, ((28, 2), (14, 2), (7, 6)))
 
 
 class SearchWindow(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration.kinematics import Array
-from engines.pose.blazepose.networks import Image, SearchWindow
+from engines.pose.blazepose.networks import Image, SearchWindow, anchors
 from engines.pose.hands.shape import HAND_LENGTH_M, WRIST, HandRoi, HandShape
 from engines.pose.hands.skin import is_skin, tinted
 from engines.pose.images import warp
@@ -18,13 +18,7 @@ MIN_PALM_LOG_ODDS = -0.5
 MIN_DETECTION_SCORE, SURE_SCORE = 0.7, 0.9  # of the landmark network: for a new hand; seldom wrong
 MIN_PALM_SEPARATION = 0.6  # palm widths; two detections that are closer are one
 MIN_SKIN_SHARE = 0.15  # in the middle of a crop; with less, the hand may be in a glove
-ANCHORS = np.array(
-    [
-        ((column + 0.5) / cells * DETECTOR_SIDE, (row + 0.5) / cells * DETECTOR_SIDE)
-        for cells, each in ((24, 2), (12, 6))
-        for row, column, _ in np.ndindex(cells, cells, each)
-    ]
-)
+ANCHORS = anchors(DETECTOR_SIDE, ((24, 2), (12, 6)))
 
 
 class Palm(NamedTuple):

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from engines.pose.blazepose.networks import Image
 from engines.pose.colour.motion import BoundingBox
@@ -22,7 +21,7 @@ from engines.pose.hands.regions import Region, end_of_arm, end_of_sleeve
 from engines.pose.hands.search import PalmSearch
 from engines.pose.hands.shape import HandRoi, HandShape
 from engines.pose.hands.track import AT_END_OF_ARM, ON_WRIST, HandTrack
-from engines.tracking.tracks import assign
+from engines.tracking.tracks import assign, cheapest_pairs
 
 MIN_LENGTH_PX = 24  # the network cannot read a smaller hand
 # Between two hands that are measured, and from a guessed one to any other. Closer ones are one.
@@ -135,10 +134,9 @@ class HandTracker:
         )
         for track in self._tracks:
             track.arm = None
-        for row, column in zip(*linear_sum_assignment(costs.clip(max=UNMATCHED_COST)), strict=True):
-            if math.isfinite(costs[row, column]):
-                self._tracks[row].arm = names[column]
-                self._tracks[row].vote(2 * names[column].is_right - 1)
+        for row, column in cheapest_pairs(costs, UNMATCHED_COST).items():
+            self._tracks[row].arm = names[column]
+            self._tracks[row].vote(2 * names[column].is_right - 1)
 
     def _guess_on_wrists(self, scene: Scene) -> None:
         joined = {track.arm: track for track in self._tracks}
