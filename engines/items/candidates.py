@@ -11,9 +11,9 @@ from calibration.skeleton import HEAD, NECK
 from engines.items.change import MAX_DELAY_S, ItemChange
 from engines.items.classifier import ChangeClassifier
 from engines.items.contact import Contact, find_contact
-from engines.items.evidence import Evidence, gather, volume_log_odds
+from engines.items.evidence import ItemEvidence, gather, volume_log_odds
 from engines.items.frames.difference import grown
-from engines.items.frames.history import History, Snapshot
+from engines.items.frames.history import FrameHistory, Snapshot
 from engines.items.frames.pair import Pair
 from engines.items.path import Path, follow
 from engines.items.proposals import Proposal, propose
@@ -27,11 +27,11 @@ MIN_CLEARANCE_PX = 3  # between a hand and a thing that it does not hold
 MAX_PROPOSALS, MAX_FINAL_PROPOSALS = 4, 8  # that one search classifies, which bounds its time
 
 
-class Candidate(NamedTuple):
+class ItemCandidate(NamedTuple):
     """One sighting of a change. Successive searches give several for the same one."""
 
     item: ItemChange  # with no confidence yet
-    evidence: Evidence
+    evidence: ItemEvidence
     volume_log_odds: float
     since: float  # the time of the earlier snapshot
     path: Path
@@ -56,8 +56,12 @@ class Candidate(NamedTuple):
 
 
 def search(
-    history: History, classifier: ChangeClassifier, known: Sequence[Candidate], *, final: bool
-) -> Iterator[Candidate]:
+    history: FrameHistory,
+    classifier: ChangeClassifier,
+    known: Sequence[ItemCandidate],
+    *,
+    final: bool,
+) -> Iterator[ItemCandidate]:
     """Compares the newest snapshot with earlier ones, wherever a hand has just been.
 
     The `known` changes are passed over. A `final` search is of the camera's last frame.
@@ -82,7 +86,7 @@ def search(
             continue
         if _is_somebody(between, path, contact) or not _is_by_hand(thing, path, contact):
             continue
-        yield Candidate(
+        yield ItemCandidate(
             _item(shown, thing, path, contact, now.t),
             gather(pair, thing, path, contact),
             volume_log_odds(pair, thing),

@@ -6,8 +6,8 @@ from calibration.poses import Poses
 from engines.items.candidates import search
 from engines.items.change import ItemChange
 from engines.items.classifier import ChangeClassifier
-from engines.items.evidence import WEIGHTS, Evidence
-from engines.items.frames.history import History
+from engines.items.evidence import WEIGHTS, ItemEvidence
+from engines.items.frames.history import FrameHistory
 from engines.items.selection import Selector
 from engines.pose.finder import Opener, View
 from engines.runtimes.graph import open_graph
@@ -19,7 +19,10 @@ class ItemDetector:
     """Takes one camera's frames in order, and gives each change once, soon after it is seen."""
 
     def __init__(
-        self, runtime: str = "onnxruntime", opener: Opener = open_graph, weights: Evidence = WEIGHTS
+        self,
+        runtime: str = "onnxruntime",
+        opener: Opener = open_graph,
+        weights: ItemEvidence = WEIGHTS,
     ) -> None:
         self._classifier, self._weights = ChangeClassifier(runtime, opener), weights
         self.forget()
@@ -42,7 +45,7 @@ class ItemDetector:
 
     def forget(self) -> None:
         """Drops all that it has seen."""
-        self._history, self._selector = History(), Selector(self._weights)
+        self._history, self._selector = FrameHistory(), Selector(self._weights)
         self._searched = -math.inf
 
     def _search(self, *, final: bool = False) -> None:

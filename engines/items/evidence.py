@@ -17,7 +17,7 @@ TRAVEL_S = 2.0  # before and after, in which the hand's travel is measured
 VOLUME_FOR, VOLUME_AGAINST = 2.0, -6.0
 
 
-class Evidence(NamedTuple):
+class ItemEvidence(NamedTuple):
     """The terms of a logistic regression. The same type holds its weights."""
 
     constant: float
@@ -35,7 +35,7 @@ class Evidence(NamedTuple):
 
 
 # Fitted by `python -m research.items.weights`.
-WEIGHTS = Evidence(
+WEIGHTS = ItemEvidence(
     constant=-2.82,
     classifier=0.54,
     person=-6.14,
@@ -51,13 +51,13 @@ WEIGHTS = Evidence(
 )
 
 
-def gather(pair: Pair, thing: Thing, path: Path, contact: Contact) -> Evidence:
+def gather(pair: Pair, thing: Thing, path: Path, contact: Contact) -> ItemEvidence:
     is_put, t = thing.change == "put", path.t
     shown, empty = (pair.after, pair.before) if is_put else (pair.before, pair.after)
     around, contrast = grown(thing.mask, 2), float(pair.difference[thing.mask].mean())
     earlier, later = contact.travel(t - TRAVEL_S, t), contact.travel(t, t + TRAVEL_S)
     below = (path.pixels[:, 1].mean() - contact.grip.place[1]) / contact.size
-    return Evidence(
+    return ItemEvidence(
         constant=1.0,
         classifier=thing.log_odds,
         person=thing.person,

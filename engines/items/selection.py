@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from engines.items.candidates import Candidate
+from engines.items.candidates import ItemCandidate
 from engines.items.change import ItemChange
-from engines.items.evidence import Evidence
+from engines.items.evidence import ItemEvidence
 from engines.items.frames.history import KEPT_S
 
 MIN_LOG_ODDS = -0.5  # of a change that is published
@@ -21,25 +21,27 @@ SAME_TIME_S, SAME_PLACE_PX, SAME_THING_HANDS = 0.8, 2.0, 0.3  # between two sigh
 RUNNER_UP, WHOLENESS = 2.0, 1.5
 
 
-class Sighting(NamedTuple):
+class ScoredCandidate(NamedTuple):
     """A candidate with its score."""
 
     log_odds: float
-    candidate: Candidate
+    candidate: ItemCandidate
 
 
 class Selector:
     """Gives one `ItemChange` for each group of candidates whose evidence is strong enough."""
 
-    def __init__(self, weights: Evidence) -> None:
+    def __init__(self, weights: ItemEvidence) -> None:
         self._weights = np.array(weights)
-        self.published: list[Candidate] = []  # those of the last KEPT_S
-        self._slides: list[Candidate] = []
-        self._waiting: list[list[Sighting]] = []
+        self.published: list[ItemCandidate] = []  # those of the last KEPT_S
+        self._slides: list[ItemCandidate] = []
+        self._waiting: list[list[ScoredCandidate]] = []
 
-    def add(self, candidates: Iterable[Candidate]) -> None:
+    def add(self, candidates: Iterable[ItemCandidate]) -> None:
         """Takes the candidates of one search."""
-        scored = [Sighting(self._weights @ c.evidence + c.volume_log_odds, c) for c in candidates]
+        scored = [
+            ScoredCandidate(self._weights @ c.evidence + c.volume_log_odds, c) for c in candidates
+        ]
         for new in sorted(scored, key=lambda one: -one.log_odds):
             if new.log_odds < MIN_LOG_ODDS:
                 break
@@ -68,7 +70,7 @@ class Selector:
                 items.append(whole.item._replace(seen=t, confidence=float(expit(top))))
         return sorted(items, key=lambda item: item.t)
 
-    def _group_for(self, candidate: Candidate) -> list[Sighting]:
+    def _group_for(self, candidate: ItemCandidate) -> list[ScoredCandidate]:
         for group in self._waiting:
             if any(_is_same(candidate, one.candidate) for one in group):
                 return group
@@ -76,14 +78,14 @@ class Selector:
         return self._waiting[-1]
 
 
-def _most_whole(group: list[Sighting]) -> Candidate:
+def _most_whole(group: list[ScoredCandidate]) -> ItemCandidate:
     top = max(one.log_odds for one in group)
     good = (one for one in group if one.log_odds >= top - RUNNER_UP)
     best = max(good, key=lambda one: one.log_odds + WHOLENESS * math.log(one.candidate.area))
     return best.candidate
 
 
-def _is_same(one: Candidate, other: Candidate) -> bool:
+def _is_same(one: ItemCandidate, other: ItemCandidate) -> bool:
     """Whether two sightings are of one change.
 
     At one time they are, if they are by one hand or are parts of one thing. At one place they are

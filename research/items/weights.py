@@ -19,13 +19,13 @@ from scipy.special import expit
 
 from calibration.poses import Poses
 from edge.commands.models.eval import describe_items
-from engines.items.candidates import Candidate, search
+from engines.items.candidates import ItemCandidate, search
 from engines.items.change import ItemChange
 from engines.items.classifier import ChangeClassifier
 from engines.items.detector import SEARCH_INTERVAL_S, ItemDetector
 from engines.items.evaluation.metrics import score_items
-from engines.items.evidence import Evidence
-from engines.items.frames.history import History
+from engines.items.evidence import ItemEvidence
+from engines.items.frames.history import FrameHistory
 from engines.pose.finder import View
 from engines.runtimes.graph import open_graph
 from nodes.capture.cameras.video.source import VideoSource
@@ -50,7 +50,7 @@ _open_once = cache(open_graph)
 class Example(NamedTuple):
     """One candidate, with whether it is real."""
 
-    evidence: Evidence
+    evidence: ItemEvidence
     is_real: bool
     weight: float
 
@@ -61,9 +61,9 @@ def read_frames(clip: Path) -> Frames:
     return [(one.estimate.view, one.poses) for one in packets if one.estimate and one.poses]
 
 
-def candidates_in(frames: Frames) -> Iterator[Candidate]:
+def candidates_in(frames: Frames) -> Iterator[ItemCandidate]:
     """Yields every candidate, as the detector would find them if it published none."""
-    history, searched = History(), -math.inf
+    history, searched = FrameHistory(), -math.inf
     classifier = ChangeClassifier(opener=_open_once)
     for view, poses in frames:
         final = view is frames[-1][0]
@@ -73,9 +73,9 @@ def candidates_in(frames: Frames) -> Iterator[Candidate]:
 
 
 def examples_of(
-    candidates: Sequence[Candidate], labels: Sequence[ItemLabel], weight: float
+    candidates: Sequence[ItemCandidate], labels: Sequence[ItemLabel], weight: float
 ) -> Iterator[Example]:
-    def is_near(one: Candidate, label: ItemLabel, within: tuple[float, float]) -> bool:
+    def is_near(one: ItemCandidate, label: ItemLabel, within: tuple[float, float]) -> bool:
         gaps = math.dist(one.item.pixel, label.pixel), abs(one.item.t - label.t)
         return one.item.change == label.change and all(np.less(gaps, within))
 
@@ -100,7 +100,7 @@ def examples_both_ways(frames: Frames, labels: Sequence[ItemLabel]) -> list[Exam
     ]
 
 
-def fit(examples: Sequence[Example]) -> Evidence:
+def fit(examples: Sequence[Example]) -> ItemEvidence:
     """Returns the weights of a logistic regression, to two decimals."""
     evidence, is_real, weights = map(np.array, zip(*examples, strict=True))
     penalty = L2 * evidence.var(axis=0)  # which is 0 for the constant
@@ -110,16 +110,16 @@ def fit(examples: Sequence[Example]) -> Evidence:
         value = weights @ (np.logaddexp(0, log_odds) - is_real * log_odds) + penalty @ w**2 / 2
         return value, (weights * (expit(log_odds) - is_real)) @ evidence + penalty * w
 
-    bounds = [(None, MAX_WEIGHTS.get(name)) for name in Evidence._fields]
+    bounds = [(None, MAX_WEIGHTS.get(name)) for name in ItemEvidence._fields]
     fitted = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-12)
-    return Evidence(*fitted.x.round(2).tolist())
+    return ItemEvidence(*fitted.x.round(2).tolist())
 
 
-def fit_without(scene: Path, examples: Mapping[Path, Sequence[Example]]) -> Evidence:
+def fit_without(scene: Path, examples: Mapping[Path, Sequence[Example]]) -> ItemEvidence:
     return fit([one for clip, own in examples.items() if clip.parent != scene for one in own])
 
 
-def detect(frames: Frames, weights: Evidence) -> list[ItemChange]:
+def detect(frames: Frames, weights: ItemEvidence) -> list[ItemChange]:
     detector = ItemDetector(opener=_open_once, weights=weights)
     return [item for frame in frames for item in detector.update(*frame)] + detector.finish()
 

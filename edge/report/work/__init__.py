@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from edge.report.bending import BendIntervals
 from edge.report.rows import Row
 from edge.report.work.alerts import Alerts
-from edge.report.work.handling import Handling
+from edge.report.work.handling import HandlingFigures
 from edge.report.work.strain import Strain
 from edge.report.work.time_study import TimeStudy
 from engines.records import Record
@@ -23,7 +23,7 @@ class WorkFigures:
         tracked: Collection[str],
     ) -> None:
         """`tracked` has the sources at which people were seen in the period."""
-        self.handling, self.alerts, self.strain = Handling(), Alerts(since, until), Strain()
+        self.handling, self.alerts, self.strain = HandlingFigures(), Alerts(since, until), Strain()
         self.study, self.bends = TimeStudy(self.handling), BendIntervals()
         clues = _StationClues()
         for record in records:

@@ -38,7 +38,7 @@ class HandlingKind(NamedTuple):
     camera: str | None  # an item's
 
 
-class Handling:
+class HandlingFigures:
     """Collects `item` records, and the `reach` records of sources that look for items.
 
     No table may be read before the last `add`.

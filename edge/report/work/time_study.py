@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.report.rows import Row, local, ratio
-from edge.report.work.handling import CHANGES, Handling
+from edge.report.work.handling import CHANGES, HandlingFigures
 from engines.records import NORMAL_ENDINGS, CycleRecord, is_partly_seen
 from engines.work.marks.keys import names_a_worker
 
@@ -62,7 +62,7 @@ class Cycle(NamedTuple):
 class TimeStudy:
     """Collects `cycle` records."""
 
-    def __init__(self, handling: Handling) -> None:
+    def __init__(self, handling: HandlingFigures) -> None:
         """The `handling` has the items that were seen during the steps."""
         self._handling = handling
         self._cycles = defaultdict[tuple[str, str], list[Cycle]](list)  # by source and procedure

@@ -87,7 +87,7 @@ class Snapshot:
         return np.asarray(((self.unaligned(pixel) + 0.5) / self.motion.shape[::-1]).clip(0, 1))
 
 
-class History:
+class FrameHistory:
     """Keeps the snapshots of one unbroken view of one scene, oldest first."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from engines.items.classifier import MAP_SIDE, SIDE
 from engines.items.training.layers import shifted
-from engines.items.training.scene import THING, Scene, Sprites
+from engines.items.training.scene import THING, CompositeScene, Sprites
 from engines.items.training.textures import (
     Image,
     log_uniform,
@@ -38,7 +38,7 @@ def compose(count: int, seed: int) -> Composites:
         rng.random(count) < 0.45,
     )
     for index, taken in enumerate(made.taken):
-        while not (scene := Scene(rng, sprites, taken)).is_fair():
+        while not (scene := CompositeScene(rng, sprites, taken)).is_fair():
             pass
         made.crops[index] = _filmed(rng, scene.canvas[:, :3])
         planes = scene.canvas[:, THING:].reshape(-1, SIDE)

@@ -9,7 +9,7 @@ from engines.items.training.textures import Image
 from engines.pose.opencv import cv2
 
 
-class Placement(NamedTuple):
+class SpritePlacement(NamedTuple):
     """Where a sprite goes. Lengths are shares of the crop's side, from its centre."""
 
     at: Image  # (2,) across and down
@@ -19,7 +19,7 @@ class Placement(NamedTuple):
 
 
 def warped(
-    image: Image, place: Placement, unit: int, anchor: tuple[float, float] | None = None
+    image: Image, place: SpritePlacement, unit: int, anchor: tuple[float, float] | None = None
 ) -> Image:
     """A sprite as (4, SIDE, SIDE) planes, with `unit` of its pixels spanning `place.size`.
 

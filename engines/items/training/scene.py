@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from engines.items.classifier import SIDE
 from engines.items.training import people, things
-from engines.items.training.layers import Placement, shifted, warped
+from engines.items.training.layers import SpritePlacement, shifted, warped
 from engines.items.training.textures import (
     Image,
     colour,
@@ -46,7 +46,7 @@ class Sprites:
         ]
 
 
-class Scene:
+class CompositeScene:
     """One spot before and after, painted from the back to the front."""
 
     def __init__(self, rng: Generator, sprites: Sprites, taken: bool) -> None:
@@ -239,7 +239,7 @@ class Scene:
                     p=(0.45, 0.3, 0.25),
                 )
                 at = self._spot.at + back * outward + rng.normal(0, 0.08, 2)
-                place = Placement(
+                place = SpritePlacement(
                     at, self._hand, angle, rng.choice([-1, 1]) * rng.uniform(0.85, 1.5)
                 )
                 self._paint_person(warped(arm, place, people.HAND, people.GRIP), when)
@@ -258,7 +258,7 @@ class Scene:
         at = (distance + 0.15 * size) * np.array([np.sin(towards), np.cos(towards)])
         anchor = 96, rng.uniform(60, 150) if side else 40
         for pose, when in zip(poses, self._either_order()[: 1 + self._chance(0.65)], strict=False):
-            place = Placement(at + rng.normal(0, 0.08, 2), size, angle + rng.normal(0, 6))
+            place = SpritePlacement(at + rng.normal(0, 0.08, 2), size, angle + rng.normal(0, 6))
             self._paint_person(warped(pose, place, people.SIDE, anchor), when)
 
     def _add_figure(self, distance: float) -> None:
@@ -271,7 +271,7 @@ class Scene:
         for (pose, _), when in zip(
             poses[: 1 + self._chance(0.6)], self._either_order(), strict=False
         ):
-            place = Placement(at + rng.normal(0, 0.08, 2), size, angle)
+            place = SpritePlacement(at + rng.normal(0, 0.08, 2), size, angle)
             self._paint_person(warped(pose, place, people.SIDE, anchor), when)
 
     def _pass_picture_edge(self) -> None:
@@ -291,12 +291,14 @@ class Scene:
         layer[:3] *= rng.uniform(0.7, 1.1)
         self._paint(layer, when, PERSON)
 
-    def _stand(self, thing: Image, place: Placement, when: slice = BOTH, plane: int = 0) -> Image:
+    def _stand(
+        self, thing: Image, place: SpritePlacement, when: slice = BOTH, plane: int = 0
+    ) -> Image:
         """Paints a thing with its shadow and its reflection. Returns its alpha."""
         layer = warped(thing, place, things.SIDE)
         if self._glossy:
             below = place.at + np.array([0, 0.8 * place.size])
-            mirrored = Placement(below, place.size, 180 - place.angle, -place.stretch)
+            mirrored = SpritePlacement(below, place.size, 180 - place.angle, -place.stretch)
             self._paint(0.25 * warped(thing, mirrored, things.SIDE), when)
         self._cast_shadow(layer[3], when, *self._shadow)
         self._paint(layer, when, plane)
@@ -317,20 +319,22 @@ class Scene:
     def _surface(self) -> Image:
         rng = self._rng
         angle = 90 * rng.integers(4) + rng.normal(0, 5 if self._upright else 40)
-        place = Placement(rng.normal(0, 0.1, 2), rng.uniform(1.1, 2), angle, rng.uniform(0.8, 1.5))
+        place = SpritePlacement(
+            rng.normal(0, 0.1, 2), rng.uniform(1.1, 2), angle, rng.uniform(0.8, 1.5)
+        )
         return warped(self._pick(self._sprites.surfaces), place, 128)
 
-    def _place(self, at: Image, size: float) -> Placement:
+    def _place(self, at: Image, size: float) -> SpritePlacement:
         rng = self._rng
         angle = rng.normal(0, 4) if self._upright and self._chance(0.8) else rng.uniform(0, 360)
-        return Placement(at, size, angle, rng.choice([-1, 1]) * rng.uniform(0.8, 1.2))
+        return SpritePlacement(at, size, angle, rng.choice([-1, 1]) * rng.uniform(0.8, 1.2))
 
-    def _nudged(self, place: Placement) -> Placement:
+    def _nudged(self, place: SpritePlacement) -> SpritePlacement:
         rng = self._rng
         step = rng.normal(0, log_uniform(rng, 0.05, 0.45), 2).clip(-0.45, 0.45) * place.size
         turn = rng.normal(0, log_uniform(rng, 2, 45))
         size, stretch = np.exp(rng.normal(0, (0.05, 0.1))) * (place.size, place.stretch)
-        return Placement(place.at + step, size, place.angle + turn, stretch)
+        return SpritePlacement(place.at + step, size, place.angle + turn, stretch)
 
     def _at_edge(self, size: float) -> Image:
         way = self._rng.normal(size=2)

@@ -16,7 +16,7 @@ from engines.pose.hands.arms import last_seen_joint
 from engines.pose.hands.lifting import from_depth, from_joint
 from engines.pose.hands.networks import HandLandmarks, HandNetworks
 from engines.pose.hands.track import HandTrack
-from engines.pose.hands.tracker import HandTracker
+from engines.pose.hands.tracker import ImageHandTracker
 
 MAX_FRAME_GAP_S = 1.0  # after a longer gap, the last frame is of no use
 
@@ -27,7 +27,7 @@ class HandEstimator:
     def __init__(self, networks: HandNetworks | None) -> None:
         """With no `networks`, every hand is a guess."""
         self._networks, self._numbers = networks, count(1)
-        self._tracker: HandTracker | None = None
+        self._tracker: ImageHandTracker | None = None
         self._t, self._size = -math.inf, (0, 0)
         self._prefetched: tuple[View | None, list[HandLandmarks]] = (None, [])
 
@@ -63,11 +63,11 @@ class HandEstimator:
         """Drops all tracks, and numbers the hands from 1 again."""
         self._tracker, self._prefetched, self._numbers = None, (None, []), count(1)
 
-    def _tracker_for(self, view: View) -> HandTracker:
+    def _tracker_for(self, view: View) -> ImageHandTracker:
         """Returns the tracker, which is new after a gap or a change of the image's size."""
         follows = 0 <= view.t - self._t <= MAX_FRAME_GAP_S and view.image.shape[:2] == self._size
         if not self._tracker or not follows:
-            self._tracker = HandTracker(self._networks, view, self._numbers)
+            self._tracker = ImageHandTracker(self._networks, view, self._numbers)
         self._t, self._size = view.t, view.image.shape[:2]
         return self._tracker
 

@@ -35,7 +35,7 @@ JUST_LOST_S = 0.65
 UNMATCHED_COST = 4
 
 
-class Scene(NamedTuple):
+class FrameCues(NamedTuple):
     """What one frame shows, before any hand is looked for."""
 
     t: float
@@ -46,7 +46,7 @@ class Scene(NamedTuple):
     skin: Sequence[Region]  # the same, of skin colour
 
 
-class HandTracker:
+class ImageHandTracker:
     """Tracks the hands of one camera, whose frames have one size and rising times."""
 
     def __init__(self, networks: HandNetworks | None, first: View, numbers: Iterator[int]) -> None:
@@ -67,7 +67,7 @@ class HandTracker:
     ) -> list[HandTrack]:
         """Takes the network's results for `advance`, and returns the hands that are in sight."""
         arms, bodies = dict(arms_of(people)), list(map(box_around_body, people.values()))
-        scene = Scene(view.t, view.image, arms, bodies, *self._motion.regions(bodies))
+        scene = FrameCues(view.t, view.image, arms, bodies, *self._motion.regions(bodies))
         if self._networks:
             self._measure(scene, self._networks, landmarks)
         self._join_to_arms(scene.arms)
@@ -85,7 +85,7 @@ class HandTracker:
         return [k for k in self._tracks if k.is_due(t) and k.shape.length >= MIN_LENGTH_PX]
 
     def _measure(
-        self, scene: Scene, networks: HandNetworks, landmarks: Sequence[HandLandmarks]
+        self, scene: FrameCues, networks: HandNetworks, landmarks: Sequence[HandLandmarks]
     ) -> None:
         """Gives what the networks find to the tracks, or starts new ones."""
         t, image, arms, *_ = scene
@@ -110,7 +110,7 @@ class HandTracker:
         for index, one in enumerate(found):
             (matches.get(index) or self._start(t, one.shape)).measure(t, image, one)
 
-    def _search_for_more(self, scene: Scene, known: Sequence[HandShape]) -> list[HandLandmarks]:
+    def _search_for_more(self, scene: FrameCues, known: Sequence[HandShape]) -> list[HandLandmarks]:
         """Searches around the moving hands that are not among the `known`, and around motion."""
         lost = [
             track
@@ -138,7 +138,7 @@ class HandTracker:
             self._tracks[row].arm = names[column]
             self._tracks[row].vote(2 * names[column].is_right - 1)
 
-    def _guess_on_wrists(self, scene: Scene) -> None:
+    def _guess_on_wrists(self, scene: FrameCues) -> None:
         joined = {track.arm: track for track in self._tracks}
         for name, arm in scene.arms.items():
             if not arm.has_wrist:
@@ -153,7 +153,7 @@ class HandTracker:
             if not (track.is_measured or is_carried):
                 track.place(scene.t, scene.image, arm.hand, ON_WRIST)
 
-    def _guess_at_ends_of_arms(self, scene: Scene) -> None:
+    def _guess_at_ends_of_arms(self, scene: FrameCues) -> None:
         """Puts a hand at the end of each moving arm that has no better one."""
         side = max(scene.image.shape)
         for skin in scene.skin:
@@ -174,7 +174,7 @@ class HandTracker:
             if not any(has_hand) and (shape := end_of_arm(region, side)):
                 self._guess_at(scene, shape, region)
 
-    def _guess_at(self, scene: Scene, shape: HandShape, region: Region) -> None:
+    def _guess_at(self, scene: FrameCues, shape: HandShape, region: Region) -> None:
         near = [k for k in self._tracks if region.touches(k.shape) or k.shape.distance(shape) < 1]
         if any(
             k.confidence and (k.arm or k.is_measured or k.last_supported == scene.t) for k in near
@@ -194,7 +194,7 @@ class HandTracker:
         self._tracks.append(HandTrack(t, shape))
         return self._tracks[-1]
 
-    def _prune(self, scene: Scene) -> None:
+    def _prune(self, scene: FrameCues) -> None:
         """Drops the tracks that are lost or have left, and the weaker of two on one hand."""
         kept: list[HandTrack] = []
         for track in sorted(self._tracks, key=lambda k: (not k.arm, -k.confidence)):
@@ -214,7 +214,7 @@ class HandTracker:
                 kept.append(track)
         self._tracks = [track for track in self._tracks if track in kept]
 
-    def _is_surplus(self, track: HandTrack, scene: Scene) -> bool:
+    def _is_surplus(self, track: HandTrack, scene: FrameCues) -> bool:
         """Whether a hand that was never measured is on a body, or in a better one's region."""
         if track.arm or track.measurements:
             return False
@@ -229,7 +229,7 @@ class HandTracker:
         return any(r.touches(track.shape) and any(map(r.touches, better)) for r in scene.regions)
 
 
-def _is_left_behind(track: HandTrack, scene: Scene) -> bool:
+def _is_left_behind(track: HandTrack, scene: FrameCues) -> bool:
     """Whether a guess at an arm's end keeps still while the arms move elsewhere.
 
     It is then on the thing that was put down.

@@ -9,7 +9,7 @@ from calibration.camera import Intrinsics, Mounting
 from calibration.poses import Hand, Poses
 from engines.items.change import MAX_DELAY_S
 from engines.items.detector import ItemDetector
-from engines.items.frames.history import KEPT_S, History
+from engines.items.frames.history import KEPT_S, FrameHistory
 from engines.pose.finder import View
 from engines.pose.hands.shape import HandShape
 from engines.pose.opencv import cv2
@@ -149,7 +149,7 @@ def test_frames_are_not_compared_across_a_jump_in_time():
 
 
 def test_the_history_stays_short_however_fast_and_long_a_camera_runs():
-    history, (_, *frame) = History(), next(handling.frames(MOVE))
+    history, (_, *frame) = FrameHistory(), next(handling.frames(MOVE))
     for t in np.arange(0, 1.5 * KEPT_S, 1 / 30):
         history.add(*seen(t, *frame))
     assert len(history.snapshots) < 60
