@@ -14,7 +14,7 @@ from engines.work.ergonomics.lifts.record import BodySample
 from engines.work.ergonomics.parts import task_factors
 from engines.work.ergonomics.postures import PostureWindow, Task
 from engines.work.ergonomics.scores import score
-from engines.work.ergonomics.settings import GRIPS, ErgonomicsSettings
+from engines.work.ergonomics.settings import GRIPS, ErgonomicsSettings, assumptions
 
 POSTURE_WINDOW_S = 60  # the most that one `posture` record covers
 Postures = Sequence[PostureFields]
@@ -82,14 +82,6 @@ class Assessor:
 
     def _apply_settings(self, settings: ErgonomicsSettings) -> None:
         self._settings, self._factors = settings, task_factors(settings)
-        has_activity = settings.static is not None or settings.repetitive is not None
-        unknown = {
-            "load": settings.load_kg is None and "none",
-            "grip": settings.grip is None and "good",
-            "wrist": settings.wrist is None and "straight",
-            "activity": not has_activity and "not static or repetitive",
-            "vertical": not self._levelled and "found from upright people, as no tilt is given",
-        }
-        self._assumed = {key: text for key, text in unknown.items() if text}
+        self._assumed = assumptions(settings, levelled=self._levelled)
         for window in self._windows.values():
             window.assumed = window.assumed | self._assumed

@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from calibration.angles import MEASURES, TRUNK_FLEXION, TRUNK_SIDE_BEND, TRUNK_TWIST
-from engines.work.ergonomics.reba import reba
+from engines.work.ergonomics.reba import by_part, reba
 from engines.work.ergonomics.rula import rula
 
 MIN_BENT_DEG = 20.0  # of trunk flexion
@@ -57,18 +57,35 @@ def score(measures: NDArray[np.float64], task: NDArray[np.float64]) -> NDArray[n
         if math.isnan(body[TRUNK_FLEXION]):
             out[row, 4] = _BIT[TRUNK_FLEXION]
             continue
-        for column, value in enumerate(body):
-            hidden = math.isnan(value)
-            least[column] = _LEAST[column] if hidden else value
-            most[column] = _MOST[column] if hidden else value
-            out[row, 4] |= _BIT[column] * hidden
-        if math.isnan(body[TRUNK_TWIST]):
-            # The pelvis may face any way, so the trunk's whole lean may be forwards, or sideways.
-            most[TRUNK_FLEXION] = most[TRUNK_SIDE_BEND] = _lean(body)
+        out[row, 4] = _fill_hidden(body, least, most)
         out[row, 0], out[row, 1] = reba(most, task), rula(most, task)
         out[row, 2], out[row, 3] = reba(least, task), rula(least, task)
         out[row, 5] = body[TRUNK_FLEXION] > MIN_BENT_DEG
     return out
+
+
+def reba_by_part(body: NDArray[np.float64], task: NDArray[np.float64]) -> list[tuple[int, int]]:
+    """The least and the most that each of BODY_PARTS scores, in a row of MEASURES with a trunk."""
+    least, most = np.empty((2, len(_BIT)))
+    _fill_hidden(body, least, most)
+    return list(zip(by_part(least, task), by_part(most, task), strict=True))
+
+
+@njit(cache=True, inline="always")
+def _fill_hidden(
+    body: NDArray[np.float64], least: NDArray[np.float64], most: NDArray[np.float64]
+) -> int:
+    """Copies `body` with its hidden parts at their best and their worst. Returns their bits."""
+    bits = 0
+    for column, value in enumerate(body):
+        hidden = math.isnan(value)
+        least[column] = _LEAST[column] if hidden else value
+        most[column] = _MOST[column] if hidden else value
+        bits |= _BIT[column] * hidden
+    if math.isnan(body[TRUNK_TWIST]):
+        # The pelvis may face any way, so the trunk's whole lean may be forwards, or sideways.
+        most[TRUNK_FLEXION] = most[TRUNK_SIDE_BEND] = _lean(body)
+    return bits
 
 
 @njit(cache=True)

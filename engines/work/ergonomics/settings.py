@@ -37,6 +37,19 @@ class ErgonomicsSettings(Settings):
     place: Patterns = PLACES
 
 
+def assumptions(settings: ErgonomicsSettings, *, levelled: bool) -> dict[str, str]:
+    """What a posture's scores assume, since nobody has said. `levelled` is as in Poses."""
+    has_activity = settings.static is not None or settings.repetitive is not None
+    unknown = {
+        "load": settings.load_kg is None and "none",
+        "grip": settings.grip is None and "good",
+        "wrist": settings.wrist is None and "straight",
+        "activity": not has_activity and "not static or repetitive",
+        "vertical": not levelled and "found from upright people, as no tilt is given",
+    }
+    return {key: text for key, text in unknown.items() if text}
+
+
 def _one_per_source(entries: tuple[ErgonomicsSettings, ...]) -> tuple[ErgonomicsSettings, ...]:
     if len({entry.source for entry in entries}) < len(entries):
         raise ValueError("two entries are for the same `source`; join them")
