@@ -26,6 +26,7 @@ _LAZY = {
     "reading": ["read"],
     "result": ["Result"],
     "samples": ["sample_joints"],
+    "studies": ["StudyResult", "study"],
     "training": ["TrainedModel", "TrainingProgress", "train"],
 }
 
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from edge.api.reading import read
     from edge.api.result import Result
     from edge.api.samples import sample_joints
+    from edge.api.studies import StudyResult, study
     from edge.api.training import TrainedModel, TrainingProgress, train
 else:
 
@@ -52,6 +54,6 @@ else:
 __all__ = [
     "AlertRecord", "CatchUpError", "CycleRecord", "Event", "InputError", "ItemRecord", "LiftRecord",
     "MarkRecord", "PostureRecord", "Processor", "ReachRecord", "Record", "Result", "Scores",
-    "Settled", "Subscription", "TrainedModel", "TrainingProgress", "WorkRecord", "analyze",
-    "evaluate", "read", "sample_joints", "subscribe", "train",
+    "Settled", "StudyResult", "Subscription", "TrainedModel", "TrainingProgress", "WorkRecord",
+    "analyze", "evaluate", "read", "sample_joints", "study", "subscribe", "train",
 ]  # fmt: skip

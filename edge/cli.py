@@ -37,6 +37,7 @@ COMMANDS = {
     "top": "live.top:top",
     "view": "files.view:view",
     "report": "files.report:report",
+    "study": "files.study:study",
     "bench": "setup.bench:bench",
     "soak": "setup.soak:soak",
     "keys": "setup.keys:keys",

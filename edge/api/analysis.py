@@ -81,7 +81,7 @@ def analyze(
     """
     settings, runtime = as_hints(hints), as_runtime(runtime)
     plan = plan_replay(
-        _takes(data, name, settings, fuse),
+        as_takes(data, name, settings, fuse),
         settings,
         model=as_model_name(model),
         delay=as_number(delay, "delay"),
@@ -97,7 +97,8 @@ def analyze(
     return Result(events, records)
 
 
-def _takes(data: Any, name: str | None, hints: Hints, fuse: bool) -> Sequence[Path | Source]:
+def as_takes(data: Any, name: str | None, hints: Hints, fuse: bool) -> Sequence[Path | Source]:
+    """Return the files that `data` names, or a source of the joints that it holds."""
     if hasattr(data, "__array__") and not isinstance(data, Collection):
         data = as_array(data, "the array")
     elif isinstance(data, Iterable) and not isinstance(data, Collection):

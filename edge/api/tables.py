@@ -5,10 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Union, get_args, get_origin
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Literal,
+    NamedTuple,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from edge.history.pairing import PairedAction
-from engines.records import RECORD_TYPES, DeclaredField, Record, fields_of
+from engines.records import RECORD_TYPES, Record, fields_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,12 +70,19 @@ def action_table(actions: Sequence[PairedAction], period: Period) -> pd.DataFram
 
 
 def work_table(records: Sequence[Record], record_type: str) -> pd.DataFrame:
-    dtypes = {field.name: _dtype(field) for field in fields_of(RECORD_TYPES[record_type])}
+    fields = fields_of(RECORD_TYPES[record_type])
+    dtypes = {field.name: _dtype(field.type, field.required) for field in fields}
     own = [name for name in dtypes if name not in FIRST_COLUMNS + LAST_COLUMNS]
     ordered = {
         name: dtypes[name] for name in (*FIRST_COLUMNS, *own, *LAST_COLUMNS) if name in dtypes
     }
     return _table([record for record in records if record["type"] == record_type], ordered)
+
+
+def row_table(rows: Sequence[Any], row_type: Any) -> pd.DataFrame:
+    """Return NamedTuples of one type as a table."""
+    dtypes = {name: _dtype(kind) for name, kind in get_type_hints(row_type).items()}
+    return _table([row._asdict() for row in rows], dtypes)
 
 
 def _action_row(action: PairedAction, period: Period) -> dict[str, object]:
@@ -88,16 +104,15 @@ def _action_row(action: PairedAction, period: Period) -> dict[str, object]:
     }
 
 
-def _dtype(field: DeclaredField) -> Any:
+def _dtype(kind: Any, required: bool = True) -> Any:
     """Return the dtype for a declared key. Lists, maps and keys of several types are objects."""
-    kind = field.type
     if get_origin(kind) is Literal:
         return str
     options = set(get_args(kind)) if get_origin(kind) in (Union, UnionType) else {kind}
     first, *others = options - {NoneType}
     if others or first not in NULLABLE_DTYPES:
         return object
-    return first if field.required and NoneType not in options else NULLABLE_DTYPES[first]
+    return first if required and NoneType not in options else NULLABLE_DTYPES[first]
 
 
 def _table(rows: Sequence[Mapping[str, object]], dtypes: Mapping[str, Any]) -> pd.DataFrame:

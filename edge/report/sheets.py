@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from types import SimpleNamespace
@@ -17,11 +17,13 @@ _NUMBER_OR_DATE = re.compile(r"[\s(.$]*\d[\d\s.,:/%)eE+\-]*")
 _PLAIN_NUMBER = re.compile(r"0|[1-9]\d{0,10}")  # which a spreadsheet shows as it is
 
 
-def sheet_lines(rows: Iterable[Row]) -> Iterator[str]:
-    """Yields the heading's line, and then each row's. A table with no row has neither."""
+def sheet_lines(rows: Iterable[Row], columns: Sequence[str] = ()) -> Iterator[str]:
+    """Yields the heading's line, and then each row's. With no row, the heading needs `columns`."""
     line = csv.writer(SimpleNamespace(write=str)).writerow  # which returns what `write` does
+    if columns:
+        yield line(columns)
     for number, row in enumerate(rows):
-        if number == 0:
+        if number == 0 and not columns:
             yield line(row)
         yield line(map(_cell, row.values()))
 

@@ -1,14 +1,41 @@
 """Reads the recordings of a study."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from engines.errors import InputError
 from engines.processor import Output
+from engines.progress import with_progress
 from engines.stages.packet import Packet
 from engines.study.tracks import RATE, TrackCollector, WorkTrack
 from nodes.files.labels.timeline import labels_beside
 from nodes.offline import process
 from nodes.source import Source
+
+log = logging.getLogger(__name__)
+
+
+def read_tracks(
+    sources: Sequence[Source], first: Path | None, runtime: str, *, needs_example: bool
+) -> list[WorkTrack]:
+    """The sources' tracks. Those of the `first` file come first, and only they keep labels."""
+    leading = [one for one in sources if first in one.files()] or sources[:1]
+    names = list(dict.fromkeys(one.name for one in (*leading, *sources)))
+    counts = [one.for_model(RATE).expected_frames() for one in sources]
+    total = sum(filter(None, counts)) if all(counts) else None
+    tracks = collect_tracks(names, with_progress(read_packets(sources, runtime), "reading", total))
+    for name in names:
+        if not any(track.source == name for track in tracks):
+            log.warning("%s: nobody was ever seen", name)
+    own = [track for track in tracks if track.source in {one.name for one in leading}]
+    if needs_example and not own:
+        raise InputError(f"`cycle` (--cycle) is a span of {names[0]}, in which nobody is in view")
+    for track in tracks[len(own) :]:
+        track.labels = None
+    if first and own:
+        put_labels(first, own)
+    return tracks
 
 
 def read_packets(sources: Sequence[Source], runtime: str = "auto") -> Iterator[Packet]:

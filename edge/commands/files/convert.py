@@ -4,7 +4,6 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from math import isnan
 from pathlib import Path
@@ -16,12 +15,13 @@ from typer import Argument, Option
 from calibration.poses import STANDARD, Poses
 from edge.commands.flags.common import Fuse
 from edge.commands.flags.hints import with_hints
+from edge.commands.flags.postures import Grip, Load, Wrist, posture_option
 from edge.options import option_errors
 from engines.disk.atomic import replacing
 from engines.errors import InputError
 from engines.progress import with_progress
 from engines.work.ergonomics.columns import ANGLE_COLUMNS, AngleColumns
-from engines.work.ergonomics.settings import GRIPS, ErgonomicsSettings
+from engines.work.ergonomics.settings import ErgonomicsSettings
 from nodes.capture.cameras.recordings import filmed
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.capture.takes import is_filmed, read_poses
@@ -37,13 +37,7 @@ if TYPE_CHECKING:
 
 COLUMNS = ["t", "person", *(f"{joint}_{axis}" for joint in STANDARD for axis in "xyz"), "action"]
 
-_option = partial(Option, rich_help_panel="Angles and posture scores")
-Angles = Annotated[bool, _option("--angles", help="Add joint angles, REBA and RULA.")]
-Load = Annotated[float | None, _option(metavar="KG", help="What is held. Default: nothing.")]
-Grip = Annotated[str | None, _option(metavar="QUALITY", help=f"{', '.join(GRIPS)}. Default: good.")]
-Wrist = Annotated[
-    float | None, _option(metavar="DEGREES", help="How far the wrists are bent. Default: 0.")
-]
+Angles = Annotated[bool, posture_option("--angles", help="Add joint angles, REBA and RULA.")]
 
 
 @with_hints

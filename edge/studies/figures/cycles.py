@@ -100,10 +100,6 @@ def timed_mask(study: TimeStudy) -> NDArray[np.bool_]:
     return np.array([cycle.is_timed for cycle in study.cycles], bool)
 
 
-def durations(cycles: Sequence[TimedCycle]) -> NDArray[np.float64]:
-    return np.array([cycle.record["duration"] for cycle in cycles], float)
-
-
 def cycle_rows(study: TimeStudy, workers: Sequence[str], takt: float | None) -> list[CycleRow]:
     """`workers` has a name for each cycle."""
     seconds, timed = step_seconds(study), timed_mask(study)

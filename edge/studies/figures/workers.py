@@ -63,8 +63,13 @@ def worker_rows(rows: Sequence[CycleRow], takt: float | None) -> list[WorkerRow]
     for row in rows:
         times[row.worker, row.source] += [row.duration] * (row.status == "timed")
     return [
-        WorkerRow(*who, *TimeSpread.of(np.array(own)), sum(t > takt for t in own) if takt else None)
-        for who, own in times.items()
+        WorkerRow(
+            worker,
+            source,
+            *TimeSpread.of(np.array(own)),
+            sum(t > takt for t in own) if takt else None,
+        )
+        for (worker, source), own in times.items()
     ]
 
 

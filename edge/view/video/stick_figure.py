@@ -26,7 +26,7 @@ Points = NDArray[np.floating]
 class StickFigure:
     """Draws one person. Their whole `track`, (frames, STANDARD, 3), sets the floor and view."""
 
-    def __init__(self, name: str, track: Points) -> None:
+    def __init__(self, name: str | None, track: Points) -> None:
         feet = np.fmin(*track[:, ANKLES, 2].T) - ANKLE_HEIGHT_M
         guessed = np.median(_hips(track)[:, 2]) - HIP_HEIGHT_M
         self._floor = np.nanmedian(feet) if np.isfinite(feet).any() else guessed
@@ -34,7 +34,7 @@ class StickFigure:
 
         self._backdrop = Image.new("RGB", (WIDTH, HEIGHT), PAPER)
         pen = ImageDraw.Draw(self._backdrop)
-        pen.text((8, 6), f"person {name}", INK, FONT)
+        pen.text((8, 6), "" if name is None else f"person {name}", INK, FONT)
         for (side, colour), column in zip(SIDE_COLOURS.items(), (8, 48), strict=True):
             pen.text((column, 28), side, colour, FONT)
         for height in (0, *GRID_HEIGHTS_M):
