@@ -3,14 +3,14 @@
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import Field
+from pydantic import Field, PlainValidator
 
 from edge.config import Config
 from edge.console.setup.first_config import ROTATE_MINUTES
 from edge.console.setup.yaml_text import Entry, EntryEdit, YamlText
 from engines.errors import InputError
 from engines.settings import Name, Settings
-from engines.work.settings import Bin, Procedure, Rule
+from engines.work.settings import Bin, Procedure, Rule, Seconds, WorkEntry
 from engines.work.zones import Zone
 
 SECTIONS = ("zones", "bins", "procedures", "rules")
@@ -28,6 +28,18 @@ class NewSource(Settings):
     take: str = ""
 
 
+class StudiedProcedure(WorkEntry):
+    """A procedure that names a study. Unlike a Procedure, it reads nothing from that folder."""
+
+    study: str
+    timeout: Seconds = Procedure.model_fields["timeout"].default
+
+
+def _parse_procedure(fields: Any) -> Procedure | StudiedProcedure:
+    is_studied = isinstance(fields, dict) and "study" in fields
+    return (StudiedProcedure if is_studied else Procedure).model_validate(fields)
+
+
 class Draft(Settings):
     """All that Set-up can change."""
 
@@ -36,7 +48,7 @@ class Draft(Settings):
     record: Literal["off", "joints", "pictures"]
     zones: list[Zone]
     bins: list[Bin]
-    procedures: list[Procedure]
+    procedures: list[Annotated[Procedure | StudiedProcedure, PlainValidator(_parse_procedure)]]
     rules: list[Rule]
 
 
@@ -65,6 +77,9 @@ def apply_draft(draft: Draft, config: Config, text: str, added: list[Entry], shi
     listed = range(len(raw.get("sources") or ()))
     if not set(kept) <= set(listed):
         raise InputError("the sources have changed meanwhile: load this page again")
+    studies = {procedure.study for procedure in config.procedures}
+    if any(one.study not in studies for one in draft.procedures if one.study is not None):
+        raise InputError("the config names no such study: put one to use under Study")
     if added or kept != list(listed):
         if not added and not kept:
             raise InputError("a pipeline needs a source: add another before removing the last")
@@ -81,6 +96,22 @@ def apply_draft(draft: Draft, config: Config, text: str, added: list[Entry], shi
             edited.set_list(name, _list_edits(before[name], wanted))
     if draft.record != recording_mode(config):
         edited.set("record", _record_section(draft.record, config, raw.get("record"), shifts))
+    return str(edited)
+
+
+def with_procedure(config: Config, text: str, entry: Entry) -> str:
+    """Returns the text with this procedure, which takes over from one of its name and source."""
+    edited, before = YamlText(text), entries(config, text)["procedures"]
+    same = [one for one in before if one["name"] == entry["name"]]
+    same = [one for one in same if one.get("source") in (None, entry["source"])]
+    if not same:
+        wanted = [*before, entry]
+    elif "source" not in same[0] and len(config.event_sources) > 1:
+        raise InputError(f"every station has a procedure {entry['name']!r}: choose another name")
+    else:
+        kept = {key: own for key, own in same[0].items() if key not in ("steps", "template")}
+        wanted = [kept | entry if one is same[0] else one for one in before]
+    edited.set_list("procedures", _list_edits(before, wanted))
     return str(edited)
 
 
@@ -119,7 +150,9 @@ def _list_edits(before: list[Entry], wanted: list[Entry]) -> list[EntryEdit]:
 
 
 def _as_entry(entry: Settings) -> Entry:
-    return entry.model_dump(mode="json", exclude_defaults=True)
+    """A template that was read from a study's folder is no part of the file."""
+    loaded = {"template"} if getattr(entry, "study", None) else None
+    return entry.model_dump(mode="json", exclude_defaults=True, exclude=loaded)
 
 
 def _shorthand(value: Any, is_step: bool = False) -> Any:

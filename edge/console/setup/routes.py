@@ -49,6 +49,11 @@ def config_routes(workspace: Workspace, config_file: ConfigFile, library: Librar
             "actions": card.actions,
             "colours": colours(card.outcomes),
             "angles": ANGLES,
+            "studied_steps": {
+                one.study: [step.label for _, step in one.staged]
+                for one in config.procedures
+                if one.study
+            },
             "has_previous": config_file.previous.exists(),
         }
 

@@ -60,7 +60,7 @@ export class Draft {
   rename(section, entry, name) {
     const related = (one) => !entry.source || !one.source || one.source === entry.source;
     const twin = this[section].some((one) => one !== entry && one.name === entry.name && related(one));
-    const steps = this.procedures.filter(related).flatMap((one) => one.steps).flatMap((step) => step.any_order ?? [step]);
+    const steps = this.procedures.filter(related).flatMap((one) => one.steps ?? []).flatMap((step) => step.any_order ?? [step]);
     const rules = this.rules.filter(related), [users, key] = section === "bins" ? [[...steps, ...rules], "bin"] : [rules, "zone"];
     for (const user of twin ? [] : users) if (user[key] === entry.name) user[key] = name;
     this.set(entry, "name", name);

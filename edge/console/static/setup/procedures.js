@@ -14,8 +14,17 @@ export function procedureForms(draft) {
   return [
     !procedures.length && explain(
       "A procedure lists the steps of a piece of work. Each pass through it is timed, and a step that is skipped or slow raises an alert."),
-    procedures.map((procedure) => entryCard(draft, "procedures", procedure, stepForms(draft, procedure))),
+    procedures.map((procedure) => entryCard(draft, "procedures", procedure, (procedure.steps ? stepForms : studiedSteps)(draft, procedure))),
     h("div", { class: "row" }, addButton("Add a procedure", () => draft.add("procedures", "procedure", { steps: [newStep(draft)] }))),
+  ];
+}
+
+/** The steps of a study's template, which are changed where the study was made. */
+function studiedSteps(draft, { study, template }) {
+  const names = study ? own(draft.setup.studied_steps, study) : template.steps.map(({ name }) => name);
+  return [
+    h("ol", { class: "studied-steps" }, names.map((name) => h("li", {}, name))),
+    h("p", { class: "muted" }, "These steps come from a ", h("a", { href: "#/study" }, "study"), study && [", and are kept in ", h("code", {}, study)], "."),
   ];
 }
 
