@@ -22,6 +22,8 @@ from edge.console.review.routes import label_routes, library_routes, queue_route
 from edge.console.runner import Runner
 from edge.console.setup.config_file import ConfigFile
 from edge.console.setup.routes import config_routes, setup_job_routes
+from edge.console.study.routes import result_routes, study_routes
+from edge.console.study.studies import Studies
 from edge.console.teach.models import Models
 from edge.console.teach.routes import model_routes, training_routes
 from edge.console.web.access import Access, Sessions
@@ -45,14 +47,14 @@ def open_console(
         live = stack.enter_context(closing(LiveFeed(workspace, key)))
         work_log = stack.enter_context(closing(WorkLog(workspace)))
         library, config_file = Library(workspace, jobs), ConfigFile(workspace, runner)
-        models = Models(workspace, config_file)
+        models, studies = Models(workspace, config_file), Studies(workspace, library, jobs)
 
         app = FastAPI(openapi_url=None, redirect_slashes=False)
         for router in (
             session_routes(workspace, access, sessions),
             floor_routes(workspace, live, work_log, runner),
             report_routes(workspace, jobs),
-            library_routes(workspace, library, max_upload_bytes),
+            library_routes(workspace, library, max_upload_bytes, studies.check_unused),
             take_routes(workspace, library, jobs),
             label_routes(library),
             queue_routes(workspace, library, jobs),
@@ -60,6 +62,8 @@ def open_console(
             setup_job_routes(workspace, config_file, library, jobs),
             training_routes(workspace, models, library, jobs),
             model_routes(models),
+            study_routes(workspace, studies, library, config_file),
+            result_routes(studies, library),
         ):
             app.include_router(router)
         mimetypes.add_type("text/javascript", ".js")  # a browser runs no module of another type

@@ -18,7 +18,8 @@ from typing import Any
 
 log = logging.getLogger(__name__)
 
-QUEUES = {"review": 2, "background": 1, "setup": 2, "report": 1, "teach": 1}  # jobs at once
+# How many jobs each queue runs at once.
+QUEUES = {"review": 2, "background": 1, "setup": 2, "report": 1, "teach": 1, "study": 2}
 MAX_FINISHED_JOBS = 200  # that are remembered
 MAX_NOTES = 20
 KILL_AFTER_S = 5.0  # between SIGTERM and SIGKILL

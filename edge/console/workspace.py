@@ -34,6 +34,7 @@ class Workspace:
         self.uploads, self.models, self.cache, self.scratch = (
             self.folder / name for name in ("uploads", "models", "cache", "scratch")
         )
+        self.studies, self.procedures = self.folder / "studies", self.folder / "procedures"
         self.workers = self.folder / "workers.json"  # the names that were typed under Teach
         self.error: str | None = None  # why the file cannot be loaded as it is now
         self._lock, self._loaded = threading.Lock(), self._load()
@@ -75,7 +76,14 @@ class Workspace:
             fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             for left in self.scratch.glob("edge-*"):
                 shutil.rmtree(left, ignore_errors=True)
-            for folder in (self.uploads, self.models, self.cache, self.scratch):
+            for folder in (
+                self.uploads,
+                self.models,
+                self.cache,
+                self.scratch,
+                self.studies,
+                self.procedures,
+            ):
                 make_private_folder(folder)
             self._make_private()
         except BlockingIOError as error:

@@ -1,5 +1,7 @@
 """The Review page's requests."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
@@ -16,7 +18,7 @@ from edge.console.review.handling import hand_frames
 from edge.console.review.labels import labels_path
 from edge.console.review.library import Library
 from edge.console.review.queue import AccuracySample, OpenedTake, most_uncertain
-from edge.console.review.take import BODIES, OUTLINES, VIDEO
+from edge.console.review.take import BODIES, OUTLINES, VIDEO, Take, joint_frames
 from edge.console.teach.models import learned_from
 from edge.console.web.guard import UPLOADS
 from edge.console.workspace import Workspace
@@ -39,8 +41,21 @@ class Edit(Settings):
     new: SpanLists
 
 
-def library_routes(workspace: Workspace, library: Library, max_upload_bytes: int) -> APIRouter:
-    """Listing, uploading, finding and deleting takes."""
+def frames_response(folder: Path, start: float, end: float) -> Response:
+    """What the player draws of the take whose files are in `folder`."""
+    end = min(end, start + MAX_FRAMES_S)
+    bodies, outlines = (joint_frames(folder / kind, start, end) for kind in (BODIES, OUTLINES))
+    hands = hand_frames(folder, start, end)
+    return JSONResponse({"bodies": bodies, "outlines": outlines, "hands": hands})
+
+
+def library_routes(
+    workspace: Workspace,
+    library: Library,
+    max_upload_bytes: int,
+    check_unused: Callable[[Take], None],
+) -> APIRouter:
+    """Listing, uploading, finding and deleting takes. `check_unused` can refuse a deletion."""
     router = APIRouter()
 
     @router.get("/api/takes")
@@ -74,7 +89,8 @@ def library_routes(workspace: Workspace, library: Library, max_upload_bytes: int
 
     @router.delete("/api/takes/{name}")
     def delete(name: str) -> None:
-        library.delete(library.get(name))
+        check_unused(take := library.get(name))
+        library.delete(take)
 
     return router
 
@@ -107,10 +123,7 @@ def take_routes(workspace: Workspace, library: Library, jobs: Jobs) -> APIRouter
 
     @router.get("/frames")
     def frames(name: str, start: Seconds, end: Seconds) -> Response:
-        take, end = library.get(name), min(end, start + MAX_FRAMES_S)
-        bodies, outlines = (take.frames(kind, start, end) for kind in (BODIES, OUTLINES))
-        hands = hand_frames(take.folder, start, end)
-        return JSONResponse({"bodies": bodies, "outlines": outlines, "hands": hands})
+        return frames_response(library.get(name).folder, start, end)
 
     @router.get("/scores")
     def scores(name: str, person: int, start: Seconds, end: Seconds) -> Response:

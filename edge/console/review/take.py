@@ -115,12 +115,6 @@ class Take:
         guesses = _cached(Guesses.read, path, file_stamp(path))
         return guesses if guesses and info and guesses.stamp == info["stamp"] else None
 
-    def frames(self, name: str, start: float, end: float) -> list[list[Any]]:
-        """Returns rows of BODIES or OUTLINES: time, person, and joints in thousandths or None."""
-        rows = rows_between(self.folder / name, start, end)
-        columns = rows["t"].tolist(), rows["person"].tolist(), in_thousandths(rows["values"])
-        return [list(row) for row in zip(*columns, strict=True)]
-
     def scores(self, sha256: str, person: int, start: float, end: float) -> dict[str, Any]:
         """Returns each action's chance in percent, averaged where steps outnumber columns."""
         rows = rows_between(self.folder / SCORES.format(sha256), start, end)
@@ -136,6 +130,13 @@ class Take:
 @lru_cache(512)
 def _cached(read: Callable[[Path], Any], path: Path, _stamp: str) -> Any:
     return read(path)
+
+
+def joint_frames(path: Path, start: float, end: float) -> list[list[Any]]:
+    """Returns rows of BODIES or OUTLINES: time, person, and joints in thousandths or None."""
+    rows = rows_between(path, start, end)
+    columns = rows["t"].tolist(), rows["person"].tolist(), in_thousandths(rows["values"])
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def in_thousandths(points: NDArray[Any]) -> list[list[list[int] | None]]:

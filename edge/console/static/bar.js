@@ -3,7 +3,7 @@ import { send, session } from "./lib/api.js";
 import { button, fill, h, icon, redraw } from "./lib/dom.js";
 import { onPulse } from "./lib/pulse.js";
 
-const TABS = { floor: "Floor", setup: "Set-up", review: "Review", teach: "Teach" };
+const TABS = { floor: "Floor", study: "Study", setup: "Set-up", review: "Review", teach: "Teach" };
 const STATES = {
   live: ["good", "Live"],
   starting: ["warn", "Starting"],

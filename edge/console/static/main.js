@@ -8,6 +8,8 @@ import { markTab, showBar } from "./bar.js";
 // Each page's module, which is loaded when it is first shown, and its function.
 const PAGES = {
   floor: ["./floor/page.js", "showFloor"],
+  study: ["./study/page.js", "showStudies"],
+  "study/open": ["./study/open.js", "showStudy"],
   setup: ["./setup/page.js", "showSetup"],
   review: ["./review/page.js", "showReview"],
   "review/take": ["./review/open.js", "showTake"],

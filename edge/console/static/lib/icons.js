@@ -1,6 +1,7 @@
 // Outlines on a grid of 24.
 export const ICONS = {
   floor: "M4 4h7v7H4zM13 4h7v7h-7zM4 13h7v7H4zM13 13h7v7h-7z",
+  study: "M12 6a8 8 0 1 0 0 16 8 8 0 1 0 0-16V2M9 2h6M12 14l3-3",
   setup: "M4 7h9M19 7h1M4 17h1M11 17h9M13 7a3 3 0 1 0 6 0 3 3 0 1 0-6 0M5 17a3 3 0 1 0 6 0 3 3 0 1 0-6 0",
   review: "M3 5h18v11H3zM10 8l4 2.5-4 2.5zM3 20h7M14 20h7",
   teach: "M2 9l10-5 10 5-10 5zM6 11.5V16c3 3 9 3 12 0v-4.5",

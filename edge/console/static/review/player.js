@@ -11,14 +11,15 @@ const KEPT = 30; // chunks
 const HOLD = 0.6; // seconds for which a pose is shown when no other follows
 
 export class Player {
+  t = 0;
   playing = false;
   speed = 1;
   #chunks = new Map();
   #turn = 0.45;
 
-  /** `moved` is called whenever there is something new to draw. */
-  constructor(take, moved, signal) {
-    Object.assign(this, { take, moved, signal, t: take.start });
+  /** `moved` is called whenever there is something new to draw. `url` serves the take's frames and video. */
+  constructor(take, moved, signal, url = `/api/takes/${take.id}`) {
+    Object.assign(this, { take, moved, signal, url, t: take.start });
     this.figure = h("canvas", { class: "figure-view", title: "Drag to turn", onpointermove: (event) => {
       this.#turn -= event.buttons ? event.movementX / 80 : 0;
       if (event.buttons) moved();
@@ -30,7 +31,7 @@ export class Player {
     this.element.prepend(picture);
     if (!take.video) return void picture.append(h("p", {}, "No pictures were recorded, so only hands and items are shown."));
     this.video = h("video", {
-      src: `/api/takes/${take.id}/video`, preload: "auto", playsinline: true,
+      src: `${url}/video`, preload: "auto", playsinline: true,
       onseeked: () => (this.#showFrame(), moved()), onloadeddata: () => this.#showFrame(),
       onerror: () => {
         this.video = null;
@@ -114,7 +115,7 @@ export class Player {
       chunks.set(number, null);
       if (chunks.size > KEPT) chunks.delete(chunks.keys().next().value);
       const span = { start: number * CHUNK - HOLD, end: (number + 1) * CHUNK + HOLD };
-      get(`/api/takes/${this.take.id}/frames`, span, this.signal).then(
+      get(`${this.url}/frames`, span, this.signal).then(
         (frames) => (chunks.set(number, frames), this.moved()),
         () => setTimeout(() => chunks.delete(number), 2000));
     }

@@ -24,8 +24,13 @@ export async function showRecordings(root, { source }, signal) {
     return found;
   }
   const found = await load();
-  fill(root, dropZone(found, load, signal), list);
+  const advice = "Film from a fixed place. Actions need the whole person in view, and items only the hands.";
+  const arrived = (ids, tried) => (tried === 1 && ids.length ? (location.hash = link("review/take", { id: ids[0] })) : load());
+  fill(root, dropZone(found, advice, arrived, signal), list);
 }
+
+export const factsOf = (take) =>
+  [`${KINDS[take.kind]} ${clock(take.started)}`, take.seconds != null && duration(take.seconds)].filter(Boolean).join(" · ");
 
 function row(take, reload) {
   async function remove() {
@@ -34,10 +39,9 @@ function row(take, reload) {
     await send("DELETE", `/api/takes/${take.id}`);
     await reload();
   }
-  const facts = [`${KINDS[take.kind]} ${clock(take.started)}`, take.seconds != null && duration(take.seconds)];
   return h("li", {},
     h("a", { href: link("review/take", { id: take.id }) },
-      h("b", {}, take.title), h("small", {}, facts.filter(Boolean).join(" · "))),
+      h("b", {}, take.title), h("small", {}, factsOf(take))),
     isUnderWay(take.job) && h("span", { class: "chip warn" }, "Being read"),
     take.job?.state === "failed" && h("span", { class: "chip bad" }, "Cannot be read"),
     take.checked > 0 && h("span", { class: "chip good" }, icon("check"), `${duration(take.checked)} checked`),
@@ -45,7 +49,8 @@ function row(take, reload) {
       button(icon("trash"), remove, { class: "quiet square edits", "aria-label": `Delete ${take.title}` }));
 }
 
-function dropZone({ suffixes, largest }, reload, signal) {
+/** `arrived` gets the ids of the takes that were uploaded, and the count of the files that were tried. */
+export function dropZone({ suffixes, largest }, advice, arrived, signal) {
   const state = h("div", { class: "stack" });
   const picker = h("input", {
     type: "file", multiple: true, class: "unseen", accept: ["video/*", ...suffixes].join(),
@@ -71,9 +76,7 @@ function dropZone({ suffixes, largest }, reload, signal) {
     }
     picker.value = "";
     fill(state, faults);
-    if (signal.aborted) return;
-    if (files.length === 1 && brought.length) location.hash = link("review/take", { id: brought[0] });
-    else await reload();
+    if (!signal.aborted) await arrived(brought, files.length);
   }
   const over = (is) => (event) => {
     event.preventDefault();
@@ -83,6 +86,6 @@ function dropZone({ suffixes, largest }, reload, signal) {
   const zone = h("label", { class: "drop", ondragover: over(true), ondragleave: over(false), ondrop: over(false) },
     picker, icon("upload"),
     h("span", {}, h("b", {}, "Bring a video"),
-      h("small", {}, "Drop it here, or click to choose. Film from a fixed place. Actions need the whole person in view, and items only the hands.")));
+      h("small", {}, `Drop it here, or click to choose. ${advice}`)));
   return h("div", { class: "stack edits" }, zone, state);
 }
