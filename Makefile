@@ -7,7 +7,7 @@ DATA ?= $(EDGE_DATA)
 # Tests start hundreds of processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-fast lint accuracy stub-gpu
+.PHONY: run test test-fast lint lint-js accuracy stub-gpu
 
 run: .venv/.run
 	$(BIN)/edge run --config deploy/warehouse.yaml
@@ -32,6 +32,16 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The console's scripts that begin with `// @ts-check`. It takes npm.
+JS_TOOLS := .ci/javascript
+lint-js: $(JS_TOOLS)/node_modules
+	$(JS_TOOLS)/node_modules/.bin/biome ci --config-path $(JS_TOOLS) --error-on-warnings \
+	  $$(grep -rlx '// @ts-check' edge/console/static)
+	$(JS_TOOLS)/node_modules/.bin/tsc --project $(JS_TOOLS)
+
+$(JS_TOOLS)/node_modules: $(JS_TOOLS)/package-lock.json
+	npm ci --silent --prefix $(JS_TOOLS)
 
 accuracy: .venv/.dev
 	$(BIN)/python -m research.accuracy.page "$(DATA)"
