@@ -58,6 +58,9 @@ def _cycles(figures: StudyFigures) -> Iterator[StudyFinding]:
     if period and period - spread.median > 1 / RATE:
         text += f" With the wait between cycles, one starts every {duration(period)}."
     yield StudyFinding("cycles", text)
+    if figures.study.template and not figures.study.template.frames:
+        text = "The hands' paths do not repeat, so a cycle runs from a thing's take to its put."
+        yield StudyFinding("cycles", text)
     if takt := figures.takt:
         over, verb = figures.over_takt, "is" if figures.over_takt <= 1 else "are"
         text = f"{over:,} of {spread.cycles:,}" if over else "No"
@@ -68,12 +71,12 @@ def _cycles(figures: StudyFigures) -> Iterator[StudyFinding]:
         yield StudyFinding("cycles", text, bool(over) or is_behind)
     for row in most_different(figures.cycles, 1):
         way = LONGER if (row.from_median or 0) > 0 else SHORTER
-        yield StudyFinding(
-            "cycles",
-            f"Cycle {row.cycle} differs most: it is {duration(abs(row.from_median or 0))} {way} "
-            f"than the median, and “{row.step_at_fault}” is {way} by "
-            f"{duration(abs(row.step_from_median or 0))}.",
+        whole, own = abs(row.from_median or 0), abs(row.step_from_median or 0)
+        text = (
+            f"Cycle {row.cycle} differs most: it is {duration(whole)} {way} than the median, and "
+            f"“{row.step_at_fault}” is {way} by {duration(own)}."
         )
+        yield StudyFinding("cycles", text + " The rest is in other steps." * (2 * own < whole))
 
 
 def _left_out(figures: StudyFigures) -> Iterator[StudyFinding]:
@@ -96,8 +99,8 @@ def _steps(figures: StudyFigures) -> Iterator[StudyFinding]:
     longest = max(figures.steps, key=lambda step: step.share or 0)
     text = f"“{longest.step}” is the longest step, with {longest.share:.0%} of the cycle."
     if (widest := max(figures.steps, key=lambda step: step.sd or 0)).sd:
-        text += f" “{widest.step}” varies most, from {duration(widest.min)} to "
-        text += f"{duration(widest.max)}."
+        text += " It also" if widest is longest else f" “{widest.step}”"
+        text += f" varies most, from {duration(widest.min)} to {duration(widest.max)}."
     yield StudyFinding("steps", text)
     unmarked = sum(step.adds_value is None for step in figures.steps)
     if unmarked < len(figures.steps):

@@ -2,7 +2,7 @@
 
 from edge.report.page import text
 
-MAX_PLAIN_S = 600  # a time study gives a cycle in seconds, and only a longer time in minutes
+MAX_PLAIN_S = 300  # a time study gives a cycle in seconds, and only a longer time in minutes
 
 
 def duration(seconds: float | None) -> str:

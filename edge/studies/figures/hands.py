@@ -1,6 +1,6 @@
 """What each hand does, and whether the worker is working, walking or waiting."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ HAND_STATES = MOVING, HOLDING, STILL, HAND_UNSEEN = "moving", "holding", "still"
 LANES = {"body": BODY_STATES, "left": HAND_STATES, "right": HAND_STATES}
 BETWEEN_CYCLES = "(between cycles)"
 
+MIN_MOVE_SPEED = 0.2  # metres a second, which is over the jitter of a wrist in video
 MIN_WAIT_S = 1.0  # a shorter stop of both hands is part of the work, as when they grasp
 MIN_WALK_SPEED = 0.3  # metres a second over the floor
 MIN_WALK_S = 1.0  # over which that speed is taken, and for which it must last
@@ -99,35 +100,30 @@ def hand_span_rows(cycle: TimedCycle, number: int) -> list[HandSpanRow]:
 
 
 def states_of(track: WorkTrack) -> States:
-    hands = np.array([_hand_states(track, side) for side in range(len(SIDES))])
-    is_still, is_unseen = (hands == HAND_STATES.index(state) for state in (STILL, HAND_UNSEEN))
+    is_seen = np.isfinite(track.points[:, :2].sum(axis=2)).T
+    wrists = np.where(is_seen.T[..., None], track.points[:, :2], np.float32(np.nan))
+    speeds = np.array([hand_speed(wrists[:, [side]], RATE) for side in range(len(SIDES))])
+    is_moving, is_holding = median_filter(speeds, (1, 3)) > MIN_MOVE_SPEED, np.zeros_like(is_seen)
+    for side, holding in zip(SIDES, is_holding, strict=True):
+        for taken, put in _holds(track, side):
+            holding[track.rows(taken, put)] = True
+    hands = {HAND_UNSEEN: ~is_seen, MOVING: is_moving, HOLDING: is_holding}
+
+    is_slow = median_filter(speeds, (1, round(MIN_WAIT_S * RATE) | 1)) <= MIN_WORK_SPEED
+    is_at_rest = _lasting((is_slow & ~is_moving & ~is_holding).all(axis=0), MIN_WAIT_S)
     # A hand that is out of sight may be at work, so it never makes anyone wait.
-    conditions = {
+    body = {
         WALKING: _is_walking(track),
-        WAITING: _lasting(is_still.all(axis=0), MIN_WAIT_S),
-        BODY_UNSEEN: is_unseen.all(axis=0)
-        | (_lasting((is_still | is_unseen).all(axis=0), MIN_WAIT_S) & is_unseen.any(axis=0)),
+        BODY_UNSEEN: ~is_seen.any(axis=0) | (is_at_rest & ~is_seen.all(axis=0)),
+        WAITING: _lasting(is_at_rest & is_seen.all(axis=0), MIN_WAIT_S),
     }
-    body = np.select(
-        list(conditions.values()), [*map(BODY_STATES.index, conditions)], BODY_STATES.index(WORKING)
-    )
-    return np.array([body, *hands], np.int8)
+    return np.vstack([_first_of(body, BODY_STATES, WORKING), _first_of(hands, HAND_STATES, STILL)])
 
 
-def _hand_states(track: WorkTrack, side: int) -> NDArray[np.int64]:
-    is_seen = np.isfinite(track.points[:, side].sum(axis=1))
-    wrist = np.where(is_seen[:, None], track.points[:, side], np.float32(np.nan))
-    is_holding = np.zeros(len(track), bool)
-    for taken, put in _holds(track, SIDES[side]):
-        is_holding[track.rows(taken, put)] = True
-    conditions = {
-        HAND_UNSEEN: ~is_seen,
-        MOVING: median_filter(hand_speed(wrist[:, None], RATE), 3) > MIN_WORK_SPEED,
-        HOLDING: is_holding,
-    }
-    return np.select(
-        list(conditions.values()), [*map(HAND_STATES.index, conditions)], HAND_STATES.index(STILL)
-    )
+def _first_of(conditions: Mapping[str, NDArray], states: Sequence[str], otherwise: str) -> States:
+    """The index of the first state whose condition holds."""
+    indices = [states.index(state) for state in conditions]
+    return np.select([*conditions.values()], indices, states.index(otherwise)).astype(np.int8)
 
 
 def _holds(track: WorkTrack, side: str) -> Iterator[tuple[float, float]]:

@@ -63,7 +63,7 @@ class BodyPartRow(NamedTuple):
     score: int  # at its worst, where it was hidden
     least_score: int
     highest_possible: int
-    angle: float | None  # degrees; None if unseen
+    angle: float | None  # degrees; None if unseen, or for the wrist if not given
 
 
 class WorstPosture(NamedTuple):
@@ -147,7 +147,9 @@ def _worst_posture(
         return WorstPosture(PostureRow(number, name, *scores, unscored, *place, ""), [], None)
     settings, cycle = for_source(ergonomics, worst.track.source), cycles[worst.cycle]
     parts = [
-        BodyPartRow(number, name, part, most, least, highest, _angle(worst.measures, part))
+        BodyPartRow(
+            number, name, part, most, least, highest, _angle(part, worst.measures, settings)
+        )
         for (part, highest), (least, most) in zip(
             BODY_PARTS.items(), reba_by_part(worst.measures, task_factors(settings)), strict=True
         )
@@ -166,6 +168,8 @@ def _worst_posture(
     return WorstPosture(row, parts, worst.pose.xyz[0])
 
 
-def _angle(measures: NDArray[np.float64], part: str) -> float | None:
-    greatest = np.fmax.reduce(measures[_ANGLES.get(part, [])], initial=np.nan)
+def _angle(part: str, measures: NDArray[np.float64], settings: ErgonomicsSettings) -> float | None:
+    if part == "wrist":
+        return settings.wrist
+    greatest = np.fmax.reduce(measures[_ANGLES[part]])
     return None if np.isnan(greatest) else round(float(greatest), 1) + 0.0

@@ -10,14 +10,14 @@ import numpy as np
 
 from edge.studies.figures.comparison import ComparisonRow
 from edge.studies.figures.cycles import CycleRow
-from edge.studies.figures.hands import BODY_STATES, LANES
+from edge.studies.figures.hands import BODY_STATES
 from edge.studies.figures.tables import StudyFigures
 from edge.studies.figures.yamazumi import station_totals
 from edge.studies.text import duration
 from engines.study.tracks import RATE
 
 MAX_BARS = 200  # more cycles are drawn as dots
-MAX_HISTOGRAM_BARS = 14
+MAX_HISTOGRAM_BARS, MIN_HISTOGRAM_CYCLES = 14, 4
 MAX_OVER_MEDIAN = 3  # times the median, at which a chart cuts a longer cycle off
 HEADROOM = 1.08
 
@@ -119,20 +119,21 @@ def _tip_of(row: CycleRow) -> str:
 
 
 def _histogram(figures: StudyFigures) -> dict[str, Any] | None:
-    """A bar includes its upper edge, as takt does. The last has the outliers too."""
+    """Takt is on an edge, and a bar includes its upper one. The last has the outliers too."""
     times = np.array([row.duration for row in figures.timed])
-    if len(times) < 2:
+    if len(times) < MIN_HISTOGRAM_CYCLES:
         return None
     usual = float(np.percentile(times, 99, method="higher"))
     width = _round_step((usual - times.min()) / (MAX_HISTOGRAM_BARS - 1))
-    numbers = np.ceil(np.minimum(times, usual + width) / width - 1e-6).astype(int) - 1
+    origin = figures.takt or 0
+    numbers = np.ceil((np.minimum(times, usual + width) - origin) / width - 1e-6).astype(int) - 1
     counts = np.bincount(numbers - numbers.min())
-    axis = ChartAxis((numbers.min() - 1) * width, (numbers.max() + 2) * width)
+    axis = ChartAxis(origin + (numbers.min() - 1) * width, origin + (numbers.max() + 2) * width)
     bars = []
     for number, count in enumerate(counts.tolist(), numbers.min()):
-        low, high = number * width, (number + 1) * width
+        low, high = origin + number * width, origin + (number + 1) * width
         span = f"over {low:g} s" if low >= usual else f"{low:g} to {high:g} s"
-        kind = "over" if figures.takt and low + 1e-6 >= figures.takt else "timed"
+        kind = "over" if figures.takt and number >= 0 else "timed"
         size, height = 1 / (len(counts) + 2), count / counts.max()
         bars += [ChartBox(axis.place(low), size, kind, f"{count}", span, height)] * bool(count)
     return {"axis": axis, "bars": bars, "shows_takt": axis.low < (figures.takt or -1) < axis.high}
@@ -169,7 +170,7 @@ def _hand_chart(figures: StudyFigures) -> dict[str, Any]:
     lanes["step"] = [box(v["t"], v["duration"], "step", v["name"]) for v in cycle.record["steps"]]
     for row in figures.hand_chart:
         lanes[row.lane].append(box(row.t, row.duration, row.state, row.state))
-    return {"axis": axis, "lanes": lanes, "states": LANES}
+    return {"axis": axis, "lanes": lanes, "numbers": [index + 1 for index in cycle.step_numbers]}
 
 
 def _time_bars(figures: StudyFigures) -> list[list[ChartBox]]:

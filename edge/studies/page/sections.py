@@ -5,7 +5,7 @@ from typing import Any
 
 from edge.studies.figures.comparison import MIN_CYCLES
 from edge.studies.figures.cycles import most_different
-from edge.studies.figures.hands import MIN_WAIT_S, MIN_WALK_SPEED
+from edge.studies.figures.hands import MIN_MOVE_SPEED, MIN_WAIT_S, MIN_WALK_SPEED
 from edge.studies.figures.tables import StudyFigures
 
 MAX_DIFFERENT, MAX_LISTED, MAX_CYCLES_LISTED = 5, 12, 500
@@ -41,6 +41,7 @@ def of(figures: StudyFigures) -> dict[str, Any]:
             "cycles": MAX_CYCLES_LISTED,
             "compared": MIN_CYCLES,
             "wait": MIN_WAIT_S,
+            "move": MIN_MOVE_SPEED,
             "walk": MIN_WALK_SPEED,
         },
     }

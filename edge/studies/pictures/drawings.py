@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from calibration.poses import STANDARD
-from calibration.skeleton import SHOULDERS
+from calibration.skeleton import PELVIS, SHOULDERS
 from edge.view.palette import SIDE_COLOURS
 from edge.view.video.stick_figure import HEIGHT, PAPER, WIDTH, StickFigure
 from engines.work.templates.points import Points
@@ -18,9 +18,12 @@ MAX_INK_GREY = 128  # the floor and the scale are lighter than the body
 
 def draw_bodies(bodies: NDArray[np.float32]) -> list[Image.Image]:
     """A picture of each of (rows, joints, 3) in which the shoulders are seen."""
-    bodies = bodies[np.isfinite(bodies[:, SHOULDERS]).all(axis=(1, 2)), : len(STANDARD)]
+    bodies = bodies[np.isfinite(bodies[:, SHOULDERS]).all(axis=(1, 2))]
     if not len(bodies):
         return []
+    bodies, spine = np.split(bodies, [len(STANDARD)], axis=1)
+    if spine.size:  # a track's one extra joint, from which the trunk rises behind a bench
+        bodies[:, PELVIS] = np.where(np.isnan(bodies[:, PELVIS]), spine[:, 0], bodies[:, PELVIS])
     figure = StickFigure(None, bodies)
     return _cropped([figure.draw(body) for body in bodies])
 

@@ -20,6 +20,7 @@ PictureStyle = Literal["blurred", "clear", "drawn"]
 
 LOOP_STRIDE = 2  # rows between a loop's frames
 MAX_LOOP_FRAMES, MAX_PAGE_FRAMES = 20, 400  # a longer step shows its middle
+ITEM_LOOP_S = 2.0
 LOOP_PAUSE_MS = 600  # on its last frame
 QUALITY = 60
 LEVELLING_ROWS = round(TIME_CONSTANT_S * RATE)  # before a loop, from which the vertical is found
@@ -78,10 +79,14 @@ def make_gallery(
 def _loops(figures: StudyFigures) -> Iterator[tuple[int, _Loop]]:
     """Each step's rows in the typical cycle, or else in the first cycle that has the step."""
     most = np.clip(MAX_PAGE_FRAMES // max(len(figures.steps), 1), 1, MAX_LOOP_FRAMES)
+    steps = figures.study.template.steps if figures.study.template else ()
     missing = {step.number for step in figures.steps}
     for cycle in filter(None, [figures.typical, *figures.study.cycles]):
         for index, visit in zip(cycle.step_numbers, cycle.record["steps"], strict=True):
-            span = cycle.track.rows(visit["t"], visit["t"] + visit["duration"])
+            start, end = visit["t"], visit["t"] + visit["duration"]
+            if steps[index].item:  # such a step starts as the thing is taken or put down
+                start, end = start - ITEM_LOOP_S / 2, start + ITEM_LOOP_S / 2
+            span = cycle.track.rows(start, end)
             if index + 1 in missing and (rows := range(span.start, span.stop, LOOP_STRIDE)):
                 missing.remove(index + 1)
                 yield index + 1, _Loop(cycle.track, rows[max(len(rows) - most, 0) // 2 :][:most])
