@@ -7,7 +7,7 @@ from edge.report.rows import Row
 from edge.report.work.alerts import Alerts
 from edge.report.work.handling import HandlingFigures
 from edge.report.work.strain import Strain
-from edge.report.work.time_study import TimeStudy
+from edge.report.work.time_study import ProcedureTimes
 from engines.records import Record
 
 
@@ -24,7 +24,7 @@ class WorkFigures:
     ) -> None:
         """`tracked` has the sources at which people were seen in the period."""
         self.handling, self.alerts, self.strain = HandlingFigures(), Alerts(since, until), Strain()
-        self.study, self.bends = TimeStudy(self.handling), BendIntervals()
+        self.study, self.bends = ProcedureTimes(self.handling), BendIntervals()
         clues = _StationClues()
         for record in records:
             is_within = since <= record["time"] < until

@@ -59,7 +59,7 @@ class Cycle(NamedTuple):
         return times
 
 
-class TimeStudy:
+class ProcedureTimes:
     """Collects `cycle` records."""
 
     def __init__(self, handling: HandlingFigures) -> None:
