@@ -172,9 +172,7 @@ def study(
     Raises:
         InputError: If the data, the folder or an argument cannot be used.
 
-    >>> import pandas as pd
-    >>> once = edge.sample_joints(seconds=20).drop(columns="action")
-    >>> joints = pd.concat([once.assign(t=once.t + 20 * n) for n in range(5)])
+    >>> joints = edge.sample_joints(seconds=180, work="packing").drop(columns="action")
     >>> result = edge.study(joints, "packing", takt=25)
     >>> result.repeats, result.page.name
     (True, 'study.html')

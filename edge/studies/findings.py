@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from edge.report.work.strain import HIGH_SCORES
 from edge.studies.figures.comparison import LONGER, MIN_CYCLES, SHORTER, TOO_FEW, UNCLEAR
 from edge.studies.figures.cycles import most_different
@@ -36,7 +38,10 @@ def _why_no_cycle(figures: StudyFigures) -> str:
     study = figures.study
     if not study.tracks:
         return "Nothing repeats: nobody was seen."
-    seen = duration(sum(map(len, study.tracks)) / RATE)
+    times = defaultdict(list)
+    for track in study.tracks:
+        times[track.source].append(track.t)
+    seen = duration(sum(len(np.unique(np.concatenate(own))) for own in times.values()) / RATE)
     if study.template:
         return f"No pass through the template's steps was found in {seen} of work."
     return f"Nothing repeats in {seen} of work, so there is no cycle time and no template."

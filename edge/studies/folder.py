@@ -1,19 +1,17 @@
 """Writes a study's folder: the page, the CSV files and the template."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 
 from edge.report.sheets import ENCODING, sheet_lines
 from edge.studies import summary
 from edge.studies.figures.tables import ROW_TYPES, StudyFigures
-from edge.studies.figures.yamazumi import YamazumiRow
 from edge.studies.page import render
 from edge.studies.pictures.gallery import PictureStyle, make_gallery
 from engines.disk.atomic import replacing_files
 from engines.disk.private import private_opener
 from engines.study.result import TimeStudy
-from engines.work.ergonomics.settings import ErgonomicsSettings
 from engines.work.templates import template
 from nodes.files.hints import Hints
 
@@ -27,16 +25,9 @@ def write_study(
     *,
     videos: Mapping[str, Path] = MappingProxyType({}),
     takt: float | None = None,
-    name: str | None = None,
-    stations: Sequence[YamazumiRow] = (),
-    ergonomics: Sequence[ErgonomicsSettings] = (),
-    by_station: bool = False,
-) -> StudyFigures:
-    """Writes the folder as `write_figures` does. `name` is the folder's unless it is given."""
-    name = name or folder.resolve().name
-    figures = StudyFigures(study, name, takt, None, stations, ergonomics, by_station)
-    write_figures(figures, folder, videos)
-    return figures
+) -> None:
+    """Writes a study that is named by its folder, as `write_figures` does."""
+    write_figures(StudyFigures(study, folder.resolve().name, takt), folder, videos)
 
 
 def write_figures(

@@ -20,6 +20,7 @@ def read_tracks(
     sources: Sequence[Source], first: Path | None, runtime: str, *, needs_example: bool
 ) -> list[WorkTrack]:
     """The sources' tracks. Those of the `first` file come first, and only they keep labels."""
+    labels = first and labels_beside(first)
     leading = [one for one in sources if first in one.files()] or sources[:1]
     names = list(dict.fromkeys(one.name for one in (*leading, *sources)))
     counts = [one.for_model(RATE).expected_frames() for one in sources]
@@ -33,8 +34,10 @@ def read_tracks(
         raise InputError(f"`cycle` (--cycle) is a span of {names[0]}, in which nobody is in view")
     for track in tracks[len(own) :]:
         track.labels = None
-    if first and own:
-        put_labels(first, own)
+    if labels and own:
+        labelled = list(labels.put_on(track.poses() for track in own))
+        for track, poses in zip(own, labelled, strict=True):
+            track.labels = poses.action
     return tracks
 
 
@@ -56,11 +59,3 @@ def collect_tracks(names: Sequence[str], packets: Iterable[Packet]) -> list[Work
                 collector.add(packet.poses)
             collector.add_items(packet.items or ())
     return [track for collector in collectors.values() for track in collector.tracks()]
-
-
-def put_labels(file: Path, tracks: Sequence[WorkTrack]) -> None:
-    """Gives the tracks of a file the labels that stand beside it, if any do."""
-    if labels := labels_beside(file):
-        labelled = list(labels.put_on(track.poses() for track in tracks))
-        for track, poses in zip(tracks, labelled, strict=True):
-            track.labels = poses.action

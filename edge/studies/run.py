@@ -12,6 +12,7 @@ from pydantic import Field
 from calibration.poses import CONTROL, MAX_NAME
 from edge.replay.plan import ReplayPlan
 from edge.studies.edits import back_up_edits, edited_template
+from edge.studies.figures.comparison import check_groups
 from edge.studies.figures.tables import StudyFigures
 from edge.studies.folder import FILES, write_figures
 from edge.studies.pictures.gallery import PictureStyle
@@ -71,6 +72,7 @@ def run_study(
     out, first = options.out, takes[0] if isinstance(takes[0], Path) else None
     name = CONTROL.sub("_", out.resolve().name if out else "")[:MAX_NAME] or DEFAULT_NAME
     _check(options, takes)
+    check_groups(options.compare or (), [source.name for source in plan.sources])
     given = options.template and Template.read(options.template)
     stations = read_stations(options.stations, name)
 
@@ -88,7 +90,7 @@ def run_study(
     figures = StudyFigures(
         study, name, options.takt, options.compare, stations, ergonomics, by_station
     )
-    figures.comparison  # noqa: B018 (it refuses a bad `compare`, before anything is written)
+    figures.comparison  # noqa: B018 (it may refuse `compare`, before anything is written)
     if out:
         try:
             back_up_edits(out, study.template)

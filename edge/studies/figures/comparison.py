@@ -1,5 +1,6 @@
 """Two groups of cycles side by side, step by step, with Welch's interval for each difference."""
 
+import logging
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -13,8 +14,11 @@ from scipy.special import stdtr, stdtrit
 
 from edge.studies.figures.cycles import CycleRow, step_names, step_seconds
 from engines.errors import InputError
+from engines.settings import unknown
 from engines.study.result import TimeStudy
 from engines.study.tracks import RATE
+
+log = logging.getLogger(__name__)
 
 WHOLE_CYCLE = "(whole cycle)"
 LONGER, SHORTER, UNCLEAR, TOO_FEW = "longer", "shorter", "no clear difference", "too few cycles"
@@ -77,23 +81,39 @@ def cycles_of(group: str, cycles: Sequence[CycleRow]) -> list[CycleRow]:
     """
     if named := [row for row in cycles if group in (row.worker, row.source)]:
         return named
-    pattern, start, end = span.groups() if (span := _SPAN.fullmatch(group)) else (group, "", "")
+    pattern, start, end = _parse(group)
     return [
         row
         for row in cycles
-        if float(start or -math.inf) <= row.t < float(end or math.inf)
-        and any(n == pattern or fnmatchcase(n, pattern or "*") for n in (row.worker, row.source))
+        if start <= row.t < end and (_matches(row.worker, pattern) or _matches(row.source, pattern))
     ]
+
+
+def check_groups(groups: Sequence[str], sources: Sequence[str]) -> None:
+    """Raises InputError for a group that can be of none of these sources, whatever they show."""
+    for group in groups:
+        pattern, *_ = _parse(group)
+        starts = group, pattern, re.split(r"/| #[^#]*$", pattern)[0]
+        if not any(_matches(source, start) for source in sources for start in starts):
+            raise InputError(f"`compare` (--compare): {unknown('source', pattern, sources)}")
+
+
+def _parse(group: str) -> tuple[str, float, float]:
+    pattern, start, end = span.groups() if (span := _SPAN.fullmatch(group)) else (group, "", "")
+    return pattern or "*", float(start or -math.inf), float(end or math.inf)
+
+
+def _matches(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)
 
 
 def _chosen(cycles: Sequence[CycleRow], groups: tuple[str, str]) -> Mapping[str, list[int]]:
     first, second = (cycles_of(group, cycles) for group in groups)
-    for group, own in zip(groups, (first, second), strict=True):
-        if not own:
-            workers = ", ".join(map(repr, list(dict.fromkeys(row.worker for row in cycles))[:20]))
-            raise InputError(
-                f"`compare` (--compare): {group!r} has no cycle; name one of {workers}"
-            )
+    for group in (group for group, own in zip(groups, (first, second), strict=True) if not own):
+        workers = list(dict.fromkeys(row.worker for row in cycles))
+        log.warning(
+            "%r has no cycle to compare; the workers are %s", group, str(workers[:20])[1:-1]
+        )
     if shared := set(first) & set(second):
         raise InputError(
             f"`compare` (--compare): cycle {min(shared).cycle} is in both {groups[0]!r} and "
@@ -140,5 +160,6 @@ def _effective_count(times: Times) -> float:
     deviations = times - times.mean()
     if len(times) < MIN_CYCLES_FOR_DRIFT or times.var() < ROUNDING_VARIANCE:
         return len(times)
-    correlation = max(deviations[1:] @ deviations[:-1] / (deviations @ deviations), 0)
+    measured = deviations[1:] @ deviations[:-1] / (deviations @ deviations)
+    correlation = np.clip(measured + (1 + 3 * measured) / len(times), 0, 1)  # less its known bias
     return float(max(len(times) * (1 - correlation) / (1 + correlation), MIN_CYCLES))

@@ -74,7 +74,7 @@ class WorstPosture(NamedTuple):
     xyz: NDArray[np.float32] | None  # (joints, 3) levelled
 
 
-class _Candidate(NamedTuple):
+class _ScoredPose(NamedTuple):
     rank: tuple[int, int, float]  # REBA, its least, and the trunk's flexion
     track: WorkTrack
     cycle: int
@@ -88,7 +88,7 @@ class _StepTally:
     rows: int = 0
     scored: int = 0
     high: int = 0
-    worst: _Candidate | None = None
+    worst: _ScoredPose | None = None
 
 
 def worst_postures(
@@ -112,7 +112,7 @@ def worst_postures(
             rank = int(ranks[0][row]), int(ranks[1][row]), float(ranks[2][row])
             if rank[0] and (not tally.worst or rank > tally.worst.rank):
                 pose = poses.select(np.array([row]))
-                tally.worst = _Candidate(rank, track, cycle[row], pose, measures[row].copy())
+                tally.worst = _ScoredPose(rank, track, cycle[row], pose, measures[row].copy())
     return [
         _worst_posture(number, name, tally, cycles, ergonomics)
         for number, (name, tally) in enumerate(zip(names, tallies, strict=True), 1)

@@ -128,7 +128,7 @@ class StudyFigures:
 
     @cached_property
     def comparison(self) -> list[ComparisonRow]:
-        """Raises InputError if `compare` names no cycle."""
+        """Raises InputError if the two sides of `compare` share a cycle."""
         return comparison_rows(self.study, self.cycles, self.compare) if self.cycles else []
 
     @cached_property
