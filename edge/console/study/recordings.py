@@ -33,7 +33,8 @@ def name_recordings(takes: Sequence[Take]) -> list[StudiedRecording]:
     """Names each take as a source: by its station if no other has that, and else by its file."""
     named, stations = list[StudiedRecording](), [take.source for take in takes]
     for take in takes:
-        by_file = " ".join(f"{take.source} {take.path.stem}".split())[:MAX_SOURCE_LENGTH]
+        by_file = "".join(filter(str.isprintable, f"{take.source} {take.path.stem}"))
+        by_file = by_file.strip()[:MAX_SOURCE_LENGTH] or "recording"
         stem = take.source if take.source and stations.count(take.source) == 1 else by_file
         names = (f"{stem} ({number})" if number > 1 else stem for number in count(1))
         source = next(name for name in names if all(name != one.source for one in named))

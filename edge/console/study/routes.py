@@ -76,7 +76,7 @@ def study_routes(
     def describe(key: str) -> Any:
         (study, job), folder = studies.advance(key), studies.folder(key)
         template, writing = study.template, studies.writing(key)
-        return study.model_dump(exclude={"version", "template", "step_ids"}) | {
+        return study.model_dump(exclude={"version", "template", "step_ids", "edit_ids"}) | {
             "id": key,
             "is_read": (folder / RECORDINGS).exists(),
             "job": job and job.describe() | {"result": None},

@@ -1,5 +1,6 @@
 """The jobs that find a study's cycle, time it, and write its files, all from the kept joints."""
 
+import math
 import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -52,8 +53,8 @@ def time_cycles(task: Task, folder: str, site: dict[str, Any]) -> None:
     from edge.console.study.summary import summarise
 
     saved = SavedStudy.read(own := Path(folder))
-    starts = [read_json(kept_folder(own, n) / INFO)["start"] for n in range(len(saved.recordings))]
-    summary = summarise(_figures(task, own, saved, Site.of(site)), saved, starts)
+    infos = [read_json(kept_folder(own, n) / INFO) for n in range(len(saved.recordings))]
+    summary = summarise(_figures(task, own, saved, Site.of(site)), saved, infos)
     (result := result_folder(own, saved.revision)).mkdir(parents=True, exist_ok=True)
     write_json(result / FIGURES, summary)
     for earlier in [path for path in result.parent.iterdir() if path != result]:
@@ -92,11 +93,16 @@ def _figures(task: Task, folder: Path, saved: SavedStudy, site: Site) -> "StudyF
 def _read_tracks(task: Task, folder: Path, saved: SavedStudy) -> "list[WorkTrack]":
     from edge.studies.reading import collect_tracks, read_packets
     from nodes.capture.recorded import recorded_sources
+    from nodes.capture.sources.excerpt import Excerpt
 
     tracks = []
     for index, recording in enumerate(saved.recordings):
         task.progress("Reading the joints", index / len(saved.recordings) or None)
-        (source,) = recorded_sources([kept_folder(folder, index) / INPUTS], speed=None)
+        kept = kept_folder(folder, index)
+        (whole,) = recorded_sources([kept / INPUTS], speed=None)
+        # As in Review, a take ends where its clock is set back.
+        end = math.nextafter(read_json(kept / INFO)["end"], math.inf)
+        source = Excerpt(name=whole.name, source=whole, start=None, end=end, speed=None)
         for track in collect_tracks([source.name], read_packets([source])):
             track.source = recording.source
             track.labels = None  # they name actions, and here the engineer names the steps

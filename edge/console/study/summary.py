@@ -13,8 +13,10 @@ from engines.study.result import TimedCycle
 MOST_DIFFERENT = 3  # cycles that are pointed out
 
 
-def summarise(figures: StudyFigures, saved: SavedStudy, starts: Sequence[float]) -> dict[str, Any]:
-    """Names each cycle by its number. `starts` are the times at which the recordings begin."""
+def summarise(
+    figures: StudyFigures, saved: SavedStudy, infos: Sequence[dict[str, Any]]
+) -> dict[str, Any]:
+    """Names each cycle by its number. `infos` has each recording's INFO."""
     assert saved.template
     sources, frames = [one.source for one in saved.recordings], len(saved.template.frames)
     steps = zip(saved.step_ids, figures.steps, strict=True)
@@ -34,7 +36,7 @@ def summarise(figures: StudyFigures, saved: SavedStudy, starts: Sequence[float])
         "typical": figures.typical_row and figures.typical_row.cycle,
         "most_different": [row.cycle for row in most_different(figures.cycles, MOST_DIFFERENT)],
         "set_apart": [row._asdict() for row in figures.set_apart],
-        "starts": starts,
+        "recordings": [{"start": info["start"], "notes": info["notes"]} for info in infos],
     }
 
 

@@ -20,6 +20,8 @@ CHANGES = [
     ("PATCH", "/api/takes/a/labels"), ("POST", "/api/takes/a/cancel"), ("POST", "/api/sample"),
     ("POST", "/api/teach"), ("DELETE", "/api/teach/job"), ("POST", "/api/models/back"),
     ("POST", "/api/models/a/use"), ("POST", "/api/pipeline/stop"), ("POST", "/api/acknowledge"),
+    ("POST", "/api/studies"), ("PATCH", "/api/studies/a"), ("DELETE", "/api/studies/a"),
+    *(("POST", f"/api/studies/a/{verb}") for verb in ("search", "use", "cancel", "retime")),
 ]  # fmt: skip
 READS = [
     "/api/floor",
@@ -27,6 +29,7 @@ READS = [
     "/api/takes",
     "/api/queue",
     "/api/teach",
+    "/api/studies",
     "/api/history/alerts",
 ]
 

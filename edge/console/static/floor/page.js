@@ -34,7 +34,7 @@ export function showFloor(root, _, signal) {
       trouble(floor),
       floor.faults.map((fault) => notice("warn", sentence(fault))),
       simulated && h("div", { class: "edits" }, notice("info", "This work is simulated. Begin with your own:",
-        h("a", { class: "button", href: "#/review" }, "Bring a video"),
+        h("a", { class: "button", href: "#/study" }, "Study a video"),
         h("a", { class: "button", href: "#/setup?tab=sources" }, "Add a camera"))),
     ]);
     redraw(controls, floor.runner?.state, () => floor.runner?.state === "running" &&

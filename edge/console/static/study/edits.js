@@ -3,9 +3,9 @@
 /** @import { Change, Fields, Step, Study } from "./types.js" */
 
 export const VALUES = /** @type {const} */ ([
-  [null, "Not said"],
+  [null, "Not marked"],
   [true, "Adds value"],
-  [false, "Adds none"],
+  [false, "Adds no value"],
 ]);
 
 export const newId = () =>

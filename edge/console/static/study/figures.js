@@ -1,9 +1,10 @@
 // @ts-check
 // A study's headline figures, and its table of cycles.
 /** @import { StudyStore } from "./store.js" */
-/** @import { Cycle, Figures } from "./types.js" */
+/** @import { Cycle, Figures, Study } from "./types.js" */
 import { button, h, icon, redraw, table } from "../lib/dom.js";
 import { count, duration, percent, position } from "../lib/format.js";
+import { notice } from "../lib/states.js";
 
 const ROWS = 25; // of cycles, that are listed at first
 
@@ -28,9 +29,21 @@ export function headlines({ spread: { cycles: timed, median, min, max }, cycles,
     headline(duration(median), `median; ${duration(min)} to ${duration(max)}`),
     takt && headline(over, "over takt"),
     unsaid < all.length &&
-      headline(percent(adding), `adds value${unsaid ? `; ${count(unsaid, "step")} not said` : ""}`),
+      headline(percent(adding), `adds value${unsaid ? `; ${count(unsaid, "step")} not marked` : ""}`),
   ];
 }
+
+/**
+ * Says which recordings count in the figures only in part, or not at all.
+ * @param {Study} study
+ * @param {Figures} figures
+ */
+export const caveats = (study, { recordings, cycles }) =>
+  recordings.map(({ notes }, index) => {
+    const isUnused = !cycles.some(({ recording }) => recording === index);
+    const all = [...notes, ...(isUnused ? ["No cycle like this one was found in it."] : [])];
+    return all.map((text) => notice("warn", `${study.recordings[index].title}: ${text}`));
+  });
 
 export class CycleTable {
   element = h("section", { class: "card cycle-table", "aria-label": "Cycles" });
@@ -53,14 +66,14 @@ export class CycleTable {
 
   /** @param {Figures} figures */
   #content(figures) {
-    const { cycles, takt, starts, most_different: different, set_apart: apart } = figures;
+    const { cycles, takt, recordings, most_different: different, set_apart: apart } = figures;
     const hasWorkers = cycles.some(({ worker }) => worker !== cycles[0].worker);
     const listed = cycles.filter(({ cycle }) => cycle <= this.#most || different.includes(cycle));
     const heads = ["Cycle", hasWorkers && "Worker", "At", "Time", takt && "Against takt", "Note", " "];
     const rows = listed.map((cycle) => [
       cycle.cycle,
       cycle.worker,
-      position(cycle.t - starts[cycle.recording]),
+      position(cycle.t - recordings[cycle.recording].start),
       h("b", { class: "timed" }, duration(cycle.duration)),
       cycle.over_takt === null
         ? ""

@@ -30,7 +30,7 @@ export class StudyFiles {
         h(
           "div",
           { class: "row" },
-          button("Write the files", () => store.post("files")),
+          button("Write the files", () => store.flush().then(() => store.post("files"))),
           h("span", { class: "muted" }, about),
         ),
       ];

@@ -15,7 +15,7 @@ const NUDGES = [-1, -0.1, 0.1, 1]; // seconds
  * @returns {Promise<boolean>} whether they have
  */
 export async function searchAgain(store, marked) {
-  if (store.unsent.length) throw new Error("your last edits are still on their way: try again once they are saved");
+  await store.flush();
   const { revision, steps } = store.saved;
   const lost = "The steps are found anew, so their names, boundaries and values go. A procedure in use stays as it is.";
   if (steps.length && !(await ask("Replace the steps?", lost, "Replace them", "danger"))) return false;

@@ -7,7 +7,7 @@ import { empty, notice, progressBar } from "../lib/states.js";
 import { Comparison } from "./compare.js";
 import { BoundField, nameControl, secondsControl } from "./controls.js";
 import { fieldsNow, inWords } from "./edits.js";
-import { CycleTable, headlines } from "./figures.js";
+import { CycleTable, caveats, headlines } from "./figures.js";
 import { StudyFiles } from "./files.js";
 import { CycleMarker, searchAgain } from "./mark.js";
 import { StepEditor } from "./steps.js";
@@ -33,6 +33,7 @@ class StudyPage {
   #outcome = h("div");
   #headlines = h("div", { class: "headlines timed" });
   #timing = h("div", { class: "timing row" });
+  #caveats = h("div", { class: "stack" });
   #uses = h("div", { class: "row" });
 
   /**
@@ -52,7 +53,14 @@ class StudyPage {
     );
     this.takt = new BoundField(store, null, "takt", secondsControl({ placeholder: "None" }), signal);
     this.undo = button(icon("undo"), () => store.undo(), { class: "quiet square edits", "aria-label": "Undo" });
-    this.report = h("a", { class: "button", target: "_blank" }, icon("report"), "Open the report");
+    /** @param {MouseEvent} event */
+    const onclick = (event) => {
+      if (!store.unsent.length) return;
+      event.preventDefault();
+      store.flush().then(() => open(this.report.href));
+    };
+    const link = { class: "button", href: `${store.url}/report`, target: "_blank", onclick };
+    this.report = h("a", link, icon("report"), "Open the report");
     this.use = button("Put it to use", () => putToUse(store), { class: "primary edits" });
     this.again = button("Search again", () => searchAgain(store, null), { class: "quiet" });
     const tools = h(
@@ -88,6 +96,7 @@ class StudyPage {
         ),
         h("footer", { class: "row" }, this.#timing, this.#uses),
       ),
+      this.#caveats,
       this.steps.element,
       this.comparison.element,
       this.cycles.element,
@@ -128,6 +137,7 @@ class StudyPage {
     this.again.hidden = !study.marked;
     this.takt.show(study);
     redraw(this.#headlines, figures?.revision ?? null, () => figures && headlines(figures));
+    redraw(this.#caveats, figures?.revision ?? null, () => figures && caveats(study, figures));
     redraw(this.#uses, study.uses, () => useChips(study));
     this.#showTiming();
     for (const part of [this.steps, this.comparison, this.cycles, this.files]) part.show();
@@ -141,16 +151,13 @@ class StudyPage {
   }
 
   #showHeading() {
-    const { study, unsent, refused, trouble, canUndo, url } = this.store;
+    const { study, unsent, refused, trouble, canUndo } = this.store;
     let [tone, text] = unsent.length ? ["", "Saving…"] : ["good", "Saved"];
     if (refused.length || (unsent.length && trouble)) [tone, text] = ["bad", "Not saved"];
     redraw(this.#saving, text, () => canEdit() && h("span", { class: `chip dot ${tone}` }, text));
     this.name.show(study);
     this.undo.disabled = !canUndo;
     this.report.hidden = this.use.hidden = !study.steps.length || Boolean(study.pending);
-    this.report.ariaDisabled = String(unsent.length > 0);
-    if (unsent.length) this.report.removeAttribute("href");
-    else this.report.href = `${url}/report`;
   }
 
   #showNotices() {
@@ -195,11 +202,8 @@ class StudyPage {
         const retry = button("Search again", () => searchAgain(store, null), { class: "edits" });
         return notice("bad", `No cycle was found, since ${fault}.`, retry);
       }
-      const cure = "If there is a cycle, mark one, and the study times every other like it.";
-      return (
-        !steps.length &&
-        h("div", { class: "card" }, empty("Nothing repeats", `The search found no cycle in this work. ${cure}`))
-      );
+      const cure = "The search found no cycle. If there is one, mark it, and the study times every other like it.";
+      return !steps.length && h("div", { class: "card" }, empty("Nothing repeats", cure));
     });
   }
 

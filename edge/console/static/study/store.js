@@ -1,12 +1,13 @@
 // @ts-check
 // A study in the page. Each edit is shown at once, and kept in the browser until the console has it.
 /** @import { Change, Edit, Figures, Study } from "./types.js" */
-import { canEdit, get, isUnderWay, send } from "../lib/api.js";
+import { canEdit, get, isUnderWay, pause, send } from "../lib/api.js";
 import { toast } from "../lib/states.js";
 import { describe, fieldsNow, newId, withChange } from "./edits.js";
 
 const BUSY_MS = 400; // between two looks at the console while a job runs, or it does not answer
 const IDLE_MS = 2000;
+const FLUSH_MS = 30;
 const PATIENCE_MS = 20000; // after which a request counts as lost
 
 /** @typedef {{ edit: Edit, made: number, text: string, refusal?: string }} KeptEdit */
@@ -105,6 +106,15 @@ export class StudyStore {
       return await send("POST", `${this.url}/${path}`, body);
     } finally {
       this.#refresh();
+    }
+  }
+
+  /** Waits for the edits that are on their way, such as one made by clicking out of a field. */
+  async flush() {
+    const refusals = this.refused.length;
+    while (this.unsent.length && !this.trouble) await pause(FLUSH_MS);
+    if (this.unsent.length || this.refused.length > refusals) {
+      throw Object.assign(new Error("your last edit is not saved: see to that first"), { status: 0 });
     }
   }
 

@@ -17,14 +17,13 @@
  * @property {string} name
  * @property {number} made Unix time
  * @property {string} [damage] why its file cannot be read, in which case it has little else
- * @property {{ title: string, source: string }[]} recordings
+ * @property {{ title: string, station: string }[]} recordings
  * @property {number | null} takt
  * @property {number} revision
  * @property {number} searches how often the search has given a result
  * @property {object | null} pending the search that is under way
  * @property {string | null} fault why the last search changed nothing
  * @property {MarkedCycle | null} marked
- * @property {string[]} edit_ids
  * @property {boolean} is_read
  * @property {Job | null} job that the search or the figures wait for
  * @property {Job | null} writing the job that writes the files
@@ -78,7 +77,7 @@
  * @property {Cycle[]} cycles
  * @property {number | null} typical
  * @property {number[]} most_different
- * @property {number[]} starts of the recordings
+ * @property {{ start: number, notes: string[] }[]} recordings
  * @property {{ kind: string, duration: number }[]} set_apart
  */
 

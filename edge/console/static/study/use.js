@@ -21,8 +21,8 @@ export async function putToUse(
 ) {
   /** @type {{ revision: string, stations: string[], procedures: { name: string, source?: string }[] }} */
   const { revision: config_revision, stations, procedures } = await get("/api/setup");
-  if (store.unsent.length) throw new Error("your last edits are still on their way: try again once they are saved");
-  const { revision, steps } = store.saved;
+  await store.flush();
+  const { revision, steps, recordings } = store.saved;
   const warning = h("div");
   const warn = () => {
     const taken = procedures.some(
@@ -34,11 +34,9 @@ export async function putToUse(
     );
   };
   const name = h("input", { value: chosen.name, required: true, maxlength: 128, oninput: warn });
-  const source = select(
-    stations.map((one) => [one, one]),
-    stations.find((one) => one === chosen.source) ?? stations[0],
-    warn,
-  );
+  const likely = [chosen.source, ...recordings.map(({ station }) => station), stations.length === 1 && stations[0]];
+  const options = [["", "Choose…"], ...stations.map((one) => [one, one])];
+  const source = select(options, likely.find((one) => one && stations.includes(one)) ?? "", warn, { required: true });
   warn();
   const content = [
     refusal && notice("bad", refusal),
