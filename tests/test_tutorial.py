@@ -1,204 +1,131 @@
-"""docs/tutorial.md from its one command to its alert, in a browser, with a rendered person."""
+"""docs/tutorial.md from its one command to its alert, in a browser, with its own video."""
 
-import os
 import re
 import shlex
 from contextlib import closing
 
-import numpy as np
-import psutil
 import pytest
-import yaml
 
-from calibration.camera import Intrinsics, Mounting
 from edge.console.setup.first_config import write_first_config
-from engines.simulation import render
 from nodes.storage.journal import JournalReader
 from tests.support.browser import browse, once
-from tests.support.cameras.videos import write_video
 from tests.support.console import serving
-from tests.support.people.figure import both, figure
-from tests.support.pipeline import assert_whole
 from tests.support.ports import free_endpoint
-from tests.test_manual import PAGES, blocks
+from tests.test_manual import PAGES, ROOT, blocks
 
-CAMERA, MOUNTING = Intrinsics(320, 240, 1, 1, 159.5, 119.5).with_fov(70), Mounting(1.6, 12)
-WAVES = [(start, start + 1.4) for start in (1.5, 4.0, 6.5, 9.0)]  # seconds
-STEPS = 70
-
-
-def film(path, waves, size):
-    """Someone stands, and now and then waves both arms."""
-    room, pictures = render.room(clutter=0, back=7), {}
-    raised = [
-        next((100 + 20 * (frame % 3) for start, end in waves if start <= frame / 10 < end), 10)
-        for frame in range(round(10 * (waves[-1][1] + 1.6)))
-    ]
-    for angle in set(raised):
-        arms = both(arm_elevation=angle, elbow_flexion=20)
-        person = figure(heading=-90, size=size, at=(0, 3), arm_plane=80, **arms)
-        pictures[angle] = render.render([person], room, CAMERA, MOUNTING).colour
-    return write_video(path, [pictures[angle] for angle in raised], rate=10), len(raised) / 10 - 0.1
+STEPS = {
+    "Take a base": "Adds no value",
+    "Fit the part": "Adds value",
+    "Put it down": "Adds no value",
+}
+VIDEO_TIMES = "videos => videos.map(video => video.currentTime)"
 
 
 @pytest.mark.long
-def test_from_a_video_to_a_live_model_a_procedure_and_an_alert(tmp_path):
+def test_from_a_video_to_a_study_a_live_procedure_and_an_alert(tmp_path):
     (command,) = (shlex.split(block) for block in blocks("sh", "tutorial.md"))
     assert command[:3] == ["edge", "console", "--config"]
-    config = tmp_path / command[3]
+    config, text = tmp_path / command[3], PAGES["tutorial.md"].read_text()
     write_first_config(config, config.with_suffix(".console"), free_endpoint())  # and not 5555
     config.write_text(f"state_dir: state\nhang_after: 30\n{config.read_text()}")
-    named = set(re.findall(r"\*\*(.+?)\*\*", PAGES["tutorial.md"].read_text()))
+    named, (video,) = (
+        set(re.findall(r"\*\*(.+?)\*\*", text)),
+        re.findall(r"`(docs/\S+\.mp4)`", text),
+    )
 
-    def press(name, role="button"):
+    def used(name):
         named.discard(name)
-        page.get_by_role(role, name=re.compile(rf"^{name}( Enter)?$")).first.click()
+        return name
+
+    def press(name):
+        page.get_by_role("button", name=used(name), exact=True).last.click()
 
     def go(tab):
-        named.discard(tab)
-        page.get_by_role("navigation").get_by_text(tab).click()
+        page.get_by_role("navigation").get_by_text(used(tab)).click()
 
-    def label(name, waves, size):
-        video, seconds = film(tmp_path / name, waves, size)
-        go("Review")
-        named.discard("Bring a video")
-        page.get_by_label("Bring a video").set_input_files(video)
-        page.wait_for_selector(".timeline")
-        for start, end in waves:
-            # A drag that begins on one of the model's boundaries would move that instead.
-            page.mouse.click(*place(start, seconds, row=30))
-            page.keyboard.press("a")
-            page.mouse.click(*place(end, seconds, row=30))
-            page.keyboard.press("a")
-            page.get_by_label("Action", exact=True).fill("wave")
-            press("Name it")
-        page.mouse.click(*place(0.8, seconds, row=30))
-        press("Confirm")
-        page.get_by_text("Saved").wait_for()
-
-    def place(t, seconds, row):
-        box = page.locator(".timeline").bounding_box()
-        return box["x"] + t / seconds * box["width"], box["y"] + row
-
-    def trainings():
-        children = psutil.Process(console.process.pid).children(recursive=True)
-        return [child for child in children if "edge.console.task" in child.cmdline()]
-
-    def model():
-        return console.get("/api/floor", people=False)["model"]
+    def field(column, row):
+        heads = page.locator(".step-editor th").all_inner_texts()
+        index = next(n for n, head in enumerate(heads) if head.startswith(used(column)))
+        return rows.nth(row - 1).locator("td").nth(index).locator("input, select")
 
     with (
         serving(config, *command[4:]) as console,
         browse(viewport={"width": 1280, "height": 800}) as page,
     ):
         page.goto(console.url)
-        page.get_by_role("region", name="demo").locator(".action").wait_for()
-        label("first.mp4", WAVES, 1.0)
-        page.keyboard.press("Space")
-        once(page, lambda: page.locator("video").evaluate("video => video.currentTime > 3"))
-        label("second.mp4", WAVES[:2], 0.92)
+        page.get_by_role("region", name="demo").wait_for()
+        go("Study")
+        page.get_by_label(used("Bring a video")).set_input_files(ROOT / video)
+        page.get_by_label(used("Takt")).fill("9")
+        press("Start the study")
+        timed, rows = page.get_by_text("Up to date."), page.locator(".step-editor tbody tr")
+        timed.wait_for()
+        figures = page.locator(".headlines .figure")
+        assert (figures.nth(0).inner_text(), figures.nth(2).inner_text()) == ("5", "1")
+        assert rows.count() == 6
 
-        go("Teach")
-        press("Train")
-        page.get_by_text("Starting to train").or_(page.get_by_text("Training, about")).wait_for()
-        (training,) = once(page, trainings)[:1]
-        assert os.getpriority(os.PRIO_PROCESS, training.pid) == 19
-        press("Cancel")
-        page.get_by_text("The training was cancelled").wait_for()
-        once(page, lambda: not trainings())
-        assert not [*console.folder.glob("models/*"), *console.folder.glob("scratch/*")]
-        page.get_by_text("More").click()
-        page.get_by_label("Training steps").fill(str(STEPS))
-        press("Train")
-        page.get_by_text("checked of second.mp4, held out").wait_for()
-        (taught,) = console.get("/api/teach")["models"]
-        examples, before, after = taught["actions"]["wave"]
-        assert (taught["added"], examples, before) == (["wave"], 2, 0)
-        assert after > before
+        for number in 6, 4, 2:
+            rows.nth(number - 1).get_by_text(used("Merge")).click()
+        for number, (name, value) in enumerate(STEPS.items(), 1):
+            field("Step", number).fill(name)
+            field("Value", number).select_option(label=used(value))
+        field("Alert after", 2).fill("4.5")
+        page.keyboard.press("Enter")
+        timed.wait_for()
+        assert 30 <= int(figures.nth(3).inner_text().removesuffix("%")) <= 50
+        assert "Fit the part +" in page.locator(".cycle-table tbody tr").nth(1).inner_text()
 
-        for control, name in (
-            ("Put it to use", taught["name"]), ("Go back to warehouse", "warehouse"),
-            ("Put it to use", taught["name"]),
-        ):  # fmt: skip
-            press(control)
-            once(page, lambda name=name: model() == name)
-            page.wait_for_selector(f".in-use .figure:text('{name}')")
+        # By the end of the slow step, the right video has played longer than the left.
+        both = page.get_by_role("region", name=used("Side by side"))
+        assert both.get_by_label("Right cycle").input_value() == "2"
+        videos = both.locator("video")
+        left, right = once(page, lambda: all(t := videos.evaluate_all(VIDEO_TIMES)) and t)
+        both.get_by_title("Fit the part").click()
+        press("Play both")
+        both.locator(".muted", has_text="Put it down").wait_for()
+        press("Pause")
+        once(page, lambda: not any(videos.evaluate_all("all => all.map(one => one.seeking)")))
+        later_left, later_right = videos.evaluate_all(VIDEO_TIMES)
+        assert 2 < (later_right - right) - (later_left - left) < 4
+
+        press("Write the files")
+        with page.expect_popup() as opened:
+            page.get_by_role("link", name=used("Open the report")).click()
+        opened.value.get_by_text("Fit the part").first.wait_for()
+        opened.value.close()
+        with page.expect_download() as download:
+            page.get_by_role("link", name="steps.csv").click()
+        assert all(name in download.value.path().read_text() for name in STEPS)
 
         go("Set-up")
         press("Sources")
         press("Add a source")
         page.get_by_label("Name", exact=True).fill("bench")
         page.get_by_label("Kind").select_option("upload")
-        page.locator("[name=take]").select_option(label="first.mp4")
-        press("Add")
-        press("Remove demo")
-        press("Remove")
-        page.get_by_label("The pipeline records").select_option("pictures")
-        press("Save")
+        for control in "Add", "Remove demo", "Remove", "Save":
+            press(control)
         page.get_by_text("The pipeline is starting with it").wait_for()
-
-        press("Picture")
-        page.wait_for_selector(".board image")
-        press("Zone")
-        page.get_by_text("Drag across the floor").wait_for()  # which is found from the person
-        picture = page.locator(".board image").bounding_box()
-        feet = CAMERA.project(MOUNTING.to_camera([0, 3, 0])) / (CAMERA.width, CAMERA.height)
-        for side, then in ((-1, page.mouse.down), (1, page.mouse.up)):
-            x, y = feet + side * np.array([0.15, 0.07])
-            page.mouse.move(
-                picture["x"] + x * picture["width"], picture["y"] + y * picture["height"]
-            )
-            then()
-        press("Procedures")
-        press("Add a procedure")
-        page.locator(".action-choice").select_option("stand")
-        press("Add a step")
-        page.locator(".action-choice").last.select_option("wave")
-        press("Alerts")
-        press("Add a rule")
-        page.get_by_label("When").select_option("action")
-        page.locator(".entry.rule select").last.select_option("wave")
-        page.get_by_label("Recording", exact=True).select_option(label="first.mp4")
-        press("Try it")
-        for row in (
-            "Complete cycles of procedure-1",
-            "Alerts from rule-1",
-            "Actions begun in zone-1",
-        ):
-            page.get_by_role("row", name=re.compile(row)).wait_for()
-        once(page, lambda: console.get("/api/floor")["runner"]["state"] == "ended")
+        go("Study")
+        page.get_by_role("link", name="assembly").click()
+        press("Put it to use")
         press("Save")
-        page.get_by_text("Not saved").wait_for(state="detached")
+        page.get_by_text("In use at bench as assembly").wait_for()
 
         go("Floor")
-        page.get_by_role("button", name="Play again").wait_for()
-        press("Play again")
+        for control in "Stop the pipeline", "Stop", "Start it":
+            press(control)
         bench = page.get_by_role("region", name="bench")
-        bench.locator(".action", has_text="wave").wait_for()
+        bench.locator(".step b", has_text=re.compile("|".join(STEPS))).wait_for()
+        bench.locator(".alert", has_text="Fit the part").first.wait_for()
         press("Acknowledge")
         bench.locator(".alert a").first.click()
-        page.get_by_role("heading", name="first.mp4").wait_for()
-
-        # The pipeline's own recording has the picture too, and what is checked outlasts its file.
-        *_, shift = (one for one in console.get("/api/takes")["takes"] if one["source"] == "bench")
-        page.goto(f"{console.url}/#/review/take?id={shift['id']}&t=5")
-        page.get_by_role("heading", name=shift["title"]).wait_for()
-        once(page, lambda: page.locator("video").evaluate("v => v.videoWidth && v.currentTime > 4"))
-        press("Confirm")
-        page.get_by_text("Saved").wait_for()
-        (console.folder / "shifts" / shift["title"]).unlink()
-        assert shift["id"] in [take["id"] for take in console.get("/api/teach")["takes"]]
-        assert console.ask("GET", f"/api/takes/{shift['id']}/video").status == 404
+        page.get_by_role("heading", name="assembly.mp4").wait_for()
         assert not named, "the tutorial names a control that was not used"
         assert (page.errors, page.refused) == ([], [])
 
-    assert yaml.safe_load(config.read_text())["model"] == f"site.console/models/{taught['name']}"
     with closing(JournalReader(tmp_path / "state")) as journal:
-        events, work = list(journal.events()), list(journal.work_records())
-    assert_whole(events)
-    assert any(
-        (e["source"], e["action"], e["reason"]) == ("bench", "wave", "boundary") for e in events
-    )
-    assert {"cycle", "alert", "mark"} <= {
-        record["type"] for record in work if record["source"] == "bench"
-    }
+        work = [record for record in journal.work_records() if record["source"] == "bench"]
+    first = next(record for record in work if record["type"] == "cycle" and record["complete"])
+    assert [visit["name"] for visit in first["steps"]] == list(STEPS)
+    raised = {(r["cause"], r["step"]) for r in work if r["type"] == "alert"}
+    assert raised == {("overtime", "Fit the part")}
