@@ -105,7 +105,7 @@ class Studies:
             folder, study = self.folder(key), self.advance(key)[0]
             if study.pending or not study.template:
                 raise HttpError(409, "this study has no cycle yet")
-            if (job := self.writing(key)) and job.state not in ("cancelled", "failed"):
+            if (job := self.writing(key)) and (not job.finished.is_set() or self.files(key)):
                 return job
             videos = {
                 recording.source: str(take.path)

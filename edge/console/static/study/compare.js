@@ -15,7 +15,7 @@ const SMOOTHED = 5; // places, over which the two paces are compared
 
 /** @typedef {{ view: RecordingView, choice: HTMLElement, time: HTMLElement, cycle?: Cycle }} Side */
 
-export class Comparison {
+export class SideBySide {
   /** @type {number[]} the seconds of playing after which both are at each place */
   #clock = [0, 1];
   #elapsed = 0;

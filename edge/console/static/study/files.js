@@ -4,7 +4,7 @@
 import { canEdit, isUnderWay } from "../lib/api.js";
 import { button, h, redraw } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
-import { progressBar } from "../lib/states.js";
+import { notice, progressBar } from "../lib/states.js";
 
 export class StudyFiles {
   #body = h("div", { class: "body stack" });
@@ -22,7 +22,7 @@ export class StudyFiles {
     const files = store.unsent.length ? [] : store.saved.files;
     if (isUnderWay(writing)) this.progress.show(writing);
     redraw(this.#body, [files, isUnderWay(writing), writing?.error], () => {
-      if (files.length) return this.#links(files);
+      if (files.length) return [this.#links(files), writing?.notes.map((note) => notice("warn", sentence(note)))];
       if (isUnderWay(writing)) return this.progress;
       const about = "The report as one page that can be sent on, and each of its tables as CSV.";
       return [

@@ -4,7 +4,7 @@ import { canEdit, get, isUnderWay } from "../lib/api.js";
 import { button, field, fill, h, icon, redraw } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { empty, notice, progressBar } from "../lib/states.js";
-import { Comparison } from "./compare.js";
+import { SideBySide } from "./compare.js";
 import { BoundField, nameControl, secondsControl } from "./controls.js";
 import { fieldsNow, inWords } from "./edits.js";
 import { CycleTable, caveats, headlines } from "./figures.js";
@@ -79,8 +79,8 @@ class StudyPage {
     );
     this.marker = new CycleMarker(store, () => this.#mark(false), signal);
     this.steps = new StepEditor(store, tools, signal);
-    this.comparison = new Comparison(store, signal);
-    this.cycles = new CycleTable(store, (cycle) => this.comparison.playBeside(cycle));
+    this.sideBySide = new SideBySide(store, signal);
+    this.cycles = new CycleTable(store, (cycle) => this.sideBySide.playBeside(cycle));
     this.files = new StudyFiles(store);
     this.result = h(
       "div",
@@ -98,7 +98,7 @@ class StudyPage {
       ),
       this.#caveats,
       this.steps.element,
-      this.comparison.element,
+      this.sideBySide.element,
       this.cycles.element,
       this.files.element,
     );
@@ -140,7 +140,7 @@ class StudyPage {
     redraw(this.#caveats, figures?.revision ?? null, () => figures && caveats(study, figures));
     redraw(this.#uses, study.uses, () => useChips(study));
     this.#showTiming();
-    for (const part of [this.steps, this.comparison, this.cycles, this.files]) part.show();
+    for (const part of [this.steps, this.sideBySide, this.cycles, this.files]) part.show();
   }
 
   /** @param {boolean} isMarking */

@@ -14,7 +14,7 @@ const HEADS = ["Step", "Starts at (s)", "Value", "Median", "Share", "Alert after
 const DOUBLE_CLICK = 2; // a click's `detail`; the second would merge the row that has just moved up
 
 export class StepEditor {
-  /** @type {Map<string, StepRow>} */
+  /** @type {Map<string, StepForm>} */
   #rows = new Map();
   #body = h("tbody");
   /** @type {Cycle | undefined} */
@@ -88,7 +88,7 @@ export class StepEditor {
       queueMicrotask(() => row.close());
     }
     const kept = study.steps.map(({ id }, index) => {
-      const row = this.#rows.get(id) ?? new StepRow(this.store, id, () => this.#goTo(id), this.signal);
+      const row = this.#rows.get(id) ?? new StepForm(this.store, id, () => this.#goTo(id), this.signal);
       this.#rows.set(id, row);
       row.show(study, index);
       return row.element;
@@ -151,7 +151,7 @@ export class StepEditor {
   }
 }
 
-class StepRow {
+class StepForm {
   #closing = new AbortController();
 
   /**

@@ -37,7 +37,7 @@
  * @property {{ name: string, source: string | null, is_current: boolean }[]} uses
  */
 
-/** @typedef {{ state: string, text: string, progress: number | null, error: string | null }} Job */
+/** @typedef {{ state: string, text: string, progress: number | null, error: string | null, notes: string[] }} Job */
 
 /** @typedef {{ recording: number, start: number, end: number }} MarkedCycle */
 
