@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engines.study.tracks import RATE, WorkTrack
-from engines.work.templates.matcher import Matcher, Matches, TemplateGraph
+from engines.work.templates.backtrace import Matches
+from engines.work.templates.matcher import Matcher, TemplateGraph
 from engines.work.templates.points import Points
 
 LAG_S = 20.0  # after which no later frame changes the match of a frame
@@ -37,14 +38,17 @@ def stride_for(rows: int) -> int:
     return next(fitting, STRIDES[-1])
 
 
-def match(graph: TemplateGraph, frames: Points, *, restarts: bool = True) -> Matches:
-    matcher = Matcher(graph, min(LAG_S, len(frames) / graph.rate), restarts=restarts)
+def match(
+    graph: TemplateGraph, frames: Points, *, restarts: bool = True, widens: bool = False
+) -> Matches:
+    lag = min(LAG_S, len(frames) / graph.rate)
+    matcher = Matcher(graph, lag, restarts=restarts, widens=widens)
     return np.concatenate([matcher.push(frames), matcher.flush()])
 
 
-def align(graph: TemplateGraph, track: WorkTrack) -> Alignment:
+def align(graph: TemplateGraph, track: WorkTrack, *, widens: bool = False) -> Alignment:
     stride = max(round(RATE / graph.rate), 1)
-    return Alignment(track, stride, match(graph, track.points[::stride]))
+    return Alignment(track, stride, match(graph, track.points[::stride], widens=widens))
 
 
 def ring(cycle: Points, stride: int) -> TemplateGraph:

@@ -1,5 +1,6 @@
 """How fast the hands move, and where they stop."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,14 @@ from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.signal import find_peaks
 
 from engines.work.templates.points import Points
+from engines.work.templates.template import Axis
 
 SMOOTHING_S = 0.3
 MIN_WORK_SPEED = 0.08  # metres a second, below which the hands are still
 MIN_MOVE_SHARE = 0.25  # of the hands' usual top speed, by which a stop is slower than the moves
+# The median change in the shoulders' step from row to row. Walking gives 0.01, and a place that one
+# camera has estimated up to 0.2 along its line of sight.
+MAX_JITTER_M = 0.04
 
 
 class HandStop(NamedTuple):
@@ -30,6 +35,15 @@ def hand_speed(points: Points, rate: float) -> NDArray[np.float32]:
     steps = np.nan_to_num(np.gradient(points[:, :2], axis=0))
     steps = uniform_filter1d(median_filter(steps, (rows | 1, 1, 1)), rows, axis=0)
     return np.asarray(np.linalg.norm(steps, axis=-1).max(axis=1) * rate, np.float32)
+
+
+def jittery_axes(recordings: Iterable[Points]) -> tuple[Axis, ...]:
+    """The level axes along which the sensor does not know where the workers stand."""
+    changes = [np.diff(points[:, 4:, :2].mean(axis=1), 2, axis=0) for points in recordings]
+    seen = np.abs(np.concatenate([np.zeros((0, 2)), *changes]))
+    seen = seen[np.isfinite(seen).all(axis=1)]
+    axes: tuple[Axis, ...] = ("x", "y") if len(seen) else ()
+    return tuple(a for n, a in enumerate(axes) if np.median(seen[:, n]) > MAX_JITTER_M)
 
 
 def stops_in_ring(cycle: Points, rate: float) -> list[HandStop]:

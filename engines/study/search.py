@@ -31,7 +31,7 @@ SLACK_SHARE, SLACK = 0.15, 0.015
 SAME_LENGTH = 1.35  # the ratio within which two candidates are the same cycle at another pace
 
 
-class Candidate(NamedTuple):
+class CycleCandidate(NamedTuple):
     """A stretch that may be one cycle, beginning anywhere in it."""
 
     points: Points  # (frames, POINTS, 3)
@@ -53,7 +53,7 @@ class Motion(NamedTuple):
     sample: Sequence[NDArray[np.int64]]  # runs of rows, each within one track
 
 
-def find_repeat(tracks: Sequence[WorkTrack]) -> Candidate | None:
+def find_repeat(tracks: Sequence[WorkTrack]) -> CycleCandidate | None:
     """The likeliest cycle. Whether it truly repeats is for the caller to judge."""
     motion = _motion_of(tracks)
     spans = dict.fromkeys(
@@ -132,7 +132,7 @@ def _has_motion(points: Points) -> bool:
     return bool(has_hands(points).any()) and spread_of(points) >= MIN_SPREAD_M
 
 
-def _try(motion: Motion, start: int, end: int) -> Candidate:
+def _try(motion: Motion, start: int, end: int) -> CycleCandidate:
     stride = stride_for(end - start)
     cycle = motion.points[start:end:stride]
     graph, costs, mismatches = ring(cycle, stride), [], []
@@ -144,4 +144,4 @@ def _try(motion: Motion, start: int, end: int) -> Candidate:
         mismatches.append(matches["mismatch"][counts & matches["is_matched"]])
         costs.append(np.fmin(matches["mismatch"] + WARP_COST * is_warped, MAX_MISMATCH)[counts])
     means = (np.concatenate([*each, [MAX_MISMATCH]]).mean() for each in (costs, mismatches))
-    return Candidate(cycle, stride, *map(float, means))
+    return CycleCandidate(cycle, stride, *map(float, means))

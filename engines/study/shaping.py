@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from engines.study.alignment import Alignment, align, ring
 from engines.study.motion import HandStop, stops_in_ring
-from engines.study.search import MIN_CYCLE_S, Candidate
+from engines.study.search import MIN_CYCLE_S, CycleCandidate
 from engines.study.tracks import RATE, WorkTrack
 from engines.work.templates.matcher import MAX_MISMATCH
 from engines.work.templates.points import Points, as_frames, centre_of, tolerance_of
@@ -21,11 +21,11 @@ MAX_CYCLES = 50  # of which a template is the median
 PAUSE_SHARE, MIN_PAUSE_S = 0.15, 3.0  # a pause of this share of a cycle ends a run of cycles
 END_SHARE = 0.1  # of a cycle, which may be missing at each end of a run
 END_BONUS = 0.2  # in passes, for a stop at which a run begins or ends
-MAX_REST_S = 1.0  # of the rest between two cycles that the template keeps
+MAX_REST_S = 0.4  # of the rest between two cycles that the template keeps
 MIN_STEP_S, MAX_STEPS = 0.7, 16
 
 
-class Run(NamedTuple):
+class WorkSpell(NamedTuple):
     """A spell of work with no long pause, as it matches a candidate."""
 
     alignment: Alignment
@@ -33,7 +33,7 @@ class Run(NamedTuple):
     places: NDArray[np.int64]  # the candidate's frame for each, counting on from cycle to cycle
 
 
-def shape(candidate: Candidate, tracks: Sequence[WorkTrack]) -> Template | None:
+def shape(candidate: CycleCandidate, tracks: Sequence[WorkTrack]) -> Template | None:
     """The template, or None if the hands never stop, or nobody goes round the whole candidate."""
     rate, length = RATE / candidate.stride, len(candidate.points)
     graph = ring(candidate.points, candidate.stride)
@@ -75,24 +75,26 @@ def refined(cycle: Points, passes: Sequence[tuple[Alignment, slice]]) -> tuple[P
         return cycle + np.nan_to_num(np.nanmedian(copies, axis=0)), len(copies)
 
 
-def _runs(alignment: Alignment, length: int) -> Iterator[Run]:
+def _runs(alignment: Alignment, length: int) -> Iterator[WorkSpell]:
     matches = alignment.matches
     (matched,) = np.nonzero(matches["is_matched"] & (matches["mismatch"] < matches["idle"]))
     longest = max(PAUSE_SHARE * length, MIN_PAUSE_S * RATE / alignment.stride)
     is_cut = (np.diff(matched) > longest) | (np.diff(np.cumsum(matches["is_fresh"])[matched]) > 0)
     for frames in filter(len, np.split(matched, np.flatnonzero(is_cut) + 1)):
         places = matches["frame"][frames]
-        yield Run(alignment, frames, places[0] + np.append(0, np.cumsum(np.diff(places) % length)))
+        yield WorkSpell(
+            alignment, frames, places[0] + np.append(0, np.cumsum(np.diff(places) % length))
+        )
 
 
-def _turns(run: Run, stop: HandStop, length: int) -> range:
+def _turns(run: WorkSpell, stop: HandStop, length: int) -> range:
     """The passes of a run from one stop to the same again, each by the cycles that come before."""
     slack = max(END_SHARE * length, 1)
     first = math.ceil((run.places[0] - slack - stop.end) / length)
     return range(first, math.floor((run.places[-1] + slack - stop.start) / length))
 
 
-def _suitability(stop: HandStop, runs: Sequence[Run], length: int) -> float:
+def _suitability(stop: HandStop, runs: Sequence[WorkSpell], length: int) -> float:
     """How well a stop does as the cycle's start: work begins and ends there, or else it is long."""
     score = 0.5 * (stop.end - stop.start) / length
     for run in runs:
@@ -104,7 +106,9 @@ def _suitability(stop: HandStop, runs: Sequence[Run], length: int) -> float:
     return score
 
 
-def _passes(run: Run, stop: HandStop, length: int, rest: int) -> Iterator[tuple[Points, float]]:
+def _passes(
+    run: WorkSpell, stop: HandStop, length: int, rest: int
+) -> Iterator[tuple[Points, float]]:
     """The points of each pass, with at most so many frames of `rest`, and its mean mismatch."""
     for turn in _turns(run, stop, length):
         places = [stop.end, stop.start + length, stop.end + length]

@@ -17,6 +17,7 @@ from engines.work.procedures.gaps import ALL_STEPS
 from engines.work.procedures.order import StepOrder
 from engines.work.procedures.template_steps import MatchFollower
 from engines.work.settings import Procedure
+from engines.work.templates.points import relative_to_body
 from engines.work.templates.template import Template
 
 # A pause is set apart if it lasts for a share of the cycle, within these seconds.
@@ -25,7 +26,7 @@ MAX_BREAK_MOTION = 0.3  # the share of its time in which the hands move
 
 
 def time_passes(
-    template: Template, tracks: Sequence[WorkTrack], name: str
+    template: Template, tracks: Sequence[WorkTrack], name: str, *, widens: bool
 ) -> tuple[TimeStudy, dict[WorkTrack, Alignment]]:
     """The study of the tracks under a template that has frames, and the tracks' alignments."""
     # Names may repeat, so the follower is given the steps' numbers.
@@ -34,15 +35,15 @@ def time_passes(
     order = StepOrder(procedure, (), {})
     assert order.graph
     usable = (track for track in tracks if track.in_picture == template.in_picture)
-    alignments = {track: align(order.graph, track) for track in usable}
+    alignments = {track: align(order.graph, track, widens=widens) for track in usable}
     cycles, apart = list[TimedCycle](), list[SetApart]()
     for alignment in alignments.values():
         own = [_timed(record, template, alignment) for record in _follow(order, alignment)]
         if own := [one for one in own if len(set(one.step_numbers)) * 2 >= len(template.steps)]:
-            pauses = list(_set_apart(alignment, own, len(template.frames) / template.rate))
-            cycles += with_workers(_with_interruptions(own, pauses))
+            pauses = list(_set_apart(alignment, own, template))
+            cycles += _with_interruptions(own, pauses)
             apart += pauses
-    return TimeStudy(tracks, template, cycles, apart), alignments
+    return TimeStudy(tracks, template, with_workers(cycles), apart), alignments
 
 
 def _follow(order: StepOrder, alignment: Alignment) -> Iterator[CycleFields]:
@@ -68,7 +69,7 @@ def _timed(record: CycleFields, template: Template, alignment: Alignment) -> Tim
 
 
 def _set_apart(
-    alignment: Alignment, cycles: Sequence[TimedCycle], cycle_time: float
+    alignment: Alignment, cycles: Sequence[TimedCycle], template: Template
 ) -> Iterator[SetApart]:
     """The long times outside the passes, and the long pauses within them."""
     track, stride = alignment.track, alignment.stride
@@ -76,7 +77,8 @@ def _set_apart(
     for cycle in cycles:
         is_at_work[track.rows(cycle.start, cycle.end)] = True
     is_at_work &= alignment.matches["is_matched"].repeat(stride)[: len(track)]
-    is_moving = hand_speed(track.points, RATE) > MIN_WORK_SPEED
+    is_moving = hand_speed(relative_to_body(track.points, template.relative), RATE) > MIN_WORK_SPEED
+    cycle_time = len(template.frames) / template.rate
     least, row = np.clip(APART_SHARE * cycle_time, MIN_APART_S, MAX_APART_S) * RATE, 0
     for works, run in groupby(is_at_work.tolist()):
         rows = slice(row, row := row + len(list(run)))

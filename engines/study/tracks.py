@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -23,6 +23,9 @@ MAX_HOLD_S = 0.5  # for which a frame stands in for the rows before it, at a slo
 MAX_ABSENCE_S = 10.0  # out of sight, after which someone's track ends
 # A newcomer so soon and so near after someone has gone is that person under a new number.
 MAX_RENUMBER_S, MAX_RENUMBER_M = 3.0, 1.0
+# Arms alone count if they are in view for so much of the time that bodies are. Less is only the
+# hands of people who come and go.
+MIN_ARMS_SHARE = 0.5
 
 
 @dataclass(eq=False)
@@ -57,6 +60,11 @@ class WorkTrack:
         first, last = (min(max(round(t * RATE) - self.first, 0), len(self)) for t in (start, end))
         return slice(first, last)
 
+    def excerpt(self, rows: slice) -> "WorkTrack":
+        """Some of its rows, as a track with no labels."""
+        first = self.first + rows.start
+        return replace(self, first=first, points=self.points[rows], xyz=self.xyz[rows], labels=None)
+
     def poses(self) -> Poses:
         names = [self.person or SOLE_PERSON] * len(self)
         return Poses(
@@ -81,7 +89,7 @@ class TrackCollector:
         self._rows = defaultdict[str | None, list[_Rows]](list)
         self._items, self._newest = list[Item](), Poses(np.zeros(0), [], np.zeros((0, 0, 3), "f"))
         self._extra: Sequence[str] = ()
-        self._has_loose_hands = False
+        self._rows_of_arms = 0
 
     def add(self, poses: Poses) -> None:
         spine = lowest_of_spine(tuple(poses.extra))
@@ -103,7 +111,8 @@ class TrackCollector:
 
     def tracks(self) -> list[WorkTrack]:
         """The tracks in the order in which they begin."""
-        if not self._has_loose_hands:
+        bodies = sum(len(part.ticks) for name, rows in self._rows.items() if name for part in rows)
+        if self._rows_of_arms <= MIN_ARMS_SHARE * bodies:
             self._rows.pop(None, None)
         stays = [(name, stay) for name, rows in self._rows.items() for stay in _stays(rows)]
         joined: list[tuple[str | None, list[_Rows]]] = []
@@ -126,7 +135,7 @@ class TrackCollector:
         assert poses.hands is not None and poses.image_size
         rows = self._unfilled(None, ticks, np.arange(len(poses)))
         loose = [[hand for hand in poses.hands[row] if not hand.has_person] for row in rows]
-        self._has_loose_hands |= any(loose)
+        self._rows_of_arms += sum(map(bool, loose))
         points = np.array([picture_points(hands, poses.image_size) for hands in loose])
         labels = [poses.action[row] for row in rows] if poses.action else [""] * len(rows)
         self._keep(None, ticks[rows], points, np.zeros((len(rows), 0, 3), np.float32), labels)

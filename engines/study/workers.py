@@ -1,6 +1,7 @@
 """Notices a change of worker under one track number, from the lengths of their limbs."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from calibration.skeleton import SIDE_SEGMENTS
 from engines.study.result import TimedCycle
 
-MIN_CHANGE = 0.04  # the mean share by which two workers' limbs differ
+MIN_CHANGE = 0.02  # the mean share by which two workers' limbs differ
 MIN_CHANGE_OVER_NOISE = 4  # times the difference between one worker's own cycles
 CYCLES = 3  # on each side of a change
 
@@ -18,7 +19,15 @@ _UPPER, _LOWER = np.array(SIDE_SEGMENTS).reshape(-1, 2).T
 
 
 def with_workers(cycles: Sequence[TimedCycle]) -> list[TimedCycle]:
-    """One track's cycles, each with the number of its worker."""
+    """The cycles, each with the number of its worker among those under one name in its source."""
+    named = defaultdict[tuple[str, str | None], list[TimedCycle]](list)
+    for cycle in cycles:
+        named[cycle.track.source, cycle.track.person].append(cycle)
+    numbers = {c: n for own in named.values() for c, n in zip(own, _numbers(own), strict=True)}
+    return [replace(cycle, worker=numbers[cycle]) for cycle in cycles]
+
+
+def _numbers(cycles: Sequence[TimedCycle]) -> list[int]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # for limbs that are never seen
         sizes = np.log([_limbs(cycle) for cycle in cycles])
@@ -31,7 +40,7 @@ def with_workers(cycles: Sequence[TimedCycle]) -> list[TimedCycle]:
             is_new = min(change, steps[index - 1]) >= least and min(len(before), len(after)) > 1
             since = index if is_new else since
             numbers.append(numbers[-1] + bool(is_new))
-    return [replace(cycle, worker=number) for cycle, number in zip(cycles, numbers, strict=True)]
+    return numbers
 
 
 def _limbs(cycle: TimedCycle) -> NDArray[np.float32]:

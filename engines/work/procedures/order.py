@@ -145,7 +145,12 @@ class StepOrder:
         def outline(order: StepOrder) -> list[object]:
             steps = [step.model_dump(exclude={"max"}) for step in order.steps]
             template = order.procedure.template
-            path = template and (template.frames, template.step_frames, template.rate)
+            path = template and (
+                template.frames,
+                template.step_frames,
+                template.rate,
+                template.relative,
+            )
             return [order.procedure.name, order.stages, steps, path]
 
         return outline(self) == outline(other)

@@ -6,21 +6,27 @@ the same PassTracker, and so by the same rules.
 
 import math
 from collections import deque
+from collections.abc import Iterator
 
 import numpy as np
 
 from engines.work.findings import Finding
 from engines.work.procedures.gaps import ALL_STEPS, MAX_HIDDEN_S
+from engines.work.procedures.open_pass import Pass
 from engines.work.procedures.order import StepOrder
 from engines.work.procedures.passes import PassTracker
 from engines.work.procedures.sharing import FindParticipants
-from engines.work.templates.matcher import MAX_MISMATCH, NO_STEP, Matcher, Matches
+from engines.work.templates.backtrace import NO_STEP, Matches
+from engines.work.templates.matcher import MAX_MISMATCH, Matcher
 from engines.work.templates.points import UNSEEN, Points
 
 # The matcher waits for the length of a usual step, within these seconds.
 MIN_LAG_S, MAX_LAG_S = 3.0, 8.0
 MIN_UNLIKE_S = 1.0  # of motion that fits no step, which may have been a step done another way
 STEPS_TO_BE_SURE = 2  # that must follow where a worker is first found in the middle of a cycle
+MAX_SURE_WIDENING = (
+    1.4  # of the tolerance, beyond which a step that is not found may have been done
+)
 
 
 class MatchFollower(PassTracker):
@@ -33,10 +39,15 @@ class MatchFollower(PassTracker):
         self._evidence = np.eye(len(order.steps) + 1).tolist()  # the last is for NO_STEP
         self._step, self._doubtful_steps = NO_STEP, 0
         self._unlike_for = self._paused_for = 0.0
+        self._skipped_first = 0  # the mask of the steps before the first of a tentative pass
+        # To go back to one of these after a pass is rework, and not a pass that skips most steps.
+        self._rework = range(len(order.steps) // 2 + 1, len(order.steps))
 
     def follow(self, t: float, match: tuple, hidden: int = 0) -> list[Finding]:
         """Takes a MATCH, as a tuple, and the mask of the steps that could not be seen then."""
-        step, _, _, is_matched, is_fresh, _, idle = match
+        step, _, _, is_matched, is_fresh, _, idle, widening = match
+        if not (self.current or is_fresh) and step in self._rework and self._step in self._rework:
+            step = NO_STEP
         if is_fresh and step != NO_STEP:
             self._doubtful_steps, self._step = 1 + STEPS_TO_BE_SURE * (step > 0), step
         elif step not in (self._step, NO_STEP):
@@ -46,12 +57,28 @@ class MatchFollower(PassTracker):
         else:
             self._paused_for += self.interval
             self._unlike_for += self.interval * (idle > 0.99 * MAX_MISMATCH)
-        if self._doubtful_steps > 1 or (is_fresh and step > 0):
+        if self._doubtful_steps > 1 or (is_fresh and step > 0) or widening > MAX_SURE_WIDENING:
             hidden = ALL_STEPS
         elif self._unlike_for > MIN_UNLIKE_S:
             hidden |= self.order.shorter_than(self._unlike_for)
         is_given_up = self._paused_for > self.order.procedure.timeout
         return self.step(t, self._evidence[NO_STEP if is_given_up else step], (), hidden)
+
+    def _enter_step(self, current: Pass, t: float, step: int) -> Iterator[Finding]:
+        """Any motion may look like one step, so a pass counts and blames only from its second."""
+        order = self.order
+        if not current.steps and len(order.steps) > 2:
+            seen = ~self.unseen_since(self._idle_since - self.interval)
+            is_sure = self.works_alone and not (current.helping or self.parked)
+            self._skipped_first = order.required_before(step) & seen if is_sure else 0
+            self.gaps.note_hidden(t, self._skipped_first)
+            current.tentative = not current.helping
+        yield from super()._enter_step(current, t, step)
+        if self._skipped_first and current.makes_a_cycle:
+            skipped, self._skipped_first = self._skipped_first & ~current.reached.done, 0
+            for number in order.labels(skipped):
+                current.unseen.pop(number, None)
+            yield from current.pass_over(order, skipped, 0, t)
 
 
 class TemplatePassTracker(MatchFollower):

@@ -17,6 +17,7 @@ MAX_FRAMES, MAX_STEPS = 2000, 256
 POINTS = 6  # the left and right wrist, elbow and shoulder
 MIN_STEP_FRAMES = 2
 
+Axis = Literal["x", "y"]
 Millimetres = Annotated[int, Field(ge=-(10**7), le=10**7)]
 TemplateFrame = Annotated[
     tuple[Millimetres | None, ...], Field(min_length=3 * POINTS, max_length=3 * POINTS)
@@ -41,6 +42,8 @@ class Template(Settings):
     steps: tuple[TemplateStep, ...] = Field(min_length=2, max_length=MAX_STEPS)
     rate: float = Field(default=10, ge=0.1, le=10)  # frames a second
     in_picture: bool = False  # only arms were in view; see points.py
+    # The level axes along which points are measured from the shoulders, and not from the sensor.
+    relative: tuple[Axis, ...] = Field(default=(), max_length=2)
     cycles: int = Field(default=1, ge=1)  # of which it is the median
     frames: tuple[TemplateFrame, ...] = Field(default=(), max_length=MAX_FRAMES)  # None if unseen
 

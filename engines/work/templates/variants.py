@@ -20,15 +20,21 @@ class Variant(NamedTuple):
     """A template as one kind of worker would do it."""
 
     points: Points  # (frames, POINTS, 3)
-    is_moved: bool  # the worker may stand anywhere, and face any way
+    is_moved: bool = False  # the worker may stand anywhere
+    is_turned: bool = False  # and face any way
 
 
 def variants_of(points: Points, *, either_hand: bool) -> list[Variant]:
     """The first two are the template itself, in its own place and moved."""
-    variants = [Variant(points, False), Variant(points, True)]
+    variants = [Variant(points), Variant(points, is_moved=True, is_turned=True)]
     if either_hand and heading_of(points).any():
-        variants += [Variant(_other_hand(points), False), Variant(_mirrored(points), True)]
-        variants += [Variant(points[:, OTHER_SIDE], False)]  # a tracker that swaps the sides
+        swapped = points[:, OTHER_SIDE]
+        variants += [
+            Variant(_other_hand(points)),
+            Variant(swapped),  # by a tracker that mistakes the sides
+            Variant(_mirrored(points), is_moved=True, is_turned=True),
+            Variant(swapped * np.array([-1, 1, 1], "f"), is_moved=True),  # in a mirrored picture
+        ]
     return variants
 
 

@@ -5,6 +5,7 @@ best path to each state keeps an offset of its own, by which the worker differs 
 Costs are in seconds of full mismatch.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,12 +13,16 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from engines.work.templates.points import Points, mismatch, tolerance_of
+from engines.work.templates.points import Points, mismatch, motion_of, tolerance_of
 from engines.work.templates.template import POINTS
 from engines.work.templates.variants import Variant
 
 # For each second, the cost of advancing by 0 to 3 frames of the template in each frame.
 PACE_COSTS = (0.08, 0.0, 0.06, 0.15)
+RUSH_SHARE = 0.4  # of a frame's mismatch, which each frame of the template that it passes over adds
+# A worker who keeps still does not do a frame in which the template moves. That adds up to this
+# mismatch, and none once they move by this share of its motion.
+STILLNESS_COST, MIN_MOTION_SHARE = 0.5, 0.5
 MAX_STAYS = 2  # in a row at one frame, beyond which the work has paused
 PAUSE_COST, EDGE_PAUSE_COST = 0.02, 0.3  # for each second, over that of a gap between two steps
 MARGIN_SHARE, MAX_MARGIN_S = 0.25, 1.0  # of a step, at each end, that may be left out
@@ -25,30 +30,32 @@ CUT_COST = 0.15  # for each second of a step's edge that is left out
 JUMP_COST, FURTHER_JUMP_COST = 0.3, 0.05  # to a step out of order, and for each further step
 BREAK_OFF_COST = 0.4  # of leaving a step in its middle
 SWITCH_COST = 0.4  # of changing hands between two steps
-FRESH_COST, VARIANT_COST, MIDWAY_COST = 1.2, 0.2, 0.2  # of a path that starts anew
+FRESH_COST, VARIANT_COST, MIDWAY_COST = 1.2, 0.2, 0.5  # of a path that starts anew
 BEAM = 2.2  # behind the best path, at which one is dropped
 
 # The offset is a running mean, which starts as if so many seconds had shown it already.
-PRIOR_S, MOVED_PRIOR_S, MEMORY_S = 20.0, 4.0, 30.0
+PRIOR_S, MOVED_PRIOR_S, MEMORY_S = 8.0, 2.0, 30.0
 
 MATCHED, PAUSED, FRESH = range(3)  # how a path came to a state
 
 
-class Graph(NamedTuple):
+class States(NamedTuple):
     """A template's states. Those of each variant are its frames, and then its gaps."""
 
     points: Points  # (variants, frames, POINTS, 3)
     is_moved: NDArray[np.bool_]  # (variants,)
+    is_turned: NDArray[np.bool_]  # (variants,)
     edges: NDArray[np.int32]  # (steps + 1,) each step's first frame, and the number of frames
     margins: NDArray[np.int32]  # (steps,) frames at each end of a step that may be left out
+    motions: NDArray[np.float32]  # (frames,) as `motion_of` gives them
     step_of: NDArray[np.int32]  # (frames,)
     frame_of: NDArray[np.int32]  # (frames + steps,) a gap has the last frame before it
     pause_costs: NDArray[np.float32]  # (frames + steps,) for each second
     interval: float  # seconds between frames
-    tolerance: float  # as for `mismatch`
+    tolerance: float  # as for `mismatch`, for a worker who is like the template
 
     @staticmethod
-    def of(variants: Sequence[Variant], starts: Sequence[int], rate: float) -> "Graph":
+    def of(variants: Sequence[Variant], starts: Sequence[int], rate: float) -> "States":
         frames = np.arange(len(variants[0].points))
         edges = np.array([*starts, len(frames)], np.int32)
         lengths = np.diff(edges)
@@ -58,16 +65,21 @@ class Graph(NamedTuple):
         # A pause near a step's edge is rather one between two steps.
         from_edge = np.minimum(frames - edges[step_of], edges[step_of + 1] - 1 - frames)
         pauses = np.where(from_edge < margins[step_of], EDGE_PAUSE_COST, PAUSE_COST)
-        return Graph(
+        points, tolerance = variants[0].points, tolerance_of(variants[0].points)
+        recent = points[0].copy()
+        motions = [motion_of(frame, recent, 1 / rate, tolerance) for frame in points]
+        return States(
             np.ascontiguousarray([variant.points for variant in variants], np.float32),
             np.array([variant.is_moved for variant in variants]),
+            np.array([variant.is_turned for variant in variants]),
             edges,
             margins,
+            np.nan_to_num(np.array(motions, np.float32)),
             step_of,
             np.append(frames, edges[1:] - 1).astype(np.int32),
             np.append(pauses, np.zeros(len(starts))).astype(np.float32),
             1 / rate,
-            tolerance_of(variants[0].points),
+            tolerance,
         )
 
 
@@ -88,11 +100,13 @@ class Paths(NamedTuple):
 
 @njit(cache=True)
 def advance(
-    graph: Graph,
+    graph: States,
     old: Paths,
     new: Paths,
     seen: Points,
+    motion: float,
     idle: float,
+    tolerance: float,
     fresh_cost: float,
     came_from: NDArray[np.int32],
     came_by: NDArray[np.int8],
@@ -110,22 +124,33 @@ def advance(
     _choose_predecessors(graph, old, new.cost, came_from)
     shift = np.zeros((POINTS, 3), np.float32)
     for variant, is_moved in enumerate(graph.is_moved):
-        worker = seen[int(is_moved)]
+        worker = seen[int(graph.is_turned[variant])]
         for place in range(width):
             state = variant * width + place
             anew = fresh_cost + VARIANT_COST * (variant > 0) + MIDWAY_COST * (place < width - 1)
             if min(new.cost[state], old.cost[state], anew) == np.inf:
                 continue
             is_gap, way, before = place >= frames, MATCHED, came_from[state]
+            before = before if new.cost[state] < np.inf else state
             expected = graph.points[variant, graph.frame_of[place]]
             if anew < new.cost[state]:
                 way, before, new.cost[state] = FRESH, best, anew
-                _shoulder_shift(worker, expected, is_moved, shift)
-            offset = shift if way == FRESH else old.offset[before]
-            cost = np.nan
+            cost, offset = np.nan, shift
             if not is_gap and new.cost[state] < np.inf:
-                cost = mismatch(worker, expected, offset, graph.tolerance)
-            new.cost[state] += dt * (idle if np.isnan(cost) else cost)
+                if way == FRESH or not old.evidence[before]:
+                    _shoulder_shift(worker, expected, is_moved, shift)
+                else:
+                    offset = old.offset[before]
+                cost = mismatch(worker, expected, offset, tolerance)
+                cost += _stillness_cost(motion, graph.motions[place])
+            elif way == MATCHED:
+                offset = old.offset[before]
+            if np.isnan(cost):
+                new.cost[state] += dt * idle
+            else:
+                passed = (place - before % width) % frames - 1
+                is_rushed = way == MATCHED and before % width < frames and passed > 0
+                new.cost[state] += dt * cost * (1 + RUSH_SHARE * passed * is_rushed)
 
             paused = old.cost[state] + dt * (idle + graph.pause_costs[place])
             if paused < new.cost[state]:
@@ -133,11 +158,11 @@ def advance(
                 offset = old.offset[state]
             came_from[state], came_by[state], costs[state] = before, way, cost
             new.stays[state] = old.stays[state] + 1 if before == state else 0
-            prior = MOVED_PRIOR_S if is_moved else PRIOR_S
-            evidence = prior if way == FRESH else old.evidence[before]
-            gain = dt / evidence if way == MATCHED and not is_gap else 0.0
+            evidence = 0.0 if way == FRESH else old.evidence[before]
+            weight = min(evidence + (MOVED_PRIOR_S if is_moved else PRIOR_S), MEMORY_S)
+            gain = dt / weight if way == MATCHED and not is_gap else 0.0
             new.evidence[state] = min(evidence + dt * (gain > 0), MEMORY_S)
-            _update_offset(worker, expected, offset, gain, graph.tolerance, new.offset[state])
+            _update_offset(worker, expected, offset, gain, tolerance, new.offset[state])
 
     best = np.argmin(new.cost)
     least = new.cost[best]
@@ -148,7 +173,7 @@ def advance(
 
 @njit(cache=True)
 def _choose_predecessors(
-    graph: Graph, old: Paths, cost: NDArray[np.float32], came_from: NDArray[np.int32]
+    graph: States, old: Paths, cost: NDArray[np.float32], came_from: NDArray[np.int32]
 ) -> None:
     """Fills in the cheapest way to each state, before the frame's own mismatch."""
     frames, steps, dt = graph.points.shape[1], len(graph.margins), graph.interval
@@ -193,8 +218,17 @@ def _choose_predecessors(
 
 
 @njit(cache=True, inline="always")
+def _stillness_cost(motion: float, expected: float) -> float:
+    """Motions are squares of distances, while they are small."""
+    if not motion < expected * MIN_MOTION_SHARE**2:
+        return 0.0
+    lack = 1 - math.sqrt(motion / expected) / MIN_MOTION_SHARE
+    return lack * min(4 * expected, STILLNESS_COST)
+
+
+@njit(cache=True, inline="always")
 def _shoulder_shift(seen: Points, expected: Points, is_moved: bool, shift: Points) -> None:
-    """A new path's offset: none in place, and otherwise what brings the shoulders together."""
+    """A path's first offset: none in place, and otherwise what brings the shoulders together."""
     for axis in range(3):
         gap = (seen[4, axis] + seen[5, axis] - expected[4, axis] - expected[5, axis]) / 2
         shift[:, axis] = gap if is_moved and gap == gap else 0
