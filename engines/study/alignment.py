@@ -31,6 +31,11 @@ class Alignment(NamedTuple):
     def t(self) -> NDArray[np.float64]:
         return self.track.t[:: self.stride]
 
+    def frames(self, start: float, end: float) -> slice:
+        """The frames from one time up to another."""
+        rows = self.track.rows(start, end)
+        return slice(rows.start // self.stride, rows.stop // self.stride)
+
 
 def stride_for(rows: int) -> int:
     """How many rows make one frame of the template of a cycle that has so many."""

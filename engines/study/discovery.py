@@ -20,11 +20,12 @@ from engines.work.templates.points import as_frames, points_of, relative_to_body
 from engines.work.templates.template import Template
 
 # What it takes to say that something repeats. Two short moves look alike by chance.
-MIN_REPEATED_STOPS = 8  # of the hands, in the passes after the first
 MIN_STEPS_SHARE = 0.85  # that a pass must have, to count
-MAX_PASS_MISMATCH = 0.24  # of the motion within those passes
-MIN_SHARE = 0.5  # of their worker's motion that is in passes, unless these are many and very alike
-MANY_PASSES, MAX_CLOSE_MISMATCH = 10, 0.15
+MIN_REPEATED_STOPS = 8  # of the hands, in the passes after the first
+MIN_SHARE = 0.5  # of their worker's motion that is in passes
+MAX_PASS_MISMATCH = 0.24  # of that motion
+# Passes that are very alike need fewer stops, and no share of the motion if they are many.
+MAX_CLOSE_MISMATCH, FEW_REPEATED_STOPS, MANY_PASSES = 0.12, 4, 10
 MIN_MOVES = 3  # of things, where the hands' paths do not repeat
 EXCERPTS, EXCERPT_S, EXCERPT_CYCLES = 8, 300, 6  # of a long study, on which a template is tried
 STEP_VERBS = {"taken": "take", "put": "put"}
@@ -84,11 +85,6 @@ def _excerpts(tracks: Sequence[WorkTrack], template: Template) -> Sequence[WorkT
     return [track.excerpt(part) for track, part in parts[::every]]
 
 
-def _frames(cycle: TimedCycle, alignment: Alignment) -> slice:
-    rows = cycle.track.rows(cycle.start, cycle.end)
-    return slice(rows.start // alignment.stride, rows.stop // alignment.stride)
-
-
 def _repeats(study: TimeStudy, alignments: Mapping[WorkTrack, Alignment]) -> bool:
     assert study.template
     least = MIN_STEPS_SHARE * len(study.template.steps)
@@ -98,24 +94,24 @@ def _repeats(study: TimeStudy, alignments: Mapping[WorkTrack, Alignment]) -> boo
     fits, within = [], 0
     for cycle in passes:
         alignment = alignments[cycle.track]
-        frames = _frames(cycle, alignment)
+        frames = alignment.frames(cycle.start, cycle.end)
         counts = moving[cycle.track][:: alignment.stride][frames]
         mismatches = np.fmin(alignment.matches["mismatch"][frames], MAX_MISMATCH)[counts]
         fits.append(mismatches.mean() if counts.any() else MAX_MISMATCH)
         within += counts.sum() * alignment.stride
     share = within / max(sum(one.sum() for one in moving.values()), 1)
-    if (len(passes) - 1) * stops < MIN_REPEATED_STOPS:
+    if (repeated := (len(passes) - 1) * stops) < FEW_REPEATED_STOPS:
         return False
     fit = float(np.median(sorted(fits)[1:]))  # the best is the template itself
-    if share >= MIN_SHARE:
+    if share >= MIN_SHARE and repeated >= MIN_REPEATED_STOPS:
         return fit <= MAX_PASS_MISMATCH
-    return len(passes) >= MANY_PASSES and fit <= MAX_CLOSE_MISMATCH
+    return fit <= MAX_CLOSE_MISMATCH and (share >= MIN_SHARE or len(passes) >= MANY_PASSES)
 
 
 def _refine(study: TimeStudy, alignments: Mapping[WorkTrack, Alignment]) -> Template:
     assert study.template
     timed = [cycle for cycle in study.cycles if cycle.is_timed and not cycle.record["repeated"]]
-    passes = [(alignments[c.track], _frames(c, alignments[c.track])) for c in timed]
+    passes = [(alignments[c.track], alignments[c.track].frames(c.start, c.end)) for c in timed]
     points, count = refined(points_of(study.template), passes)
     changes = {"frames": as_frames(points), "cycles": count}
     changes["steps"] = tuple(_named_by_items(study.template, timed))

@@ -6,6 +6,7 @@ import numpy as np
 
 from engines.records import CycleFields, Visit
 from engines.study.result import TimedCycle, TimeStudy
+from engines.study.shuttle import shuttle_moves
 from engines.study.tracks import WorkTrack
 from engines.work.findings import seconds
 from engines.work.procedures.item_steps import MIN_VISIT_S
@@ -19,7 +20,11 @@ MAX_HOLD_S = 60.0  # a thing that is held for longer was put down unseen
 
 def time_moves(template: Template, tracks: Sequence[WorkTrack], name: str) -> TimeStudy:
     """Each pass runs from a thing being taken until the hands are empty again."""
-    cycles = [_timed(template, track, name, *move) for track in tracks for move in _moves(track)]
+    cycles = [
+        _timed(template, track, name, *move)
+        for track in tracks
+        for move in max(list(_moves(track)), shuttle_moves(track), key=len)
+    ]
     return TimeStudy(tracks, template, cycles)
 
 

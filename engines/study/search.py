@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d
 
 from engines.study.alignment import MAX_CYCLE_S, match, ring, stride_for
 from engines.study.motion import MIN_WORK_SPEED, hand_speed
@@ -28,6 +29,7 @@ SAMPLE_S, SAMPLE_PARTS = 600, 6  # of the work that each candidate is matched ag
 WARP_COST = 0.08  # added to a frame's mismatch where the pace is not the candidate's own
 # A shorter candidate may cost more than the best: by a share of the best's mismatch, and a little.
 SLACK_SHARE, SLACK = 0.15, 0.015
+MAX_LOOP_MISMATCH, MAX_PART_COST, LONG_PART_S, MAX_LONG_PART_COST = 0.03, 0.05, 30, 0.1
 SAME_LENGTH = 1.35  # the ratio within which two candidates are the same cycle at another pace
 
 
@@ -62,6 +64,22 @@ def find_repeat(tracks: Sequence[WorkTrack]) -> CycleCandidate | None:
     tried = [_try(motion, *span) for span in spans if _has_motion(motion.points[slice(*span)])]
     if not tried:
         return None
+    cycle = _shortest(tried)
+    parts = [one for one in tried if _is_cycle_of_loop(one, cycle)]
+    return _shortest(parts) if parts else cycle
+
+
+def _is_cycle_of_loop(part: CycleCandidate, whole: CycleCandidate) -> bool:
+    """A recording that is played in a loop repeats better than the cycles within it do."""
+    if whole.mismatch > MAX_LOOP_MISMATCH:
+        return False
+    if part.rows >= LONG_PART_S * RATE:  # a long stretch is not so alike by chance
+        return whole.rows >= 1.7 * part.rows and part.cost <= MAX_LONG_PART_COST
+    return whole.rows >= 3.5 * part.rows and part.cost <= MAX_PART_COST
+
+
+def _shortest(tried: Sequence[CycleCandidate]) -> CycleCandidate:
+    """The best of those that are as short as any that explains the work."""
     best = min(tried, key=lambda one: one.cost)
     limit = best.cost + SLACK_SHARE * best.mismatch + SLACK
     rows = min(one.rows for one in tried if one.cost <= limit)
@@ -136,12 +154,19 @@ def _try(motion: Motion, start: int, end: int) -> CycleCandidate:
     stride = stride_for(end - start)
     cycle = motion.points[start:end:stride]
     graph, costs, mismatches = ring(cycle, stride), [], []
+    is_repeated, own = np.zeros(len(cycle), bool), []
     for part in (part[::stride] for part in motion.sample):
         # With restarts, a cycle that lacks one of two like parts would explain both.
         matches = match(graph, motion.points[part], restarts=False)
         is_warped = np.diff(matches["frame"], prepend=-1) % len(cycle) != 1
-        counts = (motion.speed[part] > MIN_WORK_SPEED) & ((part < start) | (part >= end))
+        is_moving, is_own = motion.speed[part] > MIN_WORK_SPEED, (start <= part) & (part < end)
+        counts = is_moving & ~is_own
         mismatches.append(matches["mismatch"][counts & matches["is_matched"]])
         costs.append(np.fmin(matches["mismatch"] + WARP_COST * is_warped, MAX_MISMATCH)[counts])
+        is_repeated[matches["frame"][matches["is_matched"] & ~is_own]] = True
+        own.append((part[is_moving & is_own] - start) // stride)
+    # Its own motion that is found nowhere else is unexplained too, or it could hide other work.
+    is_repeated = maximum_filter1d(is_repeated, 5, mode="wrap")
+    costs.append(np.full((~is_repeated[np.concatenate(own)]).sum(), MAX_MISMATCH))
     means = (np.concatenate([*each, [MAX_MISMATCH]]).mean() for each in (costs, mismatches))
     return CycleCandidate(cycle, stride, *map(float, means))

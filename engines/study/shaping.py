@@ -81,10 +81,8 @@ def _runs(alignment: Alignment, length: int) -> Iterator[WorkSpell]:
     longest = max(PAUSE_SHARE * length, MIN_PAUSE_S * RATE / alignment.stride)
     is_cut = (np.diff(matched) > longest) | (np.diff(np.cumsum(matches["is_fresh"])[matched]) > 0)
     for frames in filter(len, np.split(matched, np.flatnonzero(is_cut) + 1)):
-        places = matches["frame"][frames]
-        yield WorkSpell(
-            alignment, frames, places[0] + np.append(0, np.cumsum(np.diff(places) % length))
-        )
+        places = np.unwrap(matches["frame"][frames], period=length)
+        yield WorkSpell(alignment, frames, np.maximum.accumulate(places).astype(np.int64))
 
 
 def _turns(run: WorkSpell, stop: HandStop, length: int) -> range:

@@ -8,7 +8,6 @@ import numpy as np
 
 from engines.records import CycleFields
 from engines.study.alignment import Alignment, align
-from engines.study.motion import MIN_WORK_SPEED, hand_speed
 from engines.study.result import SetApart, TimedCycle, TimeStudy
 from engines.study.tracks import RATE, WorkTrack
 from engines.study.workers import with_workers
@@ -17,12 +16,14 @@ from engines.work.procedures.gaps import ALL_STEPS
 from engines.work.procedures.order import StepOrder
 from engines.work.procedures.template_steps import MatchFollower
 from engines.work.settings import Procedure
-from engines.work.templates.points import relative_to_body
+from engines.work.templates.matcher import STILL_MISMATCH
 from engines.work.templates.template import Template
 
 # A pause is set apart if it lasts for a share of the cycle, within these seconds.
 APART_SHARE, MIN_APART_S, MAX_APART_S = 0.5, 5.0, 30.0
+MAX_PARTIAL_MISMATCH = 0.25  # of a pass that lacks steps
 MAX_BREAK_MOTION = 0.3  # the share of its time in which the hands move
+MAX_REST_MISMATCH = STILL_MISMATCH + 0.1  # above which they do, whatever the sensor's jitter
 
 
 def time_passes(
@@ -39,7 +40,7 @@ def time_passes(
     cycles, apart = list[TimedCycle](), list[SetApart]()
     for alignment in alignments.values():
         own = [_timed(record, template, alignment) for record in _follow(order, alignment)]
-        if own := [one for one in own if len(set(one.step_numbers)) * 2 >= len(template.steps)]:
+        if own := [one for one in own if _is_the_job(one, template, alignment)]:
             pauses = list(_set_apart(alignment, own, template))
             cycles += _with_interruptions(own, pauses)
             apart += pauses
@@ -68,6 +69,15 @@ def _timed(record: CycleFields, template: Template, alignment: Alignment) -> Tim
     return TimedCycle(record, track, numbers, (frames / len(template.frames)).astype("f"))
 
 
+def _is_the_job(cycle: TimedCycle, template: Template, alignment: Alignment) -> bool:
+    """Other work can look like some of the steps, but then it fits them badly."""
+    if len(set(cycle.step_numbers)) * 2 < len(template.steps):
+        return False
+    matches = alignment.matches[alignment.frames(cycle.start, cycle.end)]
+    fits = np.where(matches["is_matched"], matches["mismatch"], matches["idle"])
+    return cycle.record["complete"] or fits.sum() <= MAX_PARTIAL_MISMATCH * len(fits)
+
+
 def _set_apart(
     alignment: Alignment, cycles: Sequence[TimedCycle], template: Template
 ) -> Iterator[SetApart]:
@@ -77,7 +87,7 @@ def _set_apart(
     for cycle in cycles:
         is_at_work[track.rows(cycle.start, cycle.end)] = True
     is_at_work &= alignment.matches["is_matched"].repeat(stride)[: len(track)]
-    is_moving = hand_speed(relative_to_body(track.points, template.relative), RATE) > MIN_WORK_SPEED
+    is_moving = (alignment.matches["idle"] > MAX_REST_MISMATCH).repeat(stride)
     cycle_time = len(template.frames) / template.rate
     least, row = np.clip(APART_SHARE * cycle_time, MIN_APART_S, MAX_APART_S) * RATE, 0
     for works, run in groupby(is_at_work.tolist()):

@@ -68,20 +68,24 @@ def picture_faults(work: Work, sources: Sequence[str], cameras_of: FindCameras) 
 
 
 def item_faults(work: Work, sources: Sequence[str], cameras_of: FindCameras) -> Iterator[Fault]:
-    """Each step or rule on items that none of its sources has a camera to look for."""
+    """Each step, rule or study that needs items or arms, where no camera looks for them."""
     uses: list[tuple[Key, WorkEntry, Collection[str]]] = [
-        (key, procedure, procedure.bins)
+        ((*key, "item"), procedure, procedure.bins)
         for index, procedure in enumerate(work.procedures)
         for key, step in _steps(procedure, ("procedures", index, "steps"))
         if step.item
     ]
+    for index, procedure in enumerate(work.procedures):
+        if (template := procedure.template) and (template.in_picture or not template.frames):
+            uses.append((("procedures", index, "study"), procedure, ()))
     for index, rule in enumerate(work.rules):
-        uses += [(("rules", index), rule, [rule.bin] if rule.bin else [])] if rule.item else []
+        if rule.item:
+            uses.append((("rules", index, "item"), rule, [rule.bin] if rule.bin else []))
     for key, entry, bins in uses:
         cameras = _cameras_for(entry, bins, work, sources, cameras_of)
         if cameras and not any(cameras.values()):
             why = "camera that looks for items, which takes colour, BlazePose and `hands: true`"
-            yield (*key, "item"), f"{_none_has(cameras)} {why}"
+            yield key, f"{_none_has(cameras)} {why}"
 
 
 def _cameras_for(

@@ -14,6 +14,8 @@ MAX_BRIEF_GAP_S = 2.0  # between two steps, which still counts towards the first
 # frames, and fits them so well on average.
 MIN_COVERAGE, MAX_VISIT_MISMATCH = 0.5, 0.4
 MIN_CUT_OFF_VISIT_S = 1.0  # of one that the end of the frames cuts short, in place of the coverage
+# A cycle has not begun while its worker stops for so long within this share of its first step.
+MIN_WAIT_S, OPENING_SHARE = 0.7, 0.4
 
 # What is decided of one frame.
 MATCH = np.dtype(
@@ -77,6 +79,8 @@ def decide(
             if end == len(path) or length > MAX_BRIEF_GAP_S:
                 past["step"] = NO_STEP
             past["visit"], past["gap_for"] = NO_STEP, past["gap_for"] + 1
+        elif past["visit"] != 0 and _is_waiting(graph, path[index:]):
+            past["visit"] = past["step"] = NO_STEP
         elif graph.step_of[place] != past["visit"]:
             is_real = _is_real(graph, trellis, rows[index:], path[index:], len(out) == len(path))
             past["visit"], past["gap_for"] = graph.step_of[place], 0
@@ -87,6 +91,19 @@ def decide(
         match["mismatch"] = trellis.costs[row, state] if match["is_matched"] else np.nan
         match["idle"], match["widening"] = trellis.idle[row], trellis.widening[row]
     past["frames"] += len(out)
+
+
+@njit(cache=True)
+def _is_waiting(graph: States, path: NDArray[np.int64]) -> bool:
+    """Whether `path` is at the start of a cycle, and is about to stop there."""
+    width, still = len(graph.frame_of), 0
+    for index, state in enumerate(path):
+        if state % width >= OPENING_SHARE * graph.edges[1] or len(graph.margins) == 1:
+            break
+        still = still + 1 if index and state % width == path[index - 1] % width else 0
+        if still * graph.interval >= MIN_WAIT_S:
+            return True
+    return False
 
 
 @njit(cache=True)

@@ -24,6 +24,7 @@ RUSH_SHARE = 0.4  # of a frame's mismatch, which each frame of the template that
 # mismatch, and none once they move by this share of its motion.
 STILLNESS_COST, MIN_MOTION_SHARE = 0.5, 0.5
 MAX_STAYS = 2  # in a row at one frame, beyond which the work has paused
+MAX_STILL_MOTION = 0.01  # below which a stay costs as a pause does, or steps would absorb rests
 PAUSE_COST, EDGE_PAUSE_COST = 0.02, 0.3  # for each second, over that of a gap between two steps
 MARGIN_SHARE, MAX_MARGIN_S = 0.25, 1.0  # of a step, at each end, that may be left out
 CUT_COST = 0.15  # for each second of a step's edge that is left out
@@ -37,6 +38,9 @@ BEAM = 2.2  # behind the best path, at which one is dropped
 PRIOR_S, MOVED_PRIOR_S, MEMORY_S = 8.0, 2.0, 30.0
 
 MATCHED, PAUSED, FRESH = range(3)  # how a path came to a state
+
+# Counting references to each view of an array would take most of the time.
+kernel = njit(cache=True, _nrt=False, error_model="numpy")  # type: ignore[call-overload]
 
 
 class States(NamedTuple):
@@ -98,7 +102,7 @@ class Paths(NamedTuple):
         return Paths(cost, offset, evidence, np.zeros(states, np.int32))
 
 
-@njit(cache=True)
+@kernel
 def advance(
     graph: States,
     old: Paths,
@@ -119,10 +123,9 @@ def advance(
     The last three arguments get each state's predecessor, its way and the frame's mismatch.
     """
     frames, dt = graph.points.shape[1], graph.interval
-    width, best = frames + len(graph.margins), np.argmin(old.cost)
-    new.cost[:] = np.inf
+    width, best = frames + len(graph.margins), _cheapest(old.cost)
+    new.cost.fill(np.inf)
     _choose_predecessors(graph, old, new.cost, came_from)
-    shift = np.zeros((POINTS, 3), np.float32)
     for variant, is_moved in enumerate(graph.is_moved):
         worker = seen[int(graph.is_turned[variant])]
         for place in range(width):
@@ -135,14 +138,16 @@ def advance(
             expected = graph.points[variant, graph.frame_of[place]]
             if anew < new.cost[state]:
                 way, before, new.cost[state] = FRESH, best, anew
-            cost, offset = np.nan, shift
+            cost, offset = np.nan, new.offset[state]
             if not is_gap and new.cost[state] < np.inf:
                 if way == FRESH or not old.evidence[before]:
-                    _shoulder_shift(worker, expected, is_moved, shift)
+                    _shoulder_shift(worker, expected, is_moved, offset)
                 else:
                     offset = old.offset[before]
                 cost = mismatch(worker, expected, offset, tolerance)
                 cost += _stillness_cost(motion, graph.motions[place])
+                if before == state and motion < MAX_STILL_MOTION and cost < idle:
+                    cost = idle
             elif way == MATCHED:
                 offset = old.offset[before]
             if np.isnan(cost):
@@ -164,14 +169,14 @@ def advance(
             new.evidence[state] = min(evidence + dt * (gain > 0), MEMORY_S)
             _update_offset(worker, expected, offset, gain, tolerance, new.offset[state])
 
-    best = np.argmin(new.cost)
+    best = _cheapest(new.cost)
     least = new.cost[best]
     for state, cost in enumerate(new.cost):
         new.cost[state] = cost - least if cost - least < BEAM else np.inf
-    return int(best)
+    return best
 
 
-@njit(cache=True)
+@kernel
 def _choose_predecessors(
     graph: States, old: Paths, cost: NDArray[np.float32], came_from: NDArray[np.int32]
 ) -> None:
@@ -217,6 +222,14 @@ def _choose_predecessors(
             )
 
 
+@kernel
+def _cheapest(costs: NDArray[np.float32]) -> int:
+    best = 0
+    for state in range(len(costs)):
+        best = state if costs[state] < costs[best] else best
+    return best
+
+
 @njit(cache=True, inline="always")
 def _stillness_cost(motion: float, expected: float) -> float:
     """Motions are squares of distances, while they are small."""
@@ -231,15 +244,17 @@ def _shoulder_shift(seen: Points, expected: Points, is_moved: bool, shift: Point
     """A path's first offset: none in place, and otherwise what brings the shoulders together."""
     for axis in range(3):
         gap = (seen[4, axis] + seen[5, axis] - expected[4, axis] - expected[5, axis]) / 2
-        shift[:, axis] = gap if is_moved and gap == gap else 0
+        for point in range(POINTS):
+            shift[point, axis] = gap if is_moved and gap == gap else 0
 
 
 @njit(cache=True, inline="always")
 def _update_offset(
     seen: Points, expected: Points, offset: Points, gain: float, limit: float, out: Points
 ) -> None:
+    most, share = np.float32(limit), np.float32(gain)
     for point in range(POINTS):
         for axis in range(3):
             error = seen[point, axis] - expected[point, axis] - offset[point, axis]
-            error = min(max(error, -limit), limit) if error == error else 0.0
-            out[point, axis] = offset[point, axis] + gain * error
+            error = min(max(error if error == error else np.float32(0), -most), most)
+            out[point, axis] = offset[point, axis] + share * error
