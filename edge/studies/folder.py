@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from types import MappingProxyType
 
 from edge.report.sheets import ENCODING, sheet_lines
 from edge.studies import summary
@@ -11,23 +10,11 @@ from edge.studies.page import render
 from edge.studies.pictures.gallery import PictureStyle, make_gallery
 from engines.disk.atomic import replacing_files
 from engines.disk.private import private_opener
-from engines.study.result import TimeStudy
 from engines.work.templates import template
 from nodes.files.hints import Hints
 
 PAGE = "study.html"
 FILES = (PAGE, template.FILE, summary.FILE, *(f"{name}.csv" for name in ROW_TYPES))
-
-
-def write_study(
-    study: TimeStudy,
-    folder: Path,
-    *,
-    videos: Mapping[str, Path] = MappingProxyType({}),
-    takt: float | None = None,
-) -> None:
-    """Writes a study that is named by its folder, as `write_figures` does."""
-    write_figures(StudyFigures(study, folder.resolve().name, takt), folder, videos)
 
 
 def write_figures(

@@ -23,10 +23,9 @@ from engines.work.templates.points import UNSEEN, Points
 # The matcher waits for the length of a usual step, within these seconds.
 MIN_LAG_S, MAX_LAG_S = 3.0, 8.0
 MIN_UNLIKE_S = 1.0  # of motion that fits no step, which may have been a step done another way
+MOST_STEPS = 0.75  # the share that a newcomer who fits only loosely must take, to make a cycle
 STEPS_TO_BE_SURE = 2  # that must follow where a worker is first found in the middle of a cycle
-MAX_SURE_WIDENING = (
-    1.4  # of the tolerance, beyond which a step that is not found may have been done
-)
+MAX_SURE_WIDENING = 1.4  # of the tolerance, beyond which steps are missed and imagined
 
 
 class MatchFollower(PassTracker):
@@ -37,7 +36,7 @@ class MatchFollower(PassTracker):
     ) -> None:
         super().__init__(order, interval, participants)
         self._evidence = np.eye(len(order.steps) + 1).tolist()  # the last is for NO_STEP
-        self._step, self._doubtful_steps = NO_STEP, 0
+        self._step, self._doubtful_steps, self._is_loose = NO_STEP, 0, False
         self._unlike_for = self._paused_for = 0.0
         self._skipped_first = 0  # the mask of the steps before the first of a tentative pass
         # To go back to one of these after a pass is rework, and not a pass that skips most steps.
@@ -57,7 +56,8 @@ class MatchFollower(PassTracker):
         else:
             self._paused_for += self.interval
             self._unlike_for += self.interval * (idle > 0.99 * MAX_MISMATCH)
-        if self._doubtful_steps > 1 or (is_fresh and step > 0) or widening > MAX_SURE_WIDENING:
+        self._is_loose = widening > MAX_SURE_WIDENING
+        if self._doubtful_steps > 1 or (is_fresh and step > 0) or self._is_loose:
             hidden = ALL_STEPS
         elif self._unlike_for > MIN_UNLIKE_S:
             hidden |= self.order.shorter_than(self._unlike_for)
@@ -74,11 +74,18 @@ class MatchFollower(PassTracker):
             self.gaps.note_hidden(t, self._skipped_first)
             current.tentative = not current.helping
         yield from super()._enter_step(current, t, step)
+        if self._is_loose and not self.works_alone:
+            current.tentative |= not self._shows_the_job(current)
         if self._skipped_first and current.makes_a_cycle:
             skipped, self._skipped_first = self._skipped_first & ~current.reached.done, 0
             for number in order.labels(skipped):
                 current.unseen.pop(number, None)
             yield from current.pass_over(order, skipped, 0, t)
+
+    def _shows_the_job(self, current: Pass) -> bool:
+        """A stranger's other work fits some steps loosely, but hardly ever most of them."""
+        has_most = current.reached.done.bit_count() > MOST_STEPS * len(self.order.steps)
+        return bool(has_most or current.complete or current.skipped or current.shared)
 
 
 class TemplatePassTracker(MatchFollower):

@@ -11,7 +11,7 @@ import edge
 from edge.studies.figures.tables import ROW_TYPES
 from engines.work.templates.template import Template
 from tests.edge.api.comparing import ROOT
-from tests.edge.studies.jobs import COLUMNS, CYCLE_S, STEPS, cycles, joints, write_job
+from tests.support.people.jobs import COLUMNS, CYCLE_S, STEPS, cycles, joints, write_job
 
 
 @pytest.fixture(scope="module")

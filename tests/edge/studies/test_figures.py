@@ -15,7 +15,7 @@ from engines.study.result import SetApart
 from engines.work.ergonomics.parts import task_factors
 from engines.work.ergonomics.scores import score
 from engines.work.ergonomics.settings import ErgonomicsSettings
-from tests.edge.studies.jobs import STEPS, as_performed, cycles, joints, study_of, timed, track_of
+from tests.support.people.jobs import STEPS, as_performed, cycles, joints, study_of, timed, track_of
 
 EVEN = list(enumerate([2.0] * 4))
 

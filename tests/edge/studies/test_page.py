@@ -10,17 +10,18 @@ import pytest
 from PIL import Image
 
 import edge
-from edge.studies.folder import write_study
+from edge.studies.figures.tables import StudyFigures
+from edge.studies.folder import write_figures
 from engines.items.item import Item
 from engines.study.discovery import apply_template
 from engines.study.moves import BY_ITEMS
 from engines.study.result import SetApart, TimeStudy
 from engines.study.tracks import TrackCollector
-from tests.edge.studies.jobs import as_performed, cycles, joints, study_of, timed, track_of
 from tests.support.browser import browse
 from tests.support.cameras.faces import detail
 from tests.support.cameras.videos import number_of, numbered, write_video
 from tests.support.people.handwork import filmed
+from tests.support.people.jobs import as_performed, cycles, joints, study_of, timed, track_of
 
 pytestmark = pytest.mark.slow
 
@@ -36,8 +37,8 @@ def page():
     assert not page.errors and not page.refused
 
 
-def show(page, study, folder, **choices):
-    write_study(study, folder, **choices)
+def show(page, study, folder, videos=None, takt=None):
+    write_figures(StudyFigures(study, folder.name, takt), folder, videos or {})
     page.goto((folder / "study.html").as_uri())
 
 

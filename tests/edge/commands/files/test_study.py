@@ -13,7 +13,7 @@ import pytest
 
 from engines.records import CycleRecord, fields_of
 from engines.work.templates.template import Template
-from tests.edge.studies.jobs import CYCLE_S, STEPS, cycles, write_job
+from tests.support.people.jobs import CYCLE_S, STEPS, cycles, write_job
 from tests.support.pipeline import EDGE, edge, json_lines
 
 pytestmark = pytest.mark.slow

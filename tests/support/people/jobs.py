@@ -25,15 +25,15 @@ def cycles(count, **seconds):
     return [(step, seconds.get(step, STEP_S)) for step in STEPS] * count
 
 
-def joints(script, **body):
+def joints(script, at=(0, 0), **body):
     """A labelled joints file's table. `body` is as for `figure`."""
     frames, labels = [], []
     for step, seconds in [("idle", 1), *script, ("idle", 1)]:
         for phase in np.arange(round(seconds * RATE)) / (seconds * RATE):
             share = np.sin(np.pi * phase) ** 2
             angles = {name: share * most for name, most in POSTURES.get(step, {}).items()}
-            at = (3 * (1 - abs(2 * phase - 1)), 0) if step == "walk" else (0, 0)
-            frames.append(figure(at=at, **angles, **body).ravel())
+            away = 3 * (1 - abs(2 * phase - 1)) * (step == "walk")
+            frames.append(figure(at=(at[0] + away, at[1]), **angles, **body).ravel())
             labels.append(step)
     table = pd.DataFrame(np.array(frames, float), columns=COLUMNS)
     table += np.random.default_rng(0).normal(0, 0.001, table.shape)
