@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import edge
 from calibration.poses import Poses
 from engines.records import WorkRecord
 from engines.study.discovery import make_study
@@ -20,10 +21,17 @@ from nodes.files.hints import Hints
 from research.assembly import STEPS, cycle_of, records_of, without
 
 BOX_TAKES = "s1", "s2", "s3-1", "s3-2", "s4"
+ONCE_A_ROUND = "rod_stand_pick_up_top"  # of UW-IOM's script, which each person does three times
+OF_ARMS = "handling/test/seedo/wooden_blocks.mp4", "handling/train/intel_bottles/bottles.mp4"
+WITH_NO_CYCLE = "video/home/s1-adl16.mp4", "video/seated-checkout.mp4"
+
+
+def take_at(path: Path) -> Poses:
+    return Poses.join(list(read_poses(path, Hints())))
 
 
 def box_take(data: Path, name: str) -> Poses:
-    return Poses.join(list(read_poses(data / f"box-lifting/{name}.csv", Hints())))
+    return take_at(data / f"box-lifting/{name}.csv")
 
 
 def joined(*takes: Poses) -> Poses:
@@ -85,7 +93,7 @@ def measure_boxes(data: Path) -> None:
 
 def measure_assembly(data: Path) -> None:
     for learned, other in permutations([cycle_of(str(data), number) for number in (1, 2)]):
-        labelled = [round(np.ptp(one.t[np.isin(one.action, STEPS)]), 1) for one in (learned, other)]
+        labelled = [f"{np.ptp(one.t[np.isin(one.action, STEPS)]):.1f}" for one in (learned, other)]
         print(f"joined: {cycle_times(study_of(joined(learned, other)))}, labelled {labelled}")
         template = template_of(learned)
         cycles, raised = follow(template, other)
@@ -95,6 +103,43 @@ def measure_assembly(data: Path) -> None:
         print(f"  a cut step alone is named for {len(STEPS) - len(wrong)} of 12; else {wrong}")
 
 
+def measure_shelves(data: Path, part: str = "test") -> None:
+    takes = {path.stem: take_at(path) for path in sorted(data.glob(f"uw-iom/{part}/*.csv"))}
+    templates = {}
+    for name, take in takes.items():
+        is_it = np.array(take.action) == ONCE_A_ROUND
+        rounds = np.diff(take.t[1:][is_it[1:] & ~is_it[:-1]]).round(1)
+        study = study_of(replace(take, action=None))
+        templates[name] = study.template
+        print(f"{name}: {cycle_times(study)} of {len(study.cycles)} passes, labelled {rounds}")
+    pairs = [(templates[learned], takes[other]) for learned, other in permutations(takes, 2)]
+    print(f"on each other, {3 * len(pairs)} rounds: {_totals(pairs)}")
+
+
+def measure_strangers(data: Path) -> None:
+    """Follows people who never do the job, so that any record is false."""
+    takes = [
+        take_at(path) for name in ("kard", "hdm05") for path in data.glob(f"{name}/test/*.csv")
+    ]
+    minutes = sum(np.ptp(take.t) for take in takes) / 60
+    for name, example in ("lifting", box_take(data, "s2")), ("assembly", cycle_of(str(data), 1)):
+        template = template_of(example)
+        print(f"{name}, on {minutes:.0f} min: {_totals([(template, take) for take in takes])}")
+
+
+def _totals(pairs: Sequence[tuple[Template | None, Poses]]) -> str:
+    results = [follow(template, take) for template, take in pairs if template]
+    complete = [cycle["complete"] for cycles, _ in results for cycle in cycles]
+    alerts = sum(len(raised) for _, raised in results)
+    return f"{sum(complete)} complete cycles, {complete.count(False)} others, {alerts} alerts"
+
+
+def measure_videos(data: Path) -> None:
+    for name in (*OF_ARMS, *WITH_NO_CYCLE):
+        print(name, [(one["t"], one["duration"]) for one in edge.study(data / name).records])
+
+
 if __name__ == "__main__":
-    measure_boxes(Path(sys.argv[1]))
-    measure_assembly(Path(sys.argv[1]))
+    for measure in measure_boxes, measure_assembly, measure_shelves, measure_strangers:
+        measure(Path(sys.argv[1]))
+    measure_videos(Path(sys.argv[1]))

@@ -3,8 +3,20 @@
 import numpy as np
 import pytest
 
-from research.assembly import STEPS, cycle_of
-from research.study import box_take, cycle_times, follow, joined, step_f1, study_of, template_of
+import edge
+from research.assembly import STEPS, cycle_of, without
+from research.study import (
+    OF_ARMS,
+    WITH_NO_CYCLE,
+    box_take,
+    cycle_times,
+    follow,
+    joined,
+    step_f1,
+    study_of,
+    take_at,
+    template_of,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -37,3 +49,28 @@ def test_one_labelled_assembly_carries_its_steps_to_another(data, learned, other
     cycles, raised = follow(template_of(cycle_of(data, learned)), take)
     assert step_f1(cycles, take) >= 90
     assert not raised
+
+
+@pytest.mark.parametrize(("learned", "other"), [(1, 2), (2, 1)])
+def test_a_step_that_is_cut_from_an_assembly_is_named(data, learned, other):
+    template, take = template_of(cycle_of(data, learned)), cycle_of(data, other)
+    blamed = {step: follow(template, without(take, step))[1] for step in STEPS}
+    assert all(names in ([step], []) for step, names in blamed.items())
+    assert sum(map(len, blamed.values())) >= 11
+
+
+def test_exercises_are_not_taken_for_an_assembly(data):
+    cycles, raised = follow(template_of(cycle_of(data, 1)), take_at(data / "hdm05/train/s01.csv"))
+    assert (cycles, raised) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("video", "picks"), list(zip(OF_ARMS, ([2.15, 4.85, 7.6], [6.7, 17.35, 31.65]), strict=True))
+)
+def test_arms_alone_give_their_moves(data, video, picks):
+    assert [one["t"] for one in edge.study(data / video).records] == pytest.approx(picks, abs=1)
+
+
+@pytest.mark.parametrize("video", WITH_NO_CYCLE)
+def test_nothing_repeats_in_a_video_of_no_job(data, video):
+    assert not edge.study(data / video).repeats
