@@ -28,7 +28,7 @@ class CycleRow(NamedTuple):
     wait: float | None  # until that worker's next cycle, unless something is set apart there
     over_takt: float | None  # negative within takt
     from_median: float | None
-    step_at_fault: str | None  # the step that accounts for the most of `from_median`
+    step_at_fault: str | None  # with the pause after it, it accounts for most of `from_median`
     step_from_median: float | None
     skipped: str
     repeated: str
@@ -102,8 +102,8 @@ def timed_mask(study: TimeStudy) -> NDArray[np.bool_]:
 
 def cycle_rows(study: TimeStudy, workers: Sequence[str], takt: float | None) -> list[CycleRow]:
     """`workers` has a name for each cycle."""
-    seconds, timed = step_seconds(study), timed_mask(study)
-    names, median = [*step_names(study), BETWEEN_STEPS], TimeSpread.of(seconds[timed].sum(1)).median
+    seconds, timed = _seconds_with_pauses(study), timed_mask(study)
+    names, median = step_names(study), TimeSpread.of(seconds[timed].sum(1)).median
     excesses = seconds - np.median(seconds[timed], axis=0) if timed.any() else seconds
     rows = []
     for index, (cycle, wait) in enumerate(zip(study.cycles, _waits(study, workers), strict=True)):
@@ -162,6 +162,15 @@ def typical_cycle(study: TimeStudy) -> TimedCycle | None:
     among = np.flatnonzero(timed) if timed.any() else np.arange(len(timed))
     seconds = step_seconds(study)[among]
     return study.cycles[among[np.abs(seconds - np.median(seconds, axis=0)).sum(axis=1).argmin()]]
+
+
+def _seconds_with_pauses(study: TimeStudy) -> NDArray[np.float64]:
+    """(cycles, steps). A pause counts towards the step before it, at whose end the hands stayed."""
+    seconds = np.zeros((len(study.cycles), len(step_names(study))))
+    for row, cycle in zip(seconds, study.cycles, strict=True):
+        edges = [*(visit["t"] for visit in cycle.record["steps"]), cycle.end]
+        np.add.at(row, list(cycle.step_numbers), np.diff(edges))
+    return seconds.round(6)
 
 
 def _status(cycle: TimedCycle) -> str:

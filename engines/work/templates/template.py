@@ -84,7 +84,8 @@ class Template(Settings):
         except UnicodeError as error:
             raise InputError(f"{path}: this is not UTF-8 text; save it as that") from error
         except ValidationError as error:
-            if any(fault["loc"] == ("version",) for fault in error.errors()):
+            versions = (fault["input"] for fault in error.errors() if fault["loc"] == ("version",))
+            if any(isinstance(version, int) and version > 1 for version in versions):
                 raise InputError(f"{path} is of a later release: upgrade edge") from error
             why = describe_faults(error)[0].replace("Value error, ", "")
             raise InputError(f"{path}: {why}") from error

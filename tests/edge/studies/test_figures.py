@@ -46,6 +46,14 @@ def test_the_cycles_that_differ_most_name_the_step_at_fault():
     assert sum(block.seconds for block in figures.yamazumi) == pytest.approx(figures.spread.mean)
 
 
+def test_a_pause_is_laid_to_the_step_before_it(track):
+    passes = [timed(track, start, EVEN) for start in (0, 8, 20)]
+    passes[1].record["duration"] += 3
+    passes[1].record["steps"][3]["t"] += 3
+    slow = figures_of(study_of(passes)).cycles[1]
+    assert (slow.from_median, slow.step_at_fault, slow.step_from_median) == (3, "shelve", 3)
+
+
 def test_a_step_done_again_counts_both_visits(track):
     again = [*EVEN[:3], (1, 1.5), EVEN[3]]
     passes = [timed(track, 0, EVEN), timed(track, 8, again), timed(track, 20, EVEN)]
