@@ -3,6 +3,7 @@
 import ast
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -87,6 +88,7 @@ def test_the_commands_run_in_the_order_in_which_they_are_given(tmp_path):
 
 @pytest.mark.parametrize("text", [text for text in blocks("yaml") if "joints:" not in text])
 def test_every_config_loads(tmp_path, text):
+    shutil.copytree(Path(__file__).parent / "stored/6/study", tmp_path / "studies/packing")
     (tmp_path / "example.yaml").write_text(text)
     assert yaml.safe_load(text).keys() <= load_config(tmp_path / "example.yaml").model_fields_set
 

@@ -44,7 +44,7 @@ def test_each_table_is_its_csv_file_and_the_manual_has_its_columns(tmp_path):
     files = [write_job(tmp_path / "ann.csv", [*cycles(2), ("idle", 30), *cycles(2)])]
     files += [write_job(tmp_path / "bob.csv", cycles(4, stoop=3))]
     result, empty = edge.study(files, "out", takt=8.5), edge.study(joints([("idle", 5)]))
-    manual = (ROOT / "docs/study.md").read_text()
+    manual = (ROOT / "docs/study.md").read_text().partition("## From Python")[0]
     assert result.repeats and not empty.repeats and "Nothing repeats" in repr(empty)
     for name in ROW_TYPES:
         table, saved = getattr(result, name), pd.read_csv(f"out/{name}.csv")
