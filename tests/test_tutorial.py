@@ -22,6 +22,7 @@ VIDEO_TIMES = "videos => videos.map(video => video.currentTime)"
 
 
 @pytest.mark.long
+@pytest.mark.realtime  # a busy machine starves the console's jobs, which have the lowest priority
 def test_from_a_video_to_a_study_a_live_procedure_and_an_alert(tmp_path):
     (command,) = (shlex.split(block) for block in blocks("sh", "tutorial.md"))
     assert command[:3] == ["edge", "console", "--config"]
