@@ -11,13 +11,13 @@ import pandas as pd
 
 import edge
 from calibration.poses import Poses
+from engines.items.item import Item
 from engines.records import WorkRecord
 from engines.study.discovery import make_study
 from engines.study.result import TimeStudy
-from engines.study.tracks import TrackCollector
+from engines.study.tracks import TrackCollector, WorkTrack
 from engines.work.templates.template import Template
-from nodes.capture.takes import read_poses
-from nodes.files.hints import Hints
+from research.accuracy.scoring import takes_in
 from research.assembly import STEPS, cycle_of, records_of, without
 
 BOX_TAKES = "s1", "s2", "s3-1", "s3-2", "s4"
@@ -26,12 +26,8 @@ OF_ARMS = "handling/test/seedo/wooden_blocks.mp4", "handling/train/intel_bottles
 WITH_NO_CYCLE = "video/home/s1-adl16.mp4", "video/seated-checkout.mp4"
 
 
-def take_at(path: Path) -> Poses:
-    return Poses.join(list(read_poses(path, Hints())))
-
-
 def box_take(data: Path, name: str) -> Poses:
-    return take_at(data / f"box-lifting/{name}.csv")
+    return takes_in(data / f"box-lifting/{name}.csv")[0]
 
 
 def joined(*takes: Poses) -> Poses:
@@ -42,10 +38,15 @@ def joined(*takes: Poses) -> Poses:
     return replace(whole, t=t, person=["1"] * len(t), action=None)
 
 
-def study_of(poses: Poses, cycle: tuple[float, float] | None = None) -> TimeStudy:
-    collector = TrackCollector("bench")
+def tracks_of(poses: Poses, items: Sequence[Item] = (), source: str = "bench") -> list[WorkTrack]:
+    collector = TrackCollector(source)
     collector.add(poses)
-    return make_study(collector.tracks(), "job", cycle)
+    collector.add_items(items)
+    return collector.tracks()
+
+
+def study_of(poses: Poses) -> TimeStudy:
+    return make_study(tracks_of(poses), "job")
 
 
 def template_of(poses: Poses) -> Template:
@@ -103,8 +104,8 @@ def measure_assembly(data: Path) -> None:
         print(f"  a cut step alone is named for {len(STEPS) - len(wrong)} of 12; else {wrong}")
 
 
-def measure_shelves(data: Path, part: str = "test") -> None:
-    takes = {path.stem: take_at(path) for path in sorted(data.glob(f"uw-iom/{part}/*.csv"))}
+def measure_shelves(data: Path) -> None:
+    takes = {path.stem: takes_in(path)[0] for path in sorted(data.glob("uw-iom/test/*.csv"))}
     templates = {}
     for name, take in takes.items():
         is_it = np.array(take.action) == ONCE_A_ROUND
@@ -118,9 +119,7 @@ def measure_shelves(data: Path, part: str = "test") -> None:
 
 def measure_strangers(data: Path) -> None:
     """Follows people who never do the job, so that any record is false."""
-    takes = [
-        take_at(path) for name in ("kard", "hdm05") for path in data.glob(f"{name}/test/*.csv")
-    ]
+    takes = takes_in(data / "kard/test") + takes_in(data / "hdm05/test")
     minutes = sum(np.ptp(take.t) for take in takes) / 60
     for name, example in ("lifting", box_take(data, "s2")), ("assembly", cycle_of(str(data), 1)):
         template = template_of(example)

@@ -48,7 +48,10 @@ def jittery_axes(recordings: Iterable[Points]) -> tuple[Axis, ...]:
 
 
 def stops_of(speed: NDArray[np.float32]) -> list[HandStop]:
-    """The stops between the moves of a hand that has this speed in each frame."""
+    """The stops between the moves of a hand that has this speed in each frame.
+
+    They are prominent minima, found here to keep the slow import of scipy.signal out of a study.
+    """
     least = max(MIN_MOVE_SHARE * float(np.percentile(speed, 90)), MIN_WORK_SPEED)
     slowest = np.flatnonzero((speed[1:-1] < speed[:-2]) & (speed[1:-1] <= speed[2:])) + 1
     stops = []

@@ -73,9 +73,11 @@ def _is_the_job(cycle: TimedCycle, template: Template, alignment: Alignment) -> 
     """Other work can look like some of the steps, but then it fits them badly."""
     if len(set(cycle.step_numbers)) * 2 < len(template.steps):
         return False
+    if cycle.record["complete"]:
+        return True
     matches = alignment.matches[alignment.frames(cycle.start, cycle.end)]
     fits = np.where(matches["is_matched"], matches["mismatch"], matches["idle"])
-    return cycle.record["complete"] or fits.sum() <= MAX_PARTIAL_MISMATCH * len(fits)
+    return bool(fits.sum() <= MAX_PARTIAL_MISMATCH * len(fits))
 
 
 def _set_apart(

@@ -5,18 +5,10 @@ import pytest
 
 from engines.study.discovery import apply_template, make_study
 from engines.study.moves import BY_ITEMS
-from engines.study.tracks import TrackCollector
-from research.study import cycle_times
+from research.study import cycle_times, tracks_of
 from tests.support.people.handwork import filmed, item, items_of, working
 
 pytestmark = pytest.mark.slow
-
-
-def tracks_of(poses, items=()):
-    collector = TrackCollector("bench")
-    collector.add(poses)
-    collector.add_items(items)
-    return collector.tracks()
 
 
 def test_a_hand_that_goes_round_the_same_bins_has_steps_named_by_what_it_takes():
@@ -36,11 +28,11 @@ def test_three_things_that_go_to_new_places_repeat_as_moves(script, moves):
     assert study.template == (BY_ITEMS if moves else None)
 
 
-@pytest.mark.parametrize(("change", "t", "starts"), [("-", 2.0, [2, 5, 8]), ("+", 2.7, [2, 5, 8])])
-def test_one_item_tells_at_which_end_a_shuttling_hand_takes(change, t, starts):
+@pytest.mark.parametrize(("change", "t"), [("-", 2.0), ("+", 2.7)])
+def test_one_item_tells_at_which_end_a_shuttling_hand_takes(change, t):
     ends = [(0.2, 0.2), (0.7, 0.6), (0.3, 0.4), (0.8, 0.5), (0.1, 0.3), (0.6, 0.7)]
     stops = [(1.2 + 1.5 * n + stay, spot) for n, spot in enumerate(ends) for stay in (0, 0.8)]
     poses = filmed(10.5, [(0, (0.5, 0.9)), *stops, (10.5, (0.1, 0.9))])
     study = apply_template(BY_ITEMS, tracks_of(poses, [item(change, t, t + 1, "a")]), "job")
-    assert np.array([cycle.start for cycle in study.cycles]) == pytest.approx(starts, abs=0.4)
+    assert np.array([cycle.start for cycle in study.cycles]) == pytest.approx([2, 5, 8], abs=0.4)
     assert not apply_template(BY_ITEMS, tracks_of(poses), "job").cycles

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import edge
+from research.accuracy.scoring import takes_in
 from research.assembly import STEPS, cycle_of, without
 from research.study import (
     OF_ARMS,
@@ -14,7 +15,6 @@ from research.study import (
     joined,
     step_f1,
     study_of,
-    take_at,
     template_of,
 )
 
@@ -60,7 +60,8 @@ def test_a_step_that_is_cut_from_an_assembly_is_named(data, learned, other):
 
 
 def test_exercises_are_not_taken_for_an_assembly(data):
-    cycles, raised = follow(template_of(cycle_of(data, 1)), take_at(data / "hdm05/train/s01.csv"))
+    (take,) = takes_in(data / "hdm05/train/s01.csv")
+    cycles, raised = follow(template_of(cycle_of(data, 1)), take)
     assert (cycles, raised) == ([], [])
 
 

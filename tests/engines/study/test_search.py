@@ -16,9 +16,9 @@ from tests.support.people.shop_floor import poses_of
 pytestmark = pytest.mark.slow
 
 
-def varied(script, seed=0):
+def varied(script):
     """Nobody does a step in just the same time twice."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     return [(step, round(seconds * random.uniform(0.85, 1.15), 1)) for step, seconds in script]
 
 

@@ -5,8 +5,9 @@ import pandas as pd
 
 from calibration.poses import STANDARD, Poses
 from engines.study.result import TimedCycle, TimeStudy
-from engines.study.tracks import RATE, TrackCollector
+from engines.study.tracks import RATE
 from engines.work.templates.template import Template, TemplateStep
+from research.study import tracks_of
 from tests.support.people.figure import both, figure
 
 # Each step goes from upright to its posture and back.
@@ -46,9 +47,9 @@ def write_job(path, script, *, labelled=True, **body):
 
 
 def track_of(table, source="bench", person="1"):
-    xyz, collector = table[COLUMNS].to_numpy("f").reshape(len(table), -1, 3), TrackCollector(source)
-    collector.add(Poses(table.t.to_numpy(), [person] * len(table), xyz, levelled=True))
-    (track,) = collector.tracks()
+    xyz = table[COLUMNS].to_numpy("f").reshape(len(table), -1, 3)
+    poses = Poses(table.t.to_numpy(), [person] * len(table), xyz, levelled=True)
+    (track,) = tracks_of(poses, source=source)
     return track
 
 
