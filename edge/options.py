@@ -16,5 +16,6 @@ def option_errors(label: str = "{name}={value!r:.80}") -> Iterator[None]:
     except ValidationError as error:
         fault = error.errors()[0]
         name = str(fault["loc"][0]).removesuffix("_kg")  # the flag for `load_kg` is --load
+        name = name.replace("_", "-") if label.startswith("--") else name
         why = fault["msg"].removeprefix("Value error, ")
         raise InputError(f"{label.format(name=name, value=fault['input'])}: {why}") from error

@@ -28,6 +28,9 @@ class SensorArguments(TypedDict, total=False):
     units: str | None
     handedness: str | None
     layout: PathArg | None
+    dimensions: int | None
+    image_size: tuple[int, int] | str | None
+    rotate: int | None
     finder: str | None
     ddskel: PathArg | None
     tilt: float | None
@@ -69,6 +72,12 @@ def as_model_name(model: object) -> str | None:
 
 def as_runtime(runtime: object) -> str:
     return check_runtime(as_string(runtime, "runtime"))
+
+
+def as_frame_time(t: object) -> float:
+    if (seconds := as_number(t, "t")) is None or abs(seconds) >= MAX_TIME:
+        raise InputError(f"t: give the frame's time in seconds, below {MAX_TIME:g}, and not {t}")
+    return seconds
 
 
 def as_hints(keywords: Mapping[str, object]) -> Hints:

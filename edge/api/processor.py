@@ -23,8 +23,9 @@ from edge.api.arguments import (
     as_runtime,
     as_string,
 )
-from edge.api.inputs import ImageInput, JointsArg, JointsInput
 from edge.api.memory import MemorySource
+from edge.api.pushed_images import ImageInput
+from edge.api.pushed_joints import JointsArg, JointsInput
 from edge.options import option_errors
 from edge.replay.plan import plan_replay
 from engines.errors import InputError

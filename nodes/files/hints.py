@@ -1,6 +1,7 @@
 """What a user may say about a source's joints, and the choice of axes that follows from it."""
 
 import logging
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -54,6 +55,27 @@ def _normalised(word: Any) -> Any:
     if not isinstance(word, str):
         return word
     return units_called(word) or word.strip().casefold().removeprefix("+")
+
+
+def _whole_number(word: Any) -> Any:
+    """A flag's text as an integer, since a Literal takes none."""
+    return int(word) if isinstance(word, str) and re.fullmatch(r"-?[0-9]{1,9}", word) else word
+
+
+def _quarter_turns(degrees: Any) -> Any:
+    degrees = _whole_number(degrees)
+    return degrees + 360 if degrees in (-90, -180, -270) else degrees
+
+
+def _sides(size: Any) -> Any:
+    if isinstance(size, str) and len(size := re.split(r"[x×,]", size.casefold())) != 2:
+        raise ValueError("give the picture's width and height in pixels, as 1280x720")
+    return size
+
+
+# The degrees by which a camera's picture must be turned clockwise to stand upright.
+Rotation = Annotated[Literal[0, 90, 180, 270], BeforeValidator(_quarter_turns)]
+Side = Annotated[int, Field(ge=16, le=1 << 16)]  # of a picture, in pixels
 
 
 def _beside_config(layout: str, info: ValidationInfo) -> str:
@@ -124,7 +146,15 @@ class BodyHints(Settings):
         return Axes(up, metres, handedness or "right")
 
 
-class Hints(BodyHints):
+class KeypointHints(BodyHints):
+    """How to read a source that may give 2D keypoints in place of joints."""
+
+    dimensions: Annotated[Literal[2, 3], BeforeValidator(_whole_number)] | None = None
+    image_size: Annotated[tuple[Side, Side], BeforeValidator(_sides)] | None = None
+    rotate: Rotation | None = None
+
+
+class Hints(KeypointHints):
     """How to read a file, which may also lack a rate or hold images."""
 
     rate: float | None = Field(default=None, ge=0.01, le=100_000)  # frames a second

@@ -17,6 +17,9 @@ FLAGS = {
     "handedness": ("right|left", "Left is mirrored space."),
     "rate": ("HZ", "Frames a second."),
     "layout": ("NAME|FILE", "Whose joint names these are."),
+    "dimensions": ("2|3", "Whether these are 2D keypoints or 3D joints."),
+    "image_size": ("WxH", "The pixels of the picture in which keypoints were found."),
+    "rotate": ("0|90|180|270", "Degrees clockwise that turn the picture upright."),
     "finder": ("blazepose|ddskel", "What finds the joints in a camera's images."),
     "ddskel": ("FOLDER", "A DDSkel that was taught this site."),
     "tilt": ("DEGREES", "How far the sensor looks down."),
@@ -36,7 +39,8 @@ def with_hints(command: Callable[..., None]) -> Callable[..., None]:
     own = signature(command, eval_str=True)
     parameters = [parameter for name, parameter in own.parameters.items() if name != "hints"]
     for name, (metavar, text) in FLAGS.items():
-        flag = Option(f"--{name}", metavar=metavar, help=text, rich_help_panel=PANEL)
+        spelling = "--" + name.replace("_", "-")
+        flag = Option(spelling, metavar=metavar, help=text, rich_help_panel=PANEL)
         kind = Annotated[str | None, flag]
         parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind))
     flagged.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
