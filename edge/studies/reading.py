@@ -9,7 +9,8 @@ from engines.processor import Output
 from engines.progress import with_progress
 from engines.stages.packet import Packet
 from engines.study.tracks import RATE, TrackCollector, WorkTrack
-from nodes.files.labels.timeline import labels_beside
+from nodes.capture.takes.labels import read_labels
+from nodes.files.hints import Hints
 from nodes.offline import process
 from nodes.source import Source
 
@@ -17,10 +18,15 @@ log = logging.getLogger(__name__)
 
 
 def read_tracks(
-    sources: Sequence[Source], first: Path | None, runtime: str, *, needs_example: bool
+    sources: Sequence[Source],
+    first: Path | None,
+    hints: Hints,
+    runtime: str,
+    *,
+    needs_example: bool,
 ) -> list[WorkTrack]:
     """The sources' tracks. Those of the `first` file come first, and only they keep labels."""
-    labels = first and labels_beside(first)
+    labels = first and read_labels(first, hints)
     leading = [one for one in sources if first in one.files()] or sources[:1]
     names = list(dict.fromkeys(one.name for one in (*leading, *sources)))
     counts = [one.for_model(RATE).expected_frames() for one in sources]

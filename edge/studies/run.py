@@ -76,7 +76,7 @@ def run_study(
     given = options.template and Template.read(options.template)
     stations = read_stations(options.stations, name)
 
-    tracks = read_tracks(plan.sources, first, runtime, needs_example=bool(options.cycle))
+    tracks = read_tracks(plan.sources, first, hints, runtime, needs_example=bool(options.cycle))
     study, is_found = (
         (_timed_by(given, tracks, name), False) if given else _found(tracks, name, options)
     )

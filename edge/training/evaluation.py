@@ -24,8 +24,8 @@ from engines.stages.inference.scorers import Scoring, open_scorer
 from engines.stages.spec import SourceSpec
 from nodes.capture.recorded import recorded_sources
 from nodes.capture.takes import mcap, read_poses
+from nodes.capture.takes.labels import read_labels
 from nodes.files.hints import Hints
-from nodes.files.labels.timeline import labels_beside
 from nodes.offline import process
 from nodes.storage.recordings.format import is_recording
 
@@ -55,7 +55,7 @@ class Evaluation:
         if card.shape.pytorch_only or not is_recording(path):
             return self.add(read_poses(path, hints, model_rate=card.rate), str(path))
         mcap.warn_of_unused(hints)
-        found, beside = Recognition(card.rate), labels_beside(path)
+        found, beside = Recognition(card.rate), read_labels(path, hints)
         played = self._play(path, found)
         return self._score(found, _labels(beside.put_on(played) if beside else played))
 

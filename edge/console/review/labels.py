@@ -3,7 +3,8 @@
 import shutil
 import threading
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,8 +15,11 @@ from edge.console.review.take import Guesses, PersonInfo, Take
 from engines.disk.atomic import replacing
 from engines.errors import InputError
 from engines.spans import EVERYONE, Span
-from nodes.files.labels.reader import read_spans
-from nodes.files.labels.timeline import labels_beside, labels_paths, video_start
+from nodes.capture.takes.labels import frame_times
+from nodes.files.hints import Hints
+from nodes.files.labels.contents import video_start
+from nodes.files.labels.reader import LabelsFile
+from nodes.files.labels.timeline import Labels, labels_beside, labels_paths
 from nodes.files.labels.writer import has_own_header, write_labels
 from nodes.files.tables.rows import appearance
 
@@ -51,11 +55,11 @@ def span_at(lane: Sequence[Span], t: float) -> Span | None:
 
 
 class LabelStore:
-    """Reads and edits labels files, one edit at a time."""
+    """Reads and edits labels files, one edit at a time. `hints_of` says how a file is read."""
 
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._files: dict[Path, tuple[str, list[Span], bool]] = {}
+    def __init__(self, hints_of: Callable[[Path], Hints]) -> None:
+        self._lock, self._hints_of = threading.RLock(), hints_of
+        self._files: dict[Path, tuple[tuple[str, Hints], list[Span], bool]] = {}
 
     def checked(self, take: Take) -> Lanes:
         lanes = self._stored(take)[0]
@@ -135,11 +139,15 @@ class LabelStore:
     def _read(self, recording: Path, path: Path) -> tuple[list[Span], bool]:
         """Returns a labels file's spans, and whether their times count from a video's start."""
         with self._lock:
-            now, known = file_stamp(path), self._files.pop(path, None)
+            hints = self._hints_of(recording)
+            now, known = (file_stamp(path), hints), self._files.pop(path, None)
             if not known or known[0] != now:
-                if not has_own_header(path):
-                    labels_beside(recording)  # which refuses what training would refuse
-                known = now, *read_spans(path)
+                frames = cache(partial(frame_times, recording, hints))
+                if not has_own_header(path) and (file := labels_beside(recording)):
+                    Labels(file, frames)  # which refuses what training would refuse
+                else:
+                    file = LabelsFile(path, recording)
+                known = now, file.in_seconds(frames), file.on_video
             self._files = dict([*self._files.items(), (path, known)][-MAX_CACHED_FILES:])
             return known[1:]
 
@@ -155,14 +163,16 @@ class LabelStore:
             for name, lane in lanes.items()
             for span in lane
         ]
-        before, path = labels_path(take.path), labels_paths(take.path)[0]
-        if before.exists() and not has_own_header(before):  # it may hold more than is written here
+        before, (path, *_, project) = labels_path(take.path), labels_paths(take.path)
+        if before.exists() and before != project and not has_own_header(before):
             with replacing(before.with_name(before.name + ORIGINAL)) as draft:
-                shutil.copyfile(before, draft)
+                shutil.copyfile(before, draft)  # it may hold more than is written here
+            if before.is_symlink():  # to a file that may label other recordings too
+                before.unlink()
         write_labels(path, spans)
-        if before != path:
-            before.unlink()
-        self._files[path] = file_stamp(path), spans, False
+        if before not in (path, project):
+            before.unlink(missing_ok=True)
+        self._files[path] = (file_stamp(path), self._hints_of(take.path)), spans, False
 
 
 def _meets(span: Span, person: PersonInfo) -> bool:

@@ -17,6 +17,7 @@ from edge.console.review.take import INFO, INPUTS, ITEMS, OUTLINES, VIDEO, Guess
 from edge.console.workspace import Workspace
 from edge.view.palette import OTHERS, colours
 from engines.errors import InputError
+from nodes.files.hints import Hints
 from nodes.files.labels.timeline import SUFFIXES, labels_paths
 from nodes.storage.recordings.format import is_recording, read_header
 
@@ -29,7 +30,7 @@ class Library:
     def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
         self._workspace, self._jobs, self._lock = workspace, jobs, threading.Lock()
         self._known: dict[str, Take] = {}
-        self.labels = LabelStore()
+        self.labels = LabelStore(self._hints_of)
 
     def takes(self) -> list[Take]:
         """Lists the takes as they are on the disk now, the newest first."""
@@ -131,6 +132,13 @@ class Library:
             path.with_name(path.name + ORIGINAL).unlink(missing_ok=True)
         take.path.unlink(missing_ok=True)
         self.takes()
+
+    def _hints_of(self, path: Path) -> Hints:
+        """Those of the source that plays the file, if the config has one."""
+        for source in self._workspace.config.sources:
+            if getattr(source, "path", None) == path:
+                return Hints.model_construct(**source.model_dump(include=set(Hints.model_fields)))
+        return Hints()
 
     def _needs_reading(self, take: Take, anew: bool = False) -> bool:
         """Whether the cache lacks something that a replay of the take's file would use."""

@@ -15,6 +15,7 @@ from edge.console.workspace import Workspace
 from engines.disk.private import private_opener
 from engines.errors import InputError
 from nodes.capture.cameras import video
+from nodes.files.labels.timeline import SUFFIXES as LABELS_SUFFIXES
 from nodes.files.labels.timeline import labels_paths
 
 JOINT_SUFFIXES = (".mcap", ".csv", ".tsv", ".c3d", ".bvh", ".trc", ".mvnx")
@@ -57,10 +58,10 @@ async def receive(
 
 def _safe_name(name: str) -> tuple[str, str]:
     stem, dot, ending = re.split(r"[/\\]", name)[-1].rpartition(".")
+    if stem.lower().endswith(".labels") or name.lower().endswith(LABELS_SUFFIXES):
+        raise HttpError(415, "this is a labels file: bring the recording that it describes")
     if (suffix := dot + ending.lower()) not in SUFFIXES:
         raise HttpError(415, f"bring a video, or joints as {', '.join(JOINT_SUFFIXES)}")
-    if stem.lower().endswith(".labels"):
-        raise HttpError(415, "this is a labels file: bring the recording that it describes")
     stem = re.sub(r"[^\w ()+-]+", "_", stem).strip(" _-")
     return stem[:MAX_STEM_LENGTH] or "recording", suffix
 

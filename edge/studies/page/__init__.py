@@ -13,7 +13,7 @@ from edge.studies.findings import findings
 from edge.studies.page import charts, sections
 from edge.studies.pictures.gallery import Gallery, PictureStyle
 from edge.studies.text import counted, duration, signed
-from nodes.files.labels.timeline import video_start
+from nodes.files.labels.contents import video_start
 
 HERE = Path(__file__).parent
 CONSOLE_STYLE = HERE.parents[1] / "console/static/css/base.css"

@@ -16,7 +16,7 @@ from engines.errors import InputError
 from engines.progress import with_progress
 from engines.work.site import Site
 from nodes.capture.cameras.video.source import VideoSource
-from nodes.files.labels.timeline import video_start
+from nodes.files.labels.contents import video_start
 from nodes.offline import process
 from nodes.storage.recordings.format import read_footage, read_recorded_events
 
@@ -32,16 +32,13 @@ Drawn = tuple[float, Image.Image]  # with its t
 def annotate_video(source: VideoSource, model: Model, site: Site | None) -> Iterator[Drawn]:
     """Actions and items are known only after a delay, so a first pass finds what a replay does."""
     assert source.path
-    cameras, found = CameraOverlays(site), False
+    cameras = CameraOverlays(site)
     overlay, frames = cameras.overlays[source.name], source.for_model(model.card.rate)
     outputs = process([source], model, work=False)
     for output in with_progress(outputs, "finding people", frames.expected_frames()):
         cameras.add_output(output)
         for event in output.events:
             overlay.add_event(event.to_message())
-            found = True
-    if not found and not overlay.has_hands:
-        log.warning("%s: nobody was ever seen", source.path)
     for frame in with_progress(source.recorded(source.path), "drawing", source.expected_frames()):
         assert frame.colour is not None
         yield frame.t, overlay.draw(frame.t, Image.fromarray(frame.colour), model.card.actions)

@@ -19,7 +19,7 @@ from edge.view.video.cameras import CameraOverlays
 from edge.view.video.stick_figure import FONT, HEIGHT, INK, PAPER, WIDTH, StickFigure
 from engines.errors import InputError
 from engines.progress import with_progress
-from nodes.files.labels.timeline import video_start
+from nodes.files.labels.contents import video_start
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,7 @@ from engines.errors import InputError
 from nodes.capture import cameras
 from nodes.capture.cameras import holds_frames, video
 from nodes.capture.takes import camera, mcap
+from nodes.capture.takes.labels import read_labels
 from nodes.files import joints
 from nodes.files.hints import Hints
 from nodes.files.joints import joint_table
@@ -37,7 +38,7 @@ def read_poses(
         poses = camera.read(path, hints, model_rate)
     else:
         poses = mcap.read(path, hints)
-    beside = timeline.labels_beside(path) if labels else None
+    beside = read_labels(path, hints) if labels else None
     return beside.put_on(poses) if beside else poses
 
 

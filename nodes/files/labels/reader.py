@@ -1,32 +1,96 @@
-"""Reads a labels file, be it our own kind or an export of ELAN or BORIS."""
+"""Reads a labels file, whichever tool wrote it."""
 
 import logging
+import re
+from functools import partial
 from pathlib import Path
 
 from calibration.retarget import fold
 from engines.errors import InputError
 from engines.spans import Span
-from nodes.files.labels import elan, spans
-from nodes.files.labels.elan_columns import name_columns
+from nodes.files.labels import label_studio, spans, via
+from nodes.files.labels.contents import Contents, place
+from nodes.files.labels.elan import eaf, export
+from nodes.files.labels.elan.columns import name_columns
+from nodes.files.labels.frames import FrameReader, from_frames, from_player
+from nodes.files.labels.json_values import read_json
 from nodes.files.tables.table import Table
 
 log = logging.getLogger(__name__)
 
+TOOLS = "an export of ELAN, BORIS, VIA or Label Studio"
 
-def read_spans(path: Path) -> tuple[list[Span], bool]:
-    """The file's spans, and whether their times count from the start of a video."""
+# How each kind of table is known by its folded header, and its reader.
+_TABLES = (
+    (export.is_header, export.read),
+    (spans.is_header, spans.read),
+    (via.is_header, via.read_table),
+    (label_studio.is_header, label_studio.read_table),
+)
+_JSON = re.compile(rb'\W{0,3}?\s*(\{\s*"|\[\s*\{)')
+_XML = re.compile(rb"\W{0,3}?\s*<(\?xml|ANNOTATION_DOCUMENT)")
+
+
+class LabelsFile:
+    """What a labels file says of one recording. Reading it does not open the recording."""
+
+    def __init__(self, path: Path, recording: Path) -> None:
+        self.path, self._recording = path, recording
+        self._spans, self._timebase = read_spans(path, recording)
+        self.tells_guesses = any(span.checked is not None for span in self._spans)
+        self.on_video = self._timebase.unit in ("video", "player")
+
+    def in_seconds(self, read_frames: FrameReader) -> list[Span]:
+        """The spans on the recording's timeline or, if they are `on_video`, on its video's."""
+        found, timebase = self._spans, self._timebase
+        frames = partial(read_frames, timebase.video or self._recording)
+        if found and timebase.unit == "frames":
+            found = from_frames(self.path, found, timebase, frames())
+        elif found and timebase.unit == "player":
+            found = from_player(self.path, found, timebase, frames)
+        if instants := sum(span.start == span.end for span in found):
+            log.warning(
+                "%s: %d labels have no length and are left out; use spans", self.path, instants
+            )
+        return [span for span in found if span.start < span.end]
+
+
+def read_spans(path: Path, recording: Path | None = None) -> Contents:
+    """The spans of the recording, by default the one after which the file is named."""
+    recording = recording or path.with_name(re.sub(r"(\.labels)?(\.\w+)$", r"\2", path.name))
+    found, timebase = _read(path, recording)
+    for span in found:
+        if span.action and span.end < span.start:
+            raise InputError(
+                f"{place(path, span)}: this span ends before it starts ({span.action!r}); mend "
+                "its times"
+            )
+    return Contents([span for span in found if span.action], timebase)
+
+
+def _read(path: Path, recording: Path) -> Contents:
+    """A file is known by what it holds, since people save any export as NAME.labels.csv."""
+    try:
+        with path.open("rb") as file:
+            top = file.read(100)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from error
+    if path.suffix == eaf.SUFFIX or _XML.match(top):
+        return eaf.read(path, recording)
+    if path.suffix == ".json" or _JSON.match(top):
+        if via.is_project(document := read_json(path)):
+            return via.read_project(path, document, recording)
+        if label_studio.is_export(document):
+            return label_studio.read_export(path, document, recording)
+        raise InputError(
+            f"{path}: this JSON is neither a project of VIA 3 nor tasks from Label Studio; give a "
+            "table with the columns start, end and action"
+        )
     table = Table(
         path,
-        lambda keys: spans.is_header(keys) or elan.is_header(keys),
-        "the columns start, end and action, or to be an export of ELAN or BORIS",
+        lambda keys: any(is_header(keys) for is_header, _ in _TABLES),
+        f"the columns start, end (or start_frame, end_frame) and action, or to be {TOOLS}",
         name_columns,
     )
     keys = [fold(cell) for cell in table.header]
-    from_elan = elan.is_header(keys)
-    found = [span for span in (elan.read if from_elan else spans.read)(table) if span.action]
-    if instants := sum(span.start == span.end for span in found):
-        log.warning("%s: %d labels have no length and are left out; use spans", path, instants)
-    for span in found:
-        if span.end < span.start:
-            raise InputError(f"{path}:{span.line}: this span ends before it starts; mend its times")
-    return [span for span in found if span.start < span.end], from_elan or spans.is_boris(keys)
+    return next(read for is_header, read in _TABLES if is_header(keys))(table, recording)

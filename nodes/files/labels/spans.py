@@ -1,69 +1,74 @@
 """Reads the labels tables that name the action in a column: our own, and BORIS's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from calibration.poses import MAX_NAME
 from calibration.retarget import fold
 from engines.errors import InputError
 from engines.spans import EVERYONE, Span
+from nodes.files.labels import boris, selection
+from nodes.files.labels.boris import STATUS_COLUMNS
+from nodes.files.labels.contents import ACTION_NAMES, PERSON_NAMES, RATE_NAMES, Contents, Timebase
 from nodes.files.tables.rows import Rows, spelled
-from nodes.files.tables.table import ACTION, PERSON, Table
+from nodes.files.tables.table import Table
 
-MAX_ROWS = 1_000_000
-TIME_TOLERANCE_S = (
-    1e-6  # seconds by which a frame's computed time may fall short of a written boundary
-)
-MAX_OVERLAP_S = 0.1  # seconds by which a span may run into the next, which then wins
+
+def _frame_columns(*edges: str) -> tuple[str, ...]:
+    forms = ("{}frame", "{}frames", "frame{}", "{}framenumber", "{}frameindex", "{}frameidx")
+    return tuple(form.format(edge) for edge in edges for form in forms)
+
 
 # Column names, folded, in order of preference. BORIS may have a `Start time` beside `Start (s)`.
-START_COLUMNS = ("start", "starts", "starttime", "begin", "begintime")
-END_COLUMNS = ("end", "ends", "stop", "stops", "endtime", "stoptime")
-ACTION_COLUMNS = (*ACTION, "actions", "labels", "behavior", "behaviour")
-PERSON_COLUMNS = (*PERSON, "subject")
-STATUS_COLUMNS = ("status", "behaviortype")
-OFFSET = "timeoffsets"
+START_COLUMNS = ("start", "starts", "starttime", "begin", "begintime", "startsec", "startseconds")
+END_COLUMNS = ("end", "ends", "stop", "stops", "endtime", "stoptime", "endsec", "endseconds")
+START_FRAME_COLUMNS = _frame_columns("start", "begin", "first", "from", "onset")
+END_FRAME_COLUMNS = _frame_columns("end", "stop", "last", "to", "offset")
 CHECKED = "checked"
 
 YES, NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0", "")
 
 _MODIFIER = re.compile(r"modifier(s|\d*)")
+# The columns that can give a span's times, in order of preference.
+_SECONDS, _EVENTS, _FRAMES = _TIME_COLUMNS = (
+    (START_COLUMNS, END_COLUMNS),
+    (("time",), STATUS_COLUMNS),
+    (START_FRAME_COLUMNS, END_FRAME_COLUMNS),
+)
 
 
 def is_header(keys: list[str]) -> bool:
-    def has(*columns: tuple[str, ...]) -> bool:
-        return all(set(names) & set(keys) for names in columns)
-
-    return has(START_COLUMNS, END_COLUMNS, ACTION_COLUMNS) or has(
-        ("time",), STATUS_COLUMNS, ACTION_COLUMNS
-    )
+    return bool(set(ACTION_NAMES) & set(keys) and _time_columns(keys))
 
 
-def is_boris(keys: list[str]) -> bool:
-    return "behavior" in keys and bool(set(keys) & set(STATUS_COLUMNS))
+def read(table: Table, recording: Path) -> Contents:
+    keys = [fold(cell) for cell in table.header]
+    kind, from_boris = _time_columns(keys), boris.is_header(keys)
+    first, second = (table.column(*names) or 0 for names in kind)
+    if from_boris:
+        chunks = boris.own_rows(table, recording, first)
+    else:
+        chunks = selection.own_rows(table, recording, selection.by_columns(table, recording))
+    spans = list((_start_stop_events if kind == _EVENTS else _spans)(table, chunks, first, second))
+    if kind == _FRAMES:
+        _check_frame_numbers(chunks, (first, second))
+        return Contents(spans, Timebase("frames", _rate(table, chunks), "last" in keys[second]))
+    if from_boris and chunks:
+        spans = boris.on_own_media(table, chunks[0], recording, spans)
+    return Contents(spans, Timebase("video" if from_boris else "take"))
 
 
-def read(table: Table) -> Iterator[Span]:
-    return _start_stop_events(table) if table.column(*END_COLUMNS) is None else _spans(table)
+def _time_columns(keys: list[str]) -> tuple[tuple[str, ...], ...]:
+    return next((kind for kind in _TIME_COLUMNS if all(set(keys) & set(n) for n in kind)), ())
 
 
-def limited_chunks(table: Table) -> Iterator[Rows]:
-    """The table's chunks. Too many rows are refused, since all labels are held in memory."""
-    count = 0
-    for rows in table.chunks():
-        if (count := count + len(rows)) > MAX_ROWS:
-            raise InputError(f"{table.path}: the limit is {MAX_ROWS:,} rows; split the recording")
-        yield rows
-
-
-def _spans(table: Table) -> Iterator[Span]:
+def _spans(table: Table, chunks: Iterable[Rows], start: int, end: int) -> Iterator[Span]:
     """A row for each span: our own kind, and BORIS's aggregated events."""
-    edges = table.column(*START_COLUMNS) or 0, table.column(*END_COLUMNS) or 0
-    for rows, actions, people in _rows_with_actions(table):
-        starts, ends = (_times(table, rows, edge) for edge in edges)
+    for rows, actions, people in _with_actions(table, chunks):
+        starts, ends = _times(table, rows, start), _times(table, rows, end)
         yield from map(Span, starts, ends, actions, people, rows.lines, _checked(table, rows))
 
 
@@ -77,11 +82,32 @@ def _checked(table: Table, rows: Rows) -> list[bool | None]:
     return [answer in YES for answer in answers]
 
 
-def _start_stop_events(table: Table) -> Iterator[Span]:
+def _check_frame_numbers(chunks: Iterable[Rows], columns: Sequence[int]) -> None:
+    for rows in chunks:
+        numbers = rows.numbers(columns)
+        for row, edge in np.argwhere((numbers % 1 != 0) | (numbers < 0))[:1]:
+            cure = "give a whole frame number from 0 up, or seconds in the columns start and end"
+            raise rows.fault(row, columns[edge], cure)
+
+
+def _rate(table: Table, chunks: Sequence[Rows]) -> float | None:
+    """The frames a second at which the frames were counted, if a column states that."""
+    if (column := table.column(*RATE_NAMES)) is None:
+        return None
+    rate = None
+    for rows in chunks:
+        for row, stated in enumerate(rows.numbers([column])[:, 0].tolist()):
+            if not np.isnan(stated) and not 0 < stated == (rate := rate or stated) < np.inf:
+                raise rows.fault(row, column, "give one rate above 0 for a recording, or none")
+    return rate
+
+
+def _start_stop_events(
+    table: Table, chunks: Iterable[Rows], time: int, status: int
+) -> Iterator[Span]:
     """BORIS's tabular events: a row where a behaviour starts, and another where it stops."""
-    time, status = table.column("time") or 0, table.column(*STATUS_COLUMNS) or 0
     open_spans: dict[tuple[str, str], Span] = {}
-    for rows, actions, people in _rows_with_actions(table):
+    for rows, actions, people in _with_actions(table, chunks):
         times, statuses = _times(table, rows, time), rows.texts(status, str.upper)
         for row, here in enumerate(map(Span, times, times, actions, people, rows.lines)):
             key = here.action, here.person
@@ -100,39 +126,24 @@ def _start_stop_events(table: Table) -> Iterator[Span]:
 
 
 def _times(table: Table, rows: Rows, column: int) -> list[float]:
-    times, offset = rows.times(column), _offset(table, rows)
+    times, offset = rows.times(column), boris.offset(table, rows)
     return list((np.round(times - offset, 6) if offset.any() else times).tolist())
 
 
-def _offset(table: Table, rows: Rows) -> NDArray[np.float64]:
-    """What BORIS has added to the video's times. Before version 8 it stands above the header."""
-    if (column := table.column(OFFSET)) is not None:
-        return rows.times(column) if np.nan_to_num(rows.numbers([column])).any() else np.zeros(1)
-    for line, cells in enumerate(table.above, 1):
-        if cells and fold(cells[0]) == OFFSET:
-            return Rows(table.path, ["", cells[0]], [line], [cells]).times(1)
-    return np.zeros(1)
-
-
-def _rows_with_actions(table: Table) -> Iterator[tuple[Rows, list[str], list[str]]]:
+def _with_actions(
+    table: Table, chunks: Iterable[Rows]
+) -> Iterator[tuple[Rows, list[str], list[str]]]:
     """The rows, with each one's action and person."""
-    who, observation = table.column(*PERSON_COLUMNS), table.column("observationid")
-    known, observations = dict[str, str](), set[str]()
-    for rows in limited_chunks(table):
-        observations.update(() if observation is None else rows.texts(observation))
-        if len(observations) > 1:
-            raise InputError(
-                f"{table.path}: it holds several observations, such as {min(observations)!r} and "
-                f"{max(observations)!r}; export each to a file of its own"
-            )
+    who, known = table.column(*PERSON_NAMES), dict[str, str]()
+    for rows in chunks:
         people = [EVERYONE] * len(rows) if who is None else rows.people(who)
-        people = [EVERYONE if person == "No focal subject" else person for person in people]
+        people = [EVERYONE if person == boris.NO_SUBJECT else person for person in people]
         yield rows, [spelled(action, known) for action in _actions(table, rows)], people
 
 
 def _actions(table: Table, rows: Rows) -> Iterator[str]:
     """BORIS's behaviour `pick` with the modifier `high` is the action `pick_high`."""
-    what = table.column(*ACTION_COLUMNS) or 0
+    what = table.column(*ACTION_NAMES) or 0
     modifiers = [c for c, cell in enumerate(table.header) if _MODIFIER.fullmatch(fold(cell))]
     for row, (behavior, *cells) in enumerate(
         zip(*map(rows.texts, [what, *modifiers]), strict=True)

@@ -1,4 +1,4 @@
-"""NAME.labels.csv: the spans of actions that stand beside any recording."""
+"""The labels file that stands beside a recording, and the action that it gives each row."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -12,21 +12,23 @@ from numpy.typing import NDArray
 from calibration.poses import SOLE_PERSON, Poses
 from engines.errors import InputError
 from engines.spans import EVERYONE, Span
-from nodes.files.labels.reader import read_spans
-from nodes.files.labels.spans import MAX_OVERLAP_S, TIME_TOLERANCE_S
+from nodes.files.labels.contents import (
+    MAX_LISTED,
+    MAX_OVERLAP_S,
+    TIME_TOLERANCE_S,
+    place,
+    video_start,
+)
+from nodes.files.labels.elan import eaf
+from nodes.files.labels.frames import FrameReader
+from nodes.files.labels.reader import LabelsFile
+from nodes.files.labels.selection import recording_stem
 from nodes.files.tables.rows import appearance
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = (".labels.csv", ".labels.tsv", ".labels.txt")
-MAX_LEAD_IN_S = 60.0  # seconds
+SUFFIXES = (".labels.csv", ".labels.tsv", ".labels.txt", ".labels.json", ".labels.eaf", eaf.SUFFIX)
 MAX_OVERRUN_S = 2.0  # seconds by which the last label may outlast the recording without remark
-MAX_LISTED = 10  # overlaps in a report
-
-
-def video_start(first: float) -> float:
-    """The t at which a take's video starts: 0, unless the `first` frame is far from that."""
-    return 0.0 if 0 <= first <= MAX_LEAD_IN_S else first
 
 
 class Timeline:
@@ -57,17 +59,16 @@ class Timeline:
 class Labels:
     """One labels file, to be put on a recording's rows."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        spans, self._on_video = read_spans(path)
-        self.tells_guesses = any(span.checked is not None for span in spans)
+    def __init__(self, file: LabelsFile, read_frames: FrameReader) -> None:
+        self._path, self._on_video = file.path, file.on_video
+        spans = file.in_seconds(read_frames)
         self._guesses = sum(span.checked is False for span in spans)
         spans = [span for span in spans if span.checked is not False]
         self._edges = np.reshape([span[:2] for span in spans], (-1, 2))
         by_person = groupby(sorted(spans, key=_person_key), _person_key)
         self._timelines = {person: Timeline(own) for person, own in by_person}
         if overlaps := [pair for each in self._timelines.values() for pair in each.overlaps]:
-            raise InputError(_overlap_message(path, sorted(overlaps)))
+            raise InputError(_overlap_message(file.path, sorted(overlaps)))
 
     def put_on(self, chunks: Iterable[Poses]) -> Iterator[Poses]:
         timelines, people, labelled = dict(self._timelines), dict[str, None](), False
@@ -98,7 +99,9 @@ class Labels:
                 "after one of those, or call the one tier of actions `action`",
                 *(self._path, str(absent[:MAX_LISTED])[1:-1], str(list(people)[:MAX_LISTED])[1:-1]),
             )
-        elif not labelled and (len(self._edges) or not self._guesses):
+        elif not (len(self._edges) or self._guesses):
+            log.warning("%s labels no frame: it has no span for this recording", self._path)
+        elif not labelled and len(self._edges):
             log.warning("%s labels no frame; its times are seconds, as t is", self._path)
         if labelled:
             self._warn_of_labels_outside(first, last)
@@ -141,8 +144,9 @@ def _person_key(span: Span) -> str:
 
 def _overlap_message(path: Path, overlaps: list[tuple[Span, Span]]) -> str:
     lines = [
-        f"{path}:{later.line}: {later.action!r} overlaps {earlier.action!r} of line {earlier.line} "
-        f"from {later.start:.3f} to {min(earlier.end, later.end):.3f} s"
+        f"{place(path, later)}: {later.action!r} overlaps {earlier.action!r} "
+        + f"of line {earlier.line} " * (earlier.line != later.line)
+        + f"from {later.start:.3f} to {min(earlier.end, later.end):.3f} s"
         for earlier, later in overlaps[:MAX_LISTED]
     ]
     more = f"{len(overlaps) - MAX_LISTED} more overlap too. " * (len(overlaps) > MAX_LISTED)
@@ -153,13 +157,20 @@ def _overlap_message(path: Path, overlaps: list[tuple[Span, Span]]) -> str:
 
 def labels_paths(recording: Path, suffixes: Iterable[str] = SUFFIXES) -> list[Path]:
     """The places where a recording's labels file may be, the usual one first."""
-    whole = recording.absolute()
-    stem = whole.name if recording.is_dir() else whole.stem
-    return [(recording if recording.name else whole).with_name(stem + end) for end in suffixes]
+    named, stem = recording if recording.name else recording.absolute(), recording_stem(recording)
+    return [named.with_name(stem + end) for end in suffixes]
 
 
-def labels_beside(recording: Path) -> Labels | None:
-    found = [path for path in labels_paths(recording) if path.exists()]
+def labels_beside(recording: Path) -> LabelsFile | None:
+    """The recording's labels file. An export or a correction wins over ELAN's own NAME.eaf."""
+    *named, project = labels_paths(recording)
+    found = [path for path in named if path.exists()]
     if len(found) > 1:
         raise InputError(f"{found[0]} and {found[1].name} both label {recording.name}; keep one")
-    return Labels(found[0]) if found else None
+    if project.exists():
+        if found and project.stat().st_mtime > found[0].stat().st_mtime:
+            log.warning(
+                "%s is read, though %s is newer; move it away to read that", *found, project
+            )
+        found.append(project)
+    return LabelsFile(found[0], recording) if found else None

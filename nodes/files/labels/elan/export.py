@@ -2,21 +2,23 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise, product
-from unicodedata import normalize
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from calibration.retarget import fold
-from engines.errors import InputError
 from engines.spans import EVERYONE, Span
-from nodes.files.labels import timecodes
-from nodes.files.labels.spans import ACTION_COLUMNS, MAX_OVERLAP_S, TIME_TOLERANCE_S, limited_chunks
-from nodes.files.labels.timecodes import EDGES, STANDARDS
+from nodes.files.labels import selection
+from nodes.files.labels.contents import Contents, Timebase
+from nodes.files.labels.elan import timecodes
+from nodes.files.labels.elan.tiers import action_tiers, merged
+from nodes.files.labels.elan.timecodes import EDGES, STANDARDS
 from nodes.files.tables.rows import Rows
-from nodes.files.tables.table import Table
+from nodes.files.tables.table import Table, lines
 
 log = logging.getLogger(__name__)
 
@@ -31,25 +33,21 @@ _UNITS = {
     "SMPTE": "smpte.*",
 }
 _NO_TIER = re.compile(r"(begintime|endtime|duration).*|file(name|path)?|.*cv|cvdescription|")
+_FILE_COLUMNS = ("file", "filename", "filepath")
+_FILE_ROW = re.compile(r'"?#(.+\.eaf)"?[,;\s]*', re.IGNORECASE)
 
 
 def is_header(keys: list[str]) -> bool:
     return _time_columns(keys) is not None
 
 
-def read(table: Table) -> Iterator[Span]:
+def read(table: Table, recording: Path) -> Contents:
     tier, participant = table.column("tier"), table.column("participant")
-    file, files = table.column("file", "filename", "filepath"), set[str]()
     tiers: dict[str, list[Span]] = {}
     known: dict[str, str] = {}
-    times = _time_reader(table)
-    for rows in limited_chunks(table):
-        files.update(() if file is None else filter(None, map(str.strip, rows.column(file))))
-        if len(files) > 1:
-            raise InputError(
-                f"{table.path}: it holds several files, such as {min(files)!r} and "
-                f"{max(files)!r}; export each to a file of its own"
-            )
+    chunks = _own_rows(table, recording)
+    times = _time_reader(table, chunks)
+    for rows in chunks:
         starts, ends = times(rows)
         people = [EVERYONE] * len(rows) if participant is None else rows.people(participant)
         for column, heading in enumerate(table.header):
@@ -59,36 +57,28 @@ def read(table: Table) -> Iterator[Span]:
                 for name, span in zip(names, found, strict=True):
                     if span.action:
                         tiers.setdefault(name, []).append(span)
-    return _action_spans(table, tiers)
+    chosen = {name: tiers[name] for name in action_tiers(table.path, tiers)}
+    return Contents(merged(table.path, chosen), Timebase("video"))
 
 
-def _action_spans(table: Table, tiers: dict[str, list[Span]]) -> Iterator[Span]:
-    """The spans of the tiers called `action` or, if there is none, of each tier as a person's.
+def _own_rows(table: Table, recording: Path) -> list[Rows]:
+    """The export of multiple files names each in columns, or in a row above its annotations."""
+    columns = [c for c, cell in enumerate(table.header) if fold(cell) in _FILE_COLUMNS]
+    found = ((n, _FILE_ROW.fullmatch(line)) for n, line in enumerate(lines(table.path), 1))
+    titles = {0: ""} | {number: match[1] for number, match in found if match}
+    starts = list(titles)
 
-    A tier such as `hand@W1` is left out, since in ELAN it is a further tier about W1.
-    """
-    named = [
-        name for name in tiers if fold(normalize("NFKC", name).partition("@")[0]) in ACTION_COLUMNS
-    ]
-    read = named or [name for name in tiers if name.partition("@")[2] not in tiers or not name]
-    if others := [name for name in tiers if name not in read]:
-        log.info("%s: left out the tiers %s", table.path, str(others[:10])[1:-1])
-    spans = [
-        (span._replace(person=span.person or owner) if len(read) > 1 else span, name)
-        for name in read
-        for owner in [name.partition("@")[2] or (EVERYONE if named else name)]
-        for span in tiers[name]
-    ]
-    spans.sort(key=lambda each: (each[0].person, each[0]))
-    for (one, its), (other, theirs) in pairwise(spans):
-        clash = one.person == other.person and one.action != other.action and its != theirs
-        if clash and min(one.end, other.end) - other.start > MAX_OVERLAP_S + TIME_TOLERANCE_S:
-            raise InputError(
-                f"{table.path}:{other.line}: the tiers {its!r} and {theirs!r} both label "
-                f"{other.person!r} at {other.start:.3f} s; call the tier of actions `action` or "
-                f"`action@{other.person}`, or export it alone"
-            )
-    return (span for span, _ in spans)
+    def naming(rows: Rows) -> list[selection.Names]:
+        if columns:
+            return selection.cells_in(rows, columns)
+        return [(titles[starts[bisect_right(starts, line) - 1]],) for line in rows.lines]
+
+    return selection.own_rows(table, recording, naming, "files", _is_annotation)
+
+
+def _is_annotation(cells: Sequence[str]) -> bool:
+    """Whether a row is not one of those that name a file or its media."""
+    return not cells[0].startswith("#") or any(map(str.strip, cells[1:]))
 
 
 def _time_columns(keys: list[str]) -> tuple[str, int, int, bool] | None:
@@ -101,13 +91,15 @@ def _time_columns(keys: list[str]) -> tuple[str, int, int, bool] | None:
     return None
 
 
-def _time_reader(table: Table) -> Callable[[Rows], tuple[list[float], list[float]]]:
+def _time_reader(
+    table: Table, chunks: Sequence[Rows]
+) -> Callable[[Rows], tuple[list[float], list[float]]]:
     """A function that gives the starts and ends of some rows, in seconds."""
     found = _time_columns([fold(cell) for cell in table.header])
     assert found
     unit, *columns, is_duration = found
     if unit == "SMPTE":
-        unit = _guess_smpte_standard(table, columns)
+        unit = _guess_smpte_standard(table.path, chunks, columns)
 
     def seconds(rows: Rows, column: int) -> NDArray[np.float64]:
         if unit not in STANDARDS:
@@ -124,13 +116,13 @@ def _time_reader(table: Table) -> Callable[[Rows], tuple[list[float], list[float
     return times
 
 
-def _guess_smpte_standard(table: Table, columns: Sequence[int]) -> str:
+def _guess_smpte_standard(path: Path, chunks: Sequence[Rows], columns: Sequence[int]) -> str:
     """The lowest frame rate that fits every time code, since a time code does not state it."""
-    cells = [cell for rows in limited_chunks(table) for c in columns for cell in rows.column(c)]
+    cells = [cell for rows in chunks for c in columns for cell in rows.column(c)]
     standard = min(STANDARDS, key=lambda s: np.isnan(timecodes.from_smpte(cells, s)).sum())
     if STANDARDS[standard] < max(STANDARDS.values()):
         log.warning(
             "%s: its time codes are taken to be %s; export ss.msec too, to be sure",
-            *(table.path, standard),
+            *(path, standard),
         )
     return standard

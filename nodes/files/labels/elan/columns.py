@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodes.files.labels import timecodes
-from nodes.files.labels.timecodes import EDGES, FORMATS, TimeFormat
+from nodes.files.labels.elan import timecodes
+from nodes.files.labels.elan.timecodes import EDGES, FORMATS, TimeFormat
 
 MIN_MEDIAN_SPAN_S = (
     0.1  # seconds; whole numbers whose spans would mostly be shorter are no milliseconds
@@ -70,6 +70,7 @@ class _Columns(NamedTuple):
 
 def name_columns(rows: list[list[str]]) -> list[str] | None:
     """A header for the first `rows` of an export that has none, which is ELAN's default."""
+    rows = [cells for cells in rows if any(cells[1:])]  # the others name a file or its media
     subsets = [each for count in range(1, 5) for each in combinations(FORMATS, count)]
     guesses = map(_Columns._make, product((2, 1, 0), (EDGES, EDGES[:2]), subsets))
     scores = {guess: score for guess in guesses if rows and (score := guess.score(rows))}
@@ -80,14 +81,19 @@ def name_columns(rows: list[list[str]]) -> list[str] | None:
     times = [f"{edge} - {format.name}" for edge in edges for format in best.formats]
     header = [*["Tier", "Participant"][: best.names], *times, "Annotation"]
     header += [""] * (max(map(len, rows)) - len(header))
-    if files := [c for c, cell in enumerate(rows[0]) if c > best.annotation and _is_file(cell)]:
-        header[files[0]] = "File"
+    files = [c for c, cell in enumerate(rows[0]) if c > best.annotation and _is_file(cell)]
+    for column, name in zip(files, ("File", "File Path"), strict=False):
+        header[column] = name
     return header
 
 
 def _has_durations(columns: _Columns, rows: list[list[str]]) -> bool:
     """Whether the second of two times cannot be an end, and as a duration leaves no overlap."""
-    spans = [(cells[: columns.names], times) for cells in rows if (times := columns.times(cells))]
+    spans = [
+        ([*cells[: columns.names], *filter(_is_file, cells)], times)
+        for cells in rows
+        if (times := columns.times(cells))
+    ]
     return (
         len(columns.edges) == 2
         and any(length < begin for _, (begin, length) in spans)

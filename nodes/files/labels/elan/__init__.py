@@ -1,0 +1,1 @@
+"""The files of ELAN: its own .eaf, and its exports as text."""
