@@ -26,7 +26,7 @@ from nodes.files.tables.table import Table, lines
 _START, _END, _TIMES = "temporalsegmentstart", "temporalsegmentend", "temporalcoordinates"
 _ATTRIBUTES = re.compile(r"^\W*ATTRIBUTES? = (.*)")
 _UNSET = ("", "_DEFAULT")  # the second is the timeline of a segment that was given none
-_USUAL_ATTRIBUTE = "temporalsegments"
+_USUAL_ATTRIBUTES = ("temporalsegments", "activity")
 
 _Values = dict[str, str | int]  # by attribute
 
@@ -85,10 +85,11 @@ def read_table(table: Table, recording: Path) -> Contents:
 
 def read_project(path: Path, document: Any, recording: Path) -> Contents:
     project = validated(path, _Project, document, "VIA")
-    views = {
-        name: tuple(project.file[one].fname for one in view.fid_list if one in project.file)
-        for name, view in project.view.items()
-    }
+    try:
+        files = {n: [project.file[one] for one in v.fid_list] for n, v in project.view.items()}
+    except KeyError as error:
+        raise InputError(f"{path}: it lists no file {error}; save it from VIA again") from None
+    views = {name: tuple(file.fname for file in own) for name, own in files.items()}
     own = selection.choose(path, recording, views.values())
     segments = [_Segment(m.z, m.av) for m in project.metadata.values() if views.get(m.vid) in own]
     return _contents(path, segments, project.attribute)
@@ -133,7 +134,7 @@ def _contents(
         )
     who = field_called(fields, PERSON_NAMES) if len(fields) > 1 else None
     fields.pop(who or "", None)
-    what = action_field(path, fields, "attribute", _USUAL_ATTRIBUTE) if fields else ""
+    what = action_field(path, fields, "attribute", *_USUAL_ATTRIBUTES) if fields else ""
     spans = [
         Span(start, end, values.get(what, ""), values.get(who or "", EVERYONE), line)
         for ((start, end), _, line), values in named

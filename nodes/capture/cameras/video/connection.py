@@ -6,6 +6,7 @@ packets in its queue says exactly how far behind that is.
 
 import threading
 import time
+from contextlib import ExitStack
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
@@ -68,9 +69,9 @@ class VideoConnection:
         self._closing.set()
 
     def _run(self) -> None:
-        container, began = None, time.monotonic()
+        container, began, opened = None, time.monotonic(), ExitStack()
         try:
-            container = self._source.open(self._timeout)
+            container = opened.enter_context(self._source.open(self._timeout))
             self._queue.put(self._receive(container))
         except (av.FFmpegError, InputError, ValueError) as error:
             disconnection = self._explain(error, opened=container is not None)
@@ -82,8 +83,7 @@ class VideoConnection:
                 disconnection = Disconnection(f"{self._source} does not answer")
             self._queue.put(disconnection)
         self._closing.wait()  # the queued packets point into the container
-        if container:
-            container.close()
+        opened.close()
 
     def _receive(self, container: InputContainer) -> Disconnection:
         decoder, name = VideoDecoder(container, self._decoder), container.format.name
@@ -107,7 +107,7 @@ class VideoConnection:
     def _explain(self, error: Exception, opened: bool) -> Disconnection:
         source = self._source
         if not isinstance(error, av.FFmpegError):
-            return Disconnection(f"{source}: {error}")
+            return Disconnection(f"{source}{'' if opened else ' cannot be opened'}: {error}")
         if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
             return Disconnection(f"{source} refuses the user name or the password", refused=True)
         if isinstance(error, av.HTTPNotFoundError):

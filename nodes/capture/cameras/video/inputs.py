@@ -6,8 +6,12 @@ scheme, host and port, and quote no error of FFmpeg's, which would repeat all of
 
 from __future__ import annotations
 
+import errno
 import re
 import ssl
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -22,6 +26,7 @@ _URL = re.compile(
     r"(?P<scheme>(?i:rtsps?|https?))://(?:(?P<user>[^:/?#]*)(?::(?P<password>[^/?#]*))?@)?"
     r"(?P<host>(?:\w[\w.-]*|\[[\da-fA-F:.]+\])(?::\d{1,5})?)(?P<rest>[/?][^@\s]*)?"
 )
+_UNUSED_TLS_OPTIONS = r".* did not use these options: \{'tls_verify': '\d'(, 'ca_file': [^:]*)?\}$"
 PLACEHOLDER = "{password}"  # for cameras that take it in the path or the query
 FORM = (
     "write rtsp://HOST:PORT/PATH, or rtsps, http or https, and any @ or space in the path as %40 "
@@ -32,7 +37,7 @@ FORM = (
 class Input(Protocol):
     """Where a live video comes from. As text, it is safe to show."""
 
-    def open(self, timeout: float) -> InputContainer: ...
+    def open(self, timeout: float) -> AbstractContextManager[InputContainer]: ...
 
 
 def check_url(url: str) -> None:
@@ -62,33 +67,81 @@ class Address:
             raise InputError(f"{self}: `password_file` needs `username`; add it")
         if self.ca and not self.ca.is_file():
             raise InputError(f"ca: {self.ca} does not exist; give the PEM file of the authority")
-        self._url_with_credentials()
+        self._credentials()
 
-    def open(self, timeout: float) -> InputContainer:
-        from nodes.capture.cameras.video.opening import open_container
+    @contextmanager
+    def open(self, timeout: float) -> Iterator[InputContainer]:
+        """FFmpeg opens the stream by itself where it can. Otherwise Python makes the connection.
 
-        options = {"timeout": str(round(timeout * 1e6)), "analyzeduration": "500000"}  # µs
-        if self._parts()["scheme"].lower().startswith("rtsp"):
+        That is so for HLS, for a login that FFmpeg lacks, and for a certificate that it refuses.
+        FFmpeg gives no reason for that, and from version 9 it also refuses a camera's own
+        certificate at a numeric address.
+        """
+        import av
+
+        from nodes.capture.cameras.video.network.fetcher import Fetcher
+        from nodes.capture.cameras.video.network.login import Login
+        from nodes.capture.cameras.video.network.relay import relayed
+        from nodes.capture.cameras.video.network.trust import Trust
+        from nodes.capture.cameras.video.opening import LOGINS, open_container
+
+        url, user, password = self._credentials()
+        trust, is_rtsp = Trust(self.ca, self.insecure), url.startswith("rtsp")
+        options = {"analyzeduration": "500000"}  # µs
+        own = options | {"timeout": str(round(timeout * 1e6))}
+        if is_rtsp:
             # UDP loses packets. The stream describes itself, so there is nothing to probe for.
-            options |= {"rtsp_transport": "tcp", "allowed_media_types": "video", "probesize": "32"}
-        options["tls_verify"] = str(int(not self.insecure))
+            own |= {"rtsp_transport": "tcp", "allowed_media_types": "video", "probesize": "32"}
+        else:
+            own["format_whitelist"] = ",".join(av.formats_available - {"hls"})
+        login = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user else ""
+        with ExitStack() as stack:
+            try:
+                address = url.replace("://", f"://{login}", 1)
+                opened: AbstractContextManager[InputContainer] = open_container(
+                    address, own | self._tls_options(), timeout=timeout
+                )
+            except av.FFmpegError as error:
+                refused = bool(user) and isinstance(error, av.HTTPUnauthorizedError)
+                retry, in_tls = (
+                    Login(user, password, LOGINS if refused else ()),
+                    error.errno == errno.EIO,
+                )
+                # A playlist is either off the whitelist, or has a name that FFmpeg does not know.
+                may_be_hls = isinstance(error, av.ArgumentError | av.InvalidDataError)
+                if is_rtsp and (refused or (in_tls and url.startswith("rtsps"))):
+                    local = stack.enter_context(relayed(url, retry, trust, timeout))
+                    opened = open_container(local, own, timeout=timeout)
+                elif not is_rtsp and (refused or in_tls or may_be_hls):
+                    opened = Fetcher(url, retry, trust, timeout).opened(options)
+                else:
+                    raise
+            yield stack.enter_context(opened)
+
+    def _tls_options(self) -> dict[str, str]:
+        """A plain address gets these too, since it may redirect to a secure one."""
+        # PyAV warns when it did not. A filter that lasts is the only kind that threads can share.
+        warnings.filterwarnings("ignore", _UNUSED_TLS_OPTIONS, UserWarning)
+        options = {"tls_verify": str(int(not self.insecure))}
         if authorities := self.ca or ssl.get_default_verify_paths().cafile:
             options["ca_file"] = str(authorities)
-        return open_container(self._url_with_credentials(), options, timeout=timeout)
+        return options
 
     def _parts(self) -> re.Match[str]:
         if not (parts := _URL.fullmatch(self.url)):
             raise InputError(f"url: {FORM}")
         return parts
 
-    def _url_with_credentials(self) -> str:
-        """The full address. It rereads the password's file, so a new one needs no restart."""
+    def _credentials(self) -> tuple[str, str, str]:
+        """The address with no user part, the user and the password.
+
+        It rereads the password's file, so a new one needs no restart.
+        """
         parts = self._parts()
-        user = quote(self.username or unquote(parts["user"] or ""), safe="")
-        password = quote(self._stored_password() or unquote(parts["password"] or ""), safe="")
-        rest = (parts["rest"] or "").replace(PLACEHOLDER, password)
-        credentials = f"{user}:{password}@" if user else ""
-        return f"{parts['scheme'].lower()}://{credentials}{parts['host']}{rest}"
+        password = self._stored_password() or unquote(parts["password"] or "")
+        rest = (parts["rest"] or "").replace(PLACEHOLDER, quote(password, safe=""))
+        url = f"{parts['scheme'].lower()}://{parts['host']}{rest}"
+        return url, self.username or unquote(parts["user"] or ""), password
 
     def _stored_password(self) -> str:
         try:

@@ -1,7 +1,6 @@
 """Live video, from a real RTSP server and from an HTTP camera."""
 
 import ssl
-import subprocess
 import threading
 import time
 from contextlib import closing
@@ -15,6 +14,7 @@ from nodes.capture.cameras.video.live import LiveVideo, StreamClock
 from nodes.capture.cameras.video.pictures import FrameSampler
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.source import Degraded, Malformed, Quiet
+from tests.support.cameras.secured import self_signed
 from tests.support.cameras.videos import (
     PASSWORD,
     USER,
@@ -129,20 +129,20 @@ def test_a_password_can_go_into_the_query(tmp_path):
 
 
 def test_a_certificate_is_checked(tmp_path):
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
-    subprocess.run([*request, "-out", cert, "-keyout", key], check=True, capture_output=True)
+    cert, key = self_signed(tmp_path, "camera")
     context, camera = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), HttpCamera()
     context.load_cert_chain(cert, key)
     camera.socket = context.wrap_socket(camera.socket, server_side=True)
     url = f"https://localhost:{camera.server_port}/stream"
     with camera:
         with watching(url=url) as readings:
-            first(readings, Quiet, "cannot be opened")
+            first(readings, Quiet, "cannot be opened: the certificate of localhost is not trusted")
         assert not camera.requests
         for trust in ({"ca": cert}, {"insecure": True}):
             with watching(url=url, **trust) as readings:
                 first(readings, Frame)
+        with watching(url=url.replace("localhost", "127.0.0.1"), ca=cert) as readings:
+            first(readings, Frame)
 
 
 @pytest.mark.slow
