@@ -4,7 +4,6 @@ import shutil
 import threading
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from edge.console.review.take import Guesses, PersonInfo, Take
 from engines.disk.atomic import replacing
 from engines.errors import InputError
 from engines.spans import EVERYONE, Span
-from nodes.capture.takes.labels import frame_times
+from nodes.capture.takes.labels import TakeClock
 from nodes.files.hints import Hints
 from nodes.files.labels.contents import video_start
 from nodes.files.labels.reader import LabelsFile
@@ -142,12 +141,12 @@ class LabelStore:
             hints = self._hints_of(recording)
             now, known = (file_stamp(path), hints), self._files.pop(path, None)
             if not known or known[0] != now:
-                frames = cache(partial(frame_times, recording, hints))
+                clock = TakeClock(recording, hints)
                 if not has_own_header(path) and (file := labels_beside(recording)):
-                    Labels(file, frames)  # which refuses what training would refuse
+                    Labels(file, clock)  # which refuses what training would refuse
                 else:
                     file = LabelsFile(path, recording)
-                known = now, file.in_seconds(frames), file.on_video
+                known = now, file.in_seconds(clock), file.on_video
             self._files = dict([*self._files.items(), (path, known)][-MAX_CACHED_FILES:])
             return known[1:]
 

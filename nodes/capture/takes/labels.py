@@ -1,17 +1,17 @@
 """A take's labels, and the times of its frames for labels that count frames."""
 
 from contextlib import suppress
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engines.errors import InputError
-from nodes.capture.cameras import holds_depth, holds_frames
+from nodes.capture.cameras import holds_depth
 from nodes.capture.cameras.recordings import filmed
-from nodes.capture.cameras.video.pictures import FrameSampler
-from nodes.files import joints
+from nodes.capture.cameras.video import SUFFIXES as VIDEO_SUFFIXES
+from nodes.capture.takes.kinds import joints_format
 from nodes.files.hints import Hints
 from nodes.files.labels.frames import FrameTimes
 from nodes.files.labels.timeline import Labels, labels_beside
@@ -23,13 +23,32 @@ from nodes.storage.recordings.format import is_recording
 def read_labels(take: Path, hints: Hints) -> Labels | None:
     """The labels beside a take, checked and in seconds."""
     file = labels_beside(take)
-    return Labels(file, partial(frame_times, take, hints)) if file else None
+    return Labels(file, TakeClock(take, hints)) if file else None
 
 
-def frame_times(take: Path, hints: Hints, path: Path) -> FrameTimes:
-    """Every frame of `path`, which is the take or a video of it. No `hints` apply to the latter."""
-    hints = hints if path == take else Hints()
-    if not holds_frames(path) and (format := joints.format_of(path)):
+class TakeClock:
+    """A take's frames, which are read only if its labels need them."""
+
+    def __init__(self, take: Path, hints: Hints) -> None:
+        self._take, self._hints = take, hints
+
+    def frames(self, video: Path | None = None) -> FrameTimes:
+        return _frame_times(video, Hints()) if video else self._frames
+
+    def player_scale(self) -> float:
+        if self._take.suffix.lower() not in VIDEO_SUFFIXES or not self._take.is_file():
+            return 1.0
+        from nodes.capture.cameras.video.player_time import player_scale  # FFmpeg is slow to load
+
+        return player_scale(self._take, self._hints.rate)
+
+    @cached_property
+    def _frames(self) -> FrameTimes:
+        return _frame_times(self._take, self._hints)
+
+
+def _frame_times(path: Path, hints: Hints) -> FrameTimes:
+    if format := joints_format(path):
         t = np.unique([t for frames in format.read(path, hints).frames() for t in frames.t])
         found = FrameTimes(t, _frame_numbers(path, len(t)))
     elif path.is_dir():
@@ -41,19 +60,12 @@ def frame_times(take: Path, hints: Hints, path: Path) -> FrameTimes:
             "give seconds in the columns start and end"
         )
     else:
-        found = FrameTimes(_video_times(path, hints.rate), complete=True)
+        from nodes.capture.cameras.video.player_time import frame_times
+
+        found = FrameTimes(frame_times(path, hints.rate), complete=True)
     if len(found.t) < 2:
         raise InputError(f"{path}: its labels count frames, and it has under two; give seconds")
     return found
-
-
-def _video_times(path: Path, rate: float | None) -> NDArray[np.float64]:
-    from nodes.capture.cameras.video.file import open_video  # FFmpeg is slow to load
-
-    with open_video(path, rate) as video:
-        if len(times := video.times()):
-            return times
-        return np.array([frame.t for frame in video.frames(FrameSampler(None))])
 
 
 def _frame_numbers(path: Path, count: int) -> NDArray[np.float64] | None:

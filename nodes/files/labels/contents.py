@@ -18,7 +18,7 @@ MAX_LISTED = 10  # names or faults in a message
 MAX_LEAD_IN_S = 60.0
 
 # The folded names of a column, tier or attribute, in order of preference.
-ACTION_NAMES = (*ACTION, "actions", "labels", "behavior", "behaviour", "activity")
+ACTION_NAMES = (*ACTION, "actions", "labels", "behavior", "behaviour")
 PERSON_NAMES = (*PERSON, "subject")
 RATE_NAMES = ("fps", "framerate")
 

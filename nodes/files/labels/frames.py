@@ -1,10 +1,10 @@
-"""Turns labels in frame numbers into seconds, by a recording's own frames."""
+"""Turns labels in frame numbers, or in a player's time, into a recording's seconds."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +40,14 @@ class FrameTimes(NamedTuple):
         return float(self.steps.sum() / np.ptp(self.t))
 
 
-FrameReader = Callable[[Path], FrameTimes]  # raises InputError for a file with no frame numbers
+class RecordingClock(Protocol):
+    """What is needed of a recording to put labels on its timeline."""
+
+    def frames(self, video: Path | None = None) -> FrameTimes:
+        """Its frames, or those of a `video` of it. Raises InputError if they have no numbers."""
+
+    def player_scale(self) -> float:
+        """Its seconds for each that a player shows, which is not 1 in slow motion."""
 
 
 def from_frames(
@@ -63,11 +70,15 @@ def from_frames(
 
 
 def from_player(
-    path: Path, spans: Sequence[Span], timebase: Timebase, frames: Callable[[], FrameTimes]
+    path: Path, spans: Sequence[Span], timebase: Timebase, clock: RecordingClock
 ) -> list[Span]:
-    """Label Studio's spans in seconds from the start of the video."""
+    """A tool's spans in seconds from the start of the video, on the recording's clock."""
     edges = np.array([span[:2] for span in spans], float)
-    rate = timebase.rate or _player_rate(path, edges.max(), frames())
+    if timebase.unit == "video":
+        return _with_edges(spans, edges * clock.player_scale())
+    if timebase.rate:
+        return _with_edges(spans, _at_rate(edges, timebase.rate / clock.player_scale()))
+    rate = _player_rate(path, edges.max(), clock.frames(timebase.video))
     return _with_edges(spans, _at_rate(edges, rate))
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from functools import partial
 from pathlib import Path
 
 from calibration.retarget import fold
@@ -12,7 +11,7 @@ from nodes.files.labels import label_studio, spans, via
 from nodes.files.labels.contents import Contents, place
 from nodes.files.labels.elan import eaf, export
 from nodes.files.labels.elan.columns import name_columns
-from nodes.files.labels.frames import FrameReader, from_frames, from_player
+from nodes.files.labels.frames import RecordingClock, from_frames, from_player
 from nodes.files.labels.json_values import read_json
 from nodes.files.tables.table import Table
 
@@ -35,19 +34,18 @@ class LabelsFile:
     """What a labels file says of one recording. Reading it does not open the recording."""
 
     def __init__(self, path: Path, recording: Path) -> None:
-        self.path, self._recording = path, recording
+        self.path = path
         self._spans, self._timebase = read_spans(path, recording)
         self.tells_guesses = any(span.checked is not None for span in self._spans)
         self.on_video = self._timebase.unit in ("video", "player")
 
-    def in_seconds(self, read_frames: FrameReader) -> list[Span]:
+    def in_seconds(self, clock: RecordingClock) -> list[Span]:
         """The spans on the recording's timeline or, if they are `on_video`, on its video's."""
         found, timebase = self._spans, self._timebase
-        frames = partial(read_frames, timebase.video or self._recording)
         if found and timebase.unit == "frames":
-            found = from_frames(self.path, found, timebase, frames())
-        elif found and timebase.unit == "player":
-            found = from_player(self.path, found, timebase, frames)
+            found = from_frames(self.path, found, timebase, clock.frames())
+        elif found and self.on_video:
+            found = from_player(self.path, found, timebase, clock)
         if instants := sum(span.start == span.end for span in found):
             log.warning(
                 "%s: %d labels have no length and are left out; use spans", self.path, instants

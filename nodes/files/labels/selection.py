@@ -1,6 +1,7 @@
 """Picks one recording's labels out of a file that may cover several."""
 
 import logging
+import mimetypes
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import compress, takewhile
@@ -22,7 +23,7 @@ Names = tuple[str, ...]
 _DETAIL = "(file)?(name|path|id|url)?"
 _NAMING_COLUMN = re.compile(f"(file|video|movie|recording|media|observation){_DETAIL}")
 # These as often hold something else, such as a span's number or who labelled it.
-_DOUBTFUL_COLUMN = re.compile(f"(clip|take|trial|session|sequence|source)?{_DETAIL}")
+_DOUBTFUL_COLUMN = re.compile(f"(clip|take|trial|session|sequence|source){_DETAIL}|path|url")
 _EXTENSION = re.compile(r"\.(3gp|[a-z][a-z0-9]{1,3})$")
 
 
@@ -132,11 +133,15 @@ def _naming_columns(table: Table, recording: Path) -> Iterator[int]:
     for column, key in enumerate(map(fold, table.header)):
         if _NAMING_COLUMN.fullmatch(key):
             yield column
-        elif key and _DOUBTFUL_COLUMN.fullmatch(key):
+        elif _DOUBTFUL_COLUMN.fullmatch(key):
             cells = {cell.strip() for rows in limited_chunks(table) for cell in rows.column(column)}
             words = (cell for cell in cells if not cell.isdecimal())
-            if matching(recording, words) or all(map(is_file_name, cells - {""})):
+            if matching(recording, words) or any(map(_is_video_name, cells)):
                 yield column
+
+
+def _is_video_name(name: str) -> bool:
+    return (mimetypes.guess_type(path_parts(name)[-1])[0] or "").startswith("video/")
 
 
 def _warn_if_another(path: Path, recording: Path, names: Names) -> None:

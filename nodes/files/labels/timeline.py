@@ -20,7 +20,7 @@ from nodes.files.labels.contents import (
     video_start,
 )
 from nodes.files.labels.elan import eaf
-from nodes.files.labels.frames import FrameReader
+from nodes.files.labels.frames import RecordingClock
 from nodes.files.labels.reader import LabelsFile
 from nodes.files.labels.selection import recording_stem
 from nodes.files.tables.rows import appearance
@@ -59,9 +59,9 @@ class Timeline:
 class Labels:
     """One labels file, to be put on a recording's rows."""
 
-    def __init__(self, file: LabelsFile, read_frames: FrameReader) -> None:
+    def __init__(self, file: LabelsFile, clock: RecordingClock) -> None:
         self._path, self._on_video = file.path, file.on_video
-        spans = file.in_seconds(read_frames)
+        spans = file.in_seconds(clock)
         self._guesses = sum(span.checked is False for span in spans)
         spans = [span for span in spans if span.checked is not False]
         self._edges = np.reshape([span[:2] for span in spans], (-1, 2))

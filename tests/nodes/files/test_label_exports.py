@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from edge.replay.prelabels import without_labels_file
 from engines.errors import InputError
@@ -126,6 +127,8 @@ def test_a_column_of_doubtful_meaning_selects_only_if_it_names_recordings(tmp_pa
     header = ["clip", "start", "end", "action"]
     assert told(tmp_path, table([header, *flat({"b": OTHER, "take": SPANS})])) == TOLD
     assert told(tmp_path, table([header, [1, *SPANS[0]], [2, *SPANS[1]]]), name="1") == TOLD
+    with pytest.raises(InputError, match="none is take"):
+        told(tmp_path, table([header, *flat({"a.mp4": OTHER, "b.mp4": SPANS})]))
 
 
 def test_another_recordings_faults_do_not_count_and_a_row_of_none_is_refused(tmp_path):
@@ -213,6 +216,33 @@ def test_frames_of_a_video_are_its_own_and_not_the_sampled_ones(tmp_path, name, 
     poses = read(write_joints(tmp_path / "sampled.csv", TAKE))[:21]
     (labelled,) = read_labels(video, Hints(rate=rate)).put_on([poses])
     assert labelled.action.index("b") == round(10 * start)
+
+
+def test_frames_of_a_folder_of_images_follow_its_rate(tmp_path):
+    (tmp_path / "clip").mkdir()
+    for number in range(6):
+        Image.fromarray(numbered(number)).save(tmp_path / f"clip/{number}.png")
+    (tmp_path / "clip.labels.csv").write_text(in_frames((0, 2, "a"), (2, 6, "b")))
+    poses = read(write_joints(tmp_path / "sampled.csv", TAKE))[:12]
+    (labelled,) = read_labels(tmp_path / "clip", Hints(rate=5)).put_on([poses])
+    assert labelled.action == ["a"] * 4 + ["b"] * 8
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        tools.via_segments({"clip.mp4": [(0, 1, "a"), (1, 2, "b")]}),
+        tools.label_studio_csv({"clip.mp4": [(0, 1, "a"), (1, 2, "b")]}, 30),
+        tools.label_studio_csv({"clip.mp4": [(0, 1, "a"), (1, 2, "b")]}, 24, fps=24),
+    ],
+    ids=["seconds", "frames", "frames at a stated rate"],
+)
+def test_labels_made_in_a_player_follow_a_video_that_was_filmed_faster(tmp_path, text):
+    video = write_video(tmp_path / "clip.mp4", map(numbered, range(60)))
+    (tmp_path / "clip.labels.csv").write_text(text)
+    poses = read(write_joints(tmp_path / "sampled.csv", TAKE))[:10]
+    (labelled,) = read_labels(video, Hints(rate=60)).put_on([poses])
+    assert labelled.action == ["a"] * 5 + ["b"] * 5
 
 
 def test_label_studio_counts_at_the_rate_that_is_stated_or_that_fits(tmp_path, caplog):
