@@ -54,6 +54,11 @@ class Intrinsics:
             (self.cy - (self.height - 1) / 2) * scale + (height - 1) / 2,
         )
 
+    @property
+    def fov(self) -> float:
+        """Degrees along the image's longer side."""
+        return 2 * math.degrees(math.atan(max(self.width, self.height) / 2 / self.fx))
+
     def with_fov(self, fov: float) -> Intrinsics:
         """This image, as seen by a lens that spans `fov` degrees along its longer side."""
         focal = max(self.width, self.height) / 2 / math.tan(math.radians(fov) / 2)

@@ -7,7 +7,8 @@ which that source gives them.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ Array = NDArray[np.float64]
 
 FROM_CAMERA = Mounting().rotation  # (3, 3): from x right, y down, z ahead to a sensor's own frame
 MAX_ASPECT_ERROR = 0.02  # the share of a side that an encoder may crop, to fit its blocks
+MAX_SPAN_M = 30.0  # between two sensors of a station: a greater number is seldom in metres
 
 
 @dataclass(frozen=True)
@@ -27,20 +29,24 @@ class Lens:
     camera: Intrinsics
     distortion: tuple[float, ...] = ()  # k1, k2, p1, p2, k3 to k6; for a fisheye, k1 to k4
     fisheye: bool = False
+    turns: int = 0  # quarters clockwise by which the images are turned from those that it measured
 
     def fits(self, image: Intrinsics) -> bool:
         """Whether `image` is this lens's at some scale."""
-        ratio = image.width * self.camera.height / (image.height * self.camera.width)
+        width, height = (image.width, image.height)[:: -1 if self.turns % 2 else 1]
+        ratio = width * self.camera.height / (height * self.camera.width)
         return abs(ratio - 1) < MAX_ASPECT_ERROR
 
     def slopes(self, pixels: Array, image: Intrinsics) -> Array:
         """Undistorts (..., 2) pixels of `image` into x / z and y / z in the camera frame."""
-        own = self.camera
-        scale = min(own.width / image.width, own.height / image.height)
+        own, turn = self.camera, _quarter_turns(self.turns)[:2, :2]
+        size = np.array([image.width, image.height])
+        pixels, size = (pixels - (size - 1) / 2) @ turn, np.abs(size @ turn)
+        pixels, scale = pixels + (size - 1) / 2, min(own.width / size[0], own.height / size[1])
         distorted = ((pixels + 0.5) * scale - 0.5 - (own.cx, own.cy)) / (own.fx, own.fy)
         if self.fisheye:
-            return self._from_fisheye(distorted)
-        return self._undistorted(distorted) if any(self.distortion) else distorted
+            return self._from_fisheye(distorted) @ turn.T
+        return (self._undistorted(distorted) if any(self.distortion) else distorted) @ turn.T
 
     def _undistorted(self, distorted: Array) -> Array:
         k1, k2, p1, p2, k3, k4, k5, k6 = (*self.distortion, *[0.0] * 8)[:8]
@@ -90,9 +96,20 @@ class Placement:
             f"roll {roll:.1f}°, clock offset {self.offset:+.2f} s, error {100 * self.error:.1f} cm"
         )
 
+    def turned(self, turns: int) -> Placement:
+        """The same camera, once its images are turned by so many quarters clockwise."""
+        rotation = self.rotation @ FROM_CAMERA @ _quarter_turns(turns).T @ FROM_CAMERA.T
+        lens = self.lens and replace(self.lens, turns=(self.lens.turns + turns) % 4)
+        return replace(self, rotation=rotation, lens=lens)
+
     def to_station(self, points: Array) -> Array:
         """(..., 3) points from the sensor's own frame."""
         return points @ self.rotation.T + self.position
+
+
+def _quarter_turns(turns: int) -> Array:
+    """(3, 3): takes the camera frame to that of its image turned so often clockwise."""
+    return np.linalg.matrix_power(np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]]), turns % 4)
 
 
 def rotation_from_angles(heading: float, tilt: float, roll: float) -> Array:
@@ -108,3 +125,12 @@ class Rig:
 
     placements: tuple[Placement, ...]  # in the order of its sensors
     levelled: bool = False  # whether Z is known to be straight up
+    # What its file leaves open, for `Fusion` to find from the people: the unit of the positions,
+    # or with the frame also which way is up and where the floor is.
+    unknown: Literal["unit", "frame"] | None = None
+
+    @property
+    def span(self) -> float:
+        """The greatest distance between two sensors."""
+        positions = np.array([one.position for one in self.placements])
+        return float(np.linalg.norm(positions[:, None] - positions, axis=2).max())

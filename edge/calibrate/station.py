@@ -5,9 +5,9 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,10 +18,13 @@ from edge.config import load_config
 from engines.disk.atomic import replacing
 from engines.errors import InputError
 from engines.extras import extra
+from engines.fusion.alignment.offline import align
 from engines.fusion.detections import Detections
 from engines.fusion.motion import SAMPLE_HZ
 from engines.fusion.registration import MAX_TRACE_S, Registration, register
 from nodes.capture.detections import read_detections
+from nodes.files.calibration_text import is_toml
+from nodes.files.camera_toml import as_toml
 from nodes.files.station_calibration import StationFile
 from nodes.source import Source
 from nodes.station import Station
@@ -35,10 +38,13 @@ def calibrate(config: Path, name: str, seconds: float, out: Path | None, as_json
     settings = load_config(config)
     station = _named(name, settings.stations, config)
     out = out or station.calibration or config.parent / f"{name}.json"
-    if out.suffix.lower() != ".json":
-        raise InputError(f"{out}: edge writes a .json file, so name one with --out")
     if not 0 < seconds <= MAX_TRACE_S:
         raise InputError(f"--duration {seconds:g}: give seconds above 0, and up to {MAX_TRACE_S:g}")
+    if is_toml(out) and station.calibration and is_toml(station.calibration):
+        _align(station, seconds, settings.runtime, out, as_json)
+        return
+    if out.suffix.lower() != ".json":
+        raise InputError(f"{out}: edge writes a .json file, so name one with --out")
     with extra("camera"):
         import matplotlib  # noqa: F401 (so that nobody walks about in vain)
 
@@ -46,12 +52,9 @@ def calibrate(config: Path, name: str, seconds: float, out: Path | None, as_json
     found = register(station.sources, [one.detections() for one in logs])
     rig = _with_delays(found.rig, logs) if station.origin != "replay" else found.rig
     stored = StationFile.of(station.sources, rig)
-    try:
+    with _writing(out) as draft:
         _draw(station.sources, found, out.with_suffix(".png"))
-        with replacing(out, private=False) as draft:
-            draft.write_text(stored.model_dump_json(exclude_none=True, indent=2) + "\n", "utf-8")
-    except OSError as error:
-        raise InputError(f"{out}: {error.strerror}; choose another place with --out") from error
+        draft.write_text(stored.model_dump_json(exclude_none=True, indent=2) + "\n", "utf-8")
     log.info("wrote %s; check it against the plan in %s", out, out.with_suffix(".png"))
     if out != station.calibration:
         log.info("to use it, give that file as the station's 'calibration'")
@@ -62,6 +65,39 @@ def calibrate(config: Path, name: str, seconds: float, out: Path | None, as_json
         return
     for sensor, one, overlap in zip(station.sources, rig.placements, found.overlaps, strict=True):
         print(f"{sensor}: {one.describe()}, from {overlap:.0f} s of overlap")
+
+
+def _align(station: Station, seconds: float, runtime: str, out: Path, as_json: bool) -> None:
+    """Writes another program's calibration again, in metres with Z up."""
+    assert station.calibration
+    if out.resolve() == station.calibration.resolve():
+        raise InputError(
+            f"{out} is never overwritten: with --out, name another .toml for its cameras in metres "
+            "with Z up, or a .json to place them anew"
+        )
+    stated, sensors = station.rig, []
+    for one in _record(station.sensors, seconds, runtime):
+        seen = one.detections()
+        lag = 0.0 if station.origin == "replay" else one.min_lag  # live clocks start apart
+        sensors.append(replace(seen, t=seen.t + lag))
+    rig = align(station.sources, stated, sensors)
+    with _writing(out) as draft:
+        draft.write_text(as_toml(station.sources, rig), "utf-8")
+    log.info("wrote %s; to use it, give that file as the station's 'calibration'", out)
+    if as_json:
+        print(StationFile.of(station.sources, rig).model_dump_json(exclude_none=True))
+        return
+    for name, placement in zip(station.sources, rig.placements, strict=True):
+        print(f"{name}: {placement.describe()}")
+
+
+@contextmanager
+def _writing(out: Path) -> Iterator[Path]:
+    try:
+        with replacing(out, private=False) as draft:
+            yield draft
+    except OSError as error:
+        raise InputError(f"{out}: {error.strerror}; choose another place with --out") from error
 
 
 def _named(name: str, stations: Sequence[Station], config: Path) -> Station:

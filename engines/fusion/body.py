@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -67,8 +67,17 @@ class BodyView(NamedTuple):
         xyz, centre = (self.origin + scale * (p - self.origin) for p in (self.xyz, self.centre))
         return self._replace(xyz=xyz, centre=centre)
 
+    def moved(self, turn: Array, origin: Array) -> BodyView:
+        """Returns the view after its sensor was turned by a (3, 3) rotation and put at `origin`."""
+        xyz, centre = ((p - self.origin) @ turn.T + origin for p in (self.xyz, self.centre))
+        return self._replace(xyz=xyz, centre=centre, origin=origin)
+
     def swapped(self) -> BodyView:
         return self._replace(xyz=self.xyz[MIRROR], confidence=self.confidence[MIRROR])
+
+
+Views = list[list[BodyView]]  # what each sensor sees at one instant
+Instant = tuple[float, Views]
 
 
 class _BoneLengths:
@@ -146,6 +155,17 @@ class FusedBody:
         bones = xyz - xyz[OTHER_END]
         stretch = self._bones.update(elapsed, xyz) / length(bones).clip(min=0.05)
         return xyz - STIFFNESS * _DESCENDANTS @ np.nan_to_num(stretch[:, None] * bones)
+
+
+def body_views(
+    sensor: int, people: Mapping[str, Array], origin: Array, colour_only: bool
+) -> list[BodyView]:
+    """The views of those who show a trunk. Each person has (15, 4): x, y, z and confidence."""
+    return [
+        BodyView(sensor, person, xyz, rows[:, 3], torso_centre(xyz), origin, colour_only)
+        for person, rows in people.items()
+        if np.isfinite((xyz := rows[:, :3])[TORSO_CORNERS, 0]).any()
+    ]
 
 
 def torso_centre(xyz: Array) -> Array:

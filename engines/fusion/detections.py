@@ -124,6 +124,15 @@ class Detections:
             items=self.items and self.items[rows],
         )
 
+    def lens_fault(self, name: str, placement: Placement) -> str:
+        """Why the sensor `name`'s images cannot be those of that lens; empty if they can."""
+        if not (lens := placement.lens) or not self.image or lens.fits(self.image):
+            return ""
+        return (
+            f"{name} was calibrated at {lens.camera.width}×{lens.camera.height}, and its "
+            "images have another shape: check the order of the cameras, or calibrate again"
+        )
+
     def located(self, placement: Placement) -> Array:
         """Returns the joints in the station's frame. From colour, each is on its pixel's ray."""
         if self.pixels is None or self.image is None:

@@ -9,8 +9,8 @@ import numpy as np
 
 from calibration.placement import Array, Rig
 from calibration.poses import SOLE_PERSON, STANDARD, InPicture, Poses
-from calibration.skeleton import TORSO_CORNERS
-from engines.fusion.body import BodyView, torso_centre
+from engines.fusion.alignment.aligner import Aligner
+from engines.fusion.body import BodyView, Instant, Views, body_views
 from engines.fusion.clocks import MAX_JUMP_S, Clocks
 from engines.fusion.detections import Detections
 from engines.fusion.geometry import MAX_INTERPOLATION_S
@@ -24,8 +24,6 @@ NOBODY = np.full((len(STANDARD), 3), np.nan)
 MAX_LATE_S = 1.0  # for which a sensor's frames must all be too late, before that is a fault
 MAX_MOTION_WAIT_S = 1.5  # that newcomers have to move, where the sensors differ on them
 STUCK = "its tracker is stuck on one pose, which is left out; check the tracker"
-
-Views = list[list[BodyView]]  # what each sensor sees at one instant
 
 
 class _Row(NamedTuple):
@@ -41,16 +39,18 @@ class Fusion:
 
     Live sensors hold each other up by `wait` seconds at most. With no `wait` they are recordings,
     which keep their calibrated clocks, and the result is the same in whatever turns they are read.
+    What the rig leaves `unknown` is found from the first people.
     """
 
     def __init__(self, names: Sequence[str], rig: Rig, wait: float | None = None) -> None:
         self._names, self._rig = names, rig
+        self.aligner = Aligner(names, rig, live=wait is not None)
         self._clocks = None if wait is None else Clocks(rig.placements)
         self._synchronizer = Synchronizer(len(names), math.inf if wait is None else wait)
         self._tracker, self._stuck = StationTracker(len(names)), StuckDetector()
-        self.cameras = StationCameras(rig.placements, self._tracker.identify)
-        self._calibration_drift = CalibrationDriftDetector(rig.placements)
-        self._held: list[tuple[float, Views]] = []  # instants that wait for a newcomer to move
+        self.cameras = StationCameras(self.aligner.rig.placements, self._tracker.identify)
+        self._calibration_drift = CalibrationDriftDetector(self.aligner.rig.placements)
+        self._held: list[Instant] = []  # those that wait for a newcomer to move
         self._camera_troubles = [""] * len(names)
         self._neck_offsets: dict[int, float] = {}  # of the sensors that have been heard
         self._colour_only = [False] * len(names)
@@ -61,7 +61,7 @@ class Fusion:
     @property
     def trouble(self) -> str:
         """Why the result cannot be fully trusted; empty if it can."""
-        troubles = list(self.faults.values())
+        troubles = list(filter(None, [*self.faults.values(), self.aligner.trouble]))
         troubles += [
             f"{name}: {why}" for n, name in enumerate(self._names) if (why := self.trouble_of(n))
         ]
@@ -125,12 +125,9 @@ class Fusion:
         rows = list[_Row]()
         for t, sampled in self._synchronizer.instants(now):
             sensors = [self._views(sensor, people) for sensor, people in enumerate(sampled)]
-            self._stuck.update(t, sensors)
-            self._held.append((t, sensors))
-            if not self._awaits_motion():
-                rows += self._release()
-        if self._held and not self._synchronizer.awaits_any:
-            rows += self._release()
+            rows += self._take(self.aligner.push(t, sensors))
+        if not self._synchronizer.awaits_any:
+            rows += self._take(self.aligner.flush()) + self._release()
         if not rows:
             return None
         times, people, xyz, misplaced, pictures = zip(*rows, strict=True)
@@ -138,11 +135,22 @@ class Fusion:
             np.array(times).round(6),
             people,
             np.array(xyz, np.float32),
-            levelled=self._rig.levelled,
+            levelled=self.aligner.rig.levelled,
             misplaced=np.array(misplaced) if any(misplaced) else None,
             neck_offset=round(fmean(self._neck_offsets.values()), 1),
             cameras=pictures if any(pictures) else None,
         )
+
+    def _take(self, instants: Sequence[Instant]) -> list[_Row]:
+        """Takes instants that are in the station's frame, and returns the rows that are due."""
+        self.cameras.place(self.aligner.rig.placements)
+        rows = list[_Row]()
+        for t, sensors in instants:
+            self._stuck.update(t, sensors)
+            self._held.append((t, sensors))
+            if not self._awaits_motion():
+                rows += self._release()
+        return rows
 
     def _awaits_motion(self) -> bool:
         """Whether an empty station's sensors disagree on a newcomer who has not moved yet.
@@ -182,11 +190,7 @@ class Fusion:
 
     def _views(self, sensor: int, people: People) -> list[BodyView]:
         origin, colour_only = self._rig.placements[sensor].position, self._colour_only[sensor]
-        return [
-            BodyView(sensor, person, xyz, rows[:, 3], torso_centre(xyz), origin, colour_only)
-            for person, rows in people.items()
-            if np.isfinite((xyz := rows[:, :3])[TORSO_CORNERS, 0]).any()
-        ]
+        return body_views(sensor, people, origin, colour_only)
 
     def _note_lateness(self, sensor: int, t: float, now: float) -> None:
         if t < self._synchronizer.t - MAX_INTERPOLATION_S / 4:
@@ -195,12 +199,9 @@ class Fusion:
             self._late.pop(sensor, None)
 
     def _fault_in(self, sensor: int, detections: Detections) -> str:
-        name, lens, image = self._names[sensor], self._rig.placements[sensor].lens, detections.image
-        if lens and image and not lens.fits(image):
-            return (
-                f"{name} was calibrated at {lens.camera.width}×{lens.camera.height}, and its "
-                "images have another shape: check the order of the cameras, or calibrate again"
-            )
+        name = self._names[sensor]
+        if fault := detections.lens_fault(name, self._rig.placements[sensor]):
+            return fault
         if not self._clocks:
             newest = np.maximum.accumulate(np.r_[self._newest[sensor], detections.t])
             self._newest[sensor] = float(newest[-1])

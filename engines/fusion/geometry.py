@@ -7,6 +7,7 @@ from calibration.poses import MIRRORED, STANDARD
 
 MAX_POSTURE_DIFFERENCE_M = 0.08  # between two views of one posture
 MAX_INTERPOLATION_S = 0.35  # between two detections, up to which joints are interpolated
+RAY_UNCERTAINTY = 3.0  # in a fit, of a camera with no depth, for each metre along its rays
 
 MIRROR = np.array(MIRRORED)  # an array is a quicker index than a list
 _ONE_SIDE = np.array([n for n, name in enumerate(STANDARD) if not name.startswith("right")])

@@ -12,12 +12,19 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from calibration.camera import FOV_RANGE, Intrinsics
+from calibration.camera import FOV_RANGE
 from calibration.placement import FROM_CAMERA, Array, Placement, Rig
 from calibration.skeleton import TORSO_CORNERS
 from engines.errors import InputError
 from engines.fusion.detections import Detections
-from engines.fusion.geometry import MIRROR, best_rotation, length, nanmean, whitened
+from engines.fusion.geometry import (
+    MIRROR,
+    RAY_UNCERTAINTY,
+    best_rotation,
+    length,
+    nanmean,
+    whitened,
+)
 from engines.fusion.motion import ClockMatch, Trace, best_offsets, seconds_seen
 
 MIN_OVERLAP_S = 5.0  # for which two sensors must see one person
@@ -27,7 +34,6 @@ MAX_RIVAL_SHARE = 0.85  # a second offset with more of the best one's evidence i
 MAX_OFFSET_ERROR_S = 0.3  # a pair that disagrees by more with the surer pairs is left out
 MAX_ERROR_M = 0.3  # between two sensors' joints, past which the fit is refused
 NOISE_M = 0.05  # the error at which a joint has half of its weight in a fit
-RAY_UNCERTAINTY = 3.0  # of a camera with no depth, for each metre along its rays
 MAX_PEOPLE = 3  # of each sensor that are tried
 MAX_INSTANTS = 120  # for each pair of sensors, in the bundle adjustment
 
@@ -53,7 +59,7 @@ class _Pair(NamedTuple):
 def register(names: Sequence[str], sensors: Sequence[Detections]) -> Registration:
     """Calibrates a station, in its first sensor's frame and timeline, or raises InputError."""
     traces = [_traces(name, seen) for name, seen in zip(names, sensors, strict=True)]
-    fovs = [_fov(seen.image) if seen.image else 0.0 for seen in sensors]
+    fovs = [seen.image.fov if seen.image else 0.0 for seen in sensors]
     indices = range(len(names))
     tried = {(a, b): _best_pair(traces[a], traces[b]) for a, b in combinations(indices, 2)}
     pairs = {key: pair for key, pair in tried.items() if isinstance(pair, _Pair)}
@@ -222,10 +228,6 @@ def _residuals(
         points.append(placement.to_station(xyz[both]))
         uncertainties.append(xyz[both] @ placement.rotation.T * uncertainty)
     return whitened(points[0] - points[1], *uncertainties)
-
-
-def _fov(image: Intrinsics) -> float:
-    return float(2 * np.degrees(np.arctan(max(image.width, image.height) / 2 / image.fx)))
 
 
 def _in_room(placements: Sequence[Placement], first: Detections) -> list[Placement]:

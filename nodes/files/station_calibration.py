@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,18 +11,18 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from calibration.camera import FOV_RANGE
-from calibration.placement import Placement, Rig, rotation_from_angles
+from calibration.placement import MAX_SPAN_M, Placement, Rig, rotation_from_angles
 from engines.errors import InputError
 from engines.settings import describe_faults
-from nodes.files.camera_toml import read_cameras
+from nodes.files.calibration_text import is_toml, read_text
+from nodes.files.camera_toml import read_toml_rig
 from nodes.source import Source
 
 log = logging.getLogger(__name__)
 
-MAX_BYTES = 2**20
 CURE = "run 'edge calibrate --config FILE --station NAME'"
 
-Metres = Annotated[float, Field(ge=-1e4, le=1e4)]
+Length = Annotated[float, Field(ge=-1e7, le=1e7)]  # metres, unless someone wrote it by hand
 
 
 class _Stored(BaseModel):
@@ -31,7 +32,7 @@ class _Stored(BaseModel):
 class SensorEntry(_Stored):
     """The stored form of a Placement."""
 
-    position: tuple[Metres, Metres, Metres] = (0, 0, 0)
+    position: tuple[Length, Length, Length] = (0, 0, 0)
     heading: float = 0  # degrees, as are the next two
     tilt: float = 0
     roll: float = 0
@@ -76,11 +77,13 @@ def read_rig(path: Path, sensors: Sequence[Source], *, any_names: bool = False) 
     With `any_names`, a file that has none of the sensors' names is matched by its order.
     """
     names = [sensor.name for sensor in sensors]
-    text = _text_of(path)
-    if path.suffix.lower() == ".toml":
+    text = read_text(path, CURE)
+    if is_toml(path):
         if joint_sources := [sensor.name for sensor in sensors if not sensor.camera]:
             raise InputError(f"{path} places cameras, and {joint_sources[0]} gives joints: {CURE}")
-        return read_cameras(text, str(path), names)
+        rig = read_toml_rig(text, path, names)  # of the images as they come, before `rotate`
+        turns = (getattr(sensor.camera, "rotation", 0) // 90 for sensor in sensors)
+        return replace(rig, placements=tuple(map(Placement.turned, rig.placements, turns)))
     stored = _parsed(text, path)
     entries = stored.sensors
     if any_names and len(entries) == len(names) and not entries.keys() & names:
@@ -88,20 +91,9 @@ def read_rig(path: Path, sensors: Sequence[Source], *, any_names: bool = False) 
         entries = dict(zip(names, entries.values(), strict=True))
     if missing := [name for name in names if name not in entries]:
         raise InputError(f"{path} places {', '.join(entries)}, and not {missing[0]}: {CURE}")
-    return Rig(tuple(entries[name].placement() for name in names), stored.levelled)
-
-
-def _text_of(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; {CURE}") from error
-    except UnicodeError as error:
-        raise InputError(f"{path}: this is not UTF-8 text; save it as that") from error
-    if len(text) > MAX_BYTES:
-        raise InputError(f"{path}: a calibration is at most {MAX_BYTES} bytes; is this one?")
-    return text
+    rig = Rig(tuple(entries[name].placement() for name in names), stored.levelled)
+    is_measured = all(one.error for one in rig.placements) and rig.span <= MAX_SPAN_M
+    return rig if is_measured else replace(rig, unknown="unit")
 
 
 def _parsed(text: str, path: Path) -> StationFile:

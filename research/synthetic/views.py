@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.signal import lfilter
 
-from calibration.placement import Placement, Rig, rotation_from_angles
+from calibration.camera import Intrinsics, Mounting
+from calibration.placement import FROM_CAMERA, Placement, Rig, rotation_from_angles
 from calibration.poses import JOINT, STANDARD, Poses
 from engines.fusion.detections import Detections
 from engines.fusion.fusion import Fusion
 from engines.simulation.worker import Worker
 
 ASIDE = Placement(rotation_from_angles(70, 0, 0), np.array([2.0, -1.5, 0.1]), offset=2.9)
+IMAGE = Intrinsics(1280, 720, 1, 1, 639.5, 359.5).with_fov(70)
+LEVEL = np.eye(3)
 
 
 def take(
@@ -58,6 +61,46 @@ def poor_views(poses: Poses, seed: int = 0, noise: float = 0.02) -> list[Poses]:
         there = (poses.t - phase) % 30 >= 3
         views.append(rows(seen_from(placement, Poses(poses.t, poses.person, xyz)), there))
     return views
+
+
+def filmed(
+    placement: Placement, poses: Poses, size: float = 1.0, seed: int = 0, noise: float = 1.0
+) -> Detections:
+    """As one colour camera gives it: sharp pixels, and a body of the wrong size and relief."""
+    random, own = np.random.default_rng(seed), seen_from(placement, poses)
+    pixels = IMAGE.with_fov(placement.fov).project(own.xyz @ FROM_CAMERA)
+    shape = own.xyz * size + random.normal(0, 0.06, (1, 15, 1)) * (0, 1, 0)
+    return replace(
+        Detections.of(replace(own, xyz=shape)),
+        pixels=pixels + random.normal(0, noise, pixels.shape),
+        image=IMAGE,
+        mounting=Mounting(),
+    )
+
+
+def cameras_around(poses: Poses, *headings: float, fov: float = 70) -> list[Placement]:
+    centre = poses.xyz[:, 0].mean(axis=0)
+    rotations = (rotation_from_angles(heading, 15, 0) for heading in headings)
+    return [Placement(r, centre - 6 * r[:, 1], fov=fov) for r in rotations]
+
+
+def restated(rig: Rig, unit: float = 1.0, turn: NDArray = LEVEL, origin: ArrayLike = 0.0) -> Rig:
+    """As a TOML file would have it, in a `unit` of so many metres and in another frame."""
+    placements = (
+        replace(
+            one,
+            rotation=turn @ one.rotation,
+            position=turn @ np.subtract(one.position, origin) / unit,
+        )
+        for one in rig.placements
+    )
+    return Rig(tuple(placements), levelled=True, unknown="frame")
+
+
+def in_first_cameras_frame(rig: Rig) -> Rig:
+    """As FreeMoCap and Anipose have it, in millimetres."""
+    first = rig.placements[0]
+    return restated(rig, 0.001, (first.rotation @ FROM_CAMERA).T, first.position)
 
 
 def fuse(views: Sequence[Detections], rig: Rig) -> tuple[Poses, Fusion]:

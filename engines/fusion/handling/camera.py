@@ -56,7 +56,7 @@ class StationCamera:
     """Holds what one camera saw until the station's instants reach it."""
 
     def __init__(self, sensor: int, placement: Placement, identify: Identify) -> None:
-        self._sensor, self._placement, self._identify = sensor, placement, identify
+        self._sensor, self.placement, self._identify = sensor, placement, identify
         self._newest: Detections | None = None  # which knows the camera's lens and mounting
         self._offset = 0.0  # from its timeline to the station's
         self._ahead: deque[_CameraFrame] = deque()
@@ -167,15 +167,15 @@ class StationCamera:
     def _locus(self, pixel: Array, point: Sequence[float] | None) -> Locus | None:
         """Where a thing is, from its pixel (0 to 1) and its point as the camera gives that."""
         assert self._newest
-        if (direction := self._newest.ray(self._placement, pixel)) is not None:
-            return Locus(self._placement.position, direction)
+        if (direction := self._newest.ray(self.placement, pixel)) is not None:
+            return Locus(self.placement.position, direction)
         if point is None or not np.isfinite(point).all():
             return None
-        return Locus(self._newest.to_station(self._placement, point))
+        return Locus(self._newest.to_station(self.placement, point))
 
     def _placed(self, hand: Hand) -> np.ndarray:
         """The hand's points in the station's frame. Colour alone only guesses their distance."""
         assert self._newest
         if self._newest.pixels is not None:
             return UNKNOWN_POINTS
-        return self._newest.to_station(self._placement, hand.xyz).astype(np.float32)
+        return self._newest.to_station(self.placement, hand.xyz).astype(np.float32)

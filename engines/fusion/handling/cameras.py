@@ -22,6 +22,12 @@ class StationCameras:
         self._merger, self._t = ItemMerger(), -math.inf
         self._items: dict[float, Sequence[Item]] = {}
 
+    def place(self, placements: Sequence[Placement]) -> None:
+        """Takes the cameras' placements in the station's new frame."""
+        self._placements = placements
+        for sensor, camera in self._cameras.items():
+            camera.placement = placements[sensor]
+
     def add(self, sensor: int, detections: Detections, offset: float) -> None:
         """Takes a sensor's frames, whose `t` plus `offset` is on the station's timeline."""
         if detections.pictures is None:

@@ -9,9 +9,10 @@ from calibration.placement import Placement, Rig
 from calibration.poses import Poses
 from edge.config import load_config
 from engines.errors import InputError
+from nodes.capture.cameras.video.source import VideoSource
 from nodes.capture.takes import read_poses
 from nodes.files.hints import Hints
-from nodes.files.station_calibration import StationFile
+from nodes.files.station_calibration import StationFile, read_rig
 from research.synthetic.views import ASIDE, rows, seen_from, take
 from tests.support.pipeline import (
     Tracker,
@@ -161,6 +162,38 @@ def test_videos_of_another_shape_than_their_calibration_are_refused(data, tmp_pa
     done = edge("convert", *sorted(folder.glob("*.mp4")), tmp_path / "out.csv", *flags, status=2)
     assert "cam_01 was calibrated at 1920×1920" in done.stderr
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_a_cameras_frame_is_levelled_and_can_be_stored(data, pipeline, tmp_path):
+    videos = sorted((data / "video/four-cameras").glob("*.mp4"))
+    sources = [{"name": v.stem, "kind": "video", "path": str(v), "hands": False} for v in videos]
+    stated = str(data / "faults/camera-zero-origin.toml")
+    station = {"name": "lab", "sources": [v.stem for v in videos], "calibration": stated}
+    command = "calibrate", "--config", pipeline.configure(*sources, stations=[station])
+    assert "never overwritten" in edge(*command, "--station", "lab", status=2).stderr
+
+    edge(*command, "--station", "lab", "--out", tmp_path / "lab.toml")
+    cameras = [VideoSource(name=video.stem, path=video) for video in videos]
+    found, true = (
+        read_rig(path, cameras).placements
+        for path in (tmp_path / "lab.toml", data / "video/four-cameras/calibration.toml")
+    )
+    for one, other in zip(found, true, strict=True):
+        assert one.angles[1:] == pytest.approx(other.angles[1:], abs=3.5)
+        assert one.position[2] == pytest.approx(other.position[2], abs=0.3)
+        assert one.lens.camera == other.lens.camera
+
+
+def test_a_calibration_by_hand_may_be_in_millimetres(tmp_path):
+    whole = take(5)
+    file_sources(tmp_path, whole, seen_from(ASIDE, whole))
+    right = {"position": [2000, -1500, 100], "heading": 70, "offset": 2.9}
+    (tmp_path / "a.json").write_text(json.dumps({"sensors": {"left": {}, "right": right}}))
+    flags = "--fuse", "--calibration", "a.json"
+    done = edge("convert", "left.csv", "right.csv", "out.csv", *flags, cwd=tmp_path)
+    assert "units mm" in done.stderr
+    fused = Poses.join(list(read_poses(tmp_path / "out.csv", Hints())))
+    assert fused.xyz == pytest.approx(whole.xyz, abs=0.03)
 
 
 def test_views_that_hardly_overlap_are_refused(pipeline, tmp_path):

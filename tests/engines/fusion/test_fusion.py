@@ -3,8 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from calibration.camera import Intrinsics, Mounting
-from calibration.placement import FROM_CAMERA, Placement, Rig, rotation_from_angles
+from calibration.placement import Placement, Rig, rotation_from_angles
 from calibration.poses import JOINT, MIRRORED, Poses
 from engines.errors import InputError
 from engines.fusion.detections import Detections
@@ -13,6 +12,8 @@ from engines.fusion.registration import register
 from research.synthetic.views import (
     ASIDE,
     absent,
+    cameras_around,
+    filmed,
     fuse,
     poor_views,
     rows,
@@ -23,7 +24,6 @@ from research.synthetic.views import (
 
 HERE = Placement()
 BEHIND = Placement(rotation_from_angles(200, 15, -4), np.array([-1.0, 3.0, 2.0]), offset=-40.0)
-IMAGE = Intrinsics(1280, 720, 1, 1, 639.5, 359.5).with_fov(70)
 WRIST = JOINT["left_wrist"]
 
 
@@ -41,25 +41,6 @@ def changed(poses, frames, change):
     xyz = poses.xyz.copy()
     xyz[frames] = change(xyz[frames])
     return replace(poses, xyz=xyz)
-
-
-def filmed(placement, poses, size=1.0, seed=0):
-    """As one colour camera gives it: sharp pixels, and a body of the wrong size and relief."""
-    random, own = np.random.default_rng(seed), seen_from(placement, poses)
-    pixels = IMAGE.with_fov(placement.fov).project(own.xyz @ FROM_CAMERA)
-    shape = own.xyz * size + random.normal(0, 0.06, (1, 15, 1)) * (0, 1, 0)
-    return replace(
-        Detections.of(replace(own, xyz=shape)),
-        pixels=pixels + random.normal(0, 1, pixels.shape),
-        image=IMAGE,
-        mounting=Mounting(),
-    )
-
-
-def cameras_around(poses, *headings, fov=70):
-    centre = poses.xyz[:, 0].mean(axis=0)
-    rotations = (rotation_from_angles(heading, 15, 0) for heading in headings)
-    return [Placement(r, centre - 6 * r[:, 1], fov=fov) for r in rotations]
 
 
 def test_each_view_gives_the_arm_that_the_other_lacks_and_noise_falls():

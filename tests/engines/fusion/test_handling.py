@@ -13,8 +13,7 @@ from engines.items.item import Item
 from engines.processor import PacketProcessor
 from engines.stages.packet import STOP, Packet
 from engines.stages.spec import SourceSpec, StationSpec
-from research.synthetic.views import absent, seen_from, take
-from tests.engines.fusion.test_fusion import IMAGE, cameras_around, filmed
+from research.synthetic.views import IMAGE, absent, cameras_around, filmed, seen_from, take
 
 WORKER = take(5)
 FRONT, SIDE = cameras_around(WORKER, 0, 50)

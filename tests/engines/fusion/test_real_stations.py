@@ -1,11 +1,17 @@
 """What docs/stations.md promises of real sensors and real people."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from calibration.fitting.vertical import angle_between
+from calibration.skeleton import NECK, PELVIS
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.fusion.registration import register
+from nodes.capture.cameras.video.source import VideoSource
+from nodes.files.station_calibration import read_rig
 from research import real_stations as real
 from research.accuracy.scoring import f1, takes_in
 from research.synthetic.views import fuse
@@ -32,6 +38,21 @@ def test_four_cameras_triangulate_one_person_on_the_treadmill(data, four_cameras
     poses = real.on_the_treadmill(fuse(*four_cameras)[0])
     assert list(poses.person) == ["1"] * 100
     assert np.median(real.reference_errors(poses, data / "video/four-cameras")) <= 0.05
+
+
+@pytest.mark.parametrize(("name", "degrees"), [("nested-tables", 0.01), ("camera-zero-origin", 3)])
+def test_other_programs_calibrations_of_them_give_the_same_trunk(data, four_cameras, name, degrees):
+    def leans(poses):
+        xyz = poses.xyz[np.array(poses.person) == "1"]
+        return angle_between(xyz[:, NECK] - xyz[:, PELVIS], np.array([0, 0, 1.0]))
+
+    views, rig = four_cameras
+    cameras = [VideoSource(name=letter, path="a.mp4") for letter in "abcd"]
+    poses, fusion = fuse(views, read_rig(data / f"faults/{name}.toml", cameras))
+    true, _ = fuse(views, replace(rig, unknown=None))
+    assert list(poses.person) == list(true.person)
+    assert leans(poses) == pytest.approx(leans(true), abs=degrees)
+    assert not fusion.trouble
 
 
 def test_their_clip_is_too_short_to_calibrate_from(four_cameras):
