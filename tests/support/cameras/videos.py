@@ -17,6 +17,7 @@ import pytest
 import yaml
 from PIL import Image
 
+from nodes.capture.sources.file import FileSource
 from tests.support.pipeline import until
 from tests.support.ports import free_port
 
@@ -63,6 +64,32 @@ def write_video(path, images, times=None, codec="libx264", rate=30, prepare=None
             video.mux(stream.encode(frame))
         video.mux(stream.encode())
     return path
+
+
+def restamp(video, path, times, **options):
+    """Copies a video of 30 frames a second, so that frame `i` has the stamp `times[i]`."""
+    with av.open(str(video)) as old, av.open(str(path), "w", **options) as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        packets = [packet for packet in old.demux(video=0) if packet.size]
+        shown = np.argsort(np.argsort([packet.pts for packet in packets]))
+        delay = max(np.arange(len(packets)) - shown)
+        for number, packet in enumerate(packets):
+            decoded = times[number - delay] if number >= delay else times[0] - (delay - number) / 30
+            packet.stream, packet.time_base, packet.duration = stream, Fraction(1, 90_000), 0
+            packet.pts, packet.dts = round(times[shown[number]] * 90_000), round(decoded * 90_000)
+            new.mux(packet)
+    return path
+
+
+def frames_of(path, **settings):
+    """The frames that a `file` source gives, once it has been checked."""
+    (source,) = FileSource(name="clip", path=path, speed=None, **settings).parts()
+    source.check()
+    return list(source.stream())
+
+
+def numbers(frames):
+    return [number_of(frame.colour) for frame in frames]
 
 
 class RtspServer:

@@ -11,6 +11,7 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from engines.errors import InputError
+from nodes.capture.cameras.video.colours import Coding, to_rgb
 from nodes.capture.cameras.video.nvdec import CURE, open_nvdec
 from nodes.capture.cameras.video.pictures import (
     MAX_SIDE_PX,
@@ -49,7 +50,7 @@ class VideoDecoder:
         self._download, self._reformatter = VideoReformatter(), VideoReformatter()
         self._time_base = float(self.stream.time_base or 0)
         # AVI stores no time at which to show a frame, and FFmpeg guesses it in the stored order.
-        self.shown_as_decoded = container.format.name == "avi"
+        self._shown_as_decoded = container.format.name == "avi"
         self.timed = Flags.no_timestamps not in Flags(container.format.flags)
         self.is_intra_only = self._codec.codec.intra_only  # each packet, as in MJPEG
         self._first: av.VideoFrame | None = None
@@ -66,13 +67,19 @@ class VideoDecoder:
         except av.FFmpegError:
             return None
 
+    def restart(self) -> None:
+        """Makes a decoder that has been flushed ready for a key frame."""
+        for codec in filter(None, (self._codec, self._nvdec)):
+            codec.flush_buffers()
+
     def time(self, item: av.VideoFrame | av.Packet) -> float | None:
         """The item's time in seconds on the stream's own clock, if it has one."""
-        stamp = item.dts if self.shown_as_decoded else item.pts
+        stamp = item.dts if self._shown_as_decoded else item.pts
         return stamp * self._time_base if self.timed and stamp is not None else None
 
     def pixels(self, frame: av.VideoFrame, longest: int = SCALED_SIDE_PX) -> NDArray[np.uint8]:
-        """(height, width, 3) RGB, as a player shows it. Raises ValueError for an unusable size."""
+        """(height, width, 3) RGB, as a player shows it. Raises ValueError if it is unusable."""
+        coding = Coding.take_from(frame)
         if frame.format.name == "cuda":
             # Through the CPU's own format, since NV12 becomes RGB more slowly and to other values.
             usual = self._first.format.name if self._first else "yuv420p"
@@ -84,7 +91,10 @@ class VideoDecoder:
             raise InputError(f"decoder: nvdec cannot take this video's size or profile: {CURE}")
         aspect = self._aspect or self._codec.sample_aspect_ratio or 1
         width, height = scaled_size(float(frame.width * aspect), frame.height, longest)
-        rgb = self._reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
+        try:
+            rgb = to_rgb(frame, coding, width, height, self._reformatter)
+        except av.FFmpegError as error:
+            raise ValueError(f"FFmpeg cannot convert its {frame.format.name} pixels") from error
         transposed, down, across = self._orientation
         rgb = rgb.swapaxes(0, 1) if transposed else rgb
         return np.ascontiguousarray(rgb[::down, ::across], np.uint8)

@@ -40,4 +40,5 @@ def open_nvdec(codec: VideoCodecContext, choice: DecoderName) -> VideoCodecConte
     log.info("decoding %s with NVDEC", codec.name)
     on_gpu.extradata, on_gpu.options, on_gpu.thread_count = codec.extradata, codec.options, 1
     on_gpu.color_range, on_gpu.colorspace = codec.color_range, codec.colorspace
+    on_gpu.color_trc, on_gpu.color_primaries = codec.color_trc, codec.color_primaries
     return on_gpu

@@ -9,22 +9,10 @@ from PIL import Image
 from engines.errors import InputError
 from nodes.capture.cameras import holds_frames
 from nodes.capture.cameras.video.source import VideoSource
-from nodes.capture.sources.file import FileSource
 from nodes.capture.takes import find_takes
-from tests.support.cameras.videos import number_of, numbered, write_video
+from tests.support.cameras.videos import frames_of, number_of, numbered, numbers, write_video
 
 IMAGES = [numbered(n) for n in range(90)]
-
-
-def frames_of(path, **settings):
-    (source,) = FileSource(name="clip", path=path, speed=None, **settings).parts()
-    assert isinstance(source, VideoSource)
-    source.check()
-    return list(source.stream())
-
-
-def numbers(frames):
-    return [number_of(frame.colour) for frame in frames]
 
 
 @pytest.mark.parametrize(
