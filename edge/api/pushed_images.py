@@ -14,6 +14,7 @@ from edge.options import option_errors
 from engines.errors import InputError
 from engines.pose.finders import FinderChoice
 from engines.pose.frame import MAX_SIDE, MIN_SIDE, Frame
+from engines.pose.rotation.frames import rotated
 from engines.settings import unknown
 from engines.stages.spec import CameraSpec
 from nodes.capture.cameras.folder import CameraFile
@@ -32,6 +33,10 @@ class ImageInput:
 
     def convert(self, t: object, rgb: object, depth: object) -> Frame | None:
         """Return the frame, or None for one of colour alone that the model would not use."""
+        frame = self._as_it_comes(t, rgb, depth)
+        return frame and rotated(frame, self._hints.rotate or 0)
+
+    def _as_it_comes(self, t: object, rgb: object, depth: object) -> Frame | None:
         seconds = as_frame_time(t)
         colour = None if rgb is None else _as_image(rgb, "rgb", np.uint8, channels=[3])
         if depth is not None:
@@ -57,7 +62,10 @@ class ImageInput:
         finder = hints.finder or ("ddskel" if first.colour is None else "blazepose")
         mounting = hints.chosen_mounting() or Mounting()
         mounting = mounting if hints.tilt is None else replace(mounting, tilt_given=True)
-        return CameraSpec(FinderChoice(finder, hints.ddskel, fall_back_to_depth=True), mounting)
+        choice = FinderChoice(
+            finder, hints.ddskel, fall_back_to_depth=True, is_upright=hints.rotate == 0
+        )
+        return CameraSpec(choice, mounting)
 
     def _with_depth(self, t: float, colour: NDArray[Any] | None, depth: NDArray[Any]) -> Frame:
         if not self._camera:

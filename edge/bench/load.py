@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from itertools import count
 from typing import Any, ClassVar, Literal
@@ -74,7 +74,7 @@ class RenderedCamera(CameraSource):
     def check(self) -> None:
         self.choice.graphs()
 
-    def live(self, colour: bool) -> Iterator[Reading]:
+    def live(self, colour: bool) -> Generator[Reading, None, None]:
         frames = rendered(12, self.rate, colour)
         frames += frames[-2:0:-1]
         for number, due in ticks(self.rate):

@@ -17,7 +17,7 @@ from engines.errors import InputError
 from engines.settings import unknown
 from nodes.capture.takes import read_poses
 from nodes.files.camera_calibration import checked
-from nodes.files.hints import Hints
+from nodes.files.hints import Hints, Rotation
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ def calibrate(
     size: float,
     recording: Path | None,
     tilt: float | None,
+    rotate: Rotation | None,
     config: Path | None,
     source: str | None,
     as_json: bool,
@@ -44,7 +45,7 @@ def calibrate(
         )
     if recording:
         checked({"height": 1, "tilt": tilt or 0}, "the flags")
-        hold = _longest_hold(recording, Hints(tilt=tilt))
+        hold = _longest_hold(recording, Hints(tilt=tilt, rotate=rotate))
     elif config:
         source, hold = _first_live_hold(config, source)
     else:

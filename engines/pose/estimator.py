@@ -27,6 +27,8 @@ from engines.pose.health.monitor import CameraMonitor, FrameQuality
 from engines.pose.health.mount import Mount
 from engines.pose.health.verdict import Boxes, box_around
 from engines.pose.preprocessing import Preprocessor
+from engines.pose.rotation.bodies import MAX_TILT
+from engines.pose.rotation.monitor import RotationMonitor
 from engines.runtimes.graph import open_graph
 
 if TYPE_CHECKING:
@@ -68,6 +70,7 @@ class PoseEstimator:
     ) -> None:
         self.monitor = monitor or CameraMonitor(Mount(anchored=mounting.knows_tilt))
         self._boxes: Boxes = np.empty((0, 2, 2))  # around the people of the last frame
+        self._rotation = RotationMonitor()
         self._choice, self._tracker = choice, JointTracker()
         self._preprocessor = Preprocessor(THUMBNAIL_SIZE, mounting)
         self._ddskel = DDSkelFinder(runtime, choice.ddskel, opener)
@@ -116,7 +119,11 @@ class PoseEstimator:
             neck_offset=DEPTH_NECK_OFFSET if view.has_depth else COLOUR_NECK_OFFSET,
             hands=hands,
         )
-        trouble = self.monitor.trouble
+        if quality.moved:  # perhaps onto its side
+            self._rotation = RotationMonitor()
+        elif not self._choice.is_upright and view.mounting.tilt < MAX_TILT:
+            self._rotation.update(people.values(), view.camera, mounting)
+        trouble = "; ".join(filter(None, (self.monitor.trouble, self._rotation.trouble)))
         return Estimate(view, found, poses, pixels, confidence, heads, mounting, trouble)
 
     def forget(self) -> None:

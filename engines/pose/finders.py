@@ -27,6 +27,7 @@ class FinderChoice:
     fall_back_to_depth: bool = False  # whether DDSkel takes the frames that have no colour
     masks: bool = False  # whether BlazePose gives each person's pixels too
     hands: bool = True  # whether hands are tracked too, which needs colour and so BlazePose
+    is_upright: bool = False  # whether the user has said so, which leaves no rotation to watch for
 
     @property
     def tracks_hands(self) -> bool:

@@ -12,6 +12,7 @@ from edge.api import evaluation
 from edge.commands.flags.common import Delay, Json, ModelName, Rename, RuntimeName
 from edge.commands.flags.hints import with_hints
 from edge.display import printable
+from engines.errors import InputError
 from engines.items.evaluation.metrics import HitCounts, ItemScores
 from engines.model_folder import is_ddskel
 from engines.runtimes.selection import choose_runtime
@@ -36,6 +37,8 @@ def evaluate(
     if is_ddskel(model):
         from edge.training.ddskel.evaluation import report_ddskel
 
+        if hints.rotate:
+            raise InputError("--rotate is for recordings, and DDSkel's data sets are upright")
         report_ddskel(paths, model, choose_runtime(runtime)[0], as_json, hints.finder)
         return
     gc.freeze()  # so that no collection walks the imported libraries again

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from edge.calibrate import from_depth, from_hand, from_points
+from edge.options import option_errors
 from engines.disk.atomic import replacing
 from engines.errors import InputError
 from nodes.capture.cameras.realsense import RealSenseSource
@@ -47,6 +48,10 @@ def calibrate(
     fov: Annotated[
         float | None, Option(help="For a video: the degrees that its longer side spans.")
     ] = None,
+    rotate: Annotated[
+        str | None,
+        Option(metavar="0|90|180|270", help="Degrees clockwise that turn the picture upright."),
+    ] = None,
     bin_name: Annotated[
         str | None, Option("--bin", metavar="NAME", help="Learn this bin from a hand held in it.")
     ] = None,
@@ -55,6 +60,10 @@ def calibrate(
     as_json: Annotated[bool, Option("--json", help="Print a JSON object.")] = False,
 ) -> None:
     """Fit the floor, and write the camera's height and tilt with a picture to check them by."""
+    if config and rotate:
+        raise InputError("with --config, give `rotate` as a key of the source")
+    with option_errors("--{name} {value}"):
+        hints = Hints.model_validate({"rotate": rotate})
     if station is not None:
         if not config or {recording, source, height, tilt, fov, bin_name} != {None} or point:
             raise InputError("--station takes --config, and may take --duration, --out and --json")
@@ -67,7 +76,11 @@ def calibrate(
             raise InputError(
                 "--bin takes --size, and either a recording with its --tilt or --config"
             )
-        print(from_hand.calibrate(bin_name, size, recording, tilt, config, source, as_json))
+        print(
+            from_hand.calibrate(
+                bin_name, size, recording, tilt, hints.rotate, config, source, as_json
+            )
+        )
         return
     if height is not None and tilt is None and not point:
         raise InputError("--height needs --tilt: give both, or neither to fit the floor")
@@ -77,7 +90,7 @@ def calibrate(
         raise InputError("give a recording or --config, not both")
     flags = {"height": 1 if height is None else height, "tilt": tilt or 0, "fov": fov}
     stated, points = checked(flags, "the flags"), from_points.read(point or [])
-    camera = _camera_of_config(config, source) if config else _camera_of_recording(recording)
+    camera = _camera_of_config(config, source) if config else _camera_of_recording(recording, hints)
     own = camera.calibration or (beside(camera.path) if camera.path else None)
     out = out or own or Path(f"camera{SUFFIX}")
     if out.suffix.lower() != ".json" or out.name == "camera.json":
@@ -101,10 +114,10 @@ def calibrate(
     print(as_stored(mounting) if as_json else mounting.describe())
 
 
-def _camera_of_recording(recording: Path | None) -> CameraSource:
+def _camera_of_recording(recording: Path | None, hints: Hints) -> CameraSource:
     if recording is None:
-        return RealSenseSource(name="camera")
-    return filmed("camera", recording, Hints(), speed=None)
+        return RealSenseSource(name="camera", rotate=hints.rotate)
+    return filmed("camera", recording, hints, speed=None)
 
 
 def _camera_of_config(config: Path, name: str | None) -> CameraSource:

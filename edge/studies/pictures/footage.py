@@ -3,7 +3,7 @@
 import logging
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -25,11 +25,9 @@ from engines.runtimes.onnxruntime import OnnxGraph
 from engines.stages.packet import RESTART, Packet, unix_now
 from engines.stages.spec import CameraSpec, SourceSpec
 from engines.study.tracks import MAX_HOLD_S, RATE
-from nodes.capture.cameras import holds_depth
 from nodes.capture.cameras.recordings import filmed
-from nodes.capture.cameras.video.file import VideoFile
-from nodes.capture.cameras.video.opening import open_container
-from nodes.capture.cameras.video.pictures import FrameSampler, frame_of
+from nodes.capture.cameras.video.pictures import NextWanted, frame_of
+from nodes.capture.cameras.video.source import VideoSource
 from nodes.files.hints import Hints
 from nodes.storage.recordings.format import is_recording, read_footage
 
@@ -37,10 +35,7 @@ log = logging.getLogger(__name__)
 
 LONGEST_SIDE = 480  # pixels
 CONTEXT_INTERVAL_S = 0.19  # between the frames around a picture, in which heads are looked for
-MIN_SEEK_S = 10.0  # a shorter way is decoded
-SEEK_MARGIN_S = 1.0  # since some containers seek to a little after the time
 
-NextWanted = Callable[[float], float]  # the first time, from one on, whose frame is of use
 Timed = tuple[float, NDArray[np.uint8]]  # a frame's `t`, and its RGB
 
 
@@ -78,17 +73,10 @@ def _frames(
 ) -> Generator[Frame, None, None]:
     if is_recording(path):
         yield from (frame_of(one.t, one.colour) for _, one in read_footage(path, source))
-    elif path.is_dir() or holds_depth(path):
-        yield from filmed(source, path, hints, None).for_model(RATE).recorded(path, True)
+    elif isinstance(film := filmed(source, path, hints, None).for_model(RATE), VideoSource):
+        yield from film.recorded(path, wanted=next_wanted)
     else:
-        with open_container(path) as container:
-            video, sought = VideoFile(path, container, hints.rate, "cpu"), -math.inf
-            can_seek = video.timed and not hints.rate  # or else frames are timed by their count
-            for frame in video.frames(FrameSampler(RATE)):
-                yield frame
-                if can_seek and max(frame.t + MIN_SEEK_S, sought) < (to := next_wanted(frame.t)):
-                    sought, offset = to, round((to - SEEK_MARGIN_S) * av.time_base)
-                    container.seek(offset + (container.start_time or 0))
+        yield from film.recorded(path, True)
 
 
 def _useful(

@@ -35,12 +35,13 @@ class Confirmation:
         if t >= self._next_check and self._evidence < MIN_EVIDENCE:
             self._next_check = t + self._interval
             self._interval = min(BACKOFF * self._interval, MAX_INTERVAL_S)
-            log_odds = _person_log_odds(networks, image, found)
+            log_odds = person_log_odds(networks, image, found)
             self._evidence = max(self._evidence + log_odds - NEUTRAL_LOG_ODDS, 0.0)
         return self._evidence >= MIN_EVIDENCE
 
 
-def _person_log_odds(networks: Networks, image: Image, found: Landmarks) -> float:
+def person_log_odds(networks: Networks, image: Image, found: Landmarks) -> float:
+    """The evidence from one check that `found` is a person."""
     (hips, crown), head, radius = found.roi, found.pixels[HEAD], found.roi.radius
     chest = (hips + head) / 2
     faces = (

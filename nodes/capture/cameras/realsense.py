@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import nullcontext
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Literal
 
 from pydantic import model_validator
@@ -12,6 +14,7 @@ from pydantic import model_validator
 from engines.extras import extra
 from nodes.capture.cameras import why_no_camera
 from nodes.capture.cameras.source import CameraSource
+from nodes.capture.cameras.video.images import ImageFolder
 from nodes.source import Reading
 
 log = logging.getLogger(__name__)
@@ -43,7 +46,15 @@ class RealSenseSource(CameraSource):
             log.warning("%s: %s. Waiting for it", self.name, why)
         super().check()
 
-    def live(self, colour: bool) -> Iterator[Reading]:
+    def _find_rotation(self, path: Path) -> int:
+        """Looks only at an RGB-D folder's colour, since the SDK cannot be used before a fork."""
+        from nodes.capture.cameras.video.rotation import rotation_of
+
+        if not path.is_dir() or self.choice.name != "blazepose":
+            return 0
+        return rotation_of(lambda: nullcontext(ImageFolder(path, None)), self.blazepose_files)
+
+    def live(self, colour: bool) -> Generator[Reading, None, None]:
         with extra("realsense"):
             from nodes.capture.cameras.realsense_sdk import watch
         return watch(self.serial, self.rate or USUAL_RATE, colour)

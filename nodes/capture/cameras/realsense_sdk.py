@@ -72,7 +72,7 @@ def _check_sdk_version(path: Path) -> None:
         )
 
 
-def watch(serial: str | None, rate: float, colour: bool) -> Iterator[Frame | Quiet]:
+def watch(serial: str | None, rate: float, colour: bool) -> Generator[Frame | Quiet, None, None]:
     """Yields a camera's frames without end, opening it again whenever it is lost or silent."""
     context = new_context()
     while True:

@@ -8,7 +8,7 @@ from nodes.capture.cameras.source import CameraSource
 from nodes.capture.cameras.video.source import VideoSource
 from nodes.files.hints import Hints
 
-HINTS = {"rate", "finder", "calibration", "ddskel", "tilt", "lost_after"}
+HINTS = {"rate", "finder", "calibration", "ddskel", "tilt", "rotate", "lost_after"}
 
 
 def filmed(name: str, path: Path, hints: Hints, speed: float | None) -> CameraSource:

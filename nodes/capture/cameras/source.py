@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import logging
 from abc import abstractmethod
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar, cast
 
 from pydantic import Field, model_validator
 
@@ -17,12 +17,17 @@ from calibration.camera import Mounting
 from engines.errors import InputError
 from engines.pose.finders import MAX_ROLL, TILT_RANGES, FinderChoice, FinderName
 from engines.pose.frame import Frame
+from engines.pose.rotation.bodies import MAX_TILT
+from engines.pose.rotation.frames import rotated
 from nodes.capture.cameras import has_colour, read_frames
 from nodes.files.camera_calibration import beside, read_mounting
+from nodes.files.hints import Rotation
 from nodes.settings import ConfigPath
 from nodes.source import Origin, Reading, Source, paced
 
 log = logging.getLogger(__name__)
+
+Read = TypeVar("Read", bound=Reading)
 
 
 class CameraSource(Source):
@@ -33,6 +38,7 @@ class CameraSource(Source):
     speed: float | None = Field(default=1.0, gt=0)  # None is as fast as the pipeline goes
     calibration: ConfigPath | None = None
     tilt: float | None = Field(default=None, ge=-90, le=110)  # degrees below the horizon
+    rotate: Rotation | None = None  # None is found from the people in a recording
     finder: FinderName | None = None
     ddskel: ConfigPath | None = None
     blazepose_files: ConfigPath | None = None
@@ -64,9 +70,22 @@ class CameraSource(Source):
         name = self.finder or ("blazepose" if colour else "ddskel")
         # What a camera sends, here or on another host, is known only from its frames.
         unknown = self.path is None and self.finder is None
-        return FinderChoice(
-            name, self.ddskel, self.blazepose_files, fall_back_to_depth=unknown, hands=self.hands
-        )
+        return replace(self._choice_of(name), fall_back_to_depth=unknown)
+
+    def _choice_of(self, finder: FinderName) -> FinderChoice:
+        files = self.ddskel, self.blazepose_files
+        return FinderChoice(finder, *files, hands=self.hands, is_upright=self.rotate == 0)
+
+    @cached_property
+    def rotation(self) -> int:
+        """The degrees clockwise by which its pictures are turned."""
+        if self.rotate is not None or not self.path or (self.tilt or 0) >= MAX_TILT:
+            return self.rotate or 0
+        return self._find_rotation(self.path)
+
+    def _find_rotation(self, path: Path) -> int:
+        """The rotation that a recording's people show. A driver that can look for it does."""
+        return 0
 
     @cached_property
     def mounting(self) -> Mounting:
@@ -94,6 +113,16 @@ class CameraSource(Source):
     def check(self) -> None:
         finder, mounting = self.choice.name, self.mounting
         log.info("%s: finding joints with %s", self.name, finder)
+        if self.rotate is None and self.rotation:
+            log.warning(
+                "%s: its people are seen %s, so the picture is turned by %d° clockwise; `rotate` "
+                "(--rotate) gives another angle, and 0 leaves it",
+                *(
+                    self.name,
+                    "head down" if self.rotation == 180 else "on their side",
+                    self.rotation,
+                ),
+            )
         least, most = TILT_RANGES[finder]
         if not least <= round(mounting.tilt) <= most or abs(mounting.roll) > MAX_ROLL:
             log.warning(
@@ -105,15 +134,23 @@ class CameraSource(Source):
     def stream(self) -> Generator[Reading, None, None]:
         colour = self.choice.name == "blazepose"  # depth alone sees wider, and spares the cable
         if self.path is None:
-            yield from self.live(colour)
+            with closing(self.live(colour)) as readings:
+                yield from map(self.upright, readings)
             return
         with closing(self.recorded(self.path, colour)) as frames:
             yield from frames if self.speed is None else paced(frames, self.speed)
 
     def recorded(self, path: Path, colour: bool) -> Generator[Frame, None, None]:
+        """The recording's frames, upright."""
         with closing(read_frames(path, colour)) as read:
-            yield from (replace(f, t=i / self.rate) if self.rate else f for i, f in enumerate(read))
+            for index, frame in enumerate(map(self.upright, read)):
+                yield replace(frame, t=index / self.rate) if self.rate else frame
+
+    def upright(self, reading: Read) -> Read:
+        return (
+            cast(Read, rotated(reading, self.rotation)) if isinstance(reading, Frame) else reading
+        )
 
     @abstractmethod
-    def live(self, colour: bool) -> Iterator[Reading]:
-        """The camera's frames, without end, and with `colour` if it has that."""
+    def live(self, colour: bool) -> Generator[Reading, None, None]:
+        """The camera's frames as they come, without end, and with `colour` if it has that."""

@@ -2,18 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from pydantic import BaseModel, ConfigDict, Field
 
 from calibration.camera import Intrinsics
+from engines.dest.features.presence import TOLERANCE_S
 from engines.errors import InputError
 from engines.pose.frame import Frame
 from nodes.capture.cameras.folder import natural, read_camera_file
-from nodes.capture.cameras.video.pictures import SCALED_SIDE_PX, FrameSampler, frame_of, scaled_size
+from nodes.capture.cameras.video.pictures import (
+    SCALED_SIDE_PX,
+    FrameSampler,
+    NextWanted,
+    frame_of,
+    scaled_size,
+)
 
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".webp": "WEBP"}
 NEEDED = "rate in frames a second, and may give fx, fy, cx and cy in pixels"
@@ -42,7 +50,7 @@ class ColourFile(BaseModel):
 class ImageFolder:
     """Frame `i` has t = i / rate. A given `rate` takes the place of the folder's own."""
 
-    timed = True
+    notes: Sequence[str] = ()
 
     def __init__(self, folder: Path, rate: float | None) -> None:
         self._paths = _images(folder / "color") or _images(folder)
@@ -55,13 +63,19 @@ class ImageFolder:
                 f"{folder}: images do not say how fast they were taken; give the frames a second "
                 'as `rate` (--rate), or in a camera.json beside them, such as {"rate": 30}'
             )
-        self.rate, self.duration = rate, len(self._paths) / rate
+        self._rate = rate
+
+    def times(self) -> NDArray[np.float64]:
+        return np.arange(len(self._paths)) / self._rate
+
+    key_times = times  # any image can be skipped to
 
     def frames(
-        self, sampler: FrameSampler, longest: int = SCALED_SIDE_PX
+        self, sampler: FrameSampler, longest: int = SCALED_SIDE_PX, wanted: NextWanted | None = None
     ) -> Generator[Frame, None, None]:
         for index, path in enumerate(self._paths):
-            if sampler.picks(t := index / self.rate):
+            t = index / self._rate
+            if sampler.picks(t) and (not wanted or wanted(t) <= t + TOLERANCE_S):
                 try:
                     frame = self._read(path, t, longest)
                 except (OSError, SyntaxError, Image.DecompressionBombError) as error:

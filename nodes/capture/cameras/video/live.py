@@ -12,7 +12,13 @@ from engines.errors import InputError
 from engines.pose.health.freeze import FreezeDetector
 from nodes.capture.cameras.video.connection import Arrival, Disconnection, VideoConnection
 from nodes.capture.cameras.video.inputs import Input
-from nodes.capture.cameras.video.pictures import SCALED_SIDE_PX, DecoderName, FrameSampler, frame_of
+from nodes.capture.cameras.video.pictures import (
+    MIN_INTERVAL_S,
+    SCALED_SIDE_PX,
+    DecoderName,
+    FrameSampler,
+    frame_of,
+)
 from nodes.source import MAX_READ_WAIT_S, Degraded, Malformed, Quiet, Reading
 
 log = logging.getLogger(__name__)
@@ -30,8 +36,8 @@ HUNG_AFTER_S = 10.0  # past its timeout, a thread that has not ended never will
 class StreamClock:
     """Gives t from 0 at the first frame, rising as the stream's own times do.
 
-    It follows the time of arrival where those are missing, jump, or start again with a new
-    connection. It also leans towards that, or a camera's drift would add up to seconds a day.
+    It follows the time of arrival where those are missing, stall, jump, or start again with a
+    new connection. It also leans towards that, or a camera's drift would add up to seconds a day.
     """
 
     SLEW = 0.001  # seconds a second: far more than a crystal drifts, and too little to bend motion
@@ -48,7 +54,7 @@ class StreamClock:
         self._began = came if self._began is None else self._began
         arrived = came - self._began
         step = math.nan if stated is None or self._stated is None else stated - self._stated
-        if 0 < step < came - self._came + MAX_CLOCK_JUMP_S:
+        if MIN_INTERVAL_S < step < came - self._came + MAX_CLOCK_JUMP_S:
             self._t += min(max(arrived - self._t, step * (1 - self.SLEW)), step * (1 + self.SLEW))
         else:
             self._t = max(arrived, self._t + 0.001)

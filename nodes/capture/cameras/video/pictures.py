@@ -1,6 +1,7 @@
 """Which of a video's pictures are worth converting, and the optics that they are given."""
 
 import math
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -13,9 +14,11 @@ from engines.pose.frame import MIN_SIDE, Frame
 SCALED_SIDE_PX = 1280  # pixels: a larger picture is scaled down to this
 MAX_SIDE_PX = 8192  # pixels: past this a picture is refused
 USUAL_FOV = 70.0  # degrees along the longer side, between a phone's and a CCTV camera's
+MIN_INTERVAL_S = 0.003  # between two frames: a clock that moves by less has stalled
 NO_DEPTH = 0.001  # a depth scale, which every Frame has
 
 DecoderName = Literal["auto", "nvdec", "cpu"]
+NextWanted = Callable[[float], float]  # the first time, from one on, whose frame is of use
 
 
 class FrameSampler:

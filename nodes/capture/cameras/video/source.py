@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import math
 import time
 from collections.abc import Generator
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -26,6 +25,7 @@ from nodes.capture.cameras.video.pictures import (
     SCALED_SIDE_PX,
     DecoderName,
     FrameSampler,
+    NextWanted,
 )
 from nodes.settings import ConfigPath
 from nodes.source import Reading
@@ -81,7 +81,12 @@ class VideoSource(CameraSource):
     def choice(self) -> FinderChoice:
         if self.finder == "ddskel":
             raise InputError(f"{self.name}: a video has no depth for 'ddskel': use 'blazepose'")
-        return FinderChoice("blazepose", self.ddskel, self.blazepose_files, hands=self.hands)
+        return self._choice_of("blazepose")
+
+    def _find_rotation(self, path: Path) -> int:
+        from nodes.capture.cameras.video.rotation import rotation_of
+
+        return rotation_of(partial(self._opened, path), self.blazepose_files)
 
     def for_model(self, rate: float) -> VideoSource:
         return self.model_copy(update={"sample_rate": self.sample_rate or rate})
@@ -94,12 +99,8 @@ class VideoSource(CameraSource):
         if self.path:
             with self._opened(self.path) as video:
                 next(video.frames(FrameSampler(None)))
-                if not video.timed:
-                    log.warning(
-                        "%s holds no times, so it is taken as %g frames a second; `rate` (--rate) "
-                        "settles it",
-                        *(self.path, video.rate),
-                    )
+                for note in video.notes:
+                    log.warning("%s: %s", self.path, note)
         elif self.url:
             self._address(self.url).check()
         elif self.device and not self.device.exists():
@@ -110,15 +111,19 @@ class VideoSource(CameraSource):
         if not self.path:
             return None
         with self._opened(self.path) as video:
-            return (
-                round((video.duration or 0) * min(video.rate, self.sample_rate or math.inf)) or None
-            )
+            return sum(map(FrameSampler(self.sample_rate).picks, video.times().tolist())) or None
 
     def recorded(
-        self, path: Path, colour: bool = True, longest: int = SCALED_SIDE_PX
+        self,
+        path: Path,
+        colour: bool = True,
+        longest: int = SCALED_SIDE_PX,
+        wanted: NextWanted | None = None,
     ) -> Generator[Frame, None, None]:
+        """The recording's frames, upright. Those that are not `wanted` may be skipped."""
         with self._opened(path, self.decoder) as video:
-            yield from video.frames(FrameSampler(self.sample_rate), longest)
+            frames = video.frames(FrameSampler(self.sample_rate), longest, wanted)
+            yield from map(self.upright, frames)
 
     def live(
         self, colour: bool = True, longest: int = SCALED_SIDE_PX
@@ -135,7 +140,7 @@ class VideoSource(CameraSource):
         whole = partial(self.recorded, self.path) if self.path else self.live
         why, deadline = "it sends no picture", time.monotonic() + STILL_TIMEOUT_S
         with closing(whole(longest=MAX_SIDE_PX)) as readings:
-            for reading in readings:
+            for reading in readings if self.path else map(self.upright, readings):
                 if isinstance(reading, Frame) and reading.colour is not None:
                     return reading.colour
                 why = getattr(reading, "why", "") or why

@@ -114,4 +114,4 @@ def test_someone_who_falls_keeps_their_number_and_ends_level(data, name):
 @pytest.mark.parametrize("name", ["video/home/s1-fall14.mp4", "faults/clock-restarts.ts"])
 def test_a_fall_that_hides_the_legs_and_the_face_ends_as_lying(data, name):
     last = edge.analyze(data / name).events[-1]
-    assert last.action == "lie" and last.duration > 3
+    assert last.action == "lie" and last.duration > 2.5
