@@ -15,6 +15,7 @@ from engines.stages.inference.scorers import Scoring
 from engines.stages.packet import STOP, Packet, unix_now
 from engines.stages.setups import RecordedModels
 from engines.work.site import Site
+from nodes.empty_takes import EmptyTakes
 from nodes.packets import Packetizer
 from nodes.setups import read_recorded
 from nodes.source import Degraded, Source
@@ -79,8 +80,10 @@ def _run(
         sensors = (source for source in sources if not isinstance(source, Station))
         streams = {source.name: stack.enter_context(closing(read(source))) for source in sensors}
         videos = {one.name for one in sources if one.camera and one.origin == "replay"}
+        empty = EmptyTakes(videos)
         for output in interleave(processor, streams, videos):
             for packet in output.packets:
+                empty.watch(packet)
                 if packet.why and packet.poses:
                     warn(packet.source, packet.why, f" at {packet.poses.t[0]:.1f} s")
             yield output

@@ -32,7 +32,7 @@ def read_tracks(
     counts = [one.for_model(RATE).expected_frames() for one in sources]
     total = sum(filter(None, counts)) if all(counts) else None
     tracks = collect_tracks(names, with_progress(read_packets(sources, runtime), "reading", total))
-    for name in names:
+    for name in (one.name for one in sources if not one.camera):  # a camera's has been warned of
         if not any(track.source == name for track in tracks):
             log.warning("%s: nobody was ever seen", name)
     own = [track for track in tracks if track.source in {one.name for one in leading}]

@@ -7,6 +7,7 @@ from engines.stages.inference.scorers import Scorers
 from engines.stages.inference.stage import InferenceStage
 from engines.stages.setups import Setups
 from engines.stages.spec import SourceSpec
+from nodes.empty_takes import EmptyTakes
 from nodes.inference.backgrounds import BackgroundFiles
 from nodes.transport.node import Node
 
@@ -27,7 +28,9 @@ def run_inference(
         backgrounds=BackgroundFiles(state_dir),
         generation=lambda: pipeline.generation,
     )
+    empty = EmptyTakes([one.name for one in sources if one.camera and one.origin == "replay"])
     node.send_to("sink")
     for batch in node.batches():
         for packet in stage(list(batch)):
+            empty.watch(packet)
             node.send(packet)
