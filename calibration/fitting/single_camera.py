@@ -1,4 +1,4 @@
-"""What one camera's extrinsics show of its mounting, when their unit and frame are not stated.
+"""What one camera's calibration shows of its mounting, when their unit and frame are not stated.
 
 With no second camera to check them by, only what can hardly be a coincidence is taken.
 """
@@ -14,8 +14,8 @@ from calibration.placement import FROM_CAMERA, Placement
 USUAL_HEIGHTS_M = 0.5, 5.0  # of a camera
 # Degrees. Seen from a level camera, a board on the wall looks like a floor from overhead.
 TILT_RANGE, MAX_ROLL = (-15, 75), 30
-FLOOR_NORMALS = (0, 0, 1), (0, 0, -1)  # the Z of a board on the floor points up or down
-Y_UP = (0, 1, 0)  # not its opposite, which is nearly up in the frame of any other camera
+# A level board's Z points up or down. -Y is left out: it is nearly up in another camera's frame.
+UP_AXES = (0, 0, 1), (0, 0, -1), (0, 1, 0)
 
 
 def units_of_height(height: float) -> list[Units]:
@@ -25,14 +25,14 @@ def units_of_height(height: float) -> list[Units]:
 
 
 def mounting_of(placement: Placement) -> Mounting:
-    """Leaves out a height or a tilt that is in doubt, as for a camera that is not calibrated."""
-    for up in np.array([*FLOOR_NORMALS, Y_UP], float):
-        found = Mounting.above(up @ placement.rotation @ FROM_CAMERA, up @ placement.position)
+    """The tilt and roll if the frame is clearly level, as for a camera whose `tilt` is given.
+
+    The height is left to the people. The origin may be on a bench, and a floor that is taken to be
+    there makes those who stand lie down.
+    """
+    for up in np.array(UP_AXES, float):
+        found = Mounting.above(up @ placement.rotation @ FROM_CAMERA, 0.0)
         is_upright = TILT_RANGE[0] <= found.tilt <= TILT_RANGE[1] and abs(found.roll) <= MAX_ROLL
-        if is_upright and found.height > 0:
-            units = units_of_height(found.height)
-            # A number that suits inches suits a board's squares too, and Y is up on a wall's board.
-            is_clear = len(units) == 1 and units != ["in"] and up[2]
-            height = found.height * METRES[units[0]] if is_clear else 0.0
-            return replace(found, height=height, tilt_given=not height)
+        if is_upright and up @ placement.position > 0:
+            return replace(found, tilt_given=True)
     return Mounting()

@@ -153,8 +153,8 @@ def read_toml_mounting(text: str, place: Path) -> Mounting:
     mounting = mounting_of(camera.placement) if camera.placement else Mounting()
     if not mounting.knows_tilt:
         log.warning("%s: its frame is not clearly the floor's, so only its lens is used", place)
-    elif not mounting.height:
-        log.warning("%s: its unit or its floor is in doubt, so its height is not used", place)
+    else:
+        log.info("%s: its lens and its tilt of %.1f° are used, and no height", place, mounting.tilt)
     return replace(mounting, fov=float(np.clip(camera.lens.camera.fov, *FOV_RANGE)))
 
 

@@ -130,28 +130,28 @@ def alone(folder, text, name="one.toml"):
     return VideoSource(name="a", path="a.mp4", calibration=folder / name).mounting
 
 
-@pytest.mark.parametrize("unit", [1, 100, 1000])
-@pytest.mark.parametrize("world", [np.eye(3), np.diag([1, -1, -1])], ids=["Z up", "Z down"])
-def test_one_camera_over_a_floor_has_its_height_tilt_and_lens(tmp_path, unit, world):
+@pytest.mark.parametrize("unit", [1, 1000, 1 / 0.058])
+@pytest.mark.parametrize(
+    "world", [np.eye(3), np.diag([1, -1, -1]), FROM_CAMERA], ids=["Z up", "Z down", "Y up"]
+)
+def test_one_camera_in_a_level_frame_has_its_tilt_and_lens(tmp_path, unit, world):
     found = alone(tmp_path, toml(PLACES[:1], unit, world))
-    assert astuple(found)[:4] == pytest.approx((2.2, 25, 2, 70.83), abs=0.01)
+    assert astuple(found)[:4] == pytest.approx((0, 25, 2, 70.83), abs=0.01)
 
 
 @pytest.mark.parametrize(
-    ("text", "tilt"),
+    "text",
     [
-        (toml(PLACES[:1], unit=1 / 0.058), 25),
-        (toml(PLACES[:1], world=FROM_CAMERA), 25),
-        (toml(PLACES[:1], world=(PLACES[0].rotation @ FROM_CAMERA).T), None),
-        (toml(PLACES[:1], world=(PLACES[1].rotation @ FROM_CAMERA).T), None),
-        (re.sub(r"\[cam.*|rotation.*|translation.*", "", toml(PLACES[:1])), None),
+        toml(PLACES[:1], world=(PLACES[0].rotation @ FROM_CAMERA).T),
+        toml(PLACES[:1], world=(PLACES[1].rotation @ FROM_CAMERA).T),
+        re.sub(r"\[cam.*|rotation.*|translation.*", "", toml(PLACES[:1])),
     ],
-    ids=["squares", "Y up", "its own frame", "another camera's", "a lens alone"],
+    ids=["its own frame", "another camera's", "a lens alone"],
 )
-def test_what_one_cameras_file_leaves_in_doubt_is_left_to_the_people(tmp_path, text, tilt):
+def test_one_camera_in_any_other_frame_has_only_its_lens(tmp_path, text):
     found = alone(tmp_path, text)
-    assert (found.height, found.fov) == pytest.approx((0, 70.83), abs=0.01)
-    assert (round(found.tilt) if found.knows_tilt else None) == tilt
+    assert found.fov == pytest.approx(70.83, abs=0.01)
+    assert not found.knows_tilt
 
 
 def test_one_camera_is_not_picked_from_several(tmp_path):
