@@ -9,8 +9,8 @@ from engines.stages.packet import STOP, Packet
 
 log = logging.getLogger(__name__)
 
-ONLY_HANDS = "only hands, which give items but no actions"
-CURE = "people must be in good light, and large enough to show their head and arms"
+ONLY_HANDS = "no person was ever seen, only hands, which give items but no actions"
+NOBODY = "nobody was ever seen: people must be in good light, and large enough to show their arms"
 
 
 class EmptyTakes:
@@ -26,9 +26,9 @@ class EmptyTakes:
             return
         if poses and np.isfinite(poses.xyz).any():
             self._cameras.remove(name)
-        elif poses:
-            hands = any(hand.is_measured for row in poses.hands or () for hand in row)
-            self._shows_hands[name] = self._shows_hands.get(name, False) or hands
-        elif packet.kind == STOP and name in self._shows_hands:
-            why = ONLY_HANDS if self._shows_hands.pop(name) else CURE
-            log.warning("%s: nobody was ever seen: %s", name, why)
+        elif poses or packet.items:
+            hands = (hand for row in (poses.hands if poses else None) or () for hand in row)
+            is_handled = bool(packet.items) or any(hand.is_measured for hand in hands)
+            self._shows_hands[name] = self._shows_hands.get(name, False) or is_handled
+        if packet.kind == STOP and name in self._shows_hands:
+            log.warning("%s: %s", name, ONLY_HANDS if self._shows_hands.pop(name) else NOBODY)
