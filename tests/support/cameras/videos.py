@@ -75,7 +75,7 @@ def restamp(video, path, times, **options):
         delay = max(np.arange(len(packets)) - shown)
         for number, packet in enumerate(packets):
             decoded = times[number - delay] if number >= delay else times[0] - (delay - number) / 30
-            packet.stream, packet.time_base, packet.duration = stream, Fraction(1, 90_000), 0
+            packet.stream, packet.time_base, packet.duration = stream, Fraction(1, 90_000), 3000
             packet.pts, packet.dts = round(times[shown[number]] * 90_000), round(decoded * 90_000)
             new.mux(packet)
     return path

@@ -48,9 +48,9 @@ def repair(
     for restart in np.flatnonzero(restarts):  # a stray stamp sorts to the end of its run
         tail = slice(max(restart - MAX_SQUEEZED, 0), restart)
         jumps[tail] |= is_pause[tail]
-    steps = _spread(np.where(jumps, interval, steps), stalls, interval)
+    stated, steps = steps, _spread(np.where(jumps, interval, steps), stalls, interval)
 
-    times = stamps[order[0]] + np.r_[0, steps.cumsum()]
+    times = stamps[order] + np.r_[0, (steps - stated).cumsum()]  # sound stamps stay exact
     kept = np.flatnonzero(steps > max(MIN_PAUSE_S, MIN_PAUSE_FRAMES * interval))
     is_stalled = np.r_[False, stalls] | np.r_[stalls, False]
     pauses = np.c_[times[kept], steps[kept]]

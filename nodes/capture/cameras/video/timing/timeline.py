@@ -85,7 +85,8 @@ def _read(path: Path, index: int, size: int, _modified: int) -> Timeline:
         # The sound may begin first, or have another clock. Decoding times begin early.
         start = (container.start_time or 0) / av.time_base
         lead, max_lead = mended.times[0] - start, MAX_JOINED_PAUSE_S if is_joinable else math.inf
-        if not (is_ordered and 1 / av.time_base < abs(lead) < max_lead):
+        is_rounded_up = -1 / av.time_base < lead < 0
+        if not is_ordered or is_rounded_up or abs(lead) > max_lead:
             start = float(mended.times[0])
 
     notes = list(_describe(mended, start, speed.scale))
@@ -99,7 +100,7 @@ def _read(path: Path, index: int, size: int, _modified: int) -> Timeline:
     places = np.full(len(packets.is_shown), HIDDEN)
     is_placed = is_key | (is_ordered & ~mended.is_stalled[mended.places])
     places[shown] = np.where(is_placed, mended.places, UNKNOWN)
-    times = ((mended.times - start) * speed.scale).round(9)
+    times = (mended.times - start) * speed.scale
     last_stamp = float(stamps.max()) - start
     return Timeline(
         mended.interval * speed.scale, times, places, shown[is_key], last_stamp, tuple(notes)
