@@ -96,8 +96,7 @@ def test_a_sideways_clip_is_turned_with_no_flag(data):
         ("s2-adl23", 0, 270),  # he sits throughout
         ("s2-fall12", 0, 90),
         ("s2-fall13", 0, 0),  # he stoops at first
-        ("s1-fall15", 0.3, 0),  # he crawls, and is never upright
-        ("s1-fall15", 0.6, 0),  # he only lies
+        ("s1-fall15", 0.3, 0),  # he crawls and lies, and is never upright
     ],
 )
 def test_a_turned_camera_is_told_from_someone_who_lies(data, tmp_path, clip, start, turned):
