@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+USUAL_FOV = 70.0  # degrees along the longer side, between a phone's and a CCTV camera's
 FOV_RANGE = (5, 150)  # degrees along the longer side: the lenses that a pinhole can stand for
 
 

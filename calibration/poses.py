@@ -40,6 +40,7 @@ HAND_JOINTS = {
 MEASURED_CONFIDENCE = 0.5  # a hand with less is a guess, from its arm or from motion
 
 SOLE_PERSON = "1"  # the name of the person in a source that does not name its people
+UNTRACKED = ""  # the person in a detection that has no track id, until it is given one
 
 MAX_PEOPLE = 1024  # in one source at one time
 MAX_JOINTS = 1024
@@ -104,6 +105,7 @@ class Poses:
     # (rows,) a station's: each camera that shows the row's person. A frame's first row has every
     # camera that has a picture then.
     cameras: Sequence[Sequence[InPicture]] | None = None
+    lifted: bool = False  # whether the joints were 2D keypoints, so that depth is estimated
 
     def __len__(self) -> int:
         return len(self.t)
@@ -123,6 +125,7 @@ class Poses:
             self.hands and self.hands[rows],
             self.image_size,
             self.cameras and self.cameras[rows],
+            self.lifted,
         )
 
     def select(self, rows: NDArray[Any]) -> Poses:
@@ -174,8 +177,8 @@ class Poses:
         return replace(self, xyz=xyz, extra=extra, pixels=None, confidence=None)
 
     def can_join(self, other: Poses) -> bool:
-        """Whether the two have the same joints, levelling and image, as `join` requires."""
-        mine, theirs = ((p.extra, p.levelled, p.image_size) for p in (self, other))
+        """Whether the two have the same joints, levelling, image and depth, as `join` requires."""
+        mine, theirs = ((p.extra, p.levelled, p.image_size, p.lifted) for p in (self, other))
         return mine == theirs
 
     @staticmethod
@@ -189,6 +192,7 @@ class Poses:
             levelled=parts[0].levelled,
             neck_offset=parts[-1].neck_offset,  # a live tracker's head may be seen late
             image_size=parts[0].image_size,
+            lifted=parts[0].lifted,
             **_join_optional_columns(parts),
         )
 

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from calibration.layouts import LANDMARKS, Blend, Layout, built_in
 from calibration.markers import move_to_centres
 from calibration.poses import JOINT, STANDARD, TORSO
-from calibration.skeleton import SIDES
+from calibration.skeleton import HEAD, SIDES
 
 LIMBS = STANDARD[3:]
 REQUIRED = LIMBS[:6]  # the arms: a sensor at a bench sees no hips or legs
 
 MAX_COORDINATE = 1e12  # in any unit: a larger one is a tracker's way to say "not seen"
+MIN_CONFIDENCE = 0.3  # of a keypoint that was seen
 
 _CENTRES = {"pelvis": "hip", "neck": "shoulder"}  # each lies between its pair, unless it is given
 
@@ -85,6 +86,21 @@ class Skeleton:
         for centre, pair in _CENTRES.items():
             between = (points[:, JOINT[f"left_{pair}"]] + points[:, JOINT[f"right_{pair}"]]) / 2
             np.copyto(points[:, JOINT[centre]], between, where=np.isnan(points[:, JOINT[centre]]))
+        return points
+
+    def retarget_keypoints(self, keypoints: NDArray[np.float64]) -> NDArray[np.float64]:
+        """(rows, names, 3) to (rows, STANDARD + extra, 3), as x, y and a confidence.
+
+        A keypoint with a low confidence was not seen. In profile, one ear stands for the head.
+        """
+        # Detectors also put what they did not find at (0, 0).
+        is_seen = (keypoints[..., 2] >= MIN_CONFIDENCE) & keypoints[..., :2].any(axis=-1)
+        if is_seen.all():
+            return self.retarget(keypoints)
+        keypoints = np.where(is_seen[..., None], keypoints, np.nan)
+        points, head = self.retarget(keypoints), keypoints[:, list(self._blends[HEAD])]
+        either = np.fmax.reduce(head, axis=1, initial=np.nan)
+        np.copyto(points[:, HEAD], either, where=np.isnan(points[:, HEAD]))
         return points
 
     @cached_property

@@ -18,13 +18,17 @@ MAX_BODIES = 64  # different lists of names that are remembered
 class StreamRetargeter:
     """Retargets messages. It remembers whole bodies, since a partial one fits several layouts."""
 
-    def __init__(self, layout: Layout | None, place: str) -> None:
+    def __init__(
+        self, layout: Layout | None, place: str | None, *, keypoints: bool = False
+    ) -> None:
+        """With no `place`, it logs nothing. `keypoints` are x, y and a confidence."""
+        self._retarget = Skeleton.retarget_keypoints if keypoints else Skeleton.retarget
         self.extra: tuple[str, ...] = ()  # those of the first body with the most limbs
         self.neck_offset = 0.0  # of the newest names that had one; some may lack a head
         self._layout, self._place = layout, place
         self._bodies: list[Skeleton] = []
         self._plan = lru_cache(maxsize=1024)(self._make_plan)
-        self._warned = False
+        self._warned = not place
 
     def retarget(self, names: tuple[str, ...], xyz: Array) -> Array:
         """(rows, names, 3) to (rows, STANDARD + extra, 3).
@@ -41,7 +45,7 @@ class StreamRetargeter:
         if columns:
             given, xyz = xyz, np.full((len(xyz), len(skeleton.names), 3), np.nan)
             xyz[:, columns] = given
-        joints = skeleton.retarget(xyz)
+        joints = self._retarget(skeleton, xyz)
         return joints if skeleton.extra == self.extra else self.widen(joints[:, : len(STANDARD)])
 
     def widen(self, joints: Array) -> Array:
@@ -74,7 +78,7 @@ class StreamRetargeter:
     def _remember(self, body: Skeleton) -> None:
         if all(len(body.found) > len(known.found) for known in self._bodies):
             self.extra = body.extra
-        if all(body.layout is not known.layout for known in self._bodies):
+        if self._place and all(body.layout is not known.layout for known in self._bodies):
             log.info("%s: layout %s", self._place, body.layout.name)
         self._bodies = [body, *self._bodies][:MAX_BODIES]
         self._plan.cache_clear()

@@ -212,7 +212,9 @@ def cameras_of(source: Source, *, for_items: bool = False) -> list[str] | None:
         return [one.name for one in source.sensors if cameras_of(one, for_items=for_items) != []]
     if camera := source.camera:
         return [source.name] if not for_items or camera.choice.tracks_hands else []
-    return None if source.recordings() or source.kind not in KINDS else []
+    if source.recordings() or source.kind not in KINDS:
+        return None
+    return [source.name] if not for_items and source.has_picture() else []
 
 
 def _site_entries(site: Site) -> Iterator[tuple[Key, Any]]:

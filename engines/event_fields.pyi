@@ -23,3 +23,4 @@ class EventFields:
     epoch: str = ""
     bin: str | None = None
     late: bool = False
+    depth: str | None = None

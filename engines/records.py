@@ -53,6 +53,9 @@ class EventMessage(TypedDict):
     #: Only where it is true: the action began while its person was out of sight, so `t` is
     #: somewhat after its real start, and `duration` is too short
     late: NotRequired[bool]
+    #: Only where the joints were [lifted from 2D keypoints](keypoints.md): `estimated`. Then
+    #: `position` is rough
+    depth: NotRequired[str]
 
 
 class StateMessage(TypedDict):
@@ -79,6 +82,8 @@ class RecordHeader(TypedDict):
     worker: str | None  #: That person's [badge](work.md#marks)
     origin: str  #: `live`, `simulated` or `replay`
     time: float  #: `t` as Unix time
+    #: As in an event. Angles, distances and bins that are boxes then rest on a guess
+    depth: NotRequired[str]
 
 
 class RecordStart(TypedDict):
@@ -203,7 +208,8 @@ class PostureFields(RecordStart, PostureSummary):
     bends: list[list[float]]  #: Each spell of `bent`, as its seconds after `t` and its length
     steps: list[StepPosture]  #: The same figures for each step that was under way
     #: Maps what was left out or unseen to what was taken in its place: `load`, `grip`, `wrist`,
-    #: `activity`, `vertical` (no tilt is given), and each part that was hidden, with for how long
+    #: `activity`, `vertical` (no tilt is given), `depth` (from 2D keypoints), and each part that
+    #: was hidden, with for how long
     assumed: dict[str, str]
 
 
@@ -374,6 +380,7 @@ RECORD_TYPES: dict[str, type] = {
     get_args(get_type_hints(record)["type"])[0]: record for record in get_args(Record)
 }
 
+ESTIMATED = "estimated"  # the `depth` of a source whose joints are lifted
 NORMAL_ENDINGS = ("finished", "next")  # the reasons of a cycle that was not broken off
 
 
@@ -416,7 +423,7 @@ def _meanings(message: Any) -> dict[str, str]:
 if TYPE_CHECKING:  # a type checker cannot run the code below, so it reads a stub that is generated
     from engines.event_fields import EventFields
 else:
-    _DEFAULTS = {"duration": None, "zone": None, "epoch": "", "bin": None, "late": False}
+    _DEFAULTS = dict.fromkeys(["duration", "zone", "bin", "depth"]) | {"epoch": "", "late": False}
     EventFields = make_dataclass(
         "EventFields",
         [
@@ -452,6 +459,8 @@ class Event(EventFields):
             del message["duration"], message["bin"]
         if not self.late:
             del message["late"]
+        if not self.depth:
+            del message["depth"]
         return cast(EventMessage, message)
 
 

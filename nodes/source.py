@@ -67,6 +67,8 @@ class Camera(Protocol):
     @property
     def mounting(self) -> Mounting: ...
     @property
+    def rotation(self) -> int: ...
+    @property
     def publish(self) -> Sequence[str]: ...
     @property
     def calibration(self) -> Path | None: ...
@@ -117,6 +119,10 @@ class Source(Settings):
             version = file_version(own.calibration if own.mounting.height else None)
             camera = CameraSpec(own.choice, own.mounting, own.publish, version)
         return SourceSpec(self.name, self.origin, self.lost_after, self.dated, camera)
+
+    def has_picture(self) -> bool:
+        """Whether it gives 2D keypoints in a picture of known size, in which bins can be drawn."""
+        return False
 
     def files(self) -> Sequence[Path]:
         """The files and RGB-D folders that it plays."""

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import OptimizeResult, least_squares
 
-from calibration.camera import FOV_RANGE, Intrinsics, Mounting
+from calibration.camera import FOV_RANGE, USUAL_FOV, Intrinsics, Mounting
 
 MIN_POINTS, MAX_POINTS = 4, 20
-USUAL_FOV, FOV_SPREAD = 70, 30  # degrees: a weak prior on the lens
+FOV_SPREAD = 30  # degrees about USUAL_FOV: a weak prior on the lens
 CLICK_ERROR = 0.002  # a careful user's error in pointing, as a share of the image's longer side
 MAX_ERROR = 0.012  # the same, beyond which a point is wrong
 MIN_ASPECT = 0.04  # a triangle's height over its base, below which its corners are in line

@@ -62,8 +62,9 @@ def analyze(
         start: The `t` to skip to, on the recording's own timeline.
         end: The `t` to stop before.
         name: The source's name for an array or a DataFrame. A file's is its stem.
-        **hints: `layout`, `rate`, `up`, `units`, `handedness`, `tilt`, `calibration`, `finder`
-            and `ddskel`. Each is as the flag of that name, and is found from the data if left out.
+        **hints: `layout`, `rate`, `up`, `units`, `handedness`, `tilt`, `calibration`,
+            `dimensions`, `image_size`, `rotate`, `finder` and `ddskel`. Each is as the flag of that
+            name, and is found from the data if left out.
 
     Raises:
         InputError: If the data, the config or an argument cannot be used.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,9 @@ from calibration.poses import Poses
 from engines.errors import InputError
 from nodes.files.hints import Hints
 from nodes.files.joints import arrays, joint_table
-from nodes.files.joints.export import Export, to_poses
+from nodes.files.joints.conversion import to_poses
+from nodes.files.joints.detectors.deeplabcut import column_name
+from nodes.files.joints.export import Export
 from nodes.files.tables.rows import Rows
 from nodes.files.tables.table import CHUNK, Table
 from nodes.source import Origin, Reading, Source
@@ -68,7 +71,7 @@ def _export_data_frame(frame: pd.DataFrame, hints: Hints) -> Export:
             "the DataFrame has no columns JOINT_x, JOINT_y and JOINT_z: name them so, or give "
             "its values as an array with `layout` and `rate`"
         )
-    return Export(export.names, export.frames, export.units)
+    return replace(export, line=None)
 
 
 class _DataFrameTable(Table):
@@ -79,7 +82,8 @@ class _DataFrameTable(Table):
         columns = [frame.index.get_level_values(name).to_series() for name in indexes]
         columns += [frame.iloc[:, place] for place in range(frame.shape[1])]
         self.path, self.line = Path("the DataFrame"), 1
-        self.header = [str(name).strip() for name in (*indexes, *frame.columns)]
+        names = map(column_name, frame.columns) if frame.columns.nlevels > 2 else frame.columns
+        self.header = [str(name).strip() for name in (*indexes, *names)]
         self._columns, self._length = [_values(column) for column in columns], len(frame)
 
     def chunks(self, at_least: int = 0, subheadings: bool = True) -> Iterator[Rows]:

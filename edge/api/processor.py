@@ -69,8 +69,8 @@ class Processor:
         lost_after: The seconds after which someone who is not seen is lost.
         camera: For images: `fx`, `fy`, `cx` and `cy` in pixels, and `depth_scale` in metres for
             each unit of depth, 0.001 unless given. Depth needs it, and colour alone does not.
-        **hints: `layout`, `up`, `units`, `handedness`, `tilt`, `calibration`, `finder` and
-            `ddskel`, as for `edge.analyze`.
+        **hints: `layout`, `up`, `units`, `handedness`, `tilt`, `calibration`, `dimensions`,
+            `image_size`, `rotate`, `finder` and `ddskel`, as for `edge.analyze`.
 
     >>> joints = edge.sample_joints(seconds=30)
     >>> xyz = joints.filter(regex="_[xyz]$").to_numpy().reshape(-1, 15, 3)
@@ -110,7 +110,7 @@ class Processor:
         )
         self._name = source.name
         self._spec = replace(source.spec, origin="live", dated=True) if live else source.spec
-        self._joints = JointsInput(settings, f"source {source.name}")
+        self._joints = JointsInput(settings, f"source {source.name}", self._warn_once)
         self._images = ImageInput(settings, camera, self._plan.model.card.rate)
         self._monitor = TrackerMonitor(source.lost_after) if live else None
         # The first frame shows whether the source is a camera, so the stages are built for it.
@@ -127,6 +127,9 @@ class Processor:
         `t` is in seconds, and rises for each person. `joints` maps names to [x, y, z], or is an
         array of shape (joints, 3) in the order of the `layout`. A joint that is absent, None or NaN
         was not seen. For a frame that shows nobody, push `{}`, so that time still passes.
+
+        2D keypoints are taken too, as [x, y] or [x, y, confidence] in pixels. Those with no
+        `person` are tracked: push each of a frame's detections with the same `t`.
 
         >>> pose = edge.sample_joints(seconds=1).iloc[0]
         >>> names = [column[:-2] for column in pose.index if column.endswith("_x")]

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from calibration.camera import Intrinsics, Mounting
-from calibration.fitting.floor_points import USUAL_FOV, NoFit, fit_points
+from calibration.camera import USUAL_FOV, Intrinsics, Mounting
+from calibration.fitting.floor_points import NoFit, fit_points
 from engines.disk.atomic import replacing
 from engines.errors import InputError
 from nodes.capture.cameras.video.source import VideoSource

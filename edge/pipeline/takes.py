@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from nodes.files.joints.detectors.frame_folder import frame_files
 from nodes.source import Source
 
 BLOCK_BYTES = 2**16
@@ -21,10 +22,14 @@ def identify_takes(sources: Mapping[str, Source]) -> dict[str, str]:
     return takes
 
 
+def _files_of(path: Path) -> Sequence[Path]:
+    if not path.is_dir():
+        return [path]
+    return sorted(path.rglob("*.png")) or frame_files(path)
+
+
 def _digest(paths: Sequence[Path]) -> str:
-    files = [
-        f for path in paths for f in (sorted(path.rglob("*.png")) if path.is_dir() else [path])
-    ]
+    files = [file for path in paths for file in _files_of(path)]
     sizes = [file.stat().st_size for file in files]
     digest = hashlib.sha256(str(sizes).encode())
     blocks = [

@@ -38,6 +38,7 @@ class Detections:
     # (rows,) each, from a camera alone. Points in these two are in the frame of its poses.
     pictures: Sequence[Sequence[InPicture]] | None = None
     items: Sequence[Sequence[Item] | None] | None = None  # None in a row where nothing looked
+    lifted: bool = False  # as in Poses
 
     @staticmethod
     def of(poses: Poses) -> Detections:
@@ -45,8 +46,9 @@ class Detections:
         xyz[~(np.abs(xyz).sum(axis=2) < MAX_DISTANCE_M)] = np.nan
         confidence = np.ones(xyz.shape[:2])
         return Detections(
-            poses.t, poses.person, xyz, confidence, poses.levelled, neck_offset=poses.neck_offset
-        )
+            poses.t, poses.person, xyz, confidence, poses.levelled,
+            neck_offset=poses.neck_offset, lifted=poses.lifted,
+        )  # fmt: skip
 
     @staticmethod
     def from_estimate(estimate: Estimate) -> Detections:

@@ -54,6 +54,7 @@ class Fusion:
         self._camera_troubles = [""] * len(names)
         self._neck_offsets: dict[int, float] = {}  # of the sensors that have been heard
         self._colour_only = [False] * len(names)
+        self._is_lifted = False  # whether any sensor has given 2D keypoints
         self._newest = [-math.inf] * len(names)  # of each recording's own times
         self._late: dict[int, tuple[float, float]] = {}  # when each was first and last late
         self.faults: dict[int, str] = {}  # why a sensor's newest frames were left out
@@ -97,6 +98,7 @@ class Fusion:
         self._camera_troubles[sensor] = detections.trouble
         self._neck_offsets[sensor] = detections.neck_offset
         self._colour_only[sensor] = detections.pixels is not None
+        self._is_lifted |= detections.lifted
         is_camera = detections.mounting is not None
         joints = np.dstack([detections.located(placement), detections.confidence])
         is_jump = np.abs(np.diff(detections.t)) > MAX_JUMP_S
@@ -139,6 +141,7 @@ class Fusion:
             misplaced=np.array(misplaced) if any(misplaced) else None,
             neck_offset=round(fmean(self._neck_offsets.values()), 1),
             cameras=pictures if any(pictures) else None,
+            lifted=self._is_lifted,
         )
 
     def _take(self, instants: Sequence[Instant]) -> list[_Row]:

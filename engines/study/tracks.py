@@ -43,6 +43,7 @@ class WorkTrack:
     labels: Sequence[str] | None = None  # (rows,) where the recording has them
     items: list[Item] = field(default_factory=list)
     clock: float = 0.0  # Unix time minus `t`
+    lifted: bool = False  # as in Poses
 
     def __len__(self) -> int:
         return len(self.points)
@@ -167,7 +168,7 @@ class TrackCollector:
         newest = self._newest
         return WorkTrack(
             self.source, name, int(ticks[0]), points, xyz, self._extra, newest.levelled,
-            newest.neck_offset, labels, clock=self.clock,
+            newest.neck_offset, labels, clock=self.clock, lifted=newest.lifted,
         )  # fmt: skip
 
 

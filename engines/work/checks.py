@@ -59,7 +59,8 @@ def picture_faults(work: Work, sources: Sequence[str], cameras_of: FindCameras) 
         cameras = _cameras_for(entry, (), work, sources, cameras_of) if entry.picture else {}
         names = [name for own in cameras.values() for name in own]
         if cameras and not names:
-            why = f"{_none_has(cameras)} camera; name a source that has one, or give a `box`"
+            cure = "name a source that has one, give keypoints an `image_size`, or give a `box`"
+            why = f"{_none_has(cameras)} camera; {cure}"
             yield ("bins", index, "picture"), why
         elif cameras and not any((entry.camera or name) in own for name, own in cameras.items()):
             why = f"is missing; name the station's camera that shows the bin: {', '.join(names)}"

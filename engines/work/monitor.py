@@ -102,7 +102,9 @@ class WorkMonitor:
         roster, bins, next_row = self._roster, Bins(), 0
         frames = self._frame_rows(poses, items) if poses else []
         self._offset = offset
-        if not poses:
+        if poses:
+            self._outbox.is_lifted = poses.lifted
+        else:
             self._take_items(items)
             self._cameras.finish_frame()
         observations = iter(self._observe(poses, scored) if poses and len(scored.values) else ())

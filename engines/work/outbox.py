@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import cast
 
-from engines.records import NORMAL_ENDINGS, CycleMark, MarkFields, Record
+from engines.records import ESTIMATED, NORMAL_ENDINGS, CycleMark, MarkFields, Record
 from engines.work.ergonomics.assessor import Assessor
+from engines.work.ergonomics.settings import LIFTED
 from engines.work.findings import ARMS, Attribution, CycleFinding, Finding, Saved
 from engines.work.marks.station import STATION_KEY, StationState
 from engines.work.people.person import PersonMonitor
@@ -19,6 +20,7 @@ class Outbox:
 
     def __init__(self, source: str, station: StationState, *, by_station: bool) -> None:
         self._source, self._station, self.by_station = source, station, by_station
+        self.is_lifted = False  # as in the source's newest Poses
         self._records: list[Record] = []
         self.changed: set[str] = set()  # keys of the saved state
         self._stale: list[str] = []  # the people whose turn it is to be refreshed
@@ -49,6 +51,10 @@ class Outbox:
         record = cast(Record, {**identity, **where, **finding, **names})  # mypy merges no unions
         if record["person"] == ARMS:
             record["person"] = None
+        if self.is_lifted and record["type"] != "mark":
+            record["depth"] = ESTIMATED
+            if record["type"] == "posture" or record["type"] == "lift":
+                record["assumed"] = record["assumed"] | LIFTED
         self._records.append(record)
         return record
 

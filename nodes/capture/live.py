@@ -33,6 +33,7 @@ class Observation(NamedTuple):
     person: str
     names: tuple[str, ...] = ()
     xyz: NDArray[np.floating] = np.empty((0, 3))  # (names, 3) in the tracker's axes and units
+    is_2d: bool = False  # whether each point is known to be x, y and a confidence instead
 
 
 Received = Observation | Malformed
@@ -91,7 +92,7 @@ class LiveJoints:
             else:
                 runs.append([each])
         for run in runs:
-            t, people, names, xyz = zip(*run, strict=True)
+            t, people, names, xyz, _ = zip(*run, strict=True)
             try:
                 joints = self._vocabulary.retarget(names[0], np.array(xyz, float))
             except ValueError as error:
@@ -144,7 +145,8 @@ class LiveJoints:
 
     def _poses(self) -> Poses:
         parts, rows, extra = [], 0, self._vocabulary.extra
-        levelled, offset = bool(self._mounting), self._vocabulary.neck_offset
+        levelled = bool(self._mounting and self._mounting.knows_tilt)
+        offset = self._vocabulary.neck_offset
         while self._pending and rows < MAX_BATCH:
             t, people, joints = self._dequeue()
             xyz = self._to_room(self._vocabulary.widen(joints))

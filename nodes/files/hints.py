@@ -21,8 +21,11 @@ from calibration.axes import (
     Up,
 )
 from calibration.camera import Mounting
+from calibration.keypoints import Dimensions, count_dimensions
 from calibration.kinematics import Array
 from calibration.layouts import Layout, built_in
+from engines.errors import InputError
+from engines.keypoints.picture import KeypointPicture
 from nodes.files.camera_calibration import read_mounting
 from nodes.files.layouts import load_layout
 from nodes.settings import ConfigPath, Settings
@@ -36,6 +39,13 @@ UNCLEAR_UP = (
     "say which with `up` (--up x, y or z, with a minus if the axis points down), "
     "or give a steep sensor's `tilt` (--tilt)"
 )
+
+NEVER_UPRIGHT = (
+    "nobody stands upright in these keypoints. For a camera on its side or upside down, give "
+    "`rotate` (--rotate 90, 180 or 270); if Y points up, `up` (--up y); if Y comes before X, swap "
+    "them; and if people do lie throughout, --rotate 0"
+)
+NEEDS_SIZE = "`tilt` and `calibration` are not used, as 2D keypoints need `image_size` for them"
 
 _UNIT_WORDS: dict[Units, tuple[str, ...]] = {
     "m": ("meter", "metre"),
@@ -108,7 +118,7 @@ class BodyHints(Settings):
     def chosen_mounting(self) -> Mounting | None:
         if self.calibration:
             return read_mounting(self.calibration)
-        return None if self.tilt is None else Mounting(tilt=self.tilt)
+        return None if self.tilt is None else Mounting(tilt=self.tilt, tilt_given=True)
 
     def chosen_layout(self) -> Layout | None:
         return load_layout(self.layout) if self.layout else None
@@ -149,9 +159,25 @@ class BodyHints(Settings):
 class KeypointHints(BodyHints):
     """How to read a source that may give 2D keypoints in place of joints."""
 
-    dimensions: Annotated[Literal[2, 3], BeforeValidator(_whole_number)] | None = None
+    dimensions: Annotated[Dimensions, BeforeValidator(_whole_number)] | None = None
     image_size: Annotated[tuple[Side, Side], BeforeValidator(_sides)] | None = None
     rotate: Rotation | None = None
+
+    def choose_dimensions(self, bodies: Array, place: str) -> Dimensions:
+        """Whether these rows of standard joints, with three values each, are in 2D or 3D."""
+        if found := self.dimensions or count_dimensions(bodies):
+            return found
+        if self.units:
+            return 3
+        raise InputError(
+            f"{place}: all values lie between 0 and 1, so they may be 2D keypoints with a "
+            "confidence, or 3D joints; say which with `dimensions` (--dimensions 2 or 3)"
+        )
+
+    def picture(self, stated: tuple[int, int] | None = None) -> KeypointPicture:
+        """The picture of 2D keypoints in pixels. `stated` is the size that the data gives."""
+        size, mounting = self.image_size or stated, self.chosen_mounting()
+        return KeypointPicture(size, False, self.up == "y", self.rotate or 0, mounting)
 
 
 class Hints(KeypointHints):

@@ -11,6 +11,36 @@ from calibration.retarget import Skeleton, no_body_message, recognise
 from engines.errors import InputError
 
 MAX_BYTES = 1 << 20
+# The layout of a detector that gives so many keypoints. Larger sets add the face and hands.
+DETECTORS = {
+    17: "coco", 23: "coco", 133: "coco", 26: "halpe", 136: "halpe", 25: "openpose", 33: "blazepose",
+}  # fmt: skip
+
+
+def names_in_order(count: int, layout: Layout | None, place: str, usual: str = "") -> Sequence[str]:
+    """The names of so many numbered joints, by the user's `layout` or else the `usual` one."""
+    chosen = layout or built_in().get(usual)
+    if chosen and (len(chosen.order) == count or chosen.name == DETECTORS.get(count)):
+        return (*chosen.order, *map(str, range(len(chosen.order), count)))
+    fault = f"{layout.name} orders {len(layout.order)} joints" if layout else "no joint has a name"
+    raise InputError(f"{place}: {fault}; give {layouts_for(count)}")
+
+
+def usual_layout(count: int, *, has_z: bool) -> str:
+    """The detector's layout for so many numbered joints, if any. Only BlazePose's have a Z."""
+    name = DETECTORS.get(count, "")
+    return name if name == "blazepose" or not has_z else ""
+
+
+def layouts_for(count: int) -> str:
+    """Tells the user which layouts have so many joints."""
+    fitting = [
+        name
+        for name, each in built_in().items()
+        if len(each.order) == count or name == DETECTORS.get(count)
+    ]
+    choices = ", ".join([*fitting, "your own YAML file"])
+    return f"a `layout` (--layout) of {count} joints: {choices}"
 
 
 def find_bodies(names: Sequence[str], layout: Layout | None, place: str) -> list[Skeleton]:

@@ -82,7 +82,7 @@ def read_rig(path: Path, sensors: Sequence[Source], *, any_names: bool = False) 
         if joint_sources := [sensor.name for sensor in sensors if not sensor.camera]:
             raise InputError(f"{path} places cameras, and {joint_sources[0]} gives joints: {CURE}")
         rig = read_toml_rig(text, path, names)  # of the images as they come, before `rotate`
-        turns = (getattr(sensor.camera, "rotation", 0) // 90 for sensor in sensors)
+        turns = (sensor.camera.rotation // 90 for sensor in sensors if sensor.camera)
         return replace(rig, placements=tuple(map(Placement.turned, rig.placements, turns)))
     stored = _parsed(text, path)
     entries = stored.sensors

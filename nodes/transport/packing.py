@@ -61,12 +61,13 @@ def pack_poses(poses: Poses, frames: Frames = None) -> Packed:
         poses.neck_offset or 0,  # an integer takes one byte
         in_image,
         poses.cameras and [list(map(_pack_in_picture, row)) for row in poses.cameras],
+        poses.lifted,
     )  # fmt: skip
 
 
 def unpack_poses(packed: Packed, frames: Packed = ()) -> Poses:
     """Raises ValueError unless all the columns agree in their rows and joints."""
-    t, person, xyz, extra, levelled, misplaced, neck_offset, in_image, cameras = packed
+    t, person, xyz, extra, levelled, misplaced, neck_offset, in_image, cameras, lifted = packed
     xyz, shape = unpack_array(xyz, frames), (len(t), len(STANDARD) + len(extra))
     if xyz.shape != (*shape, 3) or len(person) != len(t):
         raise ValueError("times, people and joints differ in number")
@@ -77,7 +78,7 @@ def unpack_poses(packed: Packed, frames: Packed = ()) -> Poses:
         np.array(t, np.float64), person, xyz, extra, None, levelled is True,
         None if misplaced is None else np.array(misplaced, bool).reshape(len(t)),
         float(neck_offset or 0), pixels, confidence, hands, size,
-        cameras and [tuple(map(_unpack_in_picture, row)) for row in cameras],
+        cameras and [tuple(map(_unpack_in_picture, row)) for row in cameras], lifted is True,
     )  # fmt: skip
 
 

@@ -51,7 +51,7 @@ def test_records_of_every_type_have_their_declared_keys_and_no_others():
     assert_declared(Record, run.records)
     for kind, declaration in records.RECORD_TYPES.items():
         declared = {field.name for field in fields_of(declaration)}
-        assert keys_in(run.of(kind)) == declared - {"epoch"}  # which a journal adds
+        assert keys_in(run.of(kind)) == declared - {"epoch", "depth"}  # of a journal, and of 2D
 
 
 def test_what_older_releases_stored_fits_the_declarations():
@@ -84,7 +84,8 @@ def test_a_pipeline_publishes_what_is_declared(pipeline, tmp_path):
 def test_an_event_is_a_frozen_dataclass_of_its_message():
     start = json_lines((STORED / "1/events.jsonl").read_text())[0]
     event = Event.from_message(start | {"from_a_later_release": 1})
-    assert asdict(event) == start | {"duration": None, "bin": None, "epoch": "", "late": False}
+    defaults = {"epoch": "", "late": False}
+    assert asdict(event) == start | dict.fromkeys(["duration", "bin", "depth"]) | defaults
     assert event.to_message() == start | {"epoch": ""}
     with pytest.raises(FrozenInstanceError):
         event.seq = 2

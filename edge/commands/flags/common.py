@@ -33,6 +33,7 @@ Fuse = Annotated[
     Option(
         "--fuse",
         help="The files are views of one station. --calibration is then the station's .json, or a "
-        "Pose2Sim or Anipose .toml; with none, the views are placed from the people.",
+        "Pose2Sim, Anipose, FreeMoCap or Caliscope .toml; with none, the views are placed from the "
+        "people.",
     ),
 ]

@@ -166,7 +166,7 @@ def label_routes(library: Library) -> APIRouter:
     def labels_file(name: str) -> Response:
         if not (path := labels_path(library.get(name).path)).is_file():
             raise HttpError(404, "nothing has been checked in this recording yet")
-        return FileResponse(path, media_type="text/csv", filename=path.name)
+        return FileResponse(path, filename=path.name)
 
     return router
 

@@ -44,7 +44,9 @@ def config_routes(workspace: Workspace, config_file: ConfigFile, library: Librar
             "sources": describe_sources(text),
             "stations": list(event_sources),
             "cameras": {name: list(local_cameras(config, name)) for name in event_sources},
-            "item_sources": [name for name, one in event_sources.items() if cameras_of(one) != []],
+            "item_sources": [
+                name for name, one in event_sources.items() if cameras_of(one, for_items=True) != []
+            ],
             "record": recording_mode(config),
             "actions": card.actions,
             "colours": colours(card.outcomes),

@@ -19,7 +19,7 @@ from engines.work.ergonomics.levelling import Leveller
 from engines.work.ergonomics.parts import task_factors
 from engines.work.ergonomics.reba import BODY_PARTS
 from engines.work.ergonomics.scores import Score, reba_by_part, score
-from engines.work.ergonomics.settings import ErgonomicsSettings, assumptions, for_source
+from engines.work.ergonomics.settings import LIFTED, ErgonomicsSettings, assumptions, for_source
 
 RISKS = {11: "very high", 8: "high", 4: "medium", 2: "low", 1: "negligible"}  # from each score on
 CHUNK_ROWS = 20_000  # that are measured at once, which bounds the memory
@@ -159,6 +159,7 @@ def _worst_posture(
         for part in parts
         if part.least_score < part.score
     }
+    assumed |= LIFTED if worst.track.lifted else {}
     usual = int(np.percentile(tally.peaks[tally.peaks > 0], 50, method="higher"))
     row = PostureRow(
         number, name, *worst.rank[:2], risk_of(worst.rank[0]), usual, tally.high / tally.scored,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from engines.dest.card import Card
 from engines.dest.decoding.segmenter import Segmenters, State, Transition, Update
 from engines.dest.features.presence import BEGIN, JUMPED, STEP
-from engines.records import Event, EventMessage, StateMessage
+from engines.records import ESTIMATED, Event, EventMessage, StateMessage
 from engines.stages.packet import RESTART, STOP, Packet
 from engines.stages.spec import SourceSpec
 from engines.work.monitor import WorkMonitor
@@ -85,6 +85,7 @@ class SourceEvents:
         self.open: dict[str, EventMessage] = {}  # by person: the starts with no end, oldest first
         # From each person's timeline to Unix time, at first and after each jump of their clock
         self._offsets: dict[str, list[float]] = {}
+        self._depth: str | None = None
         self.use(card)
 
     def use(self, card: Card) -> None:
@@ -100,6 +101,8 @@ class SourceEvents:
         if packet.kind == RESTART:
             return self.close("restart")
         assert packet.steps
+        if packet.poses:
+            self._depth = ESTIMATED if packet.poses.lifted else None
         events, previous = list[EventMessage](), None
         leaving = "stopped" if packet.kind == STOP else "lost"
         updates, offsets = list[Update](), list[float]()
@@ -155,7 +158,7 @@ class SourceEvents:
         event = Event(
             1, "", 0, kind, reason, self.source.name, person, action, self.source.origin,
             t, t + self._offsets[person][jumps], seen, round(confidence, 4), at,
-            duration and round(duration, 6), zone, late=late,
+            duration and round(duration, 6), zone, late=late, depth=self._depth,
         ).to_message()  # fmt: skip
         if kind == "start":
             self.open[person] = event

@@ -1,7 +1,9 @@
 """The part of a source's work that its cameras show: hands in the pictures, and items."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -15,6 +17,13 @@ from engines.work.people.badges import Badges
 from engines.work.people.person import PersonMonitor
 from engines.work.people.roster import Roster
 from engines.work.procedures.gaps import MAX_FRAME_GAP_S
+
+log = logging.getLogger(__name__)
+
+
+@cache
+def _warn_of_missing_size(source: str) -> None:
+    log.warning("%s: bins in the picture see nothing until its keypoints have `image_size`", source)
 
 
 class CameraWork:
@@ -47,6 +56,8 @@ class CameraWork:
         self._has_camera |= self._looks or poses.pixels is not None or poses.cameras is not None
         if not (self._has_camera or plan.needs_pictures):
             return None
+        if poses.lifted and plan.picture_bins and not (poses.image_size or poses.cameras):
+            _warn_of_missing_size(plan.source)
         has_body = np.isfinite(poses.xyz[..., 0]).sum(axis=1) > 0
         people = (name if seen else None for name, seen in zip(poses.person, has_body, strict=True))
         misplaced = [False] * len(poses) if poses.misplaced is None else poses.misplaced.tolist()

@@ -37,6 +37,9 @@ class ErgonomicsSettings(Settings):
     place: Patterns = PLACES
 
 
+LIFTED = {"depth": "estimated from 2D keypoints"}  # is assumed too, where the joints are lifted
+
+
 def assumptions(settings: ErgonomicsSettings, *, levelled: bool) -> dict[str, str]:
     """What a posture's scores assume, since nobody has said. `levelled` is as in Poses."""
     has_activity = settings.static is not None or settings.repetitive is not None

@@ -1,6 +1,7 @@
 """A recording as a source."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
@@ -46,6 +47,15 @@ class FileSource(Source, Hints):
 
     def check(self) -> None:
         self._checked = self._checked or read_poses(self.path, self, labels=False)
+
+    def has_picture(self) -> bool:
+        if self.image_size:
+            return True
+        self.check()
+        assert self._checked
+        first = list(islice(self._checked, 1))
+        self._checked = chain(first, self._checked)
+        return any(poses.image_size for poses in first)
 
     def stream(self) -> Iterator[Reading]:
         poses, self._checked = self._checked or read_poses(self.path, self, labels=False), None

@@ -1,4 +1,4 @@
-"""Joints pushed by any tracker, one msgpack map for each person in each frame."""
+"""Joints or keypoints pushed by any tracker, one msgpack map for each person in each frame."""
 
 import time
 from collections.abc import Iterator
@@ -12,9 +12,11 @@ import zmq
 from numpy.typing import NDArray
 from zmq.utils.monitor import recv_monitor_message
 
-from calibration.poses import MAX_JOINTS, MAX_NAME, SOLE_PERSON, is_name
-from nodes.capture.live import MAX_BATCH, LiveJoints, Observation, Received
-from nodes.files.hints import MAX_TIME, BodyHints
+from calibration.poses import MAX_JOINTS, MAX_NAME, UNTRACKED, is_name
+from engines.keypoints.lifter import warm_up
+from nodes.capture.live import MAX_BATCH, Observation, Received
+from nodes.capture.live_keypoints import LiveInput
+from nodes.files.hints import MAX_TIME, KeypointHints
 from nodes.source import MAX_READ_WAIT_S, Malformed, Reading, Source
 from nodes.transport.security import SocketSecurity, close_context, unlink_socket
 
@@ -30,9 +32,10 @@ CUT_OFF = Malformed(
 _EVENTS = int(zmq.EVENTS)
 _NUMBERS = {float, int, NoneType}
 _UNSEEN = [nan] * 3
+_FORMS = {"joints": "three numbers, [x, y, z]", "keypoints": "[x, y] and perhaps a confidence"}
 
 
-class ZmqSource(Source, BodyHints, SocketSecurity):
+class ZmqSource(Source, KeypointHints, SocketSecurity):
     """The source `zmq`."""
 
     kind: Literal["zmq"] = "zmq"
@@ -41,9 +44,14 @@ class ZmqSource(Source, BodyHints, SocketSecurity):
     def check(self) -> None:
         self.check_files()
         self.check_bind(self.endpoint, f"source {self.name}: endpoint")
+        if self.dimensions != 3:
+            warm_up()
+
+    def has_picture(self) -> bool:
+        return bool(self.image_size)
 
     def stream(self) -> Iterator[Reading]:
-        joints = LiveJoints(self, f"source {self.name}")
+        joints = LiveInput(self, f"source {self.name}")
         why = f"nothing is being sent to {self.endpoint}; connect a PUSH socket to it"
         context = zmq.Context()
         socket = context.socket(zmq.PULL)
@@ -99,23 +107,31 @@ def parse(message: bytes) -> Received:
     if not isinstance(fields, dict):
         return Malformed("a message is not a map; send one with the keys 't' and 'joints'")
 
-    t, person, joints = fields.get("t"), fields.get("person"), fields.get("joints")
+    key = "keypoints" if fields.get("keypoints") is not None else "joints"
+    t, person, joints = fields.get("t"), fields.get("person"), fields.get(key)
     if (type(t) is not float and type(t) is not int) or not abs(t) < MAX_TIME:
         return Malformed(f"'t' must be a number of seconds, and less than {MAX_TIME:g}")
-    if person in (None, ""):
-        person = SOLE_PERSON
+    if person is None:
+        person = UNTRACKED
     elif type(person) is int:
         person = str(person)
-    if not is_name(person):
+    if person != UNTRACKED and not is_name(person):
         return Malformed(f"'person' must be one line of text, of at most {MAX_NAME} characters")
     if not isinstance(joints, dict) or len(joints) > MAX_JOINTS:
-        return Malformed(f"'joints' must be a map of at most {MAX_JOINTS} names to [x, y, z]")
+        return Malformed(f"'{key}' must be a map of at most {MAX_JOINTS} names to {_FORMS[key]}")
     if not joints:
         return Observation(t, person)
-    xyz = _coordinates(list(joints.values()))
+    points = list(joints.values())
+    xyz, is_2d = _coordinates(points), key == "keypoints"
+    if xyz is None and (is_2d or not any(_has_length(point, 3) for point in points)):
+        xyz, is_2d = _coordinates([[*p, 1] if _has_length(p, 2) else p for p in points]), True
     if xyz is None:
-        return Malformed("each joint must be three numbers, [x, y, z], or nil if it was not seen")
-    return Observation(t, person, tuple(joints), xyz)
+        return Malformed(f"each joint must be {_FORMS[key]}, or nil if it was not seen")
+    return Observation(t, person, tuple(joints), xyz, is_2d)
+
+
+def _has_length(point: object, length: int) -> bool:
+    return type(point) is list and len(point) == length
 
 
 def _coordinates(points: list[Any]) -> NDArray[np.floating] | None:

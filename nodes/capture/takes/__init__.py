@@ -9,11 +9,12 @@ from engines.errors import InputError
 from nodes.capture import cameras
 from nodes.capture.cameras import holds_frames, video
 from nodes.capture.takes import camera, mcap
+from nodes.capture.takes.kinds import joints_format
 from nodes.capture.takes.labels import read_labels
 from nodes.files import joints
 from nodes.files.hints import Hints
 from nodes.files.joints import joint_table
-from nodes.files.joints.export import to_poses
+from nodes.files.joints.conversion import to_poses
 from nodes.files.labels import items, timeline
 from nodes.storage.recordings.format import is_recording
 from nodes.storage.recordings.series import without_empty_files
@@ -32,7 +33,7 @@ def read_poses(
     Without `labels`, a labels file beside the take is not opened. With a `model_rate`, a video
     gives the frames, and so the people's numbers, that a replay through that model does.
     """
-    if not holds_frames(path) and (format := joints.format_of(path)):
+    if format := joints_format(path):
         poses = to_poses(format.read(path, hints), hints, path)
     elif is_filmed(path):
         poses = camera.read(path, hints, model_rate)
@@ -46,7 +47,7 @@ def find_takes(paths: Iterable[Path]) -> list[Path]:
     """The files as they are given, and the takes in and below each folder."""
     takes = []
     for path in paths:
-        found = list(_search(path)) if path.is_dir() and not holds_frames(path) else [path]
+        found = list(_search(path)) if _holds_takes(path) else [path]
         if not found:
             raise InputError(f"{path}: this folder holds no recording ({', '.join(SUFFIXES)})")
         takes += found
@@ -56,10 +57,10 @@ def find_takes(paths: Iterable[Path]) -> list[Path]:
 
 def is_filmed(path: Path) -> bool:
     """Whether a take holds images and not joints. Raises InputError if it holds neither."""
+    if joints_format(path) or is_recording(path):
+        return False
     if holds_frames(path):
         return True
-    if joints.format_of(path) or is_recording(path):
-        return False
     from nodes.capture.cameras.video.file import is_video  # FFmpeg is slow to load
 
     if is_video(path):
@@ -67,10 +68,15 @@ def is_filmed(path: Path) -> bool:
     raise InputError(f"{path}: this is no format that edge reads ({', '.join(SUFFIXES)})")
 
 
+def _holds_takes(path: Path) -> bool:
+    """Whether this is a folder of takes, and not itself one take of images or keypoints."""
+    return path.is_dir() and not (holds_frames(path) or joints_format(path))
+
+
 def _search(folder: Path) -> Iterator[Path]:
     """The takes in and below a folder, less any video that was rendered from a take beside it."""
     found = list(_takes_and_folders(folder))
-    folders = {path for path in found if path.is_dir() and not holds_frames(path)}
+    folders = {path for path in found if _holds_takes(path)}
     takes = {
         p.stem: p for p in found if p not in folders and p.suffix.lower() not in video.SUFFIXES
     }
@@ -95,7 +101,9 @@ def _takes_and_folders(folder: Path) -> Iterator[Path]:
                 yield path
             elif path.name != items.SHARED_NAME:
                 log.info("%s: left out, as it holds no joints", path)
-        elif suffix in SUFFIXES and (suffix != ".json" or joints.format_by_signature(path)):
+        elif suffix in SUFFIXES and (
+            suffix not in joints.JSON_SUFFIXES or joints.format_by_signature(path)
+        ):
             yield path  # any other JSON holds settings
 
 

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from engines.errors import InputError
 from nodes.files.hints import Hints
 from nodes.files.joints import arrays, bvh, c3d, joint_table, trc
+from nodes.files.joints.detectors import deeplabcut, frame_folder, json_file
 from nodes.files.joints.export import Export
 from nodes.files.joints.vendors import azure_kinect, motive, nexus, qualisys, rokoko, xsens
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+JSON_SUFFIXES = (".json", ".jsonl")
 SIGNATURE_BYTES = 1 << 16  # how much of a file is searched for a signature
 LINE = rb"(?i)(?:\A|[\r\n])[^\w\r\n]*\b"  # a line's start, with any quote or byte-order mark
 
@@ -33,7 +35,10 @@ FORMATS = (
     Format((".bvh",), bvh.read, rb"(?i)\A\W*HIERARCHY\s+ROOT\s"),
     Format((".trc",), trc.read, LINE + rb"PathFileType\b"),
     Format((".mvnx",), xsens.read, rb"<mvnx\s"),
-    Format((".json",), azure_kinect.read, azure_kinect.SIGNATURE),
+    Format((), azure_kinect.read, azure_kinect.SIGNATURE),
+    Format(JSON_SUFFIXES, json_file.read, json_file.SIGNATURE),
+    Format((), frame_folder.refuse_one_file, frame_folder.TEXT_SIGNATURE),
+    Format((), deeplabcut.read, LINE + deeplabcut.SIGNATURE),
     Format((), motive.read, LINE + rb"Format Version\b[^\r\n]*\bFrame Rate\b"),
     Format((), nexus.read, LINE + nexus.SIGNATURE),
     Format((), qualisys.read, LINE + rb"NO_OF_FRAMES\b"),
@@ -45,6 +50,8 @@ SUFFIXES = tuple(suffix for format in FORMATS for suffix in format.suffixes)
 
 def format_of(path: Path) -> Format | None:
     """The format whose signature the file has or, failing that, whose suffix."""
+    if path.is_dir():
+        return Format((), frame_folder.read) if frame_folder.holds_keypoints(path) else None
     by_suffix = (format for format in FORMATS if path.suffix.lower() in format.suffixes)
     return format_by_signature(path) or next(by_suffix, None)
 

@@ -1,4 +1,4 @@
-"""NumPy arrays of joints, which name neither their joints nor their rate."""
+"""NumPy arrays of joints or keypoints, which name neither their joints nor their rate."""
 
 import zipfile
 import zlib
@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.layouts import built_in
 from calibration.poses import MAX_PEOPLE
 from engines.errors import InputError
 from nodes.files.hints import Hints
 from nodes.files.joints.export import Export, Frames
+from nodes.files.layouts import layouts_for, names_in_order
 from nodes.files.tables.table import CHUNK
 
 MAX_ARCHIVE = 1 << 30  # bytes in an .npz, which is read whole
-SHAPES = "(frames, joints, 3), (frames, people, joints, 3) or (frames, joints * 3)"
+SHAPES = "(frames, joints, 3), (frames, people, joints, 3) or (frames, joints * 3), or 2 for 3"
 
 
 def read(path: Path, hints: Hints) -> Export:
@@ -34,23 +34,19 @@ def read(path: Path, hints: Hints) -> Export:
 def export(load: Callable[[], NDArray[np.floating]], hints: Hints, path: Path | str) -> Export:
     """Return the joints in the array that `load` gives. `path` names it in messages."""
     array = load()
-    shape = array.shape
-    if len(shape) == 2 and shape[1] % 3 == 0:
-        shape = (shape[0], shape[1] // 3, 3)
-    if array.dtype.kind not in "fiu" or len(shape) not in (3, 4) or shape[-1] not in (3, 4):
+    shape, layout, rate = array.shape, hints.chosen_layout(), hints.rate
+    if len(shape) == 2:
+        values = 2 if layout and shape[1] == 2 * len(layout.order) else 3
+        shape = (shape[0], shape[1] // values, values) if shape[1] % values == 0 else shape
+    if array.dtype.kind not in "fiu" or len(shape) not in (3, 4) or shape[-1] not in (2, 3, 4):
         raise InputError(f"{path}: {array.dtype} of shape {array.shape}; give numbers as {SHAPES}")
     people, joints = (shape[1] if len(shape) == 4 else 1), shape[-2]
     if not 0 < people <= MAX_PEOPLE:
         raise InputError(f"{path}: {people} people, not 1 to {MAX_PEOPLE}; give it as {SHAPES}")
-
-    layout, rate = hints.chosen_layout(), hints.rate
-    if not layout or not rate or len(layout.order) != joints:
-        fitting = [name for name, each in built_in().items() if len(each.order) == joints]
-        fault = f"{layout.name} orders {len(layout.order)} joints" if layout and rate else ""
+    if not layout or not rate:
         raise InputError(
-            f"{path}: {fault or 'an array names neither its joints nor its rate'}; give `rate` "
-            f"(--rate), and a `layout` (--layout) of {joints} joints: "
-            + ", ".join([*fitting, "your own YAML file"])
+            f"{path}: an array names neither its joints nor its rate; give `rate` (--rate), and "
+            + layouts_for(joints)
         )
 
     def frames() -> Iterator[Frames]:
@@ -59,11 +55,11 @@ def export(load: Callable[[], NDArray[np.floating]], hints: Hints, path: Path | 
             piece = np.array(load()[start : start + step], float).reshape(-1, joints, shape[-1])
             count = len(piece) // people
             t = np.arange(start, start + count).repeat(people) / rate
-            if shape[-1] == 4:  # the fourth value is a confidence
-                piece[piece[..., 3] <= 0] = np.nan
-            yield Frames(t, piece[..., :3], [str(i + 1) for i in range(people)] * count)
+            person = [str(i + 1) for i in range(people)] * count
+            yield Frames(t, piece[..., :3], person, None, piece[..., 3] if shape[-1] == 4 else None)
 
-    return Export(layout.order, frames)
+    names = names_in_order(joints, layout, str(path))
+    return Export(names, frames, is_2d=shape[-1] == 2, may_be_2d=True, has_slots=len(shape) == 4)
 
 
 def _loader(path: Path) -> Callable[[], NDArray[np.floating]]:

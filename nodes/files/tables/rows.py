@@ -80,10 +80,10 @@ class Rows:
     def actions(self, column: int, known: dict[str, str]) -> list[str]:
         return self.texts(column, lambda text: spelled(text, known))
 
-    def points(self, columns: Sequence[int]) -> NDArray[np.float64]:
-        """(rows, points, 3), from the X, Y and Z `columns` of each point in turn."""
-        xyz = self.numbers(columns).reshape(len(self), -1, 3)
-        ends = np.reshape(columns, (-1, 3)).max(axis=1)
+    def points(self, columns: Sequence[int], values: int = 3) -> NDArray[np.float64]:
+        """(rows, points, values), from the `columns` of each point in turn, such as X, Y and Z."""
+        xyz = self.numbers(columns).reshape(len(self), -1, values)
+        ends = np.reshape(columns, (-1, values)).max(axis=1)
         for row in np.flatnonzero(self._row_widths() <= ends.max()).tolist():
             if np.isfinite(xyz[row, ends >= len(self.cells[row])]).any():
                 raise InputError(

@@ -38,7 +38,7 @@ def lines(path: Path) -> Iterator[str]:
 
 
 # Column names, folded, in order of preference.
-PERSON = ("person", "personid", "trackid", "bodyid")
+PERSON = ("person", "personid", "trackid", "bodyid", "poseid")
 ACTION = ("action", "label")
 
 

@@ -11,9 +11,9 @@ Where images were asked for, a camera's depth is in `images/SOURCE/` as msgpack 
 colour in `video/SOURCE/`, as footage.py describes. Each is in the same file as the joints of
 its frame, and after them: colour by up to a few seconds.
 
-Format 3 has no items, and a station's joints lack `cameras`. Format 2 has no notes, and its joints
-lack `misplaced` and `neck_offset`. In format 1, the frames in `images/SOURCE/` also hold their
-colour, no joints are `levelled`, and there is no work.
+In format 4, no joints are `lifted`. Format 3 has no items, and a station's joints lack `cameras`.
+Format 2 has no notes, and its joints lack `misplaced` and `neck_offset`. In format 1, the frames in
+`images/SOURCE/` also hold their colour, no joints are `levelled`, and there is no work.
 """
 
 import json
@@ -38,9 +38,9 @@ from nodes.transport.packing import pack_poses, unpack_frame, unpack_items, unpa
 
 log = logging.getLogger(__name__)
 
-FORMAT = 4
+FORMAT = 5
 FIRST_WITH_NOTES = 3  # the format
-MIN_POSE_VALUES, POSE_VALUES = 4, 9  # in the list of an entry's poses
+MIN_POSE_VALUES, POSE_VALUES = 4, 10  # in the list of an entry's poses
 HEADER = "edge"
 GAP = "gap"  # an entry's kind: the disk was too slow, and frames before this one are missing
 DEGRADED = "degraded"  # a note: a Degradation, as far as it has got

@@ -121,7 +121,7 @@ def test_fused_views_are_one_source(tmp_path):
         ({"t": [0]}, {}, "data: give a name or a path"),
         (XYZ, {"layout": "standard"}, "give `rate`"),
         (XYZ, {"rate": 10}, "`layout` .* of 15 joints: standard"),
-        (XYZ[..., :2], ARRAY, r"shape \(200, 15, 2\)"),
+        (XYZ[..., :1], ARRAY, r"shape \(200, 15, 1\)"),
         (XYZ[:0], ARRAY, "no frames"),
         ([[1, 2], [3]], ARRAY, "no regular array"),
         (XYZ.astype(str), ARRAY, "give numbers"),

@@ -166,7 +166,7 @@ def test_a_body_that_never_shows_its_up_axis_is_refused_at_the_end():
         ({}, lambda p: p.push_joints(1.7e12, {}), "in seconds"),
         ({}, lambda p: p.push_joints(0, {}, "a\nb"), "person"),
         ({}, lambda p: p.push_joints(0, XYZ[0]), "give the Processor a `layout`"),
-        ({}, lambda p: p.push_joints(0, {"neck": [1, 2]}), r"shape \(1, 2\)"),
+        ({}, lambda p: p.push_joints(0, {"neck": [1]}), r"shape \(1, 1\)"),
         ({}, lambda p: p.push_joints(0, {"neck": "abc"}), "give numbers"),
         ({}, lambda p: p.push_joints(0, {3: [0, 0, 0]}), "name is text"),
         ({}, lambda p: p.push_mark("load_kg", "heavy"), "load_kg is a number"),

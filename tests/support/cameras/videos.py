@@ -154,7 +154,8 @@ class Publisher(threading.Thread):
         options = {"rtsp_transport": "tcp", "timeout": "10000000"}
         with av.open(self.url, "w", "rtsp", container_options=options) as server:
             settings = {"preset": "ultrafast", "tune": "zerolatency", "g": "10"}
-            stream = server.add_stream(self.codec, RATE, settings | {"x265-params": "log-level=0"})
+            settings |= {"x265-params": "log-level=0"} if self.codec == "libx265" else {}
+            stream = server.add_stream(self.codec, RATE, settings)
             stream.codec_context.height, stream.codec_context.width, _ = self.picture(0).shape
             began, count = time.monotonic(), 0
             while not self.done.wait(began + count / RATE - time.monotonic()):

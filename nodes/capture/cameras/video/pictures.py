@@ -7,13 +7,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.camera import Intrinsics
+from calibration.camera import USUAL_FOV, Intrinsics
 from engines.dest.features.presence import TOLERANCE_S
 from engines.pose.frame import MIN_SIDE, Frame
 
 SCALED_SIDE_PX = 1280  # pixels: a larger picture is scaled down to this
 MAX_SIDE_PX = 8192  # pixels: past this a picture is refused
-USUAL_FOV = 70.0  # degrees along the longer side, between a phone's and a CCTV camera's
 MIN_INTERVAL_S = 0.003  # between two frames: a clock that moves by less has stalled
 NO_DEPTH = 0.001  # a depth scale, which every Frame has
 

@@ -58,7 +58,7 @@ def _rows(
             why = f"there is no {error}" if isinstance(error, KeyError) else str(error)[:80]
             raise InputError(f"{path}: frame {number}: {why}; export it again") from error
     if number < 0:
-        raise InputError(f"{path}: no `frames`; the JSON that edge reads is Azure Kinect's export")
+        raise InputError(f"{path}: no `frames`; export it again")
 
 
 def _items(path: Path, prefix: str) -> Iterator[Any]:

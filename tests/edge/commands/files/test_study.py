@@ -37,7 +37,7 @@ def test_labels_name_the_steps_of_every_file_and_no_pytorch_is_needed(tmp_path):
         enumerate(["ann", *["bob"] * 3], 1)
     )
     for record in records:
-        assert record.keys() == {field.name for field in fields_of(CycleRecord)}
+        assert record.keys() == {field.name for field in fields_of(CycleRecord)} - {"depth"}
         assert (record["procedure"], record["origin"], record["person"]) == (
             "packing",
             "replay",

@@ -117,7 +117,7 @@ def test_kinects_bodies_are_people_and_time_passes_without_them(tmp_path):
         ("kinect.json", lambda s: s[:-999], "cut off or not UTF-8 JSON"),
         ("kinect.json", lambda s: s.replace("body_id", "id"), "frame 0: there is no 'body_id'"),
         ("kinect.json", lambda s: re.sub('"NOSE",', "", s), r"frame 0: positions of shape"),
-        ("kinect.json", lambda s: '{"fx": 500}', "the JSON that edge reads is Azure Kinect's"),
+        ("kinect.json", lambda s: '{"fx": 500}', "the JSON that edge reads is .* Azure Kinect's"),
     ],
 )
 def test_a_fault_is_named(tmp_path, name, change, message):

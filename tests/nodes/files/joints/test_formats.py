@@ -178,7 +178,7 @@ def test_an_array_of_several_people(tmp_path):
     [
         (TAKE.xyz[:, COCO], {}, r"\(--rate\), and a `layout` .* of 17 joints: coco, h36m"),
         (TAKE.xyz, {"layout": "coco", "rate": 10}, "coco orders 17 joints"),
-        (TAKE.xyz[..., :2], {"layout": "standard", "rate": 10}, r"shape \(300, 15, 2\)"),
+        (TAKE.xyz[..., :1], {"layout": "standard", "rate": 10}, r"shape \(300, 15, 1\)"),
         (np.array([{}]), {"layout": "standard", "rate": 10}, "not an array of plain numbers"),
     ],
 )

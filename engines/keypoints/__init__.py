@@ -1,0 +1,1 @@
+"""From 2D keypoints to tracked people in 3D."""

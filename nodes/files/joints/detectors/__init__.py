@@ -1,0 +1,1 @@
+"""The files that 2D pose detectors write."""
