@@ -9,6 +9,7 @@ from engines.pose.rotation.bodies import implied_rotation
 
 CELLS = 6  # along the picture's longer side. Each has one vote, however long someone stays in it
 MIN_FRAMES = 3  # in a cell, for its vote
+MIN_TURNED_FRAMES = 10  # in all cells, since someone may lean far over for a moment
 MIN_MAJORITY = 4  # votes for a rotation, to each one for the picture as it is
 
 SIDEWAYS = "people are seen only on their side, so either they lie or the camera is turned"
@@ -21,12 +22,14 @@ class RotationMonitor:
     def __init__(self) -> None:
         self._frames: dict[tuple[int, float, float], int] = {}  # by rotation and cell
         self._votes = dict.fromkeys((0, 90, 180, 270), 0)
+        self._totals = self._votes.copy()  # of frames
 
     @property
     def trouble(self) -> str:
         """The message for a picture that looks turned, or an empty string."""
         rotation = max(self._votes, key=self._votes.__getitem__)
-        if not rotation or self._votes[rotation] < MIN_MAJORITY * self._votes[0]:
+        is_clear = self._votes[rotation] >= MIN_MAJORITY * self._votes[0]
+        if not (rotation and is_clear and self._totals[rotation] >= MIN_TURNED_FRAMES):
             return ""
         return (
             f"{HEAD_DOWN if rotation == 180 else SIDEWAYS}: add {rotation} to `rotate` (--rotate), "
@@ -42,3 +45,4 @@ class RotationMonitor:
                 frames = self._frames.get((rotation, column, row), 0) + 1
                 self._frames[rotation, column, row] = frames
                 self._votes[rotation] += frames == MIN_FRAMES
+                self._totals[rotation] += 1

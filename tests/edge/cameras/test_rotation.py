@@ -120,6 +120,14 @@ def test_a_live_camera_that_is_turned_is_degraded(data, caplog, turned, rotate, 
         assert {event.action for event in processor.close().events} - {"lie"}
 
 
+def test_someone_who_leans_far_over_for_a_moment_is_no_fault(data, caplog):
+    with api.Processor() as processor:
+        for frame in frames_of(data / "video/four-cameras/cam_04.mp4"):
+            processor.push_frame(frame.t, frame.colour)
+    assert "on their side" not in caplog.text
+
+
+@pytest.mark.slow
 def test_a_fall_before_an_upright_camera_is_no_fault(data, caplog):
     result = api.analyze(data / "video/home/s1-fall15.mp4")
     assert result.events[-1].action == "lie"

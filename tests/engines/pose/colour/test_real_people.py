@@ -111,7 +111,9 @@ def test_someone_who_falls_keeps_their_number_and_ends_level(data, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["video/home/s1-fall14.mp4", "faults/clock-restarts.ts"])
-def test_a_fall_that_hides_the_legs_and_the_face_ends_as_lying(data, name):
+@pytest.mark.parametrize(
+    ("name", "seconds"), [("video/home/s1-fall14.mp4", 3), ("faults/clock-restarts.ts", 2.7)]
+)
+def test_a_fall_that_hides_the_legs_and_the_face_ends_as_lying(data, name, seconds):
     last = edge.analyze(data / name).events[-1]
-    assert last.action == "lie" and last.duration > 2.5
+    assert last.action == "lie" and last.duration > seconds
