@@ -36,7 +36,7 @@ def export(load: Callable[[], NDArray[np.floating]], hints: Hints, path: Path | 
     array = load()
     shape, layout, rate = array.shape, hints.chosen_layout(), hints.rate
     if len(shape) == 2:
-        values = 2 if layout and shape[1] == 2 * len(layout.order) else 3
+        values = next((n for n in (2, 4) if layout and shape[1] == n * len(layout.order)), 3)
         shape = (shape[0], shape[1] // values, values) if shape[1] % values == 0 else shape
     if array.dtype.kind not in "fiu" or len(shape) not in (3, 4) or shape[-1] not in (2, 3, 4):
         raise InputError(f"{path}: {array.dtype} of shape {array.shape}; give numbers as {SHAPES}")

@@ -185,7 +185,7 @@ def test_mediapipes_image_landmarks_are_2d_and_show_their_pictures_shape(tmp_pat
     assert read(tmp_path).image_size == size
     assert_as_expected(read(tmp_path))
     in_pixels = landmarks(size) * (*size, size[0], 1)
-    assert_as_expected(lifted(in_pixels, layout="blazepose"))
+    assert_as_expected(lifted(in_pixels.reshape(len(SEEN), 33 * 4), layout="blazepose"))
 
 
 @pytest.mark.parametrize("joint", ["landmark", "landmark_id"])
