@@ -16,6 +16,16 @@ USUAL_FOV = 70.0  # degrees along the longer side, between a phone's and a CCTV 
 FOV_RANGE = (5, 150)  # degrees along the longer side: the lenses that a pinhole can stand for
 
 
+def focal_length(width: int, height: int, fov: float) -> float:
+    """In pixels, of a lens that spans `fov` degrees along the image's longer side."""
+    return max(width, height) / 2 / math.tan(math.radians(fov) / 2)
+
+
+def quarter_turns(turns: int) -> NDArray[np.float64]:
+    """(3, 3): takes the camera frame to that of its image turned so often clockwise."""
+    return np.linalg.matrix_power(np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]]), turns % 4)
+
+
 @dataclass(frozen=True)
 class Intrinsics:
     """A pinhole camera's image size, focal lengths and centre, in pixels."""
@@ -62,7 +72,7 @@ class Intrinsics:
 
     def with_fov(self, fov: float) -> Intrinsics:
         """This image, as seen by a lens that spans `fov` degrees along its longer side."""
-        focal = max(self.width, self.height) / 2 / math.tan(math.radians(fov) / 2)
+        focal = focal_length(self.width, self.height, fov)
         return replace(self, fx=focal, fy=focal)
 
     def transfer(self, pixels: ArrayLike, other: Intrinsics) -> NDArray[np.float64]:

@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.camera import Intrinsics, Mounting
+from calibration.camera import Intrinsics, Mounting, quarter_turns
 
 Array = NDArray[np.float64]
 
@@ -39,7 +39,7 @@ class Lens:
 
     def slopes(self, pixels: Array, image: Intrinsics) -> Array:
         """Undistorts (..., 2) pixels of `image` into x / z and y / z in the camera frame."""
-        own, turn = self.camera, _quarter_turns(self.turns)[:2, :2]
+        own, turn = self.camera, quarter_turns(self.turns)[:2, :2]
         size = np.array([image.width, image.height])
         pixels, size = (pixels - (size - 1) / 2) @ turn, np.abs(size @ turn)
         pixels, scale = pixels + (size - 1) / 2, min(own.width / size[0], own.height / size[1])
@@ -98,18 +98,13 @@ class Placement:
 
     def turned(self, turns: int) -> Placement:
         """The same camera, once its images are turned by so many quarters clockwise."""
-        rotation = self.rotation @ FROM_CAMERA @ _quarter_turns(turns).T @ FROM_CAMERA.T
+        rotation = self.rotation @ FROM_CAMERA @ quarter_turns(turns).T @ FROM_CAMERA.T
         lens = self.lens and replace(self.lens, turns=(self.lens.turns + turns) % 4)
         return replace(self, rotation=rotation, lens=lens)
 
     def to_station(self, points: Array) -> Array:
         """(..., 3) points from the sensor's own frame."""
         return points @ self.rotation.T + self.position
-
-
-def _quarter_turns(turns: int) -> Array:
-    """(3, 3): takes the camera frame to that of its image turned so often clockwise."""
-    return np.linalg.matrix_power(np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]]), turns % 4)
 
 
 def rotation_from_angles(heading: float, tilt: float, roll: float) -> Array:

@@ -1,7 +1,6 @@
 """Checks the images that a program pushes, and converts them as a source would."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -60,12 +59,10 @@ class ImageInput:
         """Choose the finder for a camera that gives frames like `first`."""
         hints = self._hints
         finder = hints.finder or ("ddskel" if first.colour is None else "blazepose")
-        mounting = hints.chosen_mounting() or Mounting()
-        mounting = mounting if hints.tilt is None else replace(mounting, tilt_given=True)
         choice = FinderChoice(
             finder, hints.ddskel, fall_back_to_depth=True, is_upright=hints.rotate == 0
         )
-        return CameraSpec(choice, mounting)
+        return CameraSpec(choice, hints.chosen_mounting() or Mounting())
 
     def _with_depth(self, t: float, colour: NDArray[Any] | None, depth: NDArray[Any]) -> Frame:
         if not self._camera:

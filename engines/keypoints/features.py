@@ -14,8 +14,8 @@ from engines.runtimes import Floats
 
 LAGS_S = (0.0, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)  # how old each frame of a window is
 JOINTS = len(STANDARD)
-# For each frame, how far its shoulders are from today's, then x, y and "seen" from the head on. The
-# pelvis and the neck, which come before the head, are left out, as most detectors have neither.
+# For each frame, how far its shoulders are from the newest frame's, then x, y and "not seen" from
+# the head on. The pelvis and the neck, which come first, are left out: most detectors have neither.
 PER_FRAME = 2 + 3 * (JOINTS - HEAD)
 FEATURES = len(LAGS_S) * PER_FRAME + 2  # the last two: "the elevation is known", and its radians
 NO_SCALE = 1e-9  # of keypoints that make up no bone

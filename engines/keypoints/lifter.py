@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from calibration.camera import USUAL_FOV, Mounting
+from calibration.camera import USUAL_FOV, Mounting, focal_length
 from calibration.poses import MAX_PEOPLE, SOLE_PERSON, UNTRACKED, Poses
 from calibration.skeleton import HEAD
 from engines.keypoints.features import JOINTS, apparent_scale, features_of, shoulder_centre
@@ -120,8 +120,8 @@ class Lifter:
     def _choose_lens(self, first: Floats) -> tuple[Floats, Floats]:
         """The matrix and the offset that take a pixel to its ray, in a camera with no roll."""
         if self._size:
-            half_angle = math.radians(self._mounting.fov or USUAL_FOV) / 2
-            centre, focal = np.divide(self._size, 2), max(self._size) / 2 / math.tan(half_angle)
+            centre = np.divide(self._size, 2)
+            focal = focal_length(*self._size, self._mounting.fov or USUAL_FOV)
         else:
             centre = np.array(shoulder_centre(first[0]))
             focal = FIRST_DISTANCE_M * apparent_scale(first)

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.camera import Mounting
-
-# Where the keypoints' X and Y axes go, as rows, when a picture is turned clockwise by so much.
-_TURNS = {0: [1, 0, 0, 1], 90: [0, 1, -1, 0], 180: [-1, 0, 0, -1], 270: [0, -1, 1, 0]}
+from calibration.camera import Mounting, quarter_turns
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,6 @@ class KeypointPicture:
     def to_pixels(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The matrix and the offset that take keypoints to pixels of the upright picture."""
         size = np.array(self.size or (0, 0))
-        turn = np.diag([1, -1 if self.is_y_up else 1]) @ np.reshape(_TURNS[self.rotate], (2, 2))
+        turn = np.diag([1, -1 if self.is_y_up else 1]) @ quarter_turns(self.rotate // 90)[:2, :2].T
         offset = -(size @ turn).clip(max=0)
-        return (size[:, None] if self.is_normalised else 1.0) * turn, offset.astype(float)
+        return (size[:, None] if self.is_normalised else 1.0) * turn, offset

@@ -12,13 +12,12 @@ from calibration.skeleton import ANKLES, HIPS, NECK, PELVIS, SHOULDERS
 from engines.keypoints.features import JOINTS, shoulder_centre
 from engines.keypoints.history import MAX_GAP_S
 from engines.keypoints.network import ELEVATION, LOG_SIZE
-from engines.pose.colour.mounting import ANKLE_HEIGHT_M
+from engines.pose.colour.mounting import ANKLE_HEIGHT_M, MAX_SCALE, MIN_SCALE
 from engines.runtimes import Floats
 
 # The time constants of the running means.
 DISTANCE_S, FLOOR_S, SIZE_S = 0.15, 0.1, 0.4
 MAX_TILT_FRAMES = 2000  # that the estimate of the tilt remembers, so that a camera may be moved
-MIN_SIZE, MAX_SIZE = 0.6, 1.45  # of the average body: feet that imply another are off the floor
 
 CAMERA = np.dtype(
     [
@@ -74,7 +73,7 @@ def place(
         if camera["height"] and is_foot_seen:
             on_floor = _range_on_floor(frame[foot], camera["height"], camera["tilt"])
             size = on_floor / (depth * level + output[3 * foot + 1])
-            if MIN_SIZE < size < MAX_SIZE:
+            if MIN_SCALE < size < MAX_SCALE:
                 person["size"] = _smoothed(person["size"], size, elapsed / SIZE_S)
 
         size = person["size"]

@@ -1,6 +1,5 @@
 """Takes a live tracker's messages, which may hold 3D joints or 2D keypoints."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -14,10 +13,8 @@ from calibration.stream_retargeter import StreamRetargeter
 from engines.errors import InputError
 from engines.keypoints.lifter import Lifter
 from nodes.capture.live import LiveJoints, Observation, Received
-from nodes.files.hints import NEEDS_SIZE, NEVER_UPRIGHT, KeypointHints
+from nodes.files.hints import NEVER_UPRIGHT, KeypointHints, log_picture
 from nodes.source import Degraded, Malformed, Reading
-
-log = logging.getLogger(__name__)
 
 NO_SIZE = "these keypoints run from 0 to 1; send pixels, or give the source its `image_size`"
 NOT_3D = "these are 2D keypoints, but the source has `dimensions: 3`"
@@ -61,9 +58,7 @@ class LiveKeypoints:
         picture = replace(self._picture, is_normalised=keypoints.is_normalised(bodies))
         if picture.is_normalised and not picture.size:
             raise ValueError(NO_SIZE)
-        if picture.mounting and not picture.size:
-            log.warning("%s: %s", self._place, NEEDS_SIZE)
-        log.info("%s: %s; depth is estimated", self._place, picture.describe())
+        log_picture(picture, self._place)
         self._lifter = Lifter(picture)
         return True
 

@@ -189,6 +189,13 @@ class Hints(KeypointHints):
     ddskel: ConfigPath | None = None
 
 
+def log_picture(picture: KeypointPicture, place: str, origin: str = "") -> None:
+    """Logs how keypoints are read. `origin` says where the picture's size came from."""
+    if picture.mounting and not picture.size:
+        log.warning("%s: %s", place, NEEDS_SIZE)
+    log.info("%s: %s%s; depth is estimated", place, picture.describe(), origin)
+
+
 def to_room(axes: Axes, mounting: Mounting | None) -> Callable[[Array], NDArray[np.float32]]:
     """A function that converts a source's points to metres with Z up, levelled by `mounting`."""
     if not mounting:

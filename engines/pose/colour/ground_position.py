@@ -6,11 +6,10 @@ from numpy.typing import NDArray
 from calibration.camera import Mounting
 from calibration.kinematics import Array, unit
 from calibration.skeleton import ANKLES, BONES, LEGS, NECK, PELVIS, Joints
-from engines.pose.colour.mounting import ANKLE_HEIGHT_M, is_standing
+from engines.pose.colour.mounting import ANKLE_HEIGHT_M, MAX_SCALE, MIN_SCALE, is_standing
 from engines.tracking.smoothing import low_pass_gain
 
 MIN_UPRIGHT_COSINE = 0.9  # of the lean of someone who stands
-MIN_SCALE, MAX_SCALE = 0.6, 1.45  # of the average body: feet that imply another are off the floor
 MIN_PELVIS_HEIGHT_M = 0.35  # above the ankle, for the feet to give the scale
 CUTOFF_HZ = 0.5
 LYING_HEIGHT_M = 0.12  # from the floor to the joints of someone on it

@@ -11,6 +11,7 @@ from calibration.kinematics import Array, unit
 from calibration.skeleton import ANKLES, ELBOWS, HIPS, KNEES, NECK, PELVIS, SHOULDERS, Joints
 
 ANKLE_HEIGHT_M, PELVIS_HEIGHT_M = 0.09, 0.92  # of someone who stands
+MIN_SCALE, MAX_SCALE = 0.6, 1.45  # of the average body: feet that imply another are off the floor
 MIN_STRAIGHTNESS = 0.965  # of someone who stands: neck to ankles, against the path between them
 MIN_STANDING_HEIGHT_M, MAX_STRIDE_M = 1.1, 0.7  # from neck to ankles, and from ankle to ankle
 MIN_TILT, MAX_TILT, MAX_ROLL = -25, 100, 35  # degrees: a body that implies more is not upright

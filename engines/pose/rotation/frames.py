@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.camera import Intrinsics
+from calibration.camera import Intrinsics, quarter_turns
 from engines.pose.frame import ColourLens, Frame
 
-CLOCKWISE = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])  # a quarter turn of the camera frame
+CLOCKWISE = quarter_turns(1)
 
 
 def rotated(frame: Frame, degrees: int) -> Frame:

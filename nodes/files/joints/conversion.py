@@ -15,7 +15,7 @@ from calibration.poses import MAX_JOINTS, MAX_NAME, SOLE_PERSON, STANDARD, Poses
 from calibration.retarget import LIMBS, Skeleton
 from engines.errors import InputError
 from nodes.files.hints import UNCLEAR_UP, Hints, to_room
-from nodes.files.joints.export import Export, Frames, warn_if_sparse
+from nodes.files.joints.export import NO_BODY, NO_FRAMES, Export, Frames, warn_if_sparse
 from nodes.files.layouts import find_bodies
 from nodes.files.tables.rows import NOT_UTF8, is_utf8
 
@@ -80,10 +80,10 @@ def _find_axes(
         if enough and (hints.up or varied):
             break
     if not times:
-        raise InputError(f"{path}: the file holds no frames; export it again")
+        raise InputError(f"{path}: {NO_FRAMES}")
     warn_if_sparse(path, times)
     if not survey.rows:
-        log.warning("%s: nobody was ever seen: no frame has both shoulders and a limb", path)
+        log.warning("%s: %s", path, NO_BODY)
         return Axes()
     if not survey.hands:
         log.warning("%s: no wrist is seen in its first %.0f s, so no pick can be", path, seconds)

@@ -15,6 +15,9 @@ from calibration.retarget import Skeleton
 
 log = logging.getLogger(__name__)
 
+NO_FRAMES = "the file holds no frames; export it again"
+NO_BODY = "nobody was ever seen: no frame has both shoulders and a limb"
+
 
 @dataclass(frozen=True)
 class Frames:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from calibration.poses import MAX_JOINTS, UNTRACKED
 from engines.errors import InputError
 from nodes.files.hints import Hints
-from nodes.files.joints.export import Export, Frames
+from nodes.files.joints.export import NO_FRAMES, Export, Frames
 from nodes.files.joints.joint_columns import CONFIDENCE, SHORT_CONFIDENCE
 from nodes.files.layouts import names_in_order, usual_layout
 from nodes.files.tables.clock import FRAME, PER_SECOND, SECONDS, RowClock
@@ -111,7 +111,7 @@ def _read(
         for text in texts:
             text.add([UNTRACKED] * len(rows) if text.column is None else rows.people(text.column))
     if not times:
-        raise InputError(f"{table.path}: the file holds no frames; export it again")
+        raise InputError(f"{table.path}: {NO_FRAMES}")
     for text in texts:
         text.finish()
     t = np.concatenate(times)

@@ -15,8 +15,8 @@ from calibration.retarget import Skeleton
 from engines.errors import InputError
 from engines.keypoints.lifter import Lifter
 from engines.keypoints.picture import KeypointPicture
-from nodes.files.hints import NEEDS_SIZE, NEVER_UPRIGHT, Hints
-from nodes.files.joints.export import Export, Frames, warn_if_sparse
+from nodes.files.hints import NEVER_UPRIGHT, Hints, log_picture
+from nodes.files.joints.export import NO_BODY, NO_FRAMES, Export, Frames, warn_if_sparse
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def lifted_poses(
         if hints.rotate is None and not _is_ever_upright(chunks(), picture):
             raise InputError(f"{path}: {NEVER_UPRIGHT}")
     else:
-        log.warning("%s: nobody was ever seen: no frame has both shoulders and a limb", path)
+        log.warning("%s: %s", path, NO_BODY)
     lifter = Lifter(picture)
     return (lifter.lift(*rows) for rows in chunks())
 
@@ -91,7 +91,7 @@ def _first_bodies(chunks: Iterator[_Rows], path: Path | str) -> list[_Rows]:
         if (count := count + seen) >= SHAPE_ROWS:
             break
     if is_empty:
-        raise InputError(f"{path}: the file holds no frames; export it again")
+        raise InputError(f"{path}: {NO_FRAMES}")
     return sample
 
 
@@ -105,9 +105,7 @@ def _describe(picture: KeypointPicture, sample: Sequence[_Rows], place: str) -> 
         candidates = (replace(picture, size=size) for size in USUAL_SIZES)
         picture = min(candidates, key=lambda each: _stretch(each, sample))
         origin = " (its shape from the body; `image_size` settles it)"
-    if picture.mounting and not picture.size:
-        log.warning("%s: %s", place, NEEDS_SIZE)
-    log.info("%s: %s%s; depth is estimated", place, picture.describe(), origin)
+    log_picture(picture, place, origin)
     return picture
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.camera import USUAL_FOV, Intrinsics
+from calibration.camera import USUAL_FOV, Intrinsics, focal_length
 from engines.dest.features.presence import TOLERANCE_S
 from engines.pose.frame import MIN_SIDE, Frame
 
@@ -53,6 +53,6 @@ def scaled_size(width: float, height: float, longest: int = SCALED_SIDE_PX) -> t
 def frame_of(t: float, colour: NDArray[np.uint8], camera: Intrinsics | None = None) -> Frame:
     """A Frame for a colour image. With no `camera`, it gets a typical lens."""
     height, width = colour.shape[:2]
-    focal = max(width, height) / 2 / math.tan(math.radians(USUAL_FOV / 2))
+    focal = focal_length(width, height, USUAL_FOV)
     usual = Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
     return Frame(t, camera or usual, None, NO_DEPTH, colour)

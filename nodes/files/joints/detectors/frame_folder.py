@@ -28,9 +28,14 @@ _ONE_FRAME_JSON = re.compile(
 
 def frame_files(folder: Path) -> list[Path]:
     """The folder's numbered files of JSON or text, in the order of their numbers."""
+    return [file for _, _, file in _numbered_files(folder)]
+
+
+def _numbered_files(folder: Path) -> list[tuple[str, int, Path]]:
+    """Those files, each after its video's name and its number."""
     files = (file for file in folder.iterdir() if file.suffix.lower() in (".json", ".txt"))
-    numbered = ((split_name(file.name), file) for file in files if not file.name.startswith("."))
-    return [file for _, file in sorted((key, file) for key, file in numbered if key)]
+    visible = (file for file in files if not file.name.startswith("."))
+    return sorted((*key, file) for file in visible if (key := split_name(file.name)))
 
 
 def holds_keypoints(folder: Path) -> bool:
@@ -47,7 +52,7 @@ def refuse_one_file(path: Path, _: Hints) -> Export:
 
 
 def read(folder: Path, hints: Hints) -> Export:
-    files = [(*key, file) for file in frame_files(folder) if (key := split_name(file.name))]
+    files = _numbered_files(folder)
     if len(videos := sorted({f"{video}*{file.suffix}" for video, _, file in files})) > 1:
         raise InputError(
             f"{folder}: it holds the frames of several videos, {videos[0]} and {videos[1]}; give "
