@@ -15,8 +15,10 @@ run: .venv/.run
 # Tests that need real recordings skip unless EDGE_DATA names their folder.
 # Many tests wait on other processes, so there are more workers than cores. Those that depend on
 # real time follow, one at a time, even if others have failed.
+# The console's jobs run at niceness 19. Beside workers of normal priority, which keep every core
+# busy, a job would get about 1% of a core, so the workers run at nearly the same niceness.
 test: .venv/.dev
-	$(PYTEST) $(PARALLEL) -n $$(($$(nproc) + 2)) -m 'not realtime'; status=$$?; \
+	nice -n 15 env $(PYTEST) $(PARALLEL) -n $$(($$(nproc) + 2)) -m 'not realtime'; status=$$?; \
 	$(PYTEST) -m realtime $$(grep -rl --include='test_*.py' mark.realtime tests) && exit $$status
 
 # The tests that stay in one process, and need no other program, download or data.
