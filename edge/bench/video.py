@@ -49,7 +49,8 @@ def write_clip(path: Path) -> Path:
     noise = np.random.default_rng(0).integers(8, size=(7, *pictures[0].shape), dtype=np.uint8)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", RATE, {"preset": "veryfast"})
-        stream.width, stream.height, stream.bit_rate = CAMERA.width, CAMERA.height, BIT_RATE
+        codec = stream.codec_context
+        codec.width, codec.height, codec.bit_rate = CAMERA.width, CAMERA.height, BIT_RATE
         for index, picture in enumerate(pictures + pictures[::-1]):
             noisy = picture.clip(max=247) + noise[index % len(noise)]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(noisy, "rgb24")))
