@@ -2,9 +2,9 @@
 
 import logging
 import os
-import signal
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -22,6 +22,7 @@ from engines.errors import InputError
 log = logging.getLogger(__name__)
 
 MAX_RELAY_MEMORY = "256MiB"  # for a browser that comes late; the oldest goes first
+STOP_POLL_S = 0.2
 
 
 @contextmanager
@@ -47,7 +48,8 @@ def open_outlet(file: Path | None, port: int, *, live: bool) -> Iterator[rr.Reco
             complete.set()
         if not (file or live):
             log.info("the whole recording has been read; Ctrl-C ends the view")
-            signal.pause()
+            while True:  # signal.pause() misses a signal that comes just before it
+                time.sleep(STOP_POLL_S)
 
 
 def _save(stream: rr.RecordingStream, path: Path, stack: ExitStack, live: bool) -> None:

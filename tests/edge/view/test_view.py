@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, urljoin, urlsplit
 from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
+import psutil
 import pytest
 
 from edge.replay.models import model_for
@@ -72,6 +73,16 @@ def test_a_recording_is_served_as_a_file_which_the_viewer_opens_at_its_start(vie
         with pytest.raises(HTTPError, match="404"):
             fetch(urljoin(data, "/recording.rrd"))
     assert timed(tmp_path / "served.rrd") == view
+
+
+def test_ctrl_c_ends_a_finished_view_though_it_does_not_wake_the_main_thread():
+    with running("view", RECORDING, "--port", free_port(2), stderr=subprocess.PIPE) as process:
+        assert any(b"the whole recording has been read" in line for line in process.stderr)
+        viewer = psutil.Process(process.pid)
+        until(lambda: viewer.status() == psutil.STATUS_SLEEPING)
+        other = next(thread.id for thread in viewer.threads() if thread.id != process.pid)
+        os.kill(other, signal.SIGINT)  # Linux hands it to that thread
+        assert process.wait(60) == 0
 
 
 def test_a_depth_cameras_folder_is_viewed(tmp_path):
