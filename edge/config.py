@@ -65,6 +65,10 @@ class Config(Site):
         fused = sensor_names(self.stations)
         return {s.name: s for s in (*self.sources, *self.stations) if s.name not in fused}
 
+    def source_playing(self, file: Path) -> Source | None:
+        """The first source whose `path` is this file, if there is one."""
+        return next((one for one in self.sources if getattr(one, "path", None) == file), None)
+
     def open_model(self, folder: Path) -> Model:
         """Open the model, whose path is relative to `folder`, where the config file is."""
         return Model.open(self.model, folder).with_delay(self.delay)

@@ -80,8 +80,8 @@ class TakeExtractor:
 
         If the config plays the file, that source's tilt, axes and other settings apply.
         """
-        played = (one for one in self._config.sources if getattr(one, "path", None) == self._path)
-        source = next(played, None) or FileSource(name=SOURCE, path=self._path).parts()[0]
+        played = self._config.source_playing(self._path)
+        source = played or FileSource(name=SOURCE, path=self._path).parts()[0]
         source = source.for_model(rate := self._model.card.rate).model_copy(update={"speed": None})
         self._name = source.name
         self._info |= {"lost_after": source.lost_after, "offset": None}

@@ -121,7 +121,7 @@ class Library:
     def delete(self, take: Take) -> None:
         if take.kind != "upload":
             raise HttpError(409, "only what was uploaded can be deleted here")
-        if any(getattr(one, "path", None) == take.path for one in self._workspace.config.sources):
+        if self._workspace.config.source_playing(take.path):
             raise HttpError(409, "a source plays this file: remove that under Set-up first")
         for one in self.takes():
             if one.path == take.path:
@@ -135,9 +135,8 @@ class Library:
 
     def _hints_of(self, path: Path) -> Hints:
         """Those of the source that plays the file, if the config has one."""
-        for source in self._workspace.config.sources:
-            if getattr(source, "path", None) == path:
-                return Hints.model_construct(**source.model_dump(include=set(Hints.model_fields)))
+        if source := self._workspace.config.source_playing(path):
+            return Hints.model_construct(**source.model_dump(include=set(Hints.model_fields)))
         return Hints()
 
     def _needs_reading(self, take: Take, anew: bool = False) -> bool:

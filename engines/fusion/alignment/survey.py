@@ -6,6 +6,7 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ class Alignment:
     floor: float = 0.0  # metres above its origin
     doubt: str = ""  # what is only a guess
 
-    @property
+    @cached_property
     def turn(self) -> Array:
         return upright(np.array(self.up))
 

@@ -35,6 +35,7 @@ class TakeClock:
     def frames(self, video: Path | None = None) -> FrameTimes:
         return _frame_times(video, Hints()) if video else self._frames
 
+    @cached_property
     def player_scale(self) -> float:
         if self._take.suffix.lower() not in VIDEO_SUFFIXES or not self._take.is_file():
             return 1.0

@@ -46,6 +46,7 @@ class RecordingClock(Protocol):
     def frames(self, video: Path | None = None) -> FrameTimes:
         """Its frames, or those of a `video` of it. Raises InputError if they have no numbers."""
 
+    @property
     def player_scale(self) -> float:
         """Its seconds for each that a player shows, which is not 1 in slow motion."""
 
@@ -75,9 +76,9 @@ def from_player(
     """A tool's spans in seconds from the start of the video, on the recording's clock."""
     edges = np.array([span[:2] for span in spans], float)
     if timebase.unit == "video":
-        return _with_edges(spans, edges * clock.player_scale())
+        return _with_edges(spans, edges * clock.player_scale)
     if timebase.rate:
-        return _with_edges(spans, _at_rate(edges, timebase.rate / clock.player_scale()))
+        return _with_edges(spans, _at_rate(edges, timebase.rate / clock.player_scale))
     rate = _player_rate(path, edges.max(), clock.frames(timebase.video))
     return _with_edges(spans, _at_rate(edges, rate))
 

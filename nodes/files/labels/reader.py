@@ -53,9 +53,8 @@ class LabelsFile:
         return [span for span in found if span.start < span.end]
 
 
-def read_spans(path: Path, recording: Path | None = None) -> Contents:
-    """The spans of the recording, by default the one after which the file is named."""
-    recording = recording or path.with_name(re.sub(r"(\.labels)?(\.\w+)$", r"\2", path.name))
+def read_spans(path: Path, recording: Path) -> Contents:
+    """The spans that a labels file has for the recording."""
     found, timebase = _read(path, recording)
     for span in found:
         if span.action and span.end < span.start:

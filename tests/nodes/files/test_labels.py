@@ -178,7 +178,7 @@ def test_a_fault_is_named(tmp_path, text, message):
 
 
 def spans_of(folder, rows):
-    spans, _ = read_spans(write_rows(folder / "take.labels.csv", rows, "\t"))
+    spans, _ = read_spans(write_rows(folder / "take.labels.csv", rows, "\t"), folder / "take.csv")
     return [span[:3] for span in spans]
 
 

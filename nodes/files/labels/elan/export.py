@@ -4,6 +4,7 @@ import logging
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -64,16 +65,16 @@ def read(table: Table, recording: Path) -> Contents:
 def _own_rows(table: Table, recording: Path) -> list[Rows]:
     """The export of multiple files names each in columns, or in a row above its annotations."""
     columns = [c for c, cell in enumerate(table.header) if fold(cell) in _FILE_COLUMNS]
-    found = ((n, _FILE_ROW.fullmatch(line)) for n, line in enumerate(lines(table.path), 1))
+    naming = partial(selection.cells_in, columns=columns) if columns else _by_title(table.path)
+    return selection.own_rows(table, recording, naming, "files", _is_annotation)
+
+
+def _by_title(path: Path) -> Callable[[Rows], list[selection.Names]]:
+    """Names each row after the last row above it that names a file."""
+    found = ((n, _FILE_ROW.fullmatch(line)) for n, line in enumerate(lines(path), 1))
     titles = {0: ""} | {number: match[1] for number, match in found if match}
     starts = list(titles)
-
-    def naming(rows: Rows) -> list[selection.Names]:
-        if columns:
-            return selection.cells_in(rows, columns)
-        return [(titles[starts[bisect_right(starts, line) - 1]],) for line in rows.lines]
-
-    return selection.own_rows(table, recording, naming, "files", _is_annotation)
+    return lambda rows: [(titles[starts[bisect_right(starts, line) - 1]],) for line in rows.lines]
 
 
 def _is_annotation(cells: Sequence[str]) -> bool:

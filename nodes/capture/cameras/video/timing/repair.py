@@ -24,9 +24,7 @@ class Repaired(NamedTuple):
 
     times: Seconds  # (frames,) in the order shown, strictly rising from the first stamp
     places: NDArray[np.int64]  # (frames,) each stored frame's index in `times`
-    is_stalled: NDArray[
-        np.bool_
-    ]  # (frames,) in the order shown: its stamp says nothing of its place
+    is_stalled: NDArray[np.bool_]  # (frames,) in the order shown: its stamp does not place it
     interval: float  # the usual one between two frames
     jumps: Seconds  # the times at which the clock restarted or jumped
     pauses: Seconds  # (n, 2) the start and length of each gap that was kept
@@ -43,7 +41,8 @@ def repair(
     interval = _usual_interval(steps[~restarts], stalls[~restarts]) or stated_interval
 
     longest = max(MAX_PAUSE_S, MAX_PAUSE_RATIO * len(stamps) * interval)
-    is_pause = steps > max(MIN_PAUSE_S, MIN_PAUSE_FRAMES * interval)
+    min_pause = max(MIN_PAUSE_S, MIN_PAUSE_FRAMES * interval)
+    is_pause = steps > min_pause
     jumps = restarts | (is_pause & (steps > (MAX_JOINED_PAUSE_S if is_joinable else longest)))
     for restart in np.flatnonzero(restarts):  # a stray stamp sorts to the end of its run
         tail = slice(max(restart - MAX_SQUEEZED, 0), restart)
@@ -51,7 +50,7 @@ def repair(
     stated, steps = steps, _spread(np.where(jumps, interval, steps), stalls, interval)
 
     times = stamps[order] + np.r_[0, (steps - stated).cumsum()]  # sound stamps stay exact
-    kept = np.flatnonzero(steps > max(MIN_PAUSE_S, MIN_PAUSE_FRAMES * interval))
+    kept = np.flatnonzero(steps > min_pause)
     is_stalled = np.r_[False, stalls] | np.r_[stalls, False]
     pauses = np.c_[times[kept], steps[kept]]
     return Repaired(times, order.argsort(), is_stalled, interval, times[1:][jumps], pauses)
