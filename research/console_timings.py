@@ -75,8 +75,8 @@ def timed(what: str, action: Callable[[], Any], repeats: int = 1) -> Any:
 
 def requests(console: Console, page: Page, pipeline: Pipeline) -> None:
     def show(place: str, part: str) -> None:
-        page.goto(f"{console.url}/#/nowhere")
-        page.goto(f"{console.url}/#/{place}")
+        page.goto(console.address("nowhere"))
+        page.goto(console.address(place))
         page.wait_for_function("part => document.querySelector(part)", arg=part)
 
     until(lambda: all(one["cycles"] for one in console.get("/api/floor")["stations"][:20]))
@@ -107,7 +107,7 @@ def report(console: Console, *_: object) -> None:
 def faults(console: Console, page: Page, pipeline: Pipeline) -> None:
     """Each at several places in the second between two statuses."""
     tracker, (times, xyz, _) = pipeline.tracker, work(0, 60)
-    page.goto(console.url)
+    page.goto(console.address())
     page.wait_for_selector(".tile")
     frames, blind = zip(times, xyz, strict=True), ".tile[aria-label=tracker][data-state=blind]"
 

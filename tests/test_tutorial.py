@@ -53,7 +53,7 @@ def test_from_a_video_to_a_study_a_live_procedure_and_an_alert(tmp_path):
         serving(config, *command[4:]) as console,
         browse(viewport={"width": 1280, "height": 800}) as page,
     ):
-        page.goto(console.url)
+        page.goto(console.address())
         page.get_by_role("region", name="demo").wait_for()
         go("Study")
         page.get_by_label(used("Bring a video")).set_input_files(ROOT / video)

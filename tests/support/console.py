@@ -44,6 +44,10 @@ class Console:
     def log(self):
         return self._log.read_text()
 
+    def address(self, page=""):
+        """The address that lets a browser in, at a page such as `setup?tab=places`."""
+        return f"{self.url}/#/{page}"
+
     def ask(self, method, path, body=None, headers=None, **query):
         headers = {"X-Edge-Console": "1", "Content-Type": "application/json"} | (headers or {})
         if self.tls:

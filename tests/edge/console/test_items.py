@@ -108,7 +108,7 @@ def painted(page, u, v):
 def test_a_bin_is_drawn_in_the_picture_tried_and_saved_with_its_steps_and_rule(bench, page):
     console, take = bench
     written = console.config.read_text()
-    page.goto(f"{console.url}/#/setup")
+    page.goto(console.address("setup"))
     page.get_by_role("button", name="Picture").click()
     page.get_by_text("the floor was not found").wait_for()  # which the box would need
     page.get_by_role("button", name="Close").click()
@@ -178,7 +178,7 @@ def test_a_bin_in_a_stations_picture_names_its_camera(bench, page):
     site = {"sources": cameras, "stations": [station], "bins": [other]}
     write_config(console.config.parent, yaml.safe_dump(site))
     try:
-        page.goto(f"{console.url}/#/setup?tab=places")
+        page.goto(console.address("setup?tab=places"))
         page.get_by_role("button", name="Picture of right").click()
         page.wait_for_selector(".board image")
         page.get_by_role("button", name="Bin", exact=True).click()
@@ -195,7 +195,7 @@ def test_a_bin_in_a_stations_picture_names_its_camera(bench, page):
 
 def test_a_recording_of_arms_shows_its_hands_and_items_and_goes_to_each(bench, page):
     console, take = bench
-    page.goto(f"{console.url}/#/review/take?id={take['id']}")
+    page.goto(console.address(f"review/take?id={take['id']}"))
     page.get_by_text("2 taken, 2 put down").wait_for()
     once(page, lambda: painted(page, *REST))
     assert not painted(page, *LEFT) and not page.get_by_role("button", name="Split").is_visible()
@@ -224,7 +224,7 @@ def test_a_video_of_an_arm_opens_with_the_items_that_the_api_gives(bench, page):
         found = edge.analyze(path, runtime="numba").work("item").sort_values("t")
         assert found[["t", "change", "pixel"]].to_numpy().tolist() == listed
 
-    page.goto(f"{console.url}/#/review/take?id={take['id']}")
+    page.goto(console.address(f"review/take?id={take['id']}"))
     page.get_by_text("No whole person was found").wait_for()
     page.get_by_role("button", name="Taken").first.click()
     showing = f"video => Math.abs(video.currentTime - {handling.TAKEN_AT}) < 0.35"
@@ -240,7 +240,7 @@ def test_a_bench_where_only_arms_work_shows_its_hands_pass_and_items(page, tmp_p
     with closing(Pipeline(tmp_path)) as pipeline:
         config = pipeline.configure(source, bins=bins, procedures=procedures)
         with serving(config) as console:
-            page.goto(console.url)
+            page.goto(console.address())
             pipeline.start()
             tile = page.get_by_role("region", name="bench")
             tile.get_by_text("Hands at work").wait_for()
@@ -249,7 +249,7 @@ def test_a_bench_where_only_arms_work_shows_its_hands_pass_and_items(page, tmp_p
                 tile.locator(".marks").get_by_role("link", name=title).first.wait_for()
             assert "1 station with only hands in view" in page.locator(".heading").inner_text()
             assert not tile.get_by_text("Nobody in view").is_visible()
-            page.goto(f"{console.url}/#/review?tab=items")
+            page.goto(console.address("review?tab=items"))
             page.get_by_role("link", name=f"Empty reach into {TRAY}").first.wait_for()
             assert not page.errors
             page.goto("about:blank")

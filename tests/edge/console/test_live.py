@@ -37,7 +37,7 @@ def floor(tmp_path_factory):
                     tracker.send([t], [xyz])
                     page.wait_for_timeout(4)
 
-            page.goto(console.url)
+            page.goto(console.address())
             page.get_by_role("heading", name="The pipeline is not running").wait_for()
             assert page.locator(".tile[data-state=blind]").count() == 2
             pipeline.start()
@@ -80,7 +80,7 @@ def test_a_station_shows_its_work_and_its_alerts_and_then_that_it_is_blind(floor
 
 def test_a_cycle_opens_at_its_moment(floor):
     console, pipeline, page, _ = floor
-    page.goto(f"{console.url}/#/review?tab=cycles")
+    page.goto(console.address("review?tab=cycles"))
     page.get_by_role("link", name="pack-order").last.click()
     cycle = next(record for record in pipeline.messages("work/") if record["type"] == "cycle")
     page.get_by_role("heading", name=f"shift.mcap, {BENCH}").wait_for()
@@ -101,7 +101,7 @@ def test_a_cycle_opens_at_its_moment(floor):
 def test_a_zone_is_drawn_tried_saved_and_taken_up(floor):
     console, pipeline, page, _ = floor
     written = console.config.read_text()
-    page.goto(f"{console.url}/#/setup")
+    page.goto(console.address("setup"))
     page.get_by_role("button", name="Zone", exact=True).click()
     parts = page.locator(".shape", has_text="parts").locator("path").bounding_box()
     page.mouse.move(parts["x"], parts["y"] - parts["height"])
@@ -143,7 +143,7 @@ def test_a_bad_or_late_change_is_refused_and_a_good_one_can_be_undone(floor):
     assert why.startswith("the rule 'down': unknown action 'pik_low'; did you mean 'pick_low'?")
     assert console.config.read_text() == written
 
-    page.goto(f"{console.url}/#/setup?tab=places")
+    page.goto(console.address("setup?tab=places"))
     page.get_by_role("button", name="Add a bin").click()
     camera = {"name": "door", "kind": "camera", "url": "rtsp://127.0.0.1:1/a?token=hidden"}
     sources = [0, 1, camera | {"username": "u", "password": "hidden"}]
@@ -171,7 +171,7 @@ def test_every_page_fits_a_phone_in_both_themes(floor):
         "floor": ".tile", "setup?tab=procedures": ".steps", "review": ".list",
         "review?tab=events": ".list li", "teach": "table",
     }.items():  # fmt: skip
-        page.goto(f"{console.url}/#/{place}")
+        page.goto(console.address(place))
         page.wait_for_selector(part)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, place
         page.get_by_label("Light or dark").click()
@@ -183,7 +183,7 @@ def test_every_page_fits_a_phone_in_both_themes(floor):
 @pytest.mark.parametrize("frozen", ["pipeline", "console"])
 def test_nothing_looks_live_once_it_is_not(floor, frozen):
     console, pipeline, page, _ = floor
-    page.goto(f"{console.url}/#/floor")
+    page.goto(console.address("floor"))
     action = page.get_by_role("region", name="other").locator(".action")
     action.wait_for()
     send, pid = (

@@ -142,7 +142,7 @@ def test_the_editor_by_keyboard_and_by_pointer(console, take):
             then()
 
     with browse(viewport={"width": 1280, "height": 800}) as page:
-        page.goto(f"{console.url}/#/review")
+        page.goto(console.address("review"))
         page.get_by_role("link", name="take.csv Uploaded").click()
         page.wait_for_selector(".summary :text('A guess')")
         press("Enter", "r")
@@ -203,7 +203,7 @@ def test_the_queue_offers_doubts_and_measures_accuracy_on_a_phone(console, take)
     assert np.mean([moment["confidence"] for moment in offered[:5]]) < np.mean(sureness)
 
     with browse(viewport={"width": 375, "height": 700}, has_touch=True) as page:
-        page.goto(f"{console.url}/#/review")
+        page.goto(console.address("review"))
         page.get_by_role("button", name="Check 20 random moments").tap()
         page.wait_for_selector(".timeline")
         drawn = console.get("/api/queue")["sample"]["waiting"]
@@ -224,7 +224,7 @@ def test_the_queue_offers_doubts_and_measures_accuracy_on_a_phone(console, take)
                 wrong += mistaken * sum(
                     one["person"] == person and span[0] <= one["t"] < span[1] for one in drawn[1:]
                 )
-        page.goto(f"{console.url}/#/review")
+        page.goto(console.address("review"))
         page.get_by_text(f"was right at {19 - wrong} of 19 random moments").wait_for()
         page.get_by_text("Nothing is left to check").wait_for()
         assert page.evaluate("document.documentElement.scrollWidth") == 375

@@ -54,7 +54,7 @@ def names(console, url):
 
 
 def address(console, url):
-    return f"{console.url}/#/study/open?id={url.rpartition('/')[2]}"
+    return console.address(f"study/open?id={url.rpartition('/')[2]}")
 
 
 @pytest.fixture(scope="module")
@@ -267,7 +267,7 @@ def test_a_procedure_in_use_outlasts_its_study_and_changes_under_set_up(console,
     assert "no such study" in console.refusal(
         "PUT", "/api/setup", console.draft(procedures=elsewhere)
     )
-    page.goto(f"{console.url}/#/setup?tab=procedures")
+    page.goto(console.address("setup?tab=procedures"))
     page.get_by_label("Name of the procedure").fill("renamed")
     page.keyboard.press("Enter")
     assert page.locator(".studied-steps li").all_inner_texts() == steps

@@ -91,7 +91,7 @@ def test_from_a_video_to_a_live_model_a_procedure_and_an_alert(tmp_path):
         serving(config, "--run") as console,
         browse(viewport={"width": 1280, "height": 800}) as page,
     ):
-        page.goto(console.url)
+        page.goto(console.address())
         page.get_by_role("region", name="demo").locator(".action").wait_for()
         label("first.mp4", WAVES, 1.0)
         page.keyboard.press("Space")
@@ -181,7 +181,7 @@ def test_from_a_video_to_a_live_model_a_procedure_and_an_alert(tmp_path):
 
         # The pipeline's own recording has the picture too, and what is checked outlasts its file.
         *_, shift = (one for one in console.get("/api/takes")["takes"] if one["source"] == "bench")
-        page.goto(f"{console.url}/#/review/take?id={shift['id']}&t=5")
+        page.goto(console.address(f"review/take?id={shift['id']}&t=5"))
         page.get_by_role("heading", name=shift["title"]).wait_for()
         once(page, lambda: page.locator("video").evaluate("v => v.videoWidth && v.currentTime > 4"))
         press("Confirm")
