@@ -35,11 +35,11 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The console's scripts that begin with `// @ts-check`. It takes npm.
+# The scripts that begin with `// @ts-check`. It takes npm.
 JS_TOOLS := .ci/javascript
 lint-js: $(JS_TOOLS)/node_modules
 	$(JS_TOOLS)/node_modules/.bin/biome ci --config-path $(JS_TOOLS) --error-on-warnings \
-	  $$(grep -rlx '// @ts-check' edge/console/static)
+	  $$(grep -rlx --include='*.js' '// @ts-check' edge)
 	$(JS_TOOLS)/node_modules/.bin/tsc --project $(JS_TOOLS)
 
 $(JS_TOOLS)/node_modules: $(JS_TOOLS)/package-lock.json
