@@ -26,6 +26,7 @@ from engines.study.discovery import apply_template, make_study
 from engines.study.result import TimeStudy
 from engines.study.tracks import WorkTrack
 from engines.work.ergonomics.settings import ErgonomicsSettings, for_source
+from engines.work.settings import MAX_TAKT_S
 from engines.work.templates.template import Template
 from nodes.files.hints import MAX_TIME, Hints
 from nodes.source import Source
@@ -33,7 +34,6 @@ from nodes.source import Source
 log = logging.getLogger(__name__)
 
 DEFAULT_NAME = "study"  # of one with no folder
-MAX_TAKT_S = 86_400
 
 _Time = Annotated[float, Field(gt=-MAX_TIME, lt=MAX_TIME)]
 

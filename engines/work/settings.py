@@ -16,9 +16,11 @@ from engines.work.templates.template import MAX_STEPS, Template
 MAX_ENTRIES = 4096  # in each section
 MIN_BIN_SIDE_M, MAX_BIN_SIDE_M = 0.01, 20.0
 MIN_PICTURE_SIDE = 0.01  # of a bin in the picture, as a share of the picture's width or height
+MAX_TAKT_S = 86_400
 
 
 Seconds = Annotated[float, Field(gt=0)]
+Takt = Annotated[float, Field(gt=0, le=MAX_TAKT_S)]  # seconds in which a station owes one cycle
 Point = tuple[float, float, float]  # metres, in the frame of an event's `position`
 Pixel = tuple[float, float]  # from 0 to 1 across and down the picture
 Change = Literal["taken", "put"]  # what happens to an item
@@ -133,6 +135,7 @@ class Procedure(WorkEntry):
     study: str | None = None  # its folder, relative to the config
     template: Template | None = None  # read from there, so that recordings and other hosts have it
     timeout: Seconds = 600  # with no step under way, after which a pass is broken off
+    takt: Takt | None = None  # against which the report holds its output
 
     @model_validator(mode="before")
     @classmethod

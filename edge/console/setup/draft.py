@@ -10,7 +10,7 @@ from edge.console.setup.first_config import ROTATE_MINUTES
 from edge.console.setup.yaml_text import Entry, EntryEdit, YamlText
 from engines.errors import InputError
 from engines.settings import Name, Settings
-from engines.work.settings import Bin, Procedure, Rule, Seconds, WorkEntry
+from engines.work.settings import Bin, Procedure, Rule, Seconds, Takt, WorkEntry
 from engines.work.zones import Zone
 
 SECTIONS = ("zones", "bins", "procedures", "rules")
@@ -33,6 +33,7 @@ class StudiedProcedure(WorkEntry):
 
     study: str
     timeout: Seconds = Procedure.model_fields["timeout"].default
+    takt: Takt | None = None
 
 
 def _parse_procedure(fields: Any) -> Procedure | StudiedProcedure:

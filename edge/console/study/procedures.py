@@ -45,7 +45,7 @@ def put_to_use(
         with replacing_files(copy) as drafts:
             template.write(drafts)
         entry = {"name": asked.name, "source": asked.source, "study": workspace.as_in_config(copy)}
-        return with_procedure(config, text, entry)
+        return with_procedure(config, text, entry | ({"takt": study.takt} if study.takt else {}))
 
     try:
         return config_file.change(asked.config_revision, edit)

@@ -1,21 +1,20 @@
 """What the console keeps of a study, in a folder of its own."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field, ValidationError
 
 from engines.disk.atomic import replacing
 from engines.errors import InputError
 from engines.settings import Name, Settings, describe_faults
+from engines.work.settings import Takt
 from engines.work.templates.template import Template
 
 STUDY = "study.json"
 RECORDINGS = "recordings"  # a folder for each, by its index, with the files of a take
 # A revision has a folder in RESULTS. It gets FIGURES at once, and FILES if they are asked for.
 RESULTS, FIGURES, FILES = "results", "figures.json", "files"
-
-Takt = Annotated[float, Field(gt=0, le=86_400)]  # seconds
 
 
 class StudiedRecording(Settings):
