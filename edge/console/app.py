@@ -8,7 +8,7 @@ from pathlib import Path
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
@@ -26,9 +26,10 @@ from edge.console.study.routes import result_routes, study_routes
 from edge.console.study.studies import Studies
 from edge.console.teach.models import Models
 from edge.console.teach.routes import model_routes, training_routes
-from edge.console.web.access import Access, Sessions
+from edge.console.web.access import Access
 from edge.console.web.guard import RequestGuard
 from edge.console.web.session_routes import session_routes
+from edge.console.web.sessions import Sessions
 from edge.console.workspace import Workspace
 from edge.logs import without_passwords
 from engines.errors import InputError, PipelineError
@@ -38,10 +39,14 @@ STATIC = Path(__file__).with_name("static")
 
 @contextmanager
 def open_console(
-    workspace: Workspace, access: Access, runner: Runner, key: Path | None, max_upload_bytes: int
+    workspace: Workspace,
+    access: Access,
+    sessions: Sessions,
+    runner: Runner,
+    key: Path | None,
+    max_upload_bytes: int,
 ) -> Iterator[ASGIApp]:
     """Yields the application. `key` is the CURVE key with which it listens to the pipeline."""
-    sessions = Sessions(access, workspace.folder)
     with ExitStack() as stack:
         jobs = stack.enter_context(closing(Jobs(workspace.scratch)))
         live = stack.enter_context(closing(LiveFeed(workspace, key)))
@@ -51,7 +56,7 @@ def open_console(
 
         app = FastAPI(openapi_url=None, redirect_slashes=False)
         for router in (
-            session_routes(workspace, access, sessions),
+            session_routes(workspace, access, sessions, STATIC / "index.html"),
             floor_routes(workspace, live, work_log, runner),
             report_routes(workspace, jobs),
             library_routes(workspace, library, max_upload_bytes, studies.check_unused),
@@ -68,7 +73,6 @@ def open_console(
             app.include_router(router)
         mimetypes.add_type("text/javascript", ".js")  # a browser runs no module of another type
         app.mount("/static", StaticFiles(directory=STATIC))
-        app.add_route("/", lambda _: FileResponse(STATIC / "index.html"))
         for kind in (InputError, PipelineError, OSError, HTTPException, RequestValidationError):
             app.add_exception_handler(kind, _error_response)
         yield RequestGuard(app, access, sessions)

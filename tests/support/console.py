@@ -38,7 +38,11 @@ class Console:
             self.process = subprocess.Popen(
                 list(map(str, command)), stdout=subprocess.PIPE, stderr=log, text=True
             )
-        assert urlsplit(self.process.stdout.readline()).hostname, self.log
+        self.printed = self.process.stdout.readline().strip()
+        assert urlsplit(self.printed).hostname, self.log
+        self._query, self._cookie = urlsplit(self.printed).query, None
+        if self._query:
+            self._cookie = self.ask("GET", f"/?{self._query}").headers["set-cookie"].split(";")[0]
 
     @property
     def log(self):
@@ -46,10 +50,12 @@ class Console:
 
     def address(self, page=""):
         """The address that lets a browser in, at a page such as `setup?tab=places`."""
-        return f"{self.url}/#/{page}"
+        return f"{self.printed if self._query else f'{self.url}/'}#/{page}"
 
     def ask(self, method, path, body=None, headers=None, **query):
-        headers = {"X-Edge-Console": "1", "Content-Type": "application/json"} | (headers or {})
+        """Unless the console has passwords, it is signed in with the token."""
+        usual = {"X-Edge-Console": "1", "Content-Type": "application/json", "Cookie": self._cookie}
+        headers = usual | (headers or {})
         if self.tls:
             connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=self.tls)
         else:

@@ -54,6 +54,7 @@ def console(
     from edge.console.setup.first_config import write_first_config
     from edge.console.web.access import Access
     from edge.console.web.server import WebServer
+    from edge.console.web.sessions import Sessions
     from edge.console.workspace import Workspace, default_folder
 
     access = Access(host, tls_cert, tls_key, proxy, watch_password_file, edit_password_file)
@@ -66,14 +67,14 @@ def console(
         write_first_config(config, folder)
         log.info("wrote %s, with a simulated worker to begin with", config)
     workspace = Workspace(config, folder)
-    runner = Runner(workspace, allowed=run)
+    sessions, runner = Sessions(access, workspace.folder), Runner(workspace, allowed=run)
     with ExitStack() as stack:
         app = stack.enter_context(
-            open_console(workspace, access, runner, key, int(max_upload_mb * 1e6))
+            open_console(workspace, access, sessions, runner, key, int(max_upload_mb * 1e6))
         )
         if run:
             stack.callback(runner.stop)
             runner.start()
-        print(server.url, flush=True)
+        print(f"{server.url}/?token={sessions.token}" if sessions.token else server.url, flush=True)
         log.info("open that address in a browser; Ctrl-C stops the console")
         server.serve(app)

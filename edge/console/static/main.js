@@ -4,6 +4,7 @@ import { fill, h } from "./lib/dom.js";
 import { startPulse } from "./lib/pulse.js";
 import { empty, failure, loading, toast } from "./lib/states.js";
 import { markTab, showBar } from "./bar.js";
+import { signInAgain } from "./sign_in.js";
 
 // Each page's module, which is loaded when it is first shown, and its function.
 const PAGES = {
@@ -42,7 +43,7 @@ async function route() {
 
 async function start() {
   try {
-    Object.assign(session, await get("/api/session"));
+    Object.assign(session, await get("/api/session"), { renew: signInAgain });
   } catch (error) {
     return fill(page, failure(error, start));
   }

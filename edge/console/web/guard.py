@@ -8,9 +8,9 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from edge.console.errors import HttpError
-from edge.console.web.access import Access, Sessions
+from edge.console.web.access import Access
+from edge.console.web.sessions import Sessions
 
-COOKIE = "edge-session"
 OWN_HEADER = "x-edge-console"  # no other site's page can send it without a preflight, which fails
 MAX_BODY_BYTES = 2 * 2**20  # an upload has a limit of its own
 MAX_PUBLIC_BODY_BYTES = 4096
@@ -80,7 +80,8 @@ class RequestGuard:
 
     def _check_role(self, request: Request) -> None:
         path = request.scope["path"]
-        request.state.role = role = self._sessions.role(request.cookies.get(COOKIE, ""))
+        request.state.cookie = cookie = request.cookies.get(self._sessions.cookie_name, "")
+        request.state.role = role = self._sessions.role(cookie)
         if PUBLIC.fullmatch(path):
             return
         if not role:

@@ -1,5 +1,6 @@
 """Who can reach the console, and what they can do there."""
 
+import errno
 import shutil
 import ssl
 import subprocess
@@ -7,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from edge.console.web.access import MAX_FAILURES, Access
+from edge.console.web import sessions
+from edge.console.web.access import Access
+from edge.console.web.sessions import LIFETIME_S, MAX_FAILURES, Sessions
 from engines.errors import InputError
-from tests.support.browser import browse
+from tests.support.browser import browse, once
 from tests.support.console import restore_take, serving, write_config
 from tests.support.pipeline import edge
 
@@ -70,6 +73,12 @@ def secured(tmp_path_factory):
         yield console
 
 
+@pytest.fixture(scope="module")
+def page():
+    with browse(viewport={"width": 375, "height": 700}, ignore_https_errors=True) as page:
+        yield page
+
+
 @pytest.mark.parametrize(
     ("flags", "cure"),
     [
@@ -117,6 +126,25 @@ def test_other_sites_can_neither_read_nor_act(local):
     assert page.status == 200
     assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
     assert "access-control-allow-origin" not in local.ask("OPTIONS", "/api/setup").headers
+
+
+def test_on_loopback_only_the_printed_token_lets_one_in(local, page):
+    for method, path in [*CHANGES, *(("GET", path) for path in [*READS, "/report"])]:
+        assert local.ask(method, path, headers={"Cookie": None}).status == 401, path
+    for guess in ("", *"12345"):  # which must not lock out the owner
+        assert (
+            "set-cookie" not in local.ask("GET", "/", None, {"Cookie": None}, token=guess).headers
+        )
+
+    page.goto(local.url)
+    page.get_by_label("Address or token").fill(local.printed)
+    page.keyboard.press("Enter")
+    page.wait_for_selector(".tile")
+    page.context.clear_cookies()
+    page.get_by_role("heading", name="Sign in again").wait_for()
+    page.goto(local.address("review"))
+    page.wait_for_selector("[data-role=edit] .page-review")
+    assert page.url == f"{local.url}/#/review"
 
 
 def test_no_request_names_a_file(local):
@@ -170,21 +198,68 @@ def test_a_watcher_cannot_have_a_labelled_video_read_again(secured):
     assert secured.ask("POST", path, headers=watcher).status == 200
 
 
-def test_signing_in_on_a_phone(secured):
-    with browse(viewport={"width": 375, "height": 700}, ignore_https_errors=True) as page:
-        page.goto(f"{secured.url}/#/setup")
-        for password in ("not this one", PASSWORDS["watch"]):
-            page.get_by_label("Password").fill(password)
-            page.keyboard.press("Enter")
-            page.wait_for_selector(".fault:visible" if password[0] == "n" else ".board")
-        assert not page.get_by_role("button", name="Add a zone").is_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") == 375
-        page.get_by_role("link", name="Sign in to edit").click()
+def cookie_of(page):
+    return {"Cookie": "; ".join(f"{c['name']}={c['value']}" for c in page.context.cookies())}
+
+
+def test_signing_in_and_out_on_a_phone(secured, page):
+    page.goto(f"{secured.url}/#/setup")
+    for password in ("not this one", PASSWORDS["watch"]):
+        page.get_by_label("Password").fill(password)
+        page.keyboard.press("Enter")
+        page.wait_for_selector(".fault:visible" if password[0] == "n" else ".board")
+    assert not page.get_by_role("button", name="Add a zone").is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    used = [cookie_of(page)]
+    page.get_by_role("link", name="Sign in to edit").click()
+    page.get_by_label("Password").fill(PASSWORDS["edit"])
+    page.keyboard.press("Enter")
+    page.wait_for_selector("[data-role=edit] .tile")
+    used.append(cookie_of(page))
+    assert secured.ask("GET", "/api/floor", headers=used[1]).status == 200
+    page.get_by_role("button", name="Sign out").click()
+    page.wait_for_selector(".card.sign-in")
+    assert [secured.ask("GET", "/api/floor", headers=one).status for one in used] == [401, 401]
+
+
+def test_a_draft_is_kept_when_its_session_ends(secured, page):
+    def sign_in_as_editor():
         page.get_by_label("Password").fill(PASSWORDS["edit"])
         page.keyboard.press("Enter")
-        page.wait_for_selector("[data-role=edit] .tile")
-        page.get_by_role("button", name="Sign out").click()
-        page.wait_for_selector(".sign-in")
+
+    prompts = []
+    page.on("dialog", lambda prompt: (prompts.append(prompt.type), prompt.dismiss()))
+    page.goto(secured.address("setup?tab=rules"))
+    sign_in_as_editor()
+    page.get_by_role("button", name="Add a rule").click()
+    secured.ask("DELETE", "/api/session", headers=cookie_of(page))
+    page.get_by_role("heading", name="Sign in again").wait_for()
+    for _ in range(3):
+        page.keyboard.press("Escape")
+    page.wait_for_selector("dialog[open]")
+    sign_in_as_editor()
+    page.get_by_role("button", name="Save", exact=True).click()
+    once(page, lambda: "rules:" in secured.config.read_text())
+    assert not prompts
+
+
+def test_a_session_ends_after_its_time_and_a_full_disk_brings_none_back(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    password_flags(tmp_path)
+    access = Access(watch_file=tmp_path / "watch", edit_file=tmp_path / "edit")
+    running = Sessions(access, tmp_path)
+    watcher, editor = (running.sign_in(password, "").cookie for password in PASSWORDS.values())
+    assert watcher not in (tmp_path / "sessions.json").read_text()
+    later = sessions.unix_now() + LIFETIME_S["edit"] + 1
+    monkeypatch.setattr(sessions, "unix_now", lambda: later)
+    assert (running.role(watcher), running.role(editor)) == ("watch", None)
+
+    monkeypatch.setattr(sessions, "write_json", full)
+    running.sign_out(watcher)
+    assert Sessions(access, tmp_path).role(watcher) is None
+    assert running.role(running.sign_in(PASSWORDS["edit"], "").cookie) == "edit"
 
 
 def test_behind_a_proxy_it_takes_only_what_came_over_tls_and_slows_guessing(tmp_path):
@@ -199,8 +274,11 @@ def test_behind_a_proxy_it_takes_only_what_came_over_tls_and_slows_guessing(tmp_
         tries = [*["wrong"] * MAX_FAILURES, PASSWORDS["edit"]]
         answers = [console.ask("POST", "/api/session", {"password": p}, proxied) for p in tries]
         assert [answer.status for answer in answers] == [*[401] * MAX_FAILURES, 429]
-        watcher = sign_in(console, "watch", proxied | {"X-Forwarded-For": "192.0.2.2"})
+        elsewhere = proxied | {"X-Forwarded-For": "192.0.2.2"}
+        watcher, signed_out = (sign_in(console, "watch", elsewhere) for _ in range(2))
+        console.ask("DELETE", "/api/session", headers=signed_out)
     (tmp_path / "edit").write_text("a new password")
     with serving(console.config, *flags) as console:
         assert console.ask("GET", "/api/floor", headers=watcher).status == 200
-        assert console.ask("GET", "/api/floor", headers=editor).status == 401
+        for ended in (editor, signed_out):
+            assert console.ask("GET", "/api/floor", headers=ended).status == 401

@@ -1,7 +1,8 @@
 // Requests to the console. A refusal is thrown as an Error with its `status`; 0 is no answer.
 import { defined } from "./dom.js";
 
-export const session = { role: null, passwords: false, site: null };
+/** `renew` resolves once the user has signed in again. */
+export const session = { role: null, passwords: false, site: null, renew: null };
 export const canEdit = () => session.role === "edit";
 
 const OWN_HEADER = "X-Edge-Console";
@@ -11,21 +12,36 @@ const refusal = (status, message) => Object.assign(new Error(message), { status 
 
 export const url = (path, query) => (query ? `${path}?${new URLSearchParams(defined(query))}` : path);
 
-async function request(path, options) {
+let signingIn = null;
+
+/** Every request that finds the session over waits for one sign-in. */
+function signedInAgain() {
+  signingIn ??= session.renew().finally(() => (signingIn = null));
+  return signingIn;
+}
+
+async function request(path, options, patience) {
+  const signal = patience ? AbortSignal.timeout(patience) : options.signal;
   let response, answer;
   try {
-    response = await fetch(path, options);
+    response = await fetch(path, { ...options, signal });
     answer = await response.json();
   } catch (error) {
     if (error.name === "AbortError") throw error;
     if (!response || response.ok) throw refusal(0, NO_ANSWER);
   }
   if (response.ok) return answer;
-  if (response.status === 401 && session.role && path !== "/api/session") location.reload();
+  if (response.status === 401 && session.role && path !== "/api/session") {
+    await signedInAgain();
+    return request(path, options, patience);
+  }
   throw refusal(response.status, answer?.error ?? `The console failed (${response.status}); see its log.`);
 }
 
 export const get = (path, query, signal) => request(url(path, query), { signal });
+
+/** An answer that takes more than `patience` milliseconds counts as none. */
+export const getWithin = (patience, path, query) => request(url(path, query), {}, patience);
 
 export function send(method, path, body, signal) {
   const headers = { [OWN_HEADER]: "1", "Content-Type": "application/json" };

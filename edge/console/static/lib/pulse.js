@@ -1,5 +1,5 @@
 // The floor's state, asked for again and again, for every page that shows it.
-import { get, pause } from "./api.js";
+import { getWithin, pause } from "./api.js";
 
 const QUICK = 120, SLOW = 500, PATIENCE = 2000; // ms
 const listeners = new Map(); // each with whether it draws people
@@ -13,11 +13,8 @@ export function onPulse(listener, signal, drawsPeople = false) {
 
 export async function startPulse() {
   for (;;) {
-    const asking = new AbortController();
-    const timer = setTimeout(() => asking.abort(), PATIENCE);
     const people = !document.hidden && [...listeners.values()].some(Boolean);
-    latest = await get("/api/floor", { people }, asking.signal).catch(unreachable);
-    clearTimeout(timer);
+    latest = await getWithin(PATIENCE, "/api/floor", { people }).catch(unreachable);
     for (const listener of listeners.keys()) queueMicrotask(() => listener(latest));
     await pause(people ? QUICK + 8 * Math.min(latest.stations.length, 25) : SLOW);
   }
@@ -25,7 +22,8 @@ export async function startPulse() {
 
 /** Nothing that was last seen may stay on show as if it were live. */
 function unreachable() {
-  const blank = { state: "unreachable", why: null, people: [], hands: [], arms: null, count: 0 };
+  const since = latest?.state === "unreachable" ? latest.since : Date.now() / 1000;
+  const blank = { state: "unreachable", since, why: null, people: [], hands: [], arms: null, count: 0 };
   const stations = (latest?.stations ?? []).map((station) => ({ ...station, ...blank }));
-  return { colours: {}, ...latest, state: "unreachable", runner: null, faults: [], stations };
+  return { colours: {}, ...latest, state: "unreachable", since, runner: null, faults: [], stations };
 }
