@@ -307,6 +307,7 @@ class SourceStatus(TypedDict):
 
     state: str  #: `ok`, `no_signal` or [`degraded`](events.md#degraded-sources)
     why: str | None  #: Why it is not `ok`
+    since: float | None  #: Unless it is `ok`, the Unix time at which that state began
     people: int  #: How many people are in view
     origin: str  #: `live`, `simulated` or `replay`
     malformed: int  #: A count of the input that was refused

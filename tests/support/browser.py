@@ -34,3 +34,27 @@ def browse(**options):
 def once(page, condition):
     """Waits for it. A page's requests go on only while Playwright is being called."""
     return until(lambda: condition() or page.wait_for_timeout(20))
+
+
+def cut_off(page, selector):
+    """The text of each visible part of these elements that a box around it or the window hides."""
+    return page.locator(selector).evaluate_all(
+        """roots => roots.flatMap(root => {
+            const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), cut = [];
+            for (let text; (text = walker.nextNode()); ) {
+                if (!text.parentElement.checkVisibility()) continue;
+                const range = new Range();
+                range.selectNode(text);
+                const { left, right } = range.getBoundingClientRect();
+                const edges = [{ left: 0, right: document.documentElement.clientWidth }];
+                for (let box = text.parentElement; box; box = box.parentElement) {
+                    const clips = getComputedStyle(box).overflowX !== "visible";
+                    if (clips) edges.push(box.getBoundingClientRect());
+                }
+                if (edges.some(edge => left < edge.left - 1 || right > edge.right + 1)) {
+                    cut.push(text.data);
+                }
+            }
+            return cut;
+        })"""
+    )

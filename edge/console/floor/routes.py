@@ -79,6 +79,8 @@ def _describe_floor(
             "name": name,
             "state": health.get("state", "offline"),
             "why": health.get("why"),
+            "since": health.get("since") if health else last_watched.get(name),
+            "blind_sensors": [one for one, of in blind_sensors.items() if of == name],
             "origin": health.get("origin"),
             "count": health.get("people", 0),
             "people": people if is_seeing else [],
@@ -93,10 +95,14 @@ def _describe_floor(
     sources = status["sources"] if status else config.event_sources
     health = status["sources"] if status and status["ready"] else {}
     sensors = {name for one in config.stations for name in one.sources}
-    reccommand = status["recording"] if status else None
-    faults = workspace.error, status and status["journal_error"], reccommand and reccommand["why"]
+    blind_sensors = {n: s.get("station") for n, s in health.items() if s["state"] == "no_signal"}
+    timed = (name for name, one in config.event_sources.items() if one.origin != "replay")
+    last_watched = {} if health else {name: work_log.last_frame(name) for name in timed}
+    recording = status["recording"] if status else None
+    faults = workspace.error, status and status["journal_error"], recording and recording["why"]
     return {
         "state": ("live" if status["ready"] else "starting") if status else "down",
+        "since": max(filter(None, last_watched.values()), default=None),
         "model": status["model"]["name"] if status else model.card.name,
         "colours": colours([*model.card.outcomes, *(status["model"]["actions"] if status else ())]),
         "faults": list(filter(None, faults)),

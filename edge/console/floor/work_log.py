@@ -50,13 +50,17 @@ class WorkLog:
         with self._lock:
             return self._items[source].describe(unix_now())
 
+    def last_frame(self, source: str) -> float | None:
+        """Returns the Unix time of the last frame that the journal knows from a source."""
+        return self._heard.get(source)
+
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
 
     def _reset(self, journal: str, newest: int) -> None:
         self._journal, self._last_seq = journal, max(newest - MAX_BACKLOG, 0)
-        self._pairing = OpenAlerts()
+        self._pairing, self._heard = OpenAlerts(), dict[str, float]()
         self._raised = defaultdict[str, dict[int, dict[str, Any]]](dict)  # by source and seq
         self._cleared = defaultdict[str, deque[Any]](lambda: deque(maxlen=MAX_CLEARED_ALERTS))
         self._times = defaultdict[Any, deque[float]](lambda: deque(maxlen=MAX_TIMED_CYCLES))
@@ -78,6 +82,7 @@ class WorkLog:
                 with self._lock:
                     self._reset(journal.id, newest)
             records: list[Any] = journal.after(self._last_seq, BATCH_SIZE, WORK)
+            self._heard = journal.heard()
         with self._lock:
             for record in records:
                 self._add(record)

@@ -4,7 +4,7 @@ import math
 import time
 
 from engines.records import SourceStatus
-from engines.stages.packet import SILENCE, STOP, Packet
+from engines.stages.packet import SILENCE, STOP, Packet, unix_now
 from nodes.source import Source
 from nodes.storage.journal import Outage
 from nodes.transport.board import NodeStats
@@ -34,6 +34,7 @@ class Health:
         self._warning = ""  # why the inference node does not trust the newest joints
         self.recent_warning = ""  # the last such reason, until a reader clears it
         self.why: str | None = None  # the reason for the last state, unless that was `ok`
+        self._reported, self._reported_since = "", 0.0  # the state in `status`, and a Unix time
 
     @property
     def is_live(self) -> bool:
@@ -82,9 +83,13 @@ class Health:
                 self._note_outage(None)
 
     def status(self, people: int, clock_jumps: int = 0) -> SourceStatus:
+        if (state := self.state()) != self._reported:
+            self._reported, self._reported_since = state, unix_now()
+        last_frame = self.heard if state == "no_signal" and self.is_live else None
         return {
-            "state": self.state(),
+            "state": state,
             "why": self.why or None,
+            "since": None if state == "ok" else last_frame or self._reported_since,
             "people": people,
             "origin": self._source.origin,
             "malformed": self.capture.malformed,

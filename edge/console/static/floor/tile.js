@@ -1,11 +1,11 @@
 // One station on the floor.
-import { send } from "../lib/api.js";
-import { button, h, icon, link, own, redraw, swatch } from "../lib/dom.js";
+import { h, link, own, redraw, swatch } from "../lib/dom.js";
 import { drawFigure, drawHandsAlone } from "../lib/figure.js";
-import { clock, count, sentence } from "../lib/format.js";
+import { count } from "../lib/format.js";
+import { AlertList } from "./alerts.js";
 import { cycleBars, cycleGauge, cycleOutcome, itemRows, strain } from "./gauges.js";
+import { BLIND, blindNotice, degradedNotice } from "./trouble.js";
 
-const BLIND = { no_signal: "No signal", offline: "Not watched", unreachable: "No connection" };
 const ORIGINS = { simulated: "Simulated", replay: "From a file" };
 const OTHERS = 3; // people who are listed
 
@@ -14,21 +14,23 @@ const momentLink = (source, { t, time, person }) => link("review/moment", { sour
 export class Tile {
   /** It has `room` for so many alerts, until it is unfolded. */
   constructor(name, room) {
-    Object.assign(this, { name, room, unfolded: false });
+    this.name = name;
+    this.alerts = new AlertList(name, room, (alert) => momentLink(name, alert));
     const part = (kind) => h("div", { class: kind });
     this.chips = part("row end");
     this.figure = h("canvas", { role: "img" });
-    [this.doing, this.gauge, this.strain, this.others, this.absent, this.items, this.cycles, this.alerts] =
-      ["doing", "gauge", "strain", "others", "absent", "items", "cycles", "alerts"].map(part);
+    [this.doing, this.gauge, this.strain, this.others, this.degraded, this.absent, this.items, this.cycles] =
+      ["doing", "gauge", "strain", "others", "others", "absent", "items", "cycles"].map(part);
     this.person = h("div", { class: "person" },
       this.figure, h("div", { class: "facts" }, this.doing, this.gauge, this.strain));
     this.element = h("section", { class: "tile card", "aria-label": name },
-      h("header", {}, h("h2", { title: name }, name), this.chips),
-      this.person, this.absent, this.others, this.items, this.cycles, this.alerts);
+      h("header", {}, h("h2", {}, name), this.chips),
+      this.person, this.absent, this.others, this.degraded, this.items, this.cycles, this.alerts.element);
   }
 
-  show(station, floor) {
-    const { state, why, people, origin } = station;
+  /** `place` is the tile's among all of them. */
+  show(station, floor, place) {
+    const { state, why, since, people, origin } = station;
     const arms = station.arms && { ...station.arms, action: "Hands at work" };
     const first = people.find((person) => person.procedure) ?? (station.count ? people[0] : arms ?? people[0]);
     const colour = (person) => own(floor.colours, person.action) ?? "transparent";
@@ -47,19 +49,16 @@ export class Tile {
     this.absent.hidden = Boolean(first);
     if (first) this.showPerson(first, first === arms ? "var(--accent)" : colour(first), station.cycles);
     else {
-      redraw(this.absent, [state, why, station.count], () => (BLIND[state]
-        ? [icon("blind"), h("b", {}, BLIND[state]), why && h("p", {}, sentence(why))]
-        : h("b", {}, station.count ? "…" : "Nobody in view")));
+      redraw(this.absent, [state, why, since, station.count], () =>
+        (BLIND[state] ? blindNotice(station) : h("b", {}, station.count ? "…" : "Nobody in view")));
     }
     const others = people.filter((person) => person !== first).slice(0, OTHERS);
-    const degraded = state === "degraded" && why;
-    redraw(this.others, [others.map((one) => [one.person, one.action, one.step, one.reba]), degraded], () => [
+    redraw(this.others, others.map((one) => [one.person, one.worker, one.action, one.step, one.reba]), () =>
       others.map((one) => h("div", { class: "row" },
         swatch(colour(one)), h("b", {}, one.action ?? "…"),
         h("span", { class: "muted" }, [one.worker ?? `person ${one.person}`, one.step].filter(Boolean).join(" · ")),
-        one.reba > 0 && h("span", { class: "end muted" }, `REBA ${one.reba}`))),
-      degraded && h("p", { class: "why" }, sentence(why)),
-    ]);
+        one.reba > 0 && h("span", { class: "end muted" }, `REBA ${one.reba}`))));
+    redraw(this.degraded, [state, why, since], () => state === "degraded" && degradedNotice(station));
     redraw(this.items, station.items, () => station.items && itemRows(station.items, (item) => momentLink(this.name, item)));
     const [procedure, cycles] = Object.entries(station.cycles).at(-1) ?? [];
     redraw(this.cycles, cycles, () => cycles && [
@@ -67,16 +66,15 @@ export class Tile {
         h("b", {}, cycleOutcome(cycles.recent.at(-1)))),
       cycleBars(cycles, (cycle) => momentLink(this.name, cycle)),
     ]);
-    this.unfolded &&= station.alert_count > this.room;
-    redraw(this.alerts, [station.alerts, station.alert_count, station.unacknowledged, this.unfolded], () => this.alertRows(station));
+    this.alerts.show(station, place);
   }
 
   showPerson(person, colour, cycles) {
     const { action, procedure, step, worker, reba } = person;
     redraw(this.doing, [action, colour, procedure, step, worker], () => [
       h("div", { class: "action", style: { "--action": colour }, title: action }, action ?? "…"),
-      (procedure || worker) && h("div", { class: "step" },
-        h("span", { class: "muted" }, [worker, procedure].filter(Boolean).join(" · ")), step && h("b", {}, step)),
+      procedure && h("div", { class: "step" }, h("span", { class: "muted" }, procedure), step && h("b", {}, step)),
+      worker && h("div", { class: "worker muted" }, worker),
     ]);
     const usual = own(cycles, procedure)?.usual, elapsed = procedure ? person.cycle_time : null;
     redraw(this.gauge, [elapsed, usual], () => elapsed != null && cycleGauge(elapsed, usual));
@@ -87,26 +85,5 @@ export class Tile {
   draw() {
     if (this.joints) drawFigure(this.figure, this.joints, this.hands);
     else if (this.hands) drawHandsAlone(this.figure, this.hands);
-  }
-
-  alertRows({ alerts, alert_count: total, unacknowledged }) {
-    const acknowledge = (first, last) => send("POST", "/api/acknowledge", { source: this.name, first, last });
-    const listed = this.unfolded ? alerts : alerts.slice(0, this.room), more = total - listed.length;
-    const fold = (text, label) => button(text, () => void (this.unfolded = !this.unfolded), { "aria-label": label });
-    return [
-      listed.map((alert) =>
-        h("div", { class: `alert ${alert.acknowledged ? "acknowledged" : alert.open ? "open" : "over"}` },
-          icon(alert.acknowledged ? "check" : "alert"),
-          h("a", { href: momentLink(this.name, alert), title: `${alert.text}. Open this moment` },
-            h("b", {}, alert.text),
-            h("small", {}, clock(alert.time), alert.acknowledged ? " · acknowledged" : alert.open ? "" : " · over", ` · ${alert.rule}`)),
-          !this.unfolded && more > 0 && alert === listed.at(-1) && fold(`+${more}`, `Show ${more} more`),
-          !alert.acknowledged && button("Acknowledge", () => acknowledge(alert.seq, alert.seq), { class: "edits" }))),
-      this.unfolded && h("div", { class: "alert more" },
-        h("a", { href: link("review", { tab: "alerts", source: this.name }) }, more > 0 ? `${more} more` : "All alerts"),
-        unacknowledged > 0 &&
-          button("Acknowledge all", () => acknowledge(0, Math.max(...alerts.map(({ seq }) => seq))), { class: "edits" }),
-        fold(icon("up"), "Show fewer")),
-    ];
   }
 }
