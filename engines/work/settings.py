@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationInfo, field_serializer, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_serializer, model_validator
 
 from engines.errors import InputError
 from engines.settings import Name, Settings
@@ -17,10 +18,19 @@ MAX_ENTRIES = 4096  # in each section
 MIN_BIN_SIDE_M, MAX_BIN_SIDE_M = 0.01, 20.0
 MIN_PICTURE_SIDE = 0.01  # of a bin in the picture, as a share of the picture's width or height
 MAX_TAKT_S = 86_400
+MAX_SHIFTS = 24  # in a day
+
+
+def check_time_of_day(text: str) -> str:
+    """Returns the time as HH:MM."""
+    if not re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", text):
+        raise ValueError(f"{text!r} is no time of day; write one from 00:00 to 23:59")
+    return text.zfill(5)
 
 
 Seconds = Annotated[float, Field(gt=0)]
 Takt = Annotated[float, Field(gt=0, le=MAX_TAKT_S)]  # seconds in which a station owes one cycle
+TimeOfDay = Annotated[str, AfterValidator(check_time_of_day)]
 Point = tuple[float, float, float]  # metres, in the frame of an event's `position`
 Pixel = tuple[float, float]  # from 0 to 1 across and down the picture
 Change = Literal["taken", "put"]  # what happens to an item
@@ -217,6 +227,7 @@ class Work(Settings):
     ergonomics: ErgonomicsSection = ()
     out_of_sight: float = Field(default=10, ge=0, le=3600)  # seconds after which someone has left
     by_station: bool = False  # no record names a person, and no badge is kept
+    shifts: tuple[TimeOfDay, ...] = Field(default=(), max_length=MAX_SHIFTS)  # when each begins
 
     @field_serializer("ergonomics")
     def _dump_set_keys(self, entries: ErgonomicsSection) -> list[dict[str, Any]]:

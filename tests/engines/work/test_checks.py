@@ -76,6 +76,7 @@ def test_a_name_that_matches_nothing_is_refused_with_the_nearest(sections, place
         (rule(angle="trunk_twist", above=9, below=3), "two rules"),
         (rule(action="a", over=3), "give both"),
         (steps("a", takt=0), "greater than 0"),
+        ({"shifts": ["6:00", "24:00"]}, "'24:00' is no time of day"),
     ],
 )
 def test_a_section_that_cannot_work_says_why(sections, words):
