@@ -22,7 +22,7 @@ export function showBar(bar) {
     h("div", { class: "row end" },
       state,
       session.role === "watch" && h("a", { class: "button", href: "#/sign-in" }, "Sign in to edit"),
-      session.role && session.passwords && button("Sign out", signOut, { class: "quiet sign-out" }),
+      session.role && button("Sign out", signOut, { class: "quiet sign-out" }),
       button(icon("theme"), switchTheme, { class: "quiet square", "aria-label": "Light or dark" })));
   onPulse((floor) => {
     const alerts = floor.stations.reduce((sum, station) => sum + station.unacknowledged, 0);

@@ -29,10 +29,13 @@ def troubled(tmp_path_factory):
     around = [[-50, -50], [50, -50], [50, 50], [-50, 50]]
     tracker = Tracker("blind")
     with closing(Pipeline(tmp_path_factory.mktemp("troubled"))) as pipeline:
+        (pipeline.folder / "press.json").write_text('{"sensors": {"left": {}, "right": {}}}')
         pipeline.start(
             ready["sources"][0] | {"name": "packing"},
             tracker.source,
-            {"name": "press", "kind": "simulated", "people": 1},
+            {"name": "left", "kind": "simulated", "people": 1},
+            Tracker("right").source,
+            stations=[{"name": "press", "sources": ["left", "right"], "calibration": "press.json"}],
             zones=[{"name": "the-press", "source": "press", "polygon": around}],
             rules=[{"name": name, "source": "press", "zone": "the-press"} for name in RULES],
             bins=ready["bins"],
@@ -64,7 +67,8 @@ def test_trouble_comes_first_and_says_since_when_in_a_supervisors_words(troubled
     tile.get_by_text(f"since {clock(since)}").wait_for()
     once(page, lambda: page.locator(".tile h2").all_inner_texts() == ["press", "blind", "packing"])
     assert "Check that the camera or tracker is on" in tile.inner_text()
-    assert "PUSH" not in tile.inner_text()
+    page.get_by_role("region", name="press").get_by_text(": no signal from right").wait_for()
+    assert "PUSH" not in page.inner_text("main")
     tile.get_by_text("Details for the installer").tap()
     assert "connect a PUSH socket" in tile.inner_text()
 
