@@ -12,6 +12,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
+from edge.console.errors import FieldError
 from edge.console.floor.live import LiveFeed
 from edge.console.floor.report import report_routes
 from edge.console.floor.routes import floor_routes
@@ -88,5 +89,14 @@ def _error_response(_: Request, error: Exception) -> Response:
         status, text = error.status_code, error.detail
     elif isinstance(error, OSError | PipelineError):
         status = 503
-    text = without_passwords(text).encode(errors="replace").decode()
-    return JSONResponse({"error": text}, status)
+    body: dict[str, object] = {"error": _printable(text)}
+    if isinstance(error, FieldError):
+        body |= {
+            "field": [_printable(str(key)) for key in error.field],
+            "why": _printable(error.why),
+        }
+    return JSONResponse(body, status)
+
+
+def _printable(text: str) -> str:
+    return without_passwords(text).encode(errors="replace").decode()

@@ -8,7 +8,7 @@ export const canEdit = () => session.role === "edit";
 const OWN_HEADER = "X-Edge-Console";
 const NO_ANSWER = "The console does not answer. Check that it still runs, and the network.";
 
-const refusal = (status, message) => Object.assign(new Error(message), { status });
+const refusal = (status, message, { field, why } = {}) => Object.assign(new Error(message), { status, field, why });
 
 export const url = (path, query) => (query ? `${path}?${new URLSearchParams(defined(query))}` : path);
 
@@ -35,7 +35,7 @@ async function request(path, options, patience) {
     await signedInAgain();
     return request(path, options, patience);
   }
-  throw refusal(response.status, answer?.error ?? `The console failed (${response.status}); see its log.`);
+  throw refusal(response.status, answer?.error ?? `The console failed (${response.status}); see its log.`, answer ?? {});
 }
 
 export const get = (path, query, signal) => request(url(path, query), { signal });
