@@ -6,13 +6,18 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 
 from calibration.poses import SOLE_PERSON, is_name
+from edge.console.edit_ids import Id, with_id
 from edge.console.errors import HttpError
 from edge.console.files import file_stamp, read_json, write_json
 from edge.console.review.take import Guesses, PersonInfo, Take
 from engines.disk.atomic import replacing
 from engines.errors import InputError
+from engines.settings import Settings
 from engines.spans import EVERYONE, Span
 from nodes.capture.takes.labels import TakeClock
 from nodes.files.hints import Hints
@@ -22,17 +27,48 @@ from nodes.files.labels.timeline import Labels, labels_beside, labels_paths
 from nodes.files.labels.writer import has_own_header, write_labels
 from nodes.files.tables.rows import appearance
 
-EDITED = "edited.json"  # in a take's folder: whose guesses its labels file holds
+# In a take's folder: the model and the stamp of the guesses that its labels file holds, and then
+# the ids of the latest edits.
+EDITED = "edited.json"
+DELETED = "there is no such recording; it may have been deleted or replaced"
 ORIGINAL = ".original"  # ends the name of the copy that is kept of a labels file from elsewhere
 MAX_CACHED_FILES = 64
 MIN_SPAN_S = 1e-3
 
 # Each person's spans, in order and with no overlap. They have only times, `action` and `checked`.
 Lanes = dict[str, list[Span]]
+SpanLists = Annotated[list[tuple[float, float, str, bool]], Field(max_length=20_000)]
+
+
+class LabelEdit(Settings):
+    """Replaces some of one person's spans. Each is start, end, action and checked."""
+
+    id: Id | None = None
+    person: str
+    old: SpanLists
+    new: SpanLists
+
+
+def check_action(action: str) -> None:
+    if not is_name(action) or action != appearance(action):
+        raise InputError("an action's name is one line of up to 128 characters")
 
 
 def labels_path(recording: Path) -> Path:
     return next(filter(Path.exists, paths := labels_paths(recording)), paths[0])
+
+
+def labels_files(recording: Path) -> list[Path]:
+    """Lists the places of a recording's labels, and of the copies that are kept of them."""
+    paths = labels_paths(recording)
+    return [*paths, *(path.with_name(path.name + ORIGINAL) for path in paths)]
+
+
+def was_saved_here(take: Take) -> bool:
+    """Whether the console was the last to write the take's labels file."""
+    path, edited = labels_path(take.path), take.folder / EDITED
+    is_own = edited.exists() and has_own_header(path)
+    return is_own and path.stat().st_mtime_ns <= edited.stat().st_mtime_ns
 
 
 def overlay(top: Sequence[Span], bottom: Iterable[Span]) -> list[Span]:
@@ -69,32 +105,45 @@ class LabelStore:
     def lanes(self, take: Take, guesses: Guesses) -> Lanes:
         """Returns the checked spans, with the model's guesses in between."""
         stored = self._stored(take)[0]
-        current = read_json(take.folder / EDITED) == [guesses.model, guesses.stamp]
+        current = read_json(take.folder / EDITED, [])[:2] == [guesses.model, guesses.stamp]
         return {
             name: overlay([s for s in lane if s.checked or current], guesses.people.get(name, ()))
             for name, lane in stored.items()
         }
 
-    def edit(
-        self, take: Take, guesses: Guesses, person: str, old: list[Span], new: list[Span]
-    ) -> None:
-        """Replaces the `old` spans, which must still be there, with the `new`."""
+    def edit(self, take: Take, guesses: Guesses, edit: LabelEdit) -> None:
+        """Replaces the `old` spans with the `new`, unless that has been done already.
+
+        If the `old` are no longer as their editor saw them, it is refused with the status 409.
+        """
+        old, new = _spans(edit.old), _spans(edit.new)
         for label in new:
-            if not is_name(label.action) or label.action != appearance(label.action):
-                raise InputError("an action's name is one line of up to 128 characters")
+            check_action(label.action)
             if not label.start < label.end:
                 raise InputError("a span must end after it starts")
         with self._lock:
+            if not take.info:
+                raise HttpError(404, DELETED)
+            ids = read_json(take.folder / EDITED, [])[2:]
+            if edit.id in ids:
+                return
             lanes = self.lanes(take, guesses)
-            if person not in lanes:
-                raise HttpError(404, "this recording has no such person")
-            lane = sorted([*(set(lanes[person]) - set(old)), *new])
-            if not set(old) <= set(lanes[person]) or any(
-                a.end > b.start for a, b in pairwise(lane)
-            ):
-                raise HttpError(409, "someone else has just changed these labels")
-            self._save(take, lanes | {person: lane})
-            write_json(take.folder / EDITED, [guesses.model, guesses.stamp])
+            if edit.person not in lanes:
+                raise HttpError(409, "this recording has no such person any more")
+            now = set(lanes[edit.person])
+            lane = sorted((now - old) | new)
+            is_current = old <= now or (new and now == set(lane))
+            if not is_current or any(a.end > b.start for a, b in pairwise(lane)):
+                raise HttpError(409, "someone else, or a new model, has changed it meanwhile")
+            self._save(take, lanes | {edit.person: lane})
+            ids = with_id(ids, edit.id) if edit.id else ids
+            write_json(take.folder / EDITED, [guesses.model, guesses.stamp, *ids])
+
+    def delete(self, recording: Path) -> None:
+        """Waits for any edit under way, which would write the file again."""
+        with self._lock:
+            for path in labels_files(recording):
+                path.unlink(missing_ok=True)
 
     def _stored(self, take: Take) -> tuple[Lanes, list[Span]]:
         """Returns the labels file's spans for this take's people, and all its other spans."""
@@ -172,6 +221,10 @@ class LabelStore:
         if before not in (path, project):
             before.unlink(missing_ok=True)
         self._files[path] = (file_stamp(path), self._hints_of(take.path)), spans, False
+
+
+def _spans(lists: SpanLists) -> set[Span]:
+    return {Span(round(a, 6), round(b, 6), action, checked=c) for a, b, action, c in lists}
 
 
 def _meets(span: Span, person: PersonInfo) -> bool:

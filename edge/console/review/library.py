@@ -1,51 +1,46 @@
 """The recordings that the console may open: uploads, the config's files, and the pipeline's own."""
 
 import shutil
-import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from edge.console.errors import HttpError
-from edge.console.files import read_json
+from edge.console.files import read_json, write_json
 from edge.console.jobs import Job, Jobs
-from edge.console.review.labels import ORIGINAL, LabelStore, Lanes, labels_path
+from edge.console.review.catalog import Catalog
+from edge.console.review.labels import DELETED, LabelStore, Lanes
 from edge.console.review.prepare import prepare
-from edge.console.review.take import INFO, INPUTS, ITEMS, OUTLINES, VIDEO, Guesses, Take
+from edge.console.review.sample import AccuracySample
+from edge.console.review.take import INPUTS, ITEMS, VIDEO, Guesses, Take
+from edge.console.teach.models import learned_from
 from edge.console.workspace import Workspace
 from edge.view.palette import OTHERS, colours
 from engines.errors import InputError
 from nodes.files.hints import Hints
-from nodes.files.labels.timeline import SUFFIXES, labels_paths
-from nodes.storage.recordings.format import is_recording, read_header
-
-IDENTITY = ("source", "prefix", "kind", "started")  # the fields of a Take that INFO also holds
 
 
 class Library:
     """Lists the takes, and has each made ready when it is first opened."""
 
     def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
-        self._workspace, self._jobs, self._lock = workspace, jobs, threading.Lock()
-        self._known: dict[str, Take] = {}
+        self._workspace, self._jobs, self._catalog = workspace, jobs, Catalog(workspace)
         self.labels = LabelStore(self._hints_of)
+        self.sample = AccuracySample(workspace.folder / "sample.json")
 
     def takes(self) -> list[Take]:
-        """Lists the takes as they are on the disk now, the newest first."""
-        with self._lock:
-            files = {path.absolute(): kind for path, kind in self._files()}
-            found = {t.id: t for path, kind in files.items() for t in self._takes_in(path, kind)}
-            self._known = found | {take.id: take for take in self._prune_cache(found)}
-        return sorted(self._known.values(), key=lambda take: -take.started)
+        return self._catalog.takes()
 
     def get(self, name: str) -> Take:
-        if name not in self._known:
-            self.takes()
-        if take := self._known.get(name):
+        if take := self._catalog.find(name):
             return take
-        raise HttpError(404, "there is no such recording; it may have been deleted")
+        raise HttpError(404, DELETED)
+
+    def learned(self) -> set[str]:
+        """Returns the identities of the takes that the model in use has learned from here."""
+        named = learned_from(self._workspace.loaded.model)
+        return {*named, *map(self._catalog.fingerprint_of, named)} - {""}
 
     def at(self, source: str, time: float) -> Take:
         """Finds the take that shows a source at a Unix time."""
@@ -66,10 +61,9 @@ class Library:
 
         Only `anew` rereads a recording that grows, or a video that lacks its hands and items.
         """
-        read = {key: getattr(take, key) for key in IDENTITY} | {"path": str(take.path)}
         paths = {"config": str(self._workspace.path), "folder": str(take.folder)}
-        stale = self._needs_reading(take, anew)
-        return self._jobs.start(queue, take.id, prepare, **paths, read=read if stale else None)
+        read = take.as_info() if self._needs_reading(take, anew) else None
+        return self._jobs.start(queue, take.id, prepare, **paths, read=read)
 
     def is_ready(self, take: Take) -> bool:
         return not self._needs_reading(take) and bool(take.guesses(self._workspace.loaded.sha256))
@@ -92,6 +86,7 @@ class Library:
             lanes = self.labels.checked(take) if info else lanes
         return {key: getattr(take, key) for key in ("id", "title", "kind", "source", "started")} | {
             "ready": self.is_ready(take),
+            "simulated": take.content.simulated,
             "job": self._jobs.describe(take.id),
             "lacks_hands": bool(info and take.lacks_hands(info)),
             "seconds": info and info["end"] - info["start"],
@@ -123,15 +118,16 @@ class Library:
             raise HttpError(409, "only what was uploaded can be deleted here")
         if self._workspace.config.source_playing(take.path):
             raise HttpError(409, "a source plays this file: remove that under Set-up first")
-        for one in self.takes():
-            if one.path == take.path:
-                self._jobs.cancel(one.id)
-                shutil.rmtree(one.folder, ignore_errors=True)
-        for path in labels_paths(take.path):
-            path.unlink(missing_ok=True)
-            path.with_name(path.name + ORIGINAL).unlink(missing_ok=True)
+        takes = {one.id: one for one in self.takes() if one.path == take.path}
+        for one in takes.values():
+            self._jobs.cancel(one.id)
+            shutil.rmtree(one.folder, ignore_errors=True)
+        self.labels.delete(take.path)
         take.path.unlink(missing_ok=True)
-        self.takes()
+        self.sample.forget(takes.keys())
+        workers = read_json(self._workspace.workers, {})
+        if workers.keys() & takes.keys():
+            write_json(self._workspace.workers, {k: workers[k] for k in workers.keys() - takes})
 
     def _hints_of(self, path: Path) -> Hints:
         """Those of the source that plays the file, if the config has one."""
@@ -149,45 +145,3 @@ class Library:
         lacks_inputs = (take.source or info["notes"]) and not (take.folder / INPUTS).exists()
         rates = None, self._workspace.loaded.model.card.rate
         return take.path.exists() and bool(lacks_inputs or info.get("model_rate") not in rates)
-
-    def _files(self) -> Iterator[tuple[Path, str]]:
-        config = self._workspace.config
-        for source in config.sources:
-            for path in getattr(source, "paths", None) or [getattr(source, "path", None)]:
-                if path and path.exists():
-                    yield path, "source"
-        if config.record and config.record.path.parent.is_dir():
-            yield from ((path, "shift") for path in config.record.files().values())
-        for path in self._workspace.uploads.iterdir():
-            hidden = path.name.startswith(".") or path.name.endswith((*SUFFIXES, ORIGINAL))
-            if not hidden and not path.is_symlink():
-                yield path, "upload"
-
-    def _takes_in(self, path: Path, kind: str) -> Iterator[Take]:
-        with suppress(InputError, OSError):  # it is being opened, or has just been deleted
-            found, cache = path.stat(), self._workspace.cache
-            if not is_recording(path):
-                yield Take(path, "", "", kind, found.st_mtime, cache)
-                return
-            started, sources = _header(path, found.st_ino, found.st_mtime)
-            for name in sources:
-                yield Take(path, name, f"{name}/" * (len(sources) > 1), kind, started, cache)
-
-    def _prune_cache(self, listed: dict[str, Take]) -> Iterator[Take]:
-        """Deletes the cache of files that are gone. It keeps and yields labelled joints."""
-        for folder in self._workspace.cache.iterdir():
-            if folder.name not in listed and (info := read_json(folder / INFO)):
-                fields = {key: info[key] for key in IDENTITY}
-                take = Take(Path(info["path"]), cache=self._workspace.cache, **fields)
-                if take.id != folder.name or not labels_path(take.path).exists():
-                    shutil.rmtree(folder, ignore_errors=True)
-                    continue
-                for name in (INPUTS, VIDEO, OUTLINES) if not take.path.exists() else ():
-                    (folder / name).unlink(missing_ok=True)
-                yield take
-
-
-@lru_cache(4096)
-def _header(path: Path, *_version: float) -> tuple[float, list[str]]:
-    header = read_header(path)
-    return header.started, list(header.sources)

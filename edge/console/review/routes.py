@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
-from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 from starlette.responses import FileResponse, JSONResponse, Response
@@ -15,30 +14,26 @@ from edge.console.files import file_stamp
 from edge.console.jobs import Jobs
 from edge.console.review import uploads
 from edge.console.review.handling import hand_frames
-from edge.console.review.labels import labels_path
+from edge.console.review.labels import LabelEdit, labels_path
 from edge.console.review.library import Library
-from edge.console.review.queue import AccuracySample, OpenedTake, most_uncertain
+from edge.console.review.queue import OpenedTake, most_uncertain
 from edge.console.review.take import BODIES, OUTLINES, VIDEO, Take, joint_frames
-from edge.console.teach.models import learned_from
 from edge.console.web.guard import UPLOADS
 from edge.console.workspace import Workspace
 from engines.errors import InputError
 from engines.settings import Settings
-from engines.spans import Span
 
 PAGE_SIZE = 60  # takes
 MAX_FRAMES_S = 60.0  # in one response
 
 Seconds = Annotated[float, Query(allow_inf_nan=False)]
-SpanLists = Annotated[list[tuple[float, float, str, bool]], Field(max_length=20_000)]
 
 
-class Edit(Settings):
-    """A request to replace some of one person's spans. Each is start, end, action and checked."""
+class Answer(Settings):
+    """What is done at a moment of the sample, or None if nobody can tell."""
 
-    person: str
-    old: SpanLists
-    new: SpanLists
+    action: str | None
+    old: str | None = None  # the answer that its sender saw
 
 
 def frames_response(folder: Path, start: float, end: float) -> Response:
@@ -154,13 +149,8 @@ def label_routes(library: Library) -> APIRouter:
         return JSONResponse({"revision": revision, "lanes": lists})
 
     @router.patch("/labels")
-    def edit(name: str, body: Edit) -> None:
-        take = library.get(name)
-        old, new = (
-            [Span(round(a, 6), round(b, 6), action, checked=c) for a, b, action, c in spans]
-            for spans in (body.old, body.new)
-        )
-        library.labels.edit(take, library.guesses(take), body.person, old, new)
+    def edit(name: str, body: LabelEdit) -> None:
+        library.labels.edit(take := library.get(name), library.guesses(take), body)
 
     @router.get("/labels.csv")
     def labels_file(name: str) -> Response:
@@ -173,31 +163,46 @@ def label_routes(library: Library) -> APIRouter:
 
 def queue_routes(workspace: Workspace, library: Library, jobs: Jobs) -> APIRouter:
     """The moments that are worth checking, and the sample that measures accuracy."""
-    router, sample = APIRouter(), AccuracySample(workspace.folder / "sample.json")
+    router, sample = APIRouter(), library.sample
 
-    def opened_takes() -> tuple[list[OpenedTake], int]:
-        """Returns the takes that have this model's guesses, and how many more wait for them."""
-        opened, waiting = list[OpenedTake](), 0
+    def opened_takes() -> tuple[list[OpenedTake], list[str]]:
+        """Returns the takes that have this model's guesses, and the ids of those awaiting them."""
+        opened, waiting = list[OpenedTake](), list[str]()
         for take, checked in library.checked():
             job = jobs.get(take.id)
             if guesses := take.guesses(workspace.loaded.sha256):
                 opened.append(OpenedTake(take, guesses, checked))
             elif not job or job.state == "done":
-                waiting += bool(library.prepare(take, "background"))
-            else:
-                waiting += not job.finished.is_set()
+                library.prepare(take, "background")
+                waiting.append(take.id)
+            elif not job.finished.is_set():
+                waiting.append(take.id)
         return opened, waiting
+
+    def unseen(opened: list[OpenedTake]) -> list[OpenedTake]:
+        """Keeps the takes of real work that the model has not learned from."""
+        learned, real = library.learned(), (o for o in opened if not o.take.content.simulated)
+        return [one for one in real if learned.isdisjoint(one.take.identities)]
 
     @router.get("/api/queue")
     def queue() -> Response:
         (opened, waiting), model = opened_takes(), workspace.loaded.model
-        measured = sample.describe(opened, learned_from(model))
-        counts = {"model": model.card.name, "takes": len(opened), "waiting": waiting}
+        measured = sample.describe(unseen(opened), waiting)
+        counts = {"model": model.card.name, "takes": len(opened), "waiting": len(waiting)}
         return JSONResponse(counts | {"doubtful": most_uncertain(opened), "sample": measured})
 
     @router.post("/api/sample")
-    def draw() -> None:
-        sample.draw(opened_takes()[0], learned_from(workspace.loaded.model))
+    def draw(narrow: bool = False) -> None:
+        opened, waiting = opened_takes()
+        sample.draw(unseen(opened), waiting, narrow)
 
-    router.delete("/api/sample/{number}")(sample.skip)
+    @router.get("/api/sample/{number}")
+    def question(number: int) -> Any:
+        return sample.moment(number).model_dump() | {"answers": sample.answers()}
+
+    @router.put("/api/sample/{number}")
+    def answer(number: int, body: Answer) -> None:
+        library.get(sample.moment(number).take)  # which refuses one that has been deleted
+        sample.answer(number, body.action, body.old)
+
     return router

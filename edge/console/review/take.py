@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from calibration.poses import STANDARD
 from edge.console.files import file_stamp, read_json, write_json
+from edge.console.review.content import Content
 from engines.spans import Span
 
 # The files in a take's folder. INFO is written last, so its presence says that all are whole.
@@ -22,6 +23,7 @@ JOINTS = "joints.mcap"  # the joints that can be labelled: those before the cloc
 BODIES, OUTLINES, VIDEO = "bodies.npy", "outlines.npy", "video.mp4"  # what the page draws
 HANDS, ITEMS = "hands.npy", "items.json"  # absent if an earlier release read the take
 GUESSES, SCORES = "guesses-{:.12}.json", "scores-{:.12}.npy"  # by the model's SHA-256
+TAKE_FIELDS = ("source", "prefix", "kind", "started", "salt", "content", "aliases")  # in INFO too
 MAX_DRAWN_RATE = 20  # frames a second
 MAX_SCORE_COLUMNS = 1200  # in one response
 
@@ -79,12 +81,29 @@ class Take:
     kind: str  # "upload", "source" (a file that the config plays) or "shift"
     started: float  # Unix time
     cache: Path  # the folder that holds every take's folder
+    salt: str = ""  # in its id: its fingerprint, unless an earlier release gave it the id
+    content: Content = field(default_factory=Content)
+    aliases: Sequence[str] = ()  # the ids and fingerprints of other takes that show the same work
+
+    @staticmethod
+    def from_info(info: dict[str, Any], cache: Path) -> "Take":
+        fields = {key: info[key] for key in TAKE_FIELDS if key in info}
+        fields["content"] = Content(*fields.get("content", ()))
+        return Take(Path(info["path"]), cache=cache, **fields)
+
+    def as_info(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in TAKE_FIELDS} | {"path": str(self.path)}
+
+    @cached_property
+    def id(self) -> str:
+        """Requests name a take by this, and never by a path. Another file there has another id."""
+        key = os.fsencode(self.path.absolute()) + f"\0{self.source}{self.salt}".encode()
+        return hashlib.sha256(key).hexdigest()[:16]
 
     @property
-    def id(self) -> str:
-        """Requests name a take by this, and never by a path."""
-        key = os.fsencode(self.path.absolute()) + b"\0" + self.source.encode()
-        return hashlib.sha256(key).hexdigest()[:16]
+    def identities(self) -> set[str]:
+        """Two takes that share one of these show the same work."""
+        return {self.id, self.content.fingerprint, *self.aliases} - {""}
 
     @property
     def folder(self) -> Path:

@@ -1,19 +1,18 @@
 """One edit of a study, and how it is merged with those that others have made meanwhile."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
+from edge.console.edit_ids import Id, with_id
 from edge.console.errors import HttpError
 from edge.console.study.saved import SavedStudy, Takt
 from engines.errors import InputError
 from engines.settings import Name, Settings
 from engines.work.templates.template import Template, TemplateStep
 
-MAX_EDIT_IDS = 200  # that are remembered
 TAKEN = "someone else has changed it meanwhile"
 
-Id = Annotated[str, Field(pattern=r"^[0-9a-f]{1,32}$")]
 Fields = dict[str, Any]
 
 
@@ -54,7 +53,7 @@ def apply_edit(study: SavedStudy, edit: StudyEdit) -> SavedStudy:
         fault = error.errors()[0]
         field = [part for part in fault["loc"] if isinstance(part, str)][-1:]
         raise InputError(": ".join([*field, fault["msg"].removeprefix("Value error, ")])) from error
-    changes["edit_ids"] = (*study.edit_ids, edit.id)[-MAX_EDIT_IDS:]
+    changes["edit_ids"] = with_id(study.edit_ids, edit.id)
     return study.model_copy(update=changes | {"revision": study.revision + 1})
 
 

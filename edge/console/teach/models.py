@@ -18,7 +18,7 @@ BUNDLED = "warehouse"
 
 
 def learned_from(model: Model) -> list[str]:
-    """Lists the ids of the takes that this model, or one that it grew from, learned from here."""
+    """Lists the identities of the takes that this model, or one that it grew from, learned here."""
     return list(read_json(model.folder / TRAINING_SUMMARY, {}).get("learned", []))
 
 

@@ -12,7 +12,7 @@ from edge.console.errors import HttpError
 from edge.console.files import read_json, write_json
 from edge.console.jobs import Jobs
 from edge.console.review.library import Library
-from edge.console.teach.models import Models, learned_from
+from edge.console.teach.models import Models
 from edge.console.teach.training_job import CheckedTake, train_and_compare
 from edge.console.workspace import Workspace
 from edge.view.palette import colours
@@ -31,7 +31,7 @@ class TrainingRequest(Settings):
     steps: int | None = Field(default=None, ge=1, le=100_000)
 
     def check(self, takes: dict[str, CheckedTake]) -> None:
-        """Refuses takes that are not among these, and a worker who is on both sides."""
+        """Refuses takes that are not among these, and work or a worker on both sides."""
         if not {*self.learn, *self.held} <= takes.keys() or self.learn.keys() & self.held.keys():
             raise HttpError(409, "the checked recordings have changed: load this page again")
         learners = {name.casefold() for name in self.learn.values()}
@@ -40,6 +40,15 @@ class TrainingRequest(Settings):
                 f"{name} is both learned from and held out, which would flatter the new model: "
                 "choose one for all their recordings"
             )
+        learned = {key: takes[name] for name in self.learn for key in takes[name]["identities"]}
+        for held in (takes[name] for name in self.held):
+            if held["simulated"]:
+                raise InputError(f"{held['title']} is simulated: hold out a recording of real work")
+            for same in (learned[key] for key in held["identities"] if key in learned):
+                raise InputError(
+                    f"{held['title']} shows the same work as {same['title']}, so holding it out "
+                    "would flatter the new model: learn from both, or leave one out"
+                )
 
 
 def training_routes(
@@ -51,18 +60,20 @@ def training_routes(
     @router.get("/teach")
     def overview() -> Any:
         model, earlier = workspace.loaded.model, models.earlier
+        checked = _checked_takes(workspace, library).values()
         takes: list[dict[str, Any]] = [
-            {"id": take["id"], "title": take["title"], "worker": take["worker"]}
+            {"id": take["id"], "title": take["title"], "worker": take["worker"] or None}
+            | {"simulated": take["simulated"], "identities": take["identities"]}
             | {"seconds": sum(span.end - span.start for span in take["spans"])}
             | {"examples": Counter(span.action for span in take["spans"])}
-            for take in _checked_takes(workspace, library).values()
+            for take in checked
         ]
         return {
             "model": model.card.name,
             "bundled": model.bundled,
             "actions": model.card.outcomes,
             "colours": colours([*model.card.outcomes, *(a for t in takes for a in t["examples"])]),
-            "learned": learned_from(model),
+            "learned": [take["id"] for take in checked if take["is_learned"]],
             "earlier": Path(earlier[-1]).name if earlier else None,
             "takes": takes,
             "enough": MIN_EXAMPLES,
@@ -107,12 +118,15 @@ def model_routes(models: Models) -> APIRouter:
 
 def _checked_takes(workspace: Workspace, library: Library) -> dict[str, CheckedTake]:
     """Returns the takes that have checked spans, by their ids."""
-    workers = read_json(workspace.workers, {})
+    workers, learned = read_json(workspace.workers, {}), library.learned()
     return {
         take.id: CheckedTake(
             id=take.id,
+            identities=sorted(take.identities),
+            is_learned=not learned.isdisjoint(take.identities),
+            simulated=take.content.simulated,
             title=take.title,
-            worker=workers.get(take.id),
+            worker=next((workers[key] for key in (take.id, *take.aliases) if key in workers), ""),
             folder=str(take.folder),
             spans=[span._replace(person=name) for name, lane in lanes.items() for span in lane],
         )

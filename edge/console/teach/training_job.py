@@ -20,8 +20,11 @@ class CheckedTake(TypedDict):
     """A take to learn from or to hold out."""
 
     id: str
+    identities: list[str]
+    is_learned: bool  # by the model in use
+    simulated: bool
     title: str
-    worker: str
+    worker: str  # empty until someone is named
     folder: str  # in the cache
     spans: list[Span]  # which reach the job as lists
 
@@ -48,14 +51,14 @@ def train_and_compare(
 
     task.progress("Comparing the two models")
     before, after = (edge.evaluate(tested or learned, one, runtime="numba") for one in (base, new))
-    known, f1_before = learned_from(old), {a: c["f1_50"] for a, c in before["counts"].items()}
+    f1_before = {action: count["f1_50"] for action, count in before["counts"].items()}
     summary = {
         "base": old.card.name,
         "added": sorted({*new.actions} - {*old.card.actions}),
-        "learned": sorted({*known, *(take["id"] for take in learn)}),
+        "learned": sorted({*learned_from(old), *(k for take in learn for k in take["identities"])}),
         "learned_titles": [take["title"] for take in learn],
         "held_out": sorted({take["worker"] for take in held}),
-        "seen_before": [take["title"] for take in held if take["id"] in known],
+        "seen_before": [take["title"] for take in held if take["is_learned"]],
         "overall": {key: [before[key], after[key]] for key in ("accuracy", "f1_50")},
         "actions": {
             action: [count["labelled"], f1_before.get(action, 0.0), count["f1_50"]]

@@ -65,12 +65,10 @@ def test_from_a_video_to_a_live_model_a_procedure_and_an_alert(tmp_path):
         page.get_by_label("Bring a video").set_input_files(video)
         page.wait_for_selector(".timeline")
         for start, end in waves:
-            # A drag that begins on one of the model's boundaries would move that instead.
-            page.mouse.click(*place(start, seconds, row=30))
-            page.keyboard.press("a")
-            page.mouse.click(*place(end, seconds, row=30))
-            page.keyboard.press("a")
-            page.get_by_label("Action", exact=True).fill("wave")
+            for t, then in ((start, page.mouse.down), (end, page.mouse.up)):
+                page.mouse.move(*place(t, seconds, row=70))
+                then()
+            page.keyboard.type("wave")
             press("Name it")
         page.mouse.click(*place(0.8, seconds, row=30))
         press("Confirm")
@@ -186,6 +184,9 @@ def test_from_a_video_to_a_live_model_a_procedure_and_an_alert(tmp_path):
         once(page, lambda: page.locator("video").evaluate("v => v.videoWidth && v.currentTime > 4"))
         press("Confirm")
         page.get_by_text("Saved").wait_for()
+        # It shows the video that was learned from, so it is no fair test of the model.
+        once(page, lambda: not console.get("/api/queue")["waiting"])
+        assert console.get("/api/queue")["sample"]["uncovered"] == ["second.mp4"]
         (console.folder / "shifts" / shift["title"]).unlink()
         assert shift["id"] in [take["id"] for take in console.get("/api/teach")["takes"]]
         assert console.ask("GET", f"/api/takes/{shift['id']}/video").status == 404

@@ -5,7 +5,12 @@ import { ask } from "../lib/states.js";
 import * as spans from "./spans.js";
 
 const step = (seconds) => ({ player }) => (player.play(false), player.seek(player.t + seconds));
-const onSpan = (edit) => (editor) => editor.span && editor.change(edit(editor.lane, editor.span, editor.player.t));
+const onSpan = (edit) => (editor) => editor.span && editor.change(edit(editor.lane, editor.span));
+
+function split(editor) {
+  const { lane, player: { t } } = editor, span = spans.spanAt(lane, t);
+  if (span) editor.change(spans.split(lane, span, t));
+}
 
 function toBoundary(editor) {
   const from = spans.nearestBoundary(editor.lane, editor.player.t);
@@ -26,9 +31,9 @@ export const COMMANDS = {
   below: { key: "ArrowDown", shown: "↓", needs: "people", help: "The next person", run: (editor) => editor.stepPerson(1) },
   closer: { key: "+", help: "Zoom in", run: ({ timeline }) => timeline.zoom(0.5) },
   further: { key: "-", help: "Zoom out", run: ({ timeline }) => timeline.zoom(2) },
-  confirm: { key: "Enter", edits: true, help: "Confirm the span, and go to the next", run: (editor) => editor.confirm() },
-  rename: { key: "r", edits: true, help: "Type its action", run: ({ inspector }) => inspector.focus() },
-  split: { key: "s", edits: true, label: "Split", help: "Split it at the playhead", run: onSpan(spans.split) },
+  confirm: { key: "Enter", edits: true, answers: true, help: "Confirm the span, and go to the next", run: (editor) => editor.confirm() },
+  rename: { key: "r", edits: true, answers: true, help: "Type its action", run: ({ inspector }) => inspector.focus() },
+  split: { key: "s", edits: true, label: "Split", help: "Split it at the playhead", run: split },
   merge: { key: "m", edits: true, label: "Merge", help: "Merge the next span into it", run: onSpan(spans.mergeWithNext) },
   boundary: { key: "b", edits: true, label: "Boundary", help: "Move the nearest boundary to the playhead", run: toBoundary },
   add: { key: "a", edits: true, label: "Add", help: "Add an action: once at its start, and again at its end", run: (editor) => editor.add() },
@@ -41,9 +46,9 @@ export const COMMANDS = {
 };
 const ALIASES = { Backspace: "Delete", "=": "+", "Ctrl+y": "Ctrl+Shift+z" };
 
-/** A command `needs` the take to have people or items, and every edit needs people. */
-export function isOffered({ take }, { edits, needs = edits && "people" }) {
-  return !needs || take[needs]?.length > 0;
+/** A command `needs` the take to have people or items, and every edit needs people. In the sample, only one that `answers` edits. */
+export function isOffered({ take, isAnswering }, { edits, answers, needs = edits && "people" }) {
+  return (!needs || take[needs]?.length > 0) && !(isAnswering && edits && !answers);
 }
 
 export const keyCap = ({ key, shown }) => h("kbd", {}, shown ?? key.replace(/^.$/, (letter) => letter.toUpperCase()));
@@ -62,5 +67,5 @@ export function onKey(editor, event) {
   const command = Object.values(COMMANDS).find(({ key }) => key === (ALIASES[name] ?? name));
   if (!command || !isOffered(editor, command) || (command.edits && !canEdit())) return;
   event.preventDefault();
-  command.run(editor);
+  if (!event.repeat || command !== COMMANDS.confirm) command.run(editor); // a held key would confirm what nobody saw
 }

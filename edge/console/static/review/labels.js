@@ -1,55 +1,90 @@
-// A recording's labels in the page. Each edit is shown and sent at once, and can be undone.
-import { get, pause, send } from "../lib/api.js";
+// @ts-check
+// A recording's labels in the page. Each edit is shown at once, and can be undone.
+/** @import { KeptEdit } from "../lib/edit_store.js" */
+/** @import { Change, Span } from "./changes.js" */
+import { get } from "../lib/api.js";
 import { own } from "../lib/dom.js";
+import { EditStore, newId, patience } from "../lib/edit_store.js";
 import { toast } from "../lib/states.js";
+import { changeBetween, describe, fits, forced, inTheWay, inWords, withChange } from "./changes.js";
 import { laidOver } from "./spans.js";
 
-const key = (span) => JSON.stringify(span);
+/** @typedef {Change & { id: string, person: string }} Edit */
 
-function without(spans, others) {
-  const keys = new Set(others.map(key));
-  return spans.filter((span) => !keys.has(key(span)));
-}
+/**
+ * @typedef {object} Take
+ * @property {string} id
+ * @property {string} title
+ * @property {number} start
+ * @property {Record<string, [number, number, string, number][]>} guesses each person's, with their confidences
+ */
 
-export class Labels {
-  lanes = new Map();
+/** @param {string} id of a take */
+export const labelsUrl = (id) => `/api/takes/${id}/labels`;
+
+/** @extends {EditStore<Edit>} */
+export class Labels extends EditStore {
+  /** @type {Edit[]} */
   done = [];
+  /** @type {Edit[]} */
   undone = [];
-  state = "saved"; // or "saving", or "unsaved" while the console does not answer
-  changed = () => {};
-  #unsent = [];
-  #sending = Promise.resolve();
-  #revision = null;
-  #edits = 0;
+  /** @type {{ revision: string | null, lanes: Record<string, Span[]> }} */
+  #saved = { revision: null, lanes: {} };
+  /** @type {{ key: string, lanes: Map<string, Span[]> }} */
+  #shown = { key: "", lanes: new Map() };
 
+  /** @param {Take} take */
   constructor(take) {
+    super(labelsUrl(take.id));
     this.take = take;
-    this.url = `/api/takes/${take.id}/labels`;
   }
 
+  get title() {
+    return this.take.title;
+  }
+
+  /** Each person's spans, with the edits that are on their way. */
+  get lanes() {
+    const edits = this.unsent.map(({ edit }) => edit);
+    const key = [this.#saved.revision, ...edits.map(({ id }) => id)].join();
+    if (key !== this.#shown.key) {
+      const lanes = new Map(Object.entries(this.#saved.lanes));
+      for (const edit of edits) lanes.set(edit.person, withChange(lanes.get(edit.person) ?? [], edit));
+      this.#shown = { key, lanes };
+    }
+    return this.#shown.lanes;
+  }
+
+  /** @param {string} person */
+  lane(person) {
+    return this.lanes.get(person) ?? [];
+  }
+
+  /**
+   * @param {string} person
+   * @returns {Take["guesses"][string]}
+   */
   guesses(person) {
     return own(this.take.guesses, person) ?? [];
   }
 
-  /** Takes up what other editors have changed. */
   async load() {
-    if (this.#unsent.length) return;
-    const edits = this.#edits, { revision, lanes } = await get(this.url, { unless: this.#revision });
-    if (!lanes || edits !== this.#edits) return;
-    [this.#revision, this.lanes] = [revision, new Map(Object.entries(lanes))];
-    this.changed();
+    const saved = await get(this.url, { unless: this.#saved.revision }, patience());
+    if (saved.lanes) this.#saved = saved;
   }
 
-  /** Whatever `lane` leaves open goes back to the model's guess. */
-  set(person, lane) {
+  /**
+   * Whatever `lane` leaves open goes back to the model's guess.
+   * @param {string} person
+   * @param {Span[]} lane
+   * @param {Span[]} seen the lane as it was when the editor began this edit
+   */
+  set(person, lane, seen = this.lane(person)) {
     const guessed = this.guesses(person).map(([start, end, action]) => [start, end, action, false]);
-    const [before, after] = [this.lanes.get(person), laidOver(lane, guessed)];
-    const edit = { person, old: without(before, after), new: without(after, before) };
-    if (!edit.old.length && !edit.new.length) return;
-    this.#apply(edit);
-    this.done.push(edit);
+    const change = changeBetween(seen, laidOver(lane, guessed));
+    if (!change.old.length && !change.new.length) return;
     this.undone = [];
-    this.changed();
+    this.#make({ ...change, person, id: newId() }, this.done);
   }
 
   undo() {
@@ -60,56 +95,44 @@ export class Labels {
     return this.#reverse(this.undone, this.done);
   }
 
-  saved() {
-    return this.#sending;
+  /** @param {Edit} refused */
+  forgetUndo(refused) {
+    this.done = this.done.filter((edit) => edit !== refused);
+    this.undone = this.undone.filter((edit) => edit !== refused);
   }
 
+  /** @param {KeptEdit<Edit>} kept */
+  conflict({ edit }) {
+    const lane = this.lanes.get(edit.person);
+    return lane ? `It now has ${inWords(inTheWay(lane, edit), this.take.start)}.` : null;
+  }
+
+  /** @param {KeptEdit<Edit>} kept */
+  insist(kept) {
+    this.set(kept.edit.person, forced(this.lane(kept.edit.person), kept.edit));
+    this.drop(kept);
+  }
+
+  /**
+   * @param {Edit[]} from
+   * @param {Edit[]} to
+   */
   #reverse(from, to) {
     const edit = from.pop();
     if (!edit) return null;
-    const reversed = { person: edit.person, old: edit.new, new: edit.old };
-    if (without(reversed.old, this.lanes.get(edit.person)).length) {
-      toast("Someone else has changed those spans since, so they are left as they are.", "warn");
-    } else {
-      this.#apply(reversed);
-      to.push(reversed);
-    }
+    const reversed = { person: edit.person, old: edit.new, new: edit.old, id: newId() };
+    if (fits(this.lane(edit.person), reversed)) this.#make(reversed, to);
+    else toast("Someone else has changed those spans since, so they are left as they are.", "warn");
     this.changed();
     return reversed;
   }
 
-  #apply(edit) {
-    const lane = [...without(this.lanes.get(edit.person), edit.old), ...edit.new];
-    this.lanes.set(edit.person, lane.sort((one, other) => one[0] - other[0]));
-    this.#edits++;
-    if (this.#unsent.push(edit) === 1) this.#sending = this.#sendAll();
-  }
-
-  async #sendAll() {
-    const warn = (event) => event.preventDefault();
-    addEventListener("beforeunload", warn);
-    this.state = "saving";
-    while (this.#unsent.length) {
-      try {
-        await send("PATCH", this.url, this.#unsent[0]);
-        this.#unsent.shift();
-      } catch (error) {
-        if (error.status === 0 || error.status >= 500) {
-          if (this.state !== "unsaved") toast(`Your edits are kept here, and sent again. ${error.message}`, "bad");
-          this.state = "unsaved";
-          this.changed();
-          await pause(1500);
-        } else {
-          toast(`That edit was not saved: ${error.message}. The page shows the labels as they now are.`, "bad");
-          const refused = this.#unsent.splice(0);
-          this.done = this.done.filter((edit) => !refused.includes(edit));
-          this.#revision = null;
-        }
-      }
-    }
-    removeEventListener("beforeunload", warn);
-    this.state = "saved";
-    this.changed();
-    if (!this.#revision) await this.load();
+  /**
+   * @param {Edit} edit
+   * @param {Edit[]} history
+   */
+  #make(edit, history) {
+    history.push(edit);
+    this.queue(edit, describe(edit, this.take.start));
   }
 }

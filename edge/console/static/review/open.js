@@ -1,10 +1,12 @@
 // Finds a recording, and waits until it is ready for the editor.
 import { canEdit, follow, get, send, url } from "../lib/api.js";
 import { fill, h, link } from "../lib/dom.js";
+import { abandonEdits } from "../lib/edit_store.js";
 import { sentence } from "../lib/format.js";
 import { empty, progressBar } from "../lib/states.js";
 import { Editor } from "./editor.js";
-import { Labels } from "./labels.js";
+import { Labels, labelsUrl } from "./labels.js";
+import { Question } from "./question.js";
 
 const back = () => h("a", { class: "button", href: "#/review" }, "Back to Review");
 
@@ -27,6 +29,9 @@ export async function prepare(id, bar, signal, anew = false) {
   return (await follow(ask, bar.show, signal)).notes;
 }
 
+/** `lost` are the edits that went with it. */
+const showDeleted = (root, lost) => fill(root, empty("This recording has been deleted or replaced", lost, back()));
+
 export async function showTake(root, query, signal) {
   const id = encodeURIComponent(query.id);
   async function cancel() {
@@ -46,15 +51,26 @@ export async function showTake(root, query, signal) {
     const take = await get(`/api/takes/${id}`, null, signal);
     return { ...take, notes: [...notes, ...take.notes] };
   }
-  let take = await open(Boolean(query.anew));
+  let take = await open(Boolean(query.anew)).catch((error) => {
+    if (error.status !== 404) throw error;
+  });
+  if (!take) return showDeleted(root, abandonEdits(labelsUrl(query.id)));
   const isLate = take.behind && Number(query.t) > take.end - 3;
   if (!query.anew && (isLate || ((take.behind || take.lacks_hands) && !take.people.length))) take = await open(true);
   if (!take.people.length && !take.items) {
     return fill(root, empty(`Nobody was found in ${take.title}`,
       "People must be in good light, and large enough to make out their arms.", back()));
   }
-  const labels = new Labels(take);
-  await labels.load();
+  const labels = new Labels(take), gone = new AbortController();
+  const [question] = await Promise.all([Question.from(query, signal), labels.load()]);
   signal.throwIfAborted();
-  new Editor(root, take, labels, query, signal);
+  signal.addEventListener("abort", () => gone.abort());
+  const editor = new Editor(root, take, labels, question?.moment ?? query, question, gone.signal);
+  labels.changed = () => {
+    if (signal.aborted) return;
+    if (labels.lost !== null) return gone.abort(), showDeleted(root, labels.lost);
+    if (labels.trouble?.status === 409) return dispatchEvent(new Event("hashchange")); // the model has changed
+    editor.takeStock();
+  };
+  labels.follow(signal);
 }

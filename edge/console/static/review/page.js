@@ -17,7 +17,7 @@ export function showReview(root, query, signal) {
 
   async function load(element, show) {
     fill(element, h("div", { class: "card" }, loading()));
-    await show(element, { ...query, tab }, signal).catch((error) => {
+    await show(element, { ...query, tab, changed: () => load(aside, showQueue) }, signal).catch((error) => {
       if (!signal.aborted) fill(element, h("div", { class: "card" }, failure(error, () => void load(element, show))));
     });
   }

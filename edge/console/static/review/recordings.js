@@ -1,12 +1,14 @@
 // The list of recordings, and bringing a new one.
 import { get, isUnderWay, send, upload } from "../lib/api.js";
 import { button, fill, h, icon, link, select } from "../lib/dom.js";
-import { clock, duration, sentence } from "../lib/format.js";
+import { keptEdits } from "../lib/edit_store.js";
+import { clock, count, duration, sentence } from "../lib/format.js";
 import { ask, empty, notice, progressBar } from "../lib/states.js";
+import { labelsUrl } from "./labels.js";
 
 const KINDS = { upload: "Uploaded", source: "A source's file", shift: "Recorded" };
 
-export async function showRecordings(root, { source }, signal) {
+export async function showRecordings(root, { source, changed }, signal) {
   const list = h("div", { class: "card" });
   async function load(most) {
     const found = await get("/api/takes", { source, most }, signal);
@@ -16,7 +18,7 @@ export async function showRecordings(root, { source }, signal) {
         [["", "All stations"], ...found.sources.map((name) => [name, name])], source ?? "", filter,
         { "aria-label": "Station", class: "end" })),
       found.takes.length
-        ? h("ul", { class: "list" }, found.takes.map((take) => row(take, () => load(most))))
+        ? h("ul", { class: "list" }, found.takes.map((take) => row(take, async () => (await load(most), changed()))))
         : empty("There are no recordings yet", found.records
           ? "Bring a video of the work. The pipeline's own recordings appear here once it has run."
           : "Bring a video of the work, or turn recording on under Set-up."),
@@ -30,7 +32,8 @@ export async function showRecordings(root, { source }, signal) {
 }
 
 export const factsOf = (take) =>
-  [`${KINDS[take.kind]} ${clock(take.started)}`, take.seconds != null && duration(take.seconds)].filter(Boolean).join(" · ");
+  [`${KINDS[take.kind]} ${clock(take.started)}`, take.seconds != null && duration(take.seconds), take.simulated && "simulated"]
+    .filter(Boolean).join(" · ");
 
 function row(take, reload) {
   async function remove() {
@@ -39,11 +42,13 @@ function row(take, reload) {
     await send("DELETE", `/api/takes/${take.id}`);
     await reload();
   }
+  const unsaved = keptEdits(labelsUrl(take.id)).length;
   return h("li", {},
     h("a", { href: link("review/take", { id: take.id }) },
       h("b", {}, take.title), h("small", {}, factsOf(take))),
     isUnderWay(take.job) && h("span", { class: "chip warn" }, "Being read"),
     take.job?.state === "failed" && h("span", { class: "chip bad" }, "Cannot be read"),
+    unsaved > 0 && h("span", { class: "chip bad" }, `${count(unsaved, "edit")} not saved`),
     take.checked > 0 && h("span", { class: "chip good" }, icon("check"), `${duration(take.checked)} checked`),
     take.kind === "upload" &&
       button(icon("trash"), remove, { class: "quiet square edits", "aria-label": `Delete ${take.title}` }));

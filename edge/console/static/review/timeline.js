@@ -1,9 +1,9 @@
 // The timeline's stretch of the recording, and what the pointer does on it.
-import { canEdit, get } from "../lib/api.js";
+import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clamp } from "../lib/format.js";
 import { indexAt, moveBoundary, nearestBoundary, SHORTEST } from "./spans.js";
-import { drawTimeline, layoutOf, rowAt } from "./timeline_drawing.js";
+import { drawTimeline, isOnHandles, layoutOf, rowAt } from "./timeline_drawing.js";
 
 const OPENING = 30; // seconds in view
 const NARROWEST = 2;
@@ -12,7 +12,9 @@ const MOST_LANES = 4;
 export class Timeline {
   scores = { t: [], chances: [] };
   preview = null; // the lane as it would be if the boundary in hand were let go
+  isMarking = false; // whether the pointer is dragging out a stretch
   #scored = null;
+  #seen = null; // the lane when that boundary was taken up
 
   constructor(editor, signal) {
     Object.assign(this, { editor, signal, take: editor.take });
@@ -23,9 +25,9 @@ export class Timeline {
       class: "timeline", tabindex: 0, role: "application",
       "aria-label": "Timeline. The arrow keys move the playhead, and the question mark lists all keys.",
       onpointerdown: (event) => this.#press(event),
-      onpointermove: (event) => (this.drag ?? this.#hover).call(this, event),
-      onpointerup: () => this.#release(true),
-      onpointercancel: () => this.#release(false),
+      onpointermove: (event) => event.isPrimary && (this.drag ?? this.#hover).call(this, event),
+      onpointerup: (event) => event.isPrimary && this.#release(true, event),
+      onpointercancel: (event) => event.isPrimary && this.#release(false, event),
       onwheel: (event) => this.#wheel(event),
     });
   }
@@ -57,7 +59,7 @@ export class Timeline {
 
   draw() {
     if (!this.drag) this.lanes = this.people;
-    this.layout = layoutOf(this.lanes.length, Boolean(this.take.items));
+    this.layout = layoutOf(this.lanes.length, Boolean(this.take.items), this.editor.editsSpans);
     this.element.style.height = `${this.layout.height}px`;
     if (this.editor.person) this.#fetchScores();
     drawTimeline(this);
@@ -81,10 +83,11 @@ export class Timeline {
 
   #locate(event) {
     const box = this.element.getBoundingClientRect(), share = (event.clientX - box.left) / box.width;
-    const row = rowAt(event.clientY - box.top, this.layout), t = this.start + share * this.span;
+    const y = event.clientY - box.top, row = rowAt(y, this.layout), t = this.start + share * this.span;
     const person = this.lanes[row], reach = ((event.pointerType === "touch" ? 12 : 6) * this.span) / box.width;
-    const near = person && canEdit() ? nearestBoundary(this.editor.labels.lanes.get(person.name), t) : undefined;
-    return { row, share, t, person, reach, boundary: Math.abs(near - t) <= reach ? near : null };
+    const onHandles = person && isOnHandles(y, this.layout);
+    const near = onHandles ? nearestBoundary(this.editor.labels.lane(person.name), t) : undefined;
+    return { row, share, t, person, reach, onHandles, boundary: Math.abs(near - t) <= 2 * reach ? near : null };
   }
 
   /** The index of the item whose mark is under the pointer, or -1. */
@@ -100,11 +103,11 @@ export class Timeline {
   }
 
   #press(event) {
-    if (event.button) return;
+    if (event.button || !event.isPrimary) return;
     const { editor, take } = this, { player } = editor, first = this.#locate(event), { person } = first;
     this.element.setPointerCapture(event.pointerId);
     player.play(false);
-    if (person) editor.choose(person);
+    if (person) editor.choose(person), editor.unpin();
     if (first.row === "overview") {
       this.drag = (event) => {
         player.seek(take.start + this.#locate(event).share * (take.end - take.start));
@@ -112,14 +115,22 @@ export class Timeline {
       };
     } else if (first.row === "items" && this.#itemNear(first) >= 0) {
       return editor.goToItem(this.#itemNear(first));
-    } else if (person && canEdit()) {
-      let moved = false;
+    } else if (first.boundary !== null) {
+      editor.unmark();
+      const lane = (this.#seen = editor.lane);
+      this.drag = (event) => {
+        const by = this.#locate(event).t - first.t, t = clamp(first.boundary + by, person.start, person.end);
+        if (this.preview || Math.abs(by) > first.reach / 3) this.preview = moveBoundary(lane, first.boundary, t, person);
+        player.seek(t);
+      };
+    } else if (person && editor.editsSpans && !first.onHandles) {
       editor.range = null;
+      editor.finish();
+      editor.begin();
+      this.isMarking = true;
       this.drag = (event) => {
         const t = clamp(this.#locate(event).t, person.start, person.end);
-        moved ||= Math.abs(t - first.t) > first.reach / (first.boundary === null ? 1 : 3);
-        if (moved && first.boundary !== null) this.preview = moveBoundary(editor.lane, first.boundary, t, person);
-        else if (moved) editor.range = [clamp(first.t, person.start, person.end), t].sort((a, b) => a - b);
+        if (editor.range || Math.abs(t - first.t) > first.reach) editor.range = [clamp(first.t, person.start, person.end), t].sort((a, b) => a - b);
         player.seek(t);
       };
     } else {
@@ -128,11 +139,15 @@ export class Timeline {
     this.drag(event);
   }
 
-  #release(keep) {
-    const { editor, preview } = this;
+  #release(keep, { pointerType }) {
+    const { editor, preview, isMarking } = this;
     this.drag = this.preview = null;
-    if (preview && keep) editor.change(preview);
-    if (editor.range && (!keep || editor.range[1] - editor.range[0] < SHORTEST)) editor.range = null;
+    this.isMarking = false;
+    if (preview && keep) editor.change(preview, this.#seen);
+    if (isMarking && (!keep || !editor.range || editor.range[1] - editor.range[0] < SHORTEST)) {
+      editor.range = null;
+      editor.finish();
+    } else if (isMarking && pointerType !== "touch") editor.inspector.focus(); // a phone's keyboard would hide the actions
     editor.redraw();
   }
 

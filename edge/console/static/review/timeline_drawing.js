@@ -5,21 +5,28 @@ import { drawItemMark } from "../lib/items.js";
 import { indexAt } from "./spans.js";
 
 const OVERVIEW = 18, RULER = 26, LANE = 50, SCORES = 84, ITEMS = 40; // heights in pixels
+const HANDLES = 16, TOUCH_HANDLES = 28, HANDLE_WIDTH = 10;
 const LANES = OVERVIEW + RULER;
 const TICKS = [0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600]; // seconds
 const LONGEST_STEP = 1.5; // times the usual gap between scores, past which nobody was in view
 
-/** The top of each part below the lanes, and the whole height. Nobody's scores take no room. */
-export function layoutOf(lanes, hasItems) {
-  const items = LANES + lanes * LANE, scores = items + (hasItems ? ITEMS : 0);
-  return { items, scores, height: scores + (lanes ? SCORES : 0) };
+/**
+ * The top of each part below the lanes, and the whole height. Nobody's scores take no room.
+ * Under each lane is a strip of `handles`, so that moving a boundary and marking an action never share a place.
+ */
+export function layoutOf(lanes, hasItems, hasHandles) {
+  const handles = !hasHandles ? 0 : matchMedia("(any-pointer: coarse)").matches ? TOUCH_HANDLES : HANDLES;
+  const lane = LANE + handles, items = LANES + lanes * lane, scores = items + (hasItems ? ITEMS : 0);
+  return { lane, handles, items, scores, height: scores + (lanes ? SCORES : 0) };
 }
 
 /** The number of a lane, or the name of another part. */
 export function rowAt(y, layout) {
   if (y < LANES) return y < OVERVIEW ? "overview" : "ruler";
-  return y < layout.items ? Math.floor((y - LANES) / LANE) : y < layout.scores ? "items" : "scores";
+  return y < layout.items ? Math.floor((y - LANES) / layout.lane) : y < layout.scores ? "items" : "scores";
 }
+
+export const isOnHandles = (y, layout) => (y - LANES) % layout.lane >= LANE;
 
 export function drawTimeline(timeline) {
   const { editor, start, span, lanes, layout, take } = timeline, { pen, width, height } = begin(timeline.element);
@@ -32,7 +39,11 @@ export function drawTimeline(timeline) {
   if (lanes.length) drawScores(view, layout.scores + 4, SCORES - 4);
   if (take.items) drawItemRow(view, layout.items + 3, ITEMS - 6);
   pen.font = `600 13px ${font}`;
-  lanes.forEach((person, row) => drawLane(view, person, LANES + row * LANE));
+  lanes.forEach((person, row) => {
+    const lane = (person === editor.person && timeline.preview) || editor.labels.lane(person.name), top = LANES + row * layout.lane;
+    drawLane(view, person, lane, top);
+    if (layout.handles) drawHandles(view, lane, top + LANE - 2, layout.handles - 2);
+  });
 
   const marker = (t, colour) => {
     const x = view.x(t);
@@ -41,8 +52,8 @@ export function drawTimeline(timeline) {
     pen.fillStyle = colour;
     pen.fill(new Path2D(`M${x - 6} ${OVERVIEW + 3}h12l-6 9z`));
   };
-  if (editor.moment !== null) marker(editor.moment, themed("bad"));
   marker(editor.player.t, themed("text"));
+  if (editor.moment !== null) marker(editor.moment, themed("bad"));
   if (take.items) drawItems(view, layout.items + ITEMS / 2); // over the playhead, which goes to them
 }
 
@@ -76,8 +87,8 @@ function drawRuler({ pen, width, take, start, span, x }) {
   }
 }
 
-function drawLane({ pen, width, editor, preview, start, span, x, lanes }, person, top) {
-  const chosen = person === editor.person, lane = (chosen && preview) || editor.labels.lanes.get(person.name);
+function drawLane({ pen, width, editor, preview, start, span, x, lanes }, person, lane, top) {
+  const chosen = person === editor.person;
   const [y, tall] = [top + 3, LANE - 6], outline = ([from, to]) => {
     pen.strokeStyle = themed("text");
     pen.lineWidth = 2;
@@ -104,13 +115,25 @@ function drawLane({ pen, width, editor, preview, start, span, x, lanes }, person
     pen.restore();
   }
   if (lanes.length > 1) tag(pen, `person ${person.name}`, Math.max(x(person.start), 0), y, chosen);
-  if (!chosen || preview) return;
+  if (!chosen || preview || editor.isAnswering) return;
   const range = editor.range ?? (editor.from !== null && [editor.from, editor.player.t]);
   if (range) {
     pen.fillStyle = `${themed("accent")}66`;
     pen.fillRect(x(range[0]), y, x(range[1]) - x(range[0]), tall);
   }
   if (range || editor.span) outline(range || editor.span);
+}
+
+/** One that would overlap the one before is left out. */
+function drawHandles({ pen, start, span, x }, lane, top, tall) {
+  const shown = lane.slice(Math.max(indexAt(lane, start), 0), indexAt(lane, start + span) + 1), half = HANDLE_WIDTH / 2;
+  let last = -Infinity;
+  pen.fillStyle = themed("muted");
+  for (const at of shown.flatMap(([from, to]) => [x(from), x(to)])) {
+    if (at - last < HANDLE_WIDTH) continue;
+    pen.fill(new Path2D(`M${at} ${top}l${half} ${half}v${tall - half - 2}q0 2 -2 2h${4 - HANDLE_WIDTH}q-2 0 -2 -2v${2 + half - tall}z`));
+    last = at;
+  }
 }
 
 function drawItemRow({ pen, width }, top, tall) {

@@ -1,15 +1,13 @@
 // @ts-check
 // The changes that can be made to a study's steps, and how each reads.
 /** @import { Change, Fields, Step, Study } from "./types.js" */
+import { newId } from "../lib/edit_store.js";
 
 export const VALUES = /** @type {const} */ ([
   [null, "Not marked"],
   [true, "Adds value"],
   [false, "Adds no value"],
 ]);
-
-export const newId = () =>
-  [...crypto.getRandomValues(new Uint8Array(8))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 
 /**
  * The study as it will be once the console has the change.

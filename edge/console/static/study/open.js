@@ -2,11 +2,11 @@
 // One study: its figures, its steps, two cycles side by side, and its files.
 import { canEdit, get, isUnderWay } from "../lib/api.js";
 import { button, field, fill, h, icon, redraw } from "../lib/dom.js";
-import { sentence } from "../lib/format.js";
+import { abandonEdits } from "../lib/edit_store.js";
+import { SaveState } from "../lib/save_state.js";
 import { empty, notice, progressBar } from "../lib/states.js";
 import { SideBySide } from "./compare.js";
 import { BoundField, nameControl, secondsControl } from "./controls.js";
-import { fieldsNow, inWords } from "./edits.js";
 import { CycleTable, caveats, headlines } from "./figures.js";
 import { StudyFiles } from "./files.js";
 import { CycleMarker, searchAgain } from "./mark.js";
@@ -20,16 +20,27 @@ import { putToUse, useChips } from "./use.js";
  * @param {AbortSignal} signal
  */
 export async function showStudy(root, { id }, signal) {
-  const store = new StudyStore(await get(`/api/studies/${encodeURIComponent(id)}`, null, signal), signal);
+  const url = `/api/studies/${encodeURIComponent(id)}`;
+  const study = await get(url, null, signal).catch((error) => {
+    if (error.status !== 404) throw error;
+  });
+  if (!study) return showDeleted(root, abandonEdits(url));
+  const store = new StudyStore(study, signal);
   const page = new StudyPage(root, store, signal);
   store.changed = () => signal.aborted || page.show();
   page.show();
 }
 
+/**
+ * @param {HTMLElement} root
+ * @param {string} lost the edits that went with it
+ */
+function showDeleted(root, lost) {
+  fill(root, empty("This study has been deleted", lost, h("a", { class: "button", href: "#/study" }, "All studies")));
+}
+
 class StudyPage {
   #isMarking = false;
-  #saving = h("span", { role: "status" });
-  #notices = h("div", { class: "stack notices" });
   #outcome = h("div");
   #headlines = h("div", { class: "headlines timed" });
   #timing = h("div", { class: "timing row" });
@@ -44,6 +55,7 @@ class StudyPage {
   constructor(root, store, signal) {
     this.root = root;
     this.store = store;
+    this.saveState = new SaveState(store);
     this.name = new BoundField(
       store,
       null,
@@ -108,11 +120,11 @@ class StudyPage {
       { class: "heading" },
       back,
       h("h1", {}, this.name.element),
-      h("div", { class: "row end" }, this.#saving, this.undo, this.report, this.use),
+      h("div", { class: "row end" }, this.saveState.chip, this.undo, this.report, this.use),
     );
     fill(
       root,
-      h("div", { class: "heading sticky" }, heading, this.#notices),
+      h("div", { class: "heading sticky with-notices" }, heading, this.saveState.notices),
       this.searching,
       this.#outcome,
       this.marker.element,
@@ -123,10 +135,9 @@ class StudyPage {
   show() {
     const { store } = this;
     const { study, figures } = store;
-    if (store.trouble?.status === 404) return this.#showDeleted();
+    if (store.lost !== null) return showDeleted(this.root, store.lost);
     const hasSteps = study.steps.length > 0;
     this.#showHeading();
-    this.#showNotices();
     this.searching.hidden = !study.pending;
     if (study.pending && study.job) this.progress.show(study.job);
     this.#showOutcome();
@@ -151,44 +162,11 @@ class StudyPage {
   }
 
   #showHeading() {
-    const { study, unsent, refused, trouble, canUndo } = this.store;
-    let [tone, text] = unsent.length ? ["", "Saving…"] : ["good", "Saved"];
-    if (refused.length || (unsent.length && trouble)) [tone, text] = ["bad", "Not saved"];
-    redraw(this.#saving, text, () => canEdit() && h("span", { class: `chip dot ${tone}` }, text));
+    const { study, canUndo } = this.store;
+    this.saveState.show();
     this.name.show(study);
     this.undo.disabled = !canUndo;
     this.report.hidden = this.use.hidden = !study.steps.length || Boolean(study.pending);
-  }
-
-  #showNotices() {
-    const { store } = this;
-    const { study, refused, trouble, unsent } = store;
-    const kept = unsent.length ? " Your edits are kept in this browser, and are sent again." : "";
-    redraw(this.#notices, [trouble?.message, kept, refused, refused.length && [study.revision, study.pending]], () => [
-      trouble && notice("bad", `${sentence(trouble.message)}${kept}`),
-      refused.map((one) => {
-        const { step, old, new: fields, searches } = one.edit;
-        const now = fieldsNow(study, one.edit);
-        const isSameSteps = step === null || (searches === study.searches && !study.pending);
-        const differs = isSameSteps && old && now && Object.keys(old).some((key) => old[key] !== now[key]);
-        const theirs = differs && fields ? ` It now has ${inWords(now, study.rate)}.` : "";
-        // The second click of a double one would fall on the next notice.
-        const once = (/** @type {() => void} */ act) => (/** @type {MouseEvent} */ event) => event.detail < 2 && act();
-        return notice(
-          "bad",
-          `You ${one.text}, which was not saved: ${one.refusal}.${theirs}`,
-          differs &&
-            button(
-              "Keep mine",
-              once(() => store.insist(one)),
-            ),
-          button(
-            differs ? "Keep theirs" : "Dismiss",
-            once(() => store.drop(one)),
-          ),
-        );
-      }),
-    ]);
   }
 
   /** What the last search came to, unless that is simply the steps. */
@@ -226,11 +204,5 @@ class StudyPage {
         button("Time it again", () => store.post("retime"), { class: "edits" }),
       ];
     });
-  }
-
-  #showDeleted() {
-    const lost = [...this.store.refused, ...this.store.unsent].map(({ text }) => `You ${text}, which was not saved.`);
-    const back = h("a", { class: "button", href: "#/study" }, "All studies");
-    fill(this.root, empty("This study has been deleted", lost.join("\n"), back));
   }
 }

@@ -3,10 +3,10 @@
 /** @import { Study } from "./types.js" */
 import { get, send } from "../lib/api.js";
 import { button, field, fill, h, icon, link } from "../lib/dom.js";
+import { newId } from "../lib/edit_store.js";
 import { clock, count, sentence } from "../lib/format.js";
 import { ask, empty } from "../lib/states.js";
 import { dropZone, factsOf } from "../review/recordings.js";
-import { newId } from "./edits.js";
 
 /**
  * @param {HTMLElement} root

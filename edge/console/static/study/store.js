@@ -1,42 +1,26 @@
 // @ts-check
-// A study in the page. Each edit is shown at once, and kept in the browser until the console has it.
+// A study in the page. Each edit is shown at once, and can be undone.
+/** @import { KeptEdit } from "../lib/edit_store.js" */
 /** @import { Change, Edit, Figures, Study } from "./types.js" */
-import { canEdit, get, isUnderWay, pause, send } from "../lib/api.js";
-import { toast } from "../lib/states.js";
-import { describe, fieldsNow, newId, withChange } from "./edits.js";
+import { get, isUnderWay, send } from "../lib/api.js";
+import { EditStore, newId, patience } from "../lib/edit_store.js";
+import { describe, fieldsNow, inWords, withChange } from "./edits.js";
 
-const BUSY_MS = 400; // between two looks at the console while a job runs, or it does not answer
-const IDLE_MS = 2000;
-const FLUSH_MS = 30;
-const PATIENCE_MS = 20000; // after which a request counts as lost
-
-/** @typedef {{ edit: Edit, made: number, text: string, refusal?: string }} KeptEdit */
-
-export class StudyStore {
+/** @extends {EditStore<Edit>} */
+export class StudyStore extends EditStore {
   /** @type {Figures | null} */
   #figures = null;
-  /** @type {KeptEdit[]} */
-  #kept;
   /** @type {Change[]} */
   #done = [];
-  #wake = () => {};
-  #isStale = false;
-  /** @type {{ status: number, message: string } | null} why the last request failed */
-  trouble = null;
-  changed = () => {};
 
   /**
    * @param {Study} study
    * @param {AbortSignal} signal
    */
   constructor(study, signal) {
+    super(`/api/studies/${study.id}`);
     this.saved = study;
-    this.url = `/api/studies/${study.id}`;
-    this.#kept = Object.keys(localStorage)
-      .filter((key) => canEdit() && key.startsWith(`${this.url}/`))
-      .map((key) => JSON.parse(localStorage[key]))
-      .sort((one, other) => one.made - other.made);
-    this.#follow(signal);
+    this.follow(signal);
   }
 
   /** The study with the edits that are on their way. */
@@ -44,12 +28,12 @@ export class StudyStore {
     return this.unsent.reduce((study, { edit }) => withChange(study, edit), this.saved);
   }
 
-  get unsent() {
-    return this.#kept.filter(({ refusal }) => !refusal);
+  get title() {
+    return this.saved.name;
   }
 
-  get refused() {
-    return this.#kept.filter(({ refusal }) => refusal);
+  get isBusy() {
+    return [this.saved.job, this.saved.writing].some(isUnderWay);
   }
 
   /** The newest figures of this template, which may be from before the last edits. */
@@ -79,21 +63,25 @@ export class StudyStore {
     if (change) this.#queue({ step: change.step, old: change.new, new: change.old }, this.saved.searches);
   }
 
-  /**
-   * Makes a refused edit again, over what the study now has.
-   * @param {KeptEdit} kept
-   */
+  forgetUndo() {
+    this.#done = [];
+  }
+
+  /** @param {KeptEdit<Edit>} kept */
+  conflict({ edit }) {
+    const { study } = this;
+    const { step, old, new: fields, searches } = edit;
+    const now = fieldsNow(study, edit);
+    const isSameSteps = step === null || (searches === study.searches && !study.pending);
+    if (!(isSameSteps && old && now && Object.keys(old).some((key) => old[key] !== now[key]))) return null;
+    return fields ? `It now has ${inWords(now, study.rate)}.` : "";
+  }
+
+  /** @param {KeptEdit<Edit>} kept */
   insist(kept) {
     const { step, old, new: fields } = kept.edit;
     this.edit({ step, old: old && fieldsNow(this.study, kept.edit), new: fields });
     this.drop(kept);
-  }
-
-  /** @param {KeptEdit} kept */
-  drop(kept) {
-    localStorage.removeItem(`${this.url}/${kept.edit.id}`);
-    this.#kept = this.#kept.filter((one) => one !== kept);
-    this.changed();
   }
 
   /**
@@ -105,22 +93,22 @@ export class StudyStore {
     try {
       return await send("POST", `${this.url}/${path}`, body);
     } finally {
-      this.#refresh();
+      this.refresh();
     }
   }
 
-  /** Waits for the edits that are on their way, such as one made by clicking out of a field. */
-  async flush() {
-    const refusals = this.refused.length;
-    while (this.unsent.length && !this.trouble) await pause(FLUSH_MS);
-    if (this.unsent.length || this.refused.length > refusals) {
-      throw Object.assign(new Error("your last edit is not saved: see to that first"), { status: 0 });
-    }
+  async load() {
+    const study = await get(this.url, null, patience());
+    if (study.searches !== this.saved.searches) this.forgetUndo();
+    this.saved = study;
   }
 
-  #refresh() {
-    this.#isStale = true;
-    this.#wake();
+  /** @param {AbortSignal} signal */
+  async exchange(signal) {
+    await super.exchange(signal);
+    if (!this.unsent.length && this.saved.timed_revision !== (this.#figures?.revision ?? null)) {
+      this.#figures = await get(`${this.url}/figures`, null, patience());
+    }
   }
 
   /**
@@ -128,71 +116,6 @@ export class StudyStore {
    * @param {number} searches
    */
   #queue(change, searches) {
-    const made = Math.max(Date.now(), (this.#kept.at(-1)?.made ?? 0) + 1);
-    const kept = { edit: { ...change, id: newId(), searches }, made, text: describe(this.study, change) };
-    this.#kept.push(kept);
-    this.#write(kept);
-    this.#refresh();
-    this.changed();
-  }
-
-  /** @param {KeptEdit} kept */
-  #write(kept) {
-    localStorage.setItem(`${this.url}/${kept.edit.id}`, JSON.stringify(kept));
-  }
-
-  /**
-   * Makes one request at a time, so that no older answer follows a newer. Edits go on after the page is left.
-   * @param {AbortSignal} signal
-   */
-  async #follow(signal) {
-    while (!signal.aborted || this.unsent.length) {
-      this.#isStale = false;
-      try {
-        await this.#exchange(signal);
-        this.trouble = null;
-      } catch (error) {
-        this.trouble = /** @type {{ status: number, message: string }} */ (error);
-      }
-      this.changed();
-      if (this.trouble?.status === 404) return this.#forgetAll(signal);
-      if (!this.trouble && (this.#isStale || this.unsent.length)) continue;
-      await new Promise((resolve) => {
-        this.#wake = () => resolve(null);
-        const isBusy = [this.saved.job, this.saved.writing].some(isUnderWay) || this.unsent.length;
-        setTimeout(resolve, isBusy ? BUSY_MS : IDLE_MS);
-      });
-    }
-  }
-
-  /** @param {AbortSignal} signal */
-  async #exchange(signal) {
-    const patience = () => AbortSignal.timeout(PATIENCE_MS);
-    const [kept] = this.unsent;
-    let refusal;
-    if (kept) {
-      await send("PATCH", this.url, kept.edit, patience()).catch((error) => {
-        if (![400, 403, 409].includes(error.status)) throw error;
-        refusal = error.message;
-      });
-    }
-    const study = await get(this.url, null, patience());
-    if (study.searches !== this.saved.searches) this.#done = [];
-    this.saved = study;
-    if (kept && refusal) {
-      kept.refusal = refusal;
-      this.#write(kept);
-      this.#done = [];
-      if (signal.aborted) toast(`An edit of ${study.name} was not saved. Open that study to settle it.`, "bad");
-    } else if (kept) this.drop(kept);
-    if (!this.unsent.length && study.timed_revision !== (this.#figures?.revision ?? null)) {
-      this.#figures = await get(`${this.url}/figures`, null, patience());
-    }
-  }
-
-  /** @param {AbortSignal} signal */
-  #forgetAll(signal) {
-    if (signal.aborted) toast(`Your edits were not saved, since ${this.saved.name} has been deleted.`, "bad");
-    for (const { edit } of this.#kept) localStorage.removeItem(`${this.url}/${edit.id}`);
+    this.queue({ ...change, id: newId(), searches }, describe(this.study, change));
   }
 }

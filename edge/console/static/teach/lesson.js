@@ -16,7 +16,9 @@ function examples(takes) {
 
 /** Holds out the worker with the least checked, unless a new action would then have too few examples. */
 function suggest(takes, { actions, enough, learned }) {
-  const fresh = takes.filter((take) => !learned.includes(take.id)).sort((one, other) => one.seconds - other.seconds);
+  const isCopy = (take) => takes.some((other) => other !== take && other.identities.some((key) => take.identities.includes(key)));
+  const isFair = (take) => !learned.includes(take.id) && !take.simulated && !isCopy(take);
+  const fresh = takes.filter(({ worker }) => takes.every((take) => take.worker !== worker || isFair(take))).sort((one, other) => one.seconds - other.seconds);
   const spare = fresh.find(({ worker }) => {
     const rest = examples(takes.filter((take) => take.worker !== worker));
     const lacking = [...examples(takes).keys()].some((action) => !actions.includes(action) && !(rest.get(action) >= enough));
