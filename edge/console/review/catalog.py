@@ -12,7 +12,7 @@ from pathlib import Path
 from edge.console.files import read_json, write_json
 from edge.console.review.content import Content, read_contents
 from edge.console.review.labels import ORIGINAL, labels_files, labels_path, was_saved_here
-from edge.console.review.take import INFO, INPUTS, OUTLINES, VIDEO, Take
+from edge.console.review.take import INFO, INPUTS, OUTLINES, VIDEO, Take, take_id
 from edge.console.workspace import Workspace
 from engines.errors import InputError
 from nodes.files.labels.timeline import SUFFIXES
@@ -32,14 +32,14 @@ class Catalog:
         self._bound = {key: Content(*one) for key, one in read_json(self._bound_path, {}).items()}
         if not self._bound_path.exists():
             with suppress(InputError):  # the list of takes will say what is damaged
-                self._bind_all()
+                there = (*(replace(take, salt="") for take in self._found()), *self._cached())
+                self._bind([take for take in there if take.info or not take.folder.exists()])
 
     def takes(self) -> list[Take]:
         """Lists the takes as they are on the disk now, the newest first."""
         with self._lock:
-            found = list(self._found())
-            self._bind([take for take in found if _was_read_earlier(take)])
-            listed = {take.id: take for take in map(self._with_earlier_id, found)}
+            self._bind([take for take in self._cached() if _is_as_read(take)])
+            listed = {take.id: take for take in self._found()}
             takes = _with_replayed([*listed.values(), *self._prune_cache(listed)])
             self._known = {take.id: take for take in takes}
         return sorted(takes, key=lambda take: -take.started)
@@ -75,25 +75,24 @@ class Catalog:
             (started, sources), cache = read_contents(path), self._workspace.cache
             for name, content in sources.items():
                 prefix = f"{name}/" * (len(sources) > 1)
-                yield Take(path, name, prefix, kind, started, cache, content.fingerprint, content)
+                is_bound = self.fingerprint_of(take_id(path, name)) == content.fingerprint
+                salt = "" if is_bound else content.fingerprint
+                yield Take(path, name, prefix, kind, started, cache, salt, content)
 
     def _ids_at(self, take: Take) -> set[str]:
         """The ids of the takes in the file that now has this take's path."""
-        return {self._with_earlier_id(one).id for one in self._takes_in(take.path, take.kind)}
+        return {one.id for one in self._takes_in(take.path, take.kind)}
 
-    def _with_earlier_id(self, take: Take) -> Take:
-        earlier = _earlier(take)
-        return earlier if self.fingerprint_of(earlier.id) == take.salt else take
-
-    def _bind_all(self) -> None:
-        """Binds the ids of the files that are there when the folder is first opened."""
-        cached = filter(None, (read_json(one / INFO) for one in self._workspace.cache.iterdir()))
-        unlisted = (t for info in cached for t in self._takes_in(Path(info["path"]), info["kind"]))
-        takes = map(_earlier, (*self._found(), *unlisted))
-        self._bind([take for take in takes if take.info or not take.folder.exists()])
+    def _cached(self) -> Iterator[Take]:
+        """Yields the takes at the paths that an earlier release read, under the earlier ids."""
+        for folder in self._workspace.cache.iterdir():
+            is_new = folder.name not in self._known and folder.name not in self._bound
+            if is_new and (info := read_json(folder / INFO)) and "salt" not in info:
+                takes = self._takes_in(Path(info["path"]), info["kind"])
+                yield from (replace(one, salt="") for one in takes if one.source == info["source"])
 
     def _bind(self, takes: Sequence[Take]) -> None:
-        bound = {_earlier(take).id: take.content for take in takes} | self._bound
+        bound = {take.id: take.content for take in takes} | self._bound
         if bound != self._bound or not self._bound_path.exists():
             self._bound = bound
             with suppress(OSError):  # on a full disk, the list is needed to delete something
@@ -118,13 +117,9 @@ class Catalog:
             yield take
 
 
-def _earlier(take: Take) -> Take:
-    return replace(take, salt="")
-
-
-def _was_read_earlier(take: Take) -> bool:
-    """Whether the cache holds this very file under its earlier id."""
-    return bool((info := _earlier(take).info) and (take.source or not take.is_behind(info)))
+def _is_as_read(take: Take) -> bool:
+    """Whether the take's file is the one that its cache was made of. A recording may have grown."""
+    return bool((info := take.info) and (take.source or not take.is_behind(info)))
 
 
 def _set_aside(takes: Sequence[Take]) -> Iterator[Take]:

@@ -71,6 +71,11 @@ BODY_ROWS = row_dtype(len(STANDARD), 3)  # metres
 OUTLINE_ROWS = row_dtype(len(STANDARD), 2)  # shares of the picture's width and height
 
 
+def take_id(path: Path, source: str, salt: str = "") -> str:
+    key = os.fsencode(path.absolute()) + f"\0{source}{salt}".encode()
+    return hashlib.sha256(key).hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class Take:
     """One source in one recording, which is what Review opens."""
@@ -97,8 +102,7 @@ class Take:
     @cached_property
     def id(self) -> str:
         """Requests name a take by this, and never by a path. Another file there has another id."""
-        key = os.fsencode(self.path.absolute()) + f"\0{self.source}{self.salt}".encode()
-        return hashlib.sha256(key).hexdigest()[:16]
+        return take_id(self.path, self.source, self.salt)
 
     @property
     def identities(self) -> set[str]:
