@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, Field, SerializeAsAny, ValidationError
+from pydantic import BaseModel, Field, SerializeAsAny, ValidationError, field_validator
 
 from engines.dest.model import Model
 from engines.errors import InputError
@@ -38,8 +38,17 @@ log = logging.getLogger(__name__)
 MAX_FILE_BYTES = 2**20
 MAX_VALUES = 100_000  # once aliases are expanded
 MAX_SOURCES = 256
+DEFAULT_SOURCE = {"name": "simulated", "kind": "simulated"}
 
 Section = TypeVar("Section", bound=BaseModel)
+
+
+class ConfigError(InputError):
+    """A fault at one key of a config. `why` is the message without its place."""
+
+    def __init__(self, message: str, key: Key = (), why: str = "") -> None:
+        super().__init__(message)
+        self.key, self.why = key, why
 
 
 class Config(Site):
@@ -58,6 +67,11 @@ class Config(Site):
     mqtt: Mqtt | None = None
     metrics: Metrics | None = None
     hang_after: float = Field(default=1.5, ge=0.5)  # seconds without a heartbeat
+
+    @field_validator("record")
+    @classmethod
+    def _only_if_enabled(cls, record: Record | None) -> Record | None:
+        return record if record and record.enabled else None
 
     @property
     def event_sources(self) -> dict[str, Source]:
@@ -113,7 +127,7 @@ def load_for_replay(path: Path, replayed: Sequence[Source], actions: Sequence[st
 
 def _parse(file: _ConfigFile) -> Config:
     fields = dict(file.mapping(file.content or {}, ()))
-    listed = fields.get("sources", [{"name": "simulated", "kind": "simulated"}])
+    listed = fields.get("sources", [dict(DEFAULT_SOURCE)])
     if not isinstance(listed, list):
         raise file.error(("sources",), "must be a list: start each source with '- '")
 
@@ -294,11 +308,12 @@ class _ConfigFile:
                 why += f", and not {fault['input'][:80]!r}"
             raise self.error((*key, *place), why) from error
 
-    def error(self, key: Key, why: str) -> InputError:
+    def error(self, key: Key, why: str) -> ConfigError:
         known = (key[:length] for length in range(len(key), -1, -1))
         line = next(self._lines[part] for part in known if part in self._lines)
         name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)
-        return InputError(f"{self.path}:{line}: {name.lstrip('.') or 'the config'}: {why}")
+        place = name.lstrip(".") or "the config"
+        return ConfigError(f"{self.path}:{line}: {place}: {why}", key, why)
 
     def _to_python(self, node: yaml.Node, key: Key) -> Any:
         self._lines.setdefault(key, node.start_mark.line + 1)

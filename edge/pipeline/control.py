@@ -13,7 +13,7 @@ from typing import Any
 import msgpack
 import zmq
 
-from edge.config import Config, load_with_model
+from edge.config import Config, ConfigError, load_with_model
 from edge.pipeline.state_dir import is_locked, socket_folders
 from engines.disk.atomic import replacing
 from engines.errors import InputError, PipelineError
@@ -50,7 +50,10 @@ def request_reload(path: Path) -> list[str]:
             f"state_dir: {error}; make room, or run this as the user who runs the pipeline"
         ) from error
     if "error" in answer:
-        raise InputError(f"{answer['error']}\nThe pipeline goes on as it was")
+        message = f"{answer['error']}\nThe pipeline goes on as it was"
+        if "key" in answer:
+            raise ConfigError(message, tuple(answer["key"]), answer["why"])
+        raise InputError(message)
     return list(answer["needs_restart"])
 
 

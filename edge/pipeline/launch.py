@@ -14,6 +14,7 @@ from typing import Protocol
 
 from edge.config import Config
 from edge.pipeline.configure import setup_of
+from edge.pipeline.in_use import announcing, digests_of
 from edge.pipeline.progress import ReplayProgress
 from edge.pipeline.reloader import Reloader
 from edge.pipeline.state_dir import StateLock, socket_folder
@@ -80,6 +81,8 @@ def run_pipeline(
     files = [f"capture/{source.name}" for source in config.sources if source.origin == "replay"]
     with ExitStack() as stack:
         lock = stack.enter_context(closing(StateLock(config.state_dir)))
+        if live:
+            stack.enter_context(announcing(config.state_dir, digests_of(config, model.sha256)))
         folder = stack.enter_context(socket_folder(config.state_dir))
         for source in (*config.stations, *config.sources):
             source.check()

@@ -10,20 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from calibration.poses import STANDARD
-from edge.config import Config, load_with_model
+from edge.config import Config, ConfigError, load_with_model
 from edge.pipeline.configure import setup_of
 from edge.pipeline.control import ANSWER, REQUEST, write_shared_json
+from edge.pipeline.in_use import RELOADED, changed_keys, digests_of, write_in_use
 from edge.pipeline.supervisor import MAX_FAULT_BYTES, die_with_parent
 from engines.dest.model import Model
 from engines.errors import InputError
 from engines.stages.inference.scorers import open_scorer
-from engines.work.site import Site
 from nodes.setups import PipelineSetup, SharedSetups
 from nodes.transport.board import PipelineState
 
 log = logging.getLogger(__name__)
-
-RELOADED = ("model", "delay", *Site.model_fields)  # the config's keys that a reload takes up
 
 
 class Reloader:
@@ -53,17 +51,22 @@ class Reloader:
         try:
             asked = json.loads(request)
             answer["id"] = asked["id"]
-            config, model = load_with_model(Path(asked["config"]), running=self._config)
-            answer["needs_restart"] = changed = _keys_needing_restart(self._config, config)
-            config = self._config.model_copy(update={key: getattr(config, key) for key in RELOADED})
+            wanted, model = load_with_model(Path(asked["config"]), running=self._config)
+            config = self._config.model_copy(update={key: getattr(wanted, key) for key in RELOADED})
+            sha256 = model.sha256
+            in_use = digests_of(config, sha256)
+            answer["needs_restart"] = changed = changed_keys(in_use, digests_of(wanted, sha256))
             setup = setup_of(config, model, after=self._setups.current)
             if setup.model_number == setup.number:
                 self._check_fits_captures(model)
                 yield from _try_in_subprocess(model, config.runtime)
             yield from self._publish(setup)
+            write_in_use(config.state_dir, in_use)
             log.info("reloaded%s", f", but for {', '.join(changed)}" if changed else "")
         except Exception as error:  # whatever it is, the old config runs on
             answer["error"] = str(error)
+            if isinstance(error, ConfigError):
+                answer |= {"key": error.key, "why": error.why}
             log.error("a reload is refused: %s", error)
         with suppress(OSError):
             write_shared_json(self._answer, answer)
@@ -83,11 +86,6 @@ class Reloader:
                 raise InputError(
                     f"model: {card.name} needs more frames of {source.name}: restart with it"
                 )
-
-
-def _keys_needing_restart(running: Config, new: Config) -> list[str]:
-    before, after = (one.model_dump(mode="json", exclude={*RELOADED}) for one in (running, new))
-    return [key for key in before if before[key] != after[key]]
 
 
 def _try_in_subprocess(model: Model, runtime: str) -> Iterator[None]:

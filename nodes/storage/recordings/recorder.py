@@ -42,6 +42,7 @@ class Record(Settings):
     """The config's `record` section."""
 
     path: ConfigPath
+    enabled: bool = True
     rotate_mb: float = Field(default=256, gt=0)
     rotate_minutes: float = Field(default=60, gt=0)
     max_mb: float = Field(default=10_240, gt=0)  # for all the files; the oldest are deleted
