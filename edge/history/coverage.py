@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
 
 from engines.stages.packet import RESTART, SILENCE, STOP
 from nodes.storage.journal import Degradation, JournalReader, Outage, Watch
@@ -30,6 +31,25 @@ OUTAGE_REASONS = {
     GAP: "the recorder's disk was too slow",
     "": "nothing was recorded",
 }
+
+
+Span = TypeVar("Span", Outage, Degradation)
+
+
+@dataclass(frozen=True)
+class Clipped(Generic[Span]):
+    """The part of a span that lies in a period, and all of it, which says when it began."""
+
+    part: Span
+    whole: Span
+
+
+class PeriodCoverage(NamedTuple):
+    """The coverage of one period. The spans are the oldest first."""
+
+    watched: dict[str, Watch]
+    outages: list[Clipped[Outage]]
+    degraded: list[Clipped[Degradation]]
 
 
 @dataclass
@@ -63,7 +83,7 @@ class Coverage:
         later = (since for name, since in self.outages if name == source and since >= began)
         return min(later, default=self.heard.get(source, 0.0))
 
-    def within(self, since: float, until: float, now: float) -> Coverage:
+    def within(self, since: float, until: float, now: float) -> PeriodCoverage:
         """Cuts it to a period. Time after the last run is a gap if that died, or up to `until`."""
         outages, watched = dict(self.outages), dict[str, Watch]()
         still_out = {outage.source for outage in outages.values() if outage.until is None}
@@ -79,21 +99,10 @@ class Coverage:
                 watched[name] = watch._replace(since=first, until=last)
 
         cut = until if any(w.until >= until for w in self.watched.values()) else None
-        return Coverage(
-            {
-                key: o._replace(
-                    since=max(o.since, since), until=min(o.until, until) if o.until else cut
-                )
-                for key, o in outages.items()
-                if o.since < until and (o.until or until) > since
-            },
-            {name: min(at, until) for name, at in self.heard.items() if at >= since},
+        return PeriodCoverage(
             watched,
-            {
-                key: _clipped(span, since, until)
-                for key, span in self.degradations.items()
-                if span.since < until and span.until > since
-            },
+            _outages_within(outages.values(), since, until, cut),
+            _degraded_within(self.degradations.values(), since, until),
         )
 
     def add_degradation(self, span: Degradation) -> None:
@@ -113,6 +122,44 @@ class Coverage:
             known = self.watched.get(watch.source, watch)
             later = watch if watch.until >= known.until else known
             self.watched[watch.source] = later._replace(since=min(watch.since, known.since))
+
+
+def _outages_within(
+    outages: Iterable[Outage], since: float, until: float, cut: float | None
+) -> list[Clipped[Outage]]:
+    """`cut` is where the part of an outage that has not ended stops, if it does."""
+    clipped = []
+    for whole in sorted(outages, key=lambda outage: max(outage.since, since)):
+        if whole.since < until and (whole.until or until) > since:
+            first, last = max(whole.since, since), min(whole.until, until) if whole.until else cut
+            clipped.append(Clipped(whole._replace(since=first, until=last), whole))
+    return clipped
+
+
+def _degraded_within(
+    spans: Iterable[Degradation], since: float, until: float
+) -> list[Clipped[Degradation]]:
+    clipped = []
+    for pieces in _runs(spans):
+        if inside := [one for one in pieces if one.since < until and one.until > since]:
+            part = _joined([_clipped(piece, since, until) for piece in inside])
+            clipped.append(Clipped(part, _joined(pieces)))
+    return sorted(clipped, key=lambda span: span.part.since)
+
+
+def _runs(spans: Iterable[Degradation]) -> list[list[Degradation]]:
+    """Groups the pieces into which the journal cuts a long span."""
+    runs: list[list[Degradation]] = []
+    for span in sorted(spans, key=lambda span: (span.source, span.since)):
+        last = runs[-1][-1] if runs else None
+        if not last or (last.source, last.until, last.why) != (span.source, span.since, span.why):
+            runs.append([])
+        runs[-1].append(span)
+    return runs
+
+
+def _joined(pieces: Sequence[Degradation]) -> Degradation:
+    return pieces[0]._replace(until=pieces[-1].until, lost=sum(piece.lost for piece in pieces))
 
 
 def _clipped(span: Degradation, since: float, until: float) -> Degradation:

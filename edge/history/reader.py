@@ -59,9 +59,10 @@ class History:
         # Telling a replay from the live run that it repeats takes all of that run's records.
         self._period = ALL_TIME if self._repeats.recorded_epochs else (since, until)
 
-        configured = [load_config(path).by_station for path in paths if _is_config(path)]
-        recorded = [header.config.get("by_station") for header in self._headers.values()]
-        self.by_station = any(configured + recorded)
+        configured = [load_config(path).model_dump() for path in paths if _is_config(path)]
+        recorded = sorted(self._headers.values(), key=lambda header: -header.started)
+        self.sites = configured + [header.config for header in recorded]  # the newest first
+        self.by_station = any(site.get("by_station") for site in self.sites)
 
     @cached_property
     def coverage(self) -> Coverage:

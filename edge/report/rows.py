@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+HOUR = 3600
+
 Row = dict[str, Any]  # a name is a str, an instant a datetime or Elapsed, and no value is None
 
 

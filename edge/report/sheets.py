@@ -30,7 +30,7 @@ def sheet_lines(rows: Iterable[Row], columns: Sequence[str] = ()) -> Iterator[st
 
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
-        return _text(value)
+        return text_cell(value)
     if isinstance(value, datetime):
         return value.isoformat(timespec="milliseconds")
     value = value.seconds if isinstance(value, Elapsed) else value
@@ -38,7 +38,8 @@ def _cell(value: Any) -> Any:
 
 
 @lru_cache(maxsize=4096)
-def _text(name: str) -> str:
+def text_cell(name: str) -> str:
+    """Returns text as a cell that a spreadsheet shows as it is."""
     name = name.replace("\0", "\N{REPLACEMENT CHARACTER}")  # Python 3.10 cannot write one
     changed = _NUMBER_OR_DATE.fullmatch(name) and not _PLAIN_NUMBER.fullmatch(name)
     return f"'{name}" if changed or _FORMULA.match(name) else name

@@ -106,12 +106,27 @@ class ActionTable:
         """
         shift = shifts[self.rows["track"]]
         first = (self.rows["start"] + shift) // width
-        pieces = np.maximum(np.ceil((self.rows["end"] + shift) / width) - first, 1).astype(int)
-        rows = self.rows.repeat(pieces)
-        later = np.arange(len(rows)) - (pieces.cumsum() - pieces).repeat(pieces)
-        edge = (first.repeat(pieces) + later) * width - shift.repeat(pieces)
-        rows["start"] = np.maximum(rows["start"], edge)
-        rows["end"] = np.minimum(rows["end"], edge + width)
+        stop = np.ceil((self.rows["end"] + shift) / width)
+        return self._cut(first, stop, lambda number, span: number * width - shift[span])
+
+    def cut_at(self, edges: NDArray[np.float64]) -> ActionTable:
+        """Cuts spans at some rising times, which reach from before the first to after the last."""
+        first = edges[1:-1].searchsorted(self.rows["start"], "right")
+        stop = edges[:-1].searchsorted(self.rows["end"])
+        return self._cut(first, stop, lambda number, _: edges[number])
+
+    def _cut(
+        self, first: NDArray[Any], stop: NDArray[Any], edge: Callable[[Any, Any], NDArray[Any]]
+    ) -> ActionTable:
+        """Cuts each span into the periods from its `first` up to its `stop`.
+
+        `edge` takes the numbers of periods and of spans, and returns when those periods begin.
+        """
+        pieces = np.maximum(stop - first, 1).astype(int)
+        span = np.arange(len(pieces)).repeat(pieces)
+        rows, later = self.rows[span], np.arange(len(span)) - (pieces.cumsum() - pieces)[span]
+        rows["start"] = np.maximum(rows["start"], edge(first[span] + later, span))
+        rows["end"] = np.minimum(rows["end"], edge(first[span] + later + 1, span))
         rows["counted"][later > 0], rows["cycle"][later > 0] = False, np.nan
         return replace(self, rows=rows)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.report.page.text import counted
 from edge.report.work.strain import HIGH_SCORES
 from edge.studies.figures.comparison import LONGER, MIN_CYCLES, SHORTER, TOO_FEW, UNCLEAR
 from edge.studies.figures.cycles import most_different
@@ -13,7 +14,7 @@ from edge.studies.figures.hands import BODY_STATES
 from edge.studies.figures.tables import StudyFigures
 from edge.studies.figures.workers import CHANGE_OF_WORKER
 from edge.studies.figures.yamazumi import station_totals
-from edge.studies.text import counted, duration, signed
+from edge.studies.text import duration, signed
 from engines.study.tracks import RATE
 
 MIN_SHARE = 0.005  # which is the least that shows as 1%

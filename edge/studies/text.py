@@ -10,10 +10,6 @@ def duration(seconds: float | None) -> str:
     return f"{seconds:.1f} s" if is_short else text.duration(seconds)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def signed(seconds: float | None, digits: int = 2) -> str:
     if seconds is None:
         return "–"

@@ -25,8 +25,9 @@ def make_report(task: Task, config: str, since: float | None, until: float | Non
     """The job that returns the report's HTML. The period may be open at either end."""
     from edge.report.page import render
     from edge.report.period import read_figures
+    from edge.report.summary import Summary
 
-    return render(read_figures([Path(config)], since, until), Path(config).name)
+    return render(Summary(read_figures([Path(config)], since, until)), Path(config).stem)
 
 
 def report_routes(workspace: Workspace, jobs: Jobs) -> APIRouter:

@@ -2,69 +2,82 @@
 
 import base64
 import gzip
-import hashlib
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from edge.report.figures import Figures
-from edge.report.page import text
-from edge.report.page.columns import layouts
-from edge.report.page.tables import PageTable
+from calibration.angles import ANGLES
+from edge.report.page import charts, text
+from edge.report.page.assets import read_assets
+from edge.report.page.columns import OUTCOMES, layouts
+from edge.report.page.findings import findings, is_behind
+from edge.report.page.tables import pack_table
 from edge.report.page.timeline import HANDLED, timeline
 from edge.report.rows import local
-from edge.view.palette import colours
+from edge.report.summary import WELL_COVERED, Summary
+from edge.view.palette import USUAL, colours
 
-HERE = Path(__file__).parent
-SCRIPTS = ("tables.js", "timeline.js")  # which become one module
-MAX_HISTOGRAM_BARS = 30
+TEMPLATES = Path(__file__).parent / "templates"
+FILTERS = (
+    text.as_words, text.counted, text.duration, text.listed, text.moment, text.number,
+    text.percent, text.share, charts.time_shares,
+)  # fmt: skip
 
 
-def render(figures: Figures, title: str) -> str:
-    pages = Environment(loader=FileSystemLoader(HERE), autoescape=True, undefined=StrictUndefined)
-    pages.filters |= {
-        name: getattr(text, name) for name in ("duration", "number", "share", "clock")
-    }
-    script = "".join((HERE / name).read_text("utf-8") for name in SCRIPTS)
-    palette, sheets = colours(figures.spans.actions), figures.sheets()
-    tables = {
-        name: PageTable(each, sheets[name]) for name, each in layouts(figures, palette).items()
-    }
-    data = timeline(figures, palette)
-    data["tables"] = {name: table.data() for name, table in tables.items() if table.rows}
+def render(summary: Summary, site: str) -> str:
+    """Returns the page. `site` names where its figures come from."""
+    pages = _templates()
+    figures, palette = summary.figures, colours(summary.figures.spans.actions)
+    wording = text.Wording([*USUAL, *ANGLES, *figures.spans.actions])
+    tables = _tables(summary, wording)
+
+    output = charts.output_charts(summary)
+    draw: Any = pages.get_template("charts.html").module
+    data = timeline(figures, palette) | {"tables": tables, "charts": list(map(draw.bars, output))}
     packed = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 6)
+    dates = [local(unix) for unix in figures.dates or ()]
     return pages.get_template("page.html").render(
-        title=title,
+        site=site,
+        tables=tables,
+        summary=summary,
         figures=figures,
-        dates=[local(unix) for unix in figures.dates or ()],
+        period=dates and f"{text.period(*dates)} {dates[1].tzname()}",
+        well_covered=WELL_COVERED,
+        findings=findings(summary, wording),
+        output=output,
+        trends=charts.trends(summary),
+        action_shares=charts.action_shares(figures, palette),
+        histogram=charts.histogram(figures),
         colours=palette,
         handled=HANDLED,
-        cycles=_histogram(figures),
-        tables=tables,
         data=base64.b64encode(packed).decode(),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _histogram(figures: Figures) -> list[dict[str, Any]]:
-    """Bins the pick-to-place times. The last bar holds the outliers, which would flatten it."""
-    cycles = figures.spans.rows["cycle"][figures.spans.rows["cycle"] >= 0]
-    if not len(cycles):
-        return []
-    usual = max(np.percentile(cycles, 98, method="higher"), 1)
-    widths = (step * 10.0**power for power in range(-1, 10) for step in (1, 2, 5))
-    width = next(width for width in widths if usual / width < MAX_HISTOGRAM_BARS - 1)
-    counts = np.bincount(np.minimum(cycles / width + 1e-6, usual // width + 1).astype(int))
-    return [
-        {
-            "since": f"{bar * width:g}",
-            "until": "" if bar > usual // width else f"{(bar + 1) * width:g}",
-            "count": count,
-            "height": count / counts.max(),
-        }
-        for bar, count in enumerate(counts.tolist())
-    ]
+@cache
+def _templates() -> Environment:
+    pages = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {function.__name__: function for function in FILTERS}
+    pages.tests["behind"] = is_behind
+    pages.globals |= {"assets": read_assets(), "outcomes": OUTCOMES}
+    return pages
+
+
+def _tables(summary: Summary, wording: text.Wording) -> dict[str, Any]:
+    """Packs the tables that have a row."""
+    figures, sheets = summary.figures, summary.sheets()
+    sheets["coverage"] = figures.sources
+    packed = {
+        name: pack_table(layout, sheets[name], figures.since)
+        for name, layout in layouts(figures, wording).items()
+    }
+    return {name: table for name, table in packed.items() if table}

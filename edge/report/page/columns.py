@@ -1,276 +1,278 @@
-"""Chooses and formats the columns that the page shows of each table."""
+"""Chooses the columns that the page shows of each table, and their headings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-from markupsafe import Markup
-
-from edge.report.figures import HOUR, Figures
-from edge.report.page.tables import Column, TableLayout
-from edge.report.page.text import clock, decimal, duration, number, share, words
+from edge.report.figures import Figures
+from edge.report.page.tables import Column, Format, TableLayout
+from edge.report.page.text import Wording, as_words, number, share
 from edge.report.rows import Row
 from engines.records import NORMAL_ENDINGS
 
-_LINK = Markup(
-    '<a href="#timeline" data-start="{}" data-seconds="{}" data-source="{}" data-person="{}">{}</a>'
+TIME_USES = {
+    "in_cycles": "In cycles",
+    "between_cycles": "Between cycles",
+    "in_view": "Someone in view",
+    "nobody": "Nobody there",
+    "degraded": "Degraded, nobody seen",
+    "no_signal": "No signal",
+}
+OUTCOMES = {"complete": "Complete", "with_skips": "With skips", "partly_seen": "Partly seen"}
+
+STATION, PROCEDURE = Column("source", "Station", "name"), Column("procedure", "Procedure", "name")
+# Few sites have badges, and a report by station has no people.
+WORKER = Column("worker", "Worker", "name", is_optional=True)
+PERSON = Column("person", "Person", "name", is_optional=True)
+HOUR = Column("hour", "Hour", "hour")
+START, LENGTH = (
+    Column("start", "Start", "when", length="seconds"),
+    Column("seconds", "Length", "duration"),
 )
-_LANE = Markup('<button data-lane="{}">{}</button>')
-_BAR = Markup('<i style="width: {}; background: {}"></i>')
-_SPREAD = Markup('<div><i style="left: {}; width: {}"></i><b style="left: {}"></b></div>')
+ITEMS = [Column("taken", "Taken", is_optional=True), Column("put", "Put", is_optional=True)]
 
 
-def layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, TableLayout]:
-    work = _study_layouts(figures) | _strain_layouts() | _handling_layouts(figures)
-    return _action_layouts(figures, palette) | work
-
-
-def _action_layouts(figures: Figures, palette: Mapping[str, str]) -> dict[str, TableLayout]:
-    lanes = {lane: index for index, lane in enumerate(figures.spans.tracks)}
-    longest = max((row["seconds"] for row in figures.actions), default=0)
-
-    def lane(row: Row) -> str:
-        who = row["source"], row["origin"], row["person"]
-        return _LANE.format(lanes[who], "/".join(filter(None, who[::2])))  # type: ignore[index]
-
-    def bar(row: Row) -> str:
-        return _BAR.format(share(row["seconds"], longest or 1), palette[row["action"]])
-
-    totals = [
-        _figure("seconds", "In view", duration),
-        _figure("picks", "Picks"),
-        _figure("picks_per_hour", "Picks an hour"),
-        _figure("places", "Places"),
-        _figure("cycle_median", "Pick to place", duration),
-        _figure("bent_seconds", "Bent" if figures.by_angle else "Low actions", duration),
-        _figure("high_seconds", "Reaching high", duration),
-    ]
-    stations = figures.work.by_station
-    people = [
-        Column(*("source", "Station") if stations else ("person", "Person"), lane, "name"),
-        Column(
-            "first_seen", "First seen", lambda _: Markup('<canvas height="20"></canvas>'), "lane"
-        ),
-        *(column for column in totals if column.key != "places"),
-    ]
-    actions = [
-        _name("action"),
-        _figure("count", "Count"),
-        _figure("median_seconds", "Median", duration),
-        _figure("seconds", "Time", duration),
-        _figure("share", "Share", share),
-        Column("", "", bar, "bar"),
-    ]
-    zone = Column("zone", "Zone", lambda row: row["zone"] or Markup("<em>in no zone</em>"), "name")
-    coverage = [
-        _figure("gaps", "Gaps"),
-        _figure("degraded_seconds", "Degraded", duration),
-        _figure("coverage", "Coverage", share),
-    ]
-    span = [_name("source"), _name("why", style="text"), _when("since", "From")]
-    degraded = [
-        *span,
-        _figure("seconds", "Length", duration),
-        _figure("lost_share", "Counted as lost", share),
-    ]
-    gaps = [
-        *span,
-        Column(
-            "until", "To", lambda row: clock(row["until"]) if row["until"] else "not ended", "when"
-        ),
-        Column(
-            "seconds", "Length", lambda r: "at least " * (not r["until"]) + duration(r["seconds"])
-        ),
-    ]
+def layouts(figures: Figures, wording: Wording) -> dict[str, TableLayout]:
     return {
-        "people": TableLayout("Stations" if stations else "People", people, whole=True),
-        "actions": TableLayout("Actions", actions),
-        "zones": TableLayout("Zones", [zone, _name("source"), *totals]),
-        "sources": TableLayout("Sources", [_name("source"), _name("origin"), *totals, *coverage]),
-        "hours": TableLayout("Hours", [_hour(), _name("source"), *totals]),
-        "gaps": TableLayout("Gaps", gaps),
-        "degraded": TableLayout("Degraded", degraded),
+        **_action_layouts(figures),
+        **_output_layouts(figures),
+        **_study_layouts(wording),
+        **_alert_layouts(wording),
+        **_strain_layouts(wording),
+        **_handling_layouts(figures),
     }
 
 
-def _study_layouts(figures: Figures) -> dict[str, TableLayout]:
-    longest = max((step["p90_seconds"] or 0 for step in figures.work.study.steps()), default=0)
+def lane_name(lane: Row) -> str:
+    """A worker's badge, or else their track. A station's one lane has neither."""
+    if lane["worker"] is not None:
+        return str(lane["worker"])
+    return "Everyone" if lane["person"] is None else f"Person {lane['person']}"
 
-    def spread(row: Row) -> str:
-        low, middle, high = (row[f"{key}_seconds"] for key in ("p10", "median", "p90"))
-        parts = () if low is None else (low, high - low, middle)
-        return _SPREAD.format(*(share(part, longest or 1) for part in parts)) if parts else ""
 
+def bent_heading(figures: Figures) -> str:
+    return "Bent" if figures.by_angle else "Low actions"
+
+
+def _action_layouts(figures: Figures) -> dict[str, TableLayout]:
+    totals = [
+        Column("seconds", "In view", "duration"),
+        Column("picks", "Picks"),
+        Column("picks_per_hour", "Picks an hour"),
+        Column("places", "Places"),
+        Column("cycle_median", "Pick to place", "duration"),
+        Column("bent_seconds", bent_heading(figures), "duration"),
+        Column("high_seconds", "Reaching high", "duration"),
+    ]
+    first_seen = Column("first_seen", "First seen", "when")
+    workers = [Column("worker", "Worker", "lane", lane_name), STATION, first_seen]
+    actions = [
+        Column("action", "Action", "action", lambda row: as_words(row["action"])),
+        Column("count", "Count"),
+        Column("median_seconds", "Median", "duration"),
+        Column("seconds", "Time", "duration"),
+        Column("share", "Share", "share"),
+    ]
+    coverage = [
+        Column("origin", "Origin", "name"),
+        Column("gaps", "Gaps"),
+        Column("gap_seconds", "No signal", "duration"),
+        Column("degraded_seconds", "Degraded", "duration"),
+        Column("coverage", "Coverage", "share"),
+    ]
+    span = [
+        Column("why", "Why", "text"),
+        Column("began", "From", "when", length="seconds"),
+        Column("ended", "To", "when", _otherwise("ended", "not ended")),
+        Column("seconds", "In this period", "duration"),
+    ]
+    lost = Column("lost_share", "Counted as lost", "share")
+    uses = [Column(f"{use}_seconds", name, "duration") for use, name in TIME_USES.items()]
+    return {
+        "workers": TableLayout("People", [*workers, *totals]),
+        "actions": TableLayout("Actions", actions),
+        "zones": TableLayout("Zones", [_named("zone", "in no zone"), STATION, *totals]),
+        "sources": TableLayout("Stations", [STATION, *totals]),
+        "hours": TableLayout("Hours", [HOUR, STATION, *totals]),
+        "station_time": TableLayout("Stations", [STATION, *uses]),
+        "coverage": TableLayout("Stations", [STATION, *coverage]),
+        "gaps": TableLayout("Gaps", [STATION, *span]),
+        "degraded": TableLayout("Spans", [Column("source", "Source", "name"), *span, lost]),
+    }
+
+
+def _output_layouts(figures: Figures) -> dict[str, TableLayout]:
+    takt = Column("takt", "Takt", "duration", is_optional=True)
+    made = [
+        Column("output", "Output", is_optional=True),
+        Column("target", "Target", is_optional=True),
+        Column("attainment", "Of target", "share", is_optional=True),
+    ]
+    parts = [Column(*outcome) for outcome in OUTCOMES.items()]
+    output = [STATION, PROCEDURE, takt, Column("due_seconds", "Working time", "duration")]
+    output += [*made, *parts]
+    shifts = [
+        START._replace(heading="Shift of"),
+        Column("staffed_seconds", "Staffed", "duration"),
+        *made,
+        Column("median_seconds", "Median cycle", "duration", is_optional=True),
+        Column("skipped_share", "With skips", "share", is_optional=True),
+        Column("picks_per_hour", "Picks an hour"),
+        Column("bent_share", bent_heading(figures), "share"),
+        Column("alerts", "Alerts"),
+        Column("no_signal_share", "No signal", "share"),
+        LENGTH._replace(is_hidden=True),
+    ]
+    return {
+        "output": TableLayout("Procedures", output),
+        "output_hours": TableLayout("Hours", [HOUR, *output]),
+        "shifts": TableLayout("Shifts", shifts),
+    }
+
+
+def _study_layouts(wording: Wording) -> dict[str, TableLayout]:
     def outcome(row: Row) -> str:
         broken = [] if row["reason"] in NORMAL_ENDINGS else [f"broken off ({row['reason']})"]
-        remarks = [f"{key} {row[key]}" for key in ("skipped", "repeated", "unseen") if row[key]]
+        remarks = [
+            f"{key} {'; '.join(map(wording.step, row[key].split('; ')))}"
+            for key in ("skipped", "repeated", "unseen")
+            if row[key]
+        ]
         if row["partly_seen"] and not row["unseen"]:
             remarks.append("partly seen")
         return ", ".join((["complete"] if row["complete"] else broken) + remarks)
 
     def between(row: Row) -> str:
-        return f"{row['after']} and {row['before']}" if row["within_cycle"] else "two cycles"
+        steps = wording.step(row["after"]), wording.step(row["before"])
+        return " and ".join(steps) if row["within_cycle"] else "two cycles"
 
-    def open_for(row: Row) -> str:
-        return duration(row["seconds"]) if row["cleared"] else "not cleared"
-
-    where, who = [_name("source"), _name("procedure")], [_name("person"), _name("worker")]
-    length = _figure("seconds", "Length", duration)
+    where, step = [STATION, PROCEDURE], _step(wording)
     spreads = {"min": "Least", "p10": "10%", "median": "Median", "p90": "90%", "max": "Most"}
-    times = [_figure(f"{key}_seconds", heading, duration) for key, heading in spreads.items()]
-    counts = {"cycles": "Cycles", "complete": "Complete", "with_skips": "With skips"}
-    counts |= {"partly_seen": "Partly seen", "broken_off": "Broken off"}
-    passes = [_figure(*count) for count in counts.items()]
-    steps = [_name("step"), _figure("count", "Count"), _figure("repeated", "Repeated")]
-    steps += [*_item_counts(), *times]
+    times = [Column(f"{key}_seconds", heading, "duration") for key, heading in spreads.items()]
+    counts = {"cycles": "Cycles", **OUTCOMES, "broken_off": "Broken off"}
+    steps = [step, Column("count", "Count"), Column("repeated", "Repeated"), *ITEMS, *times]
+    each = [START, LENGTH, *where, WORKER, PERSON]
     cycles = [
-        Column("longest_step", "Longest step", _longest_step, "name"),
-        Column("skipped", "Outcome", outcome, "text"),
-        _name("marks", style="text"),
+        _step(wording, "longest_step", "Longest step"),
+        Column("longest_step_seconds", "Its time", "duration"),
+        Column("outcome", "Outcome", "text", outcome),
+        Column("marks", "Marks", "text", is_optional=True),
     ]
     skipped = [
-        _figure("skipped", "Skipped"),
-        _figure("share", "Of cycles", share),
-        _when("last_start", "Last in the cycle of", "last_seconds"),
+        Column("skipped", "Skipped"),
+        Column("share", "Of cycles", "share"),
+        Column("last_start", "Last in the cycle of", "when", length="last_seconds"),
+        Column("last_seconds", "", "duration", is_hidden=True),
     ]
-    rules = [
-        _figure("alerts", "Alerts"),
-        _figure("standing", "Not cleared"),
-        _figure("seconds", "Stood for", duration),
-        _when("last_raised", "Last", None),
-    ]
-    alert = [_name("rule"), _name("text", "What", "text"), Column("seconds", "Stood for", open_for)]
-    pause = Column("after", "Between", between, "text")
+    passes = [Column(*count) for count in counts.items()]
     return {
         "procedures": TableLayout("Procedures", [*where, *passes, *times[1:4]]),
-        "steps": TableLayout("Steps", [*where, *steps, Column("", "", spread, "spread")]),
-        "cycles": TableLayout(
-            "Cycles", [_when("start", "Start"), length, *where, *who, *cycles], True
-        ),
-        "pauses": TableLayout(
-            "Pauses", [_when("start", "Start"), length, *where, *who, pause], True
-        ),
-        "skipped": TableLayout("Steps", [*where, _name("step"), *skipped]),
-        "rules": TableLayout("Rules", [_name("source"), _name("rule"), _name("cause"), *rules]),
-        "alerts": TableLayout("Alerts", [_when("raised", "Raised"), where[0], *who, *alert], True),
+        "steps": TableLayout("Steps", [*where, *steps, Column("spread", "", "spread")]),
+        "cycles": TableLayout("Cycles", [*each, *cycles], True),
+        "pauses": TableLayout("Pauses", [*each, Column("after", "Between", "text", between)], True),
+        "skipped": TableLayout("Steps", [*where, step, *skipped]),
     }
 
 
-def _strain_layouts() -> dict[str, TableLayout]:
+def _alert_layouts(wording: Wording) -> dict[str, TableLayout]:
+    rule = Column("rule", "Rule", "name")
+    rules = [
+        Column("cause", "Cause", "name", is_optional=True),
+        Column("alerts", "Alerts"),
+        Column("standing", "Not cleared"),
+        Column("seconds", "Stood for", "duration"),
+        Column("last_raised", "Last", "when"),
+    ]
+    alerts = [
+        Column("raised", "Raised", "when", length="seconds"),
+        *(STATION, WORKER, PERSON, rule),
+        Column("text", "What", "text", lambda row: wording.alert(row["text"])),
+        Column("seconds", "Stood for", "duration", _otherwise("cleared", "not cleared")),
+    ]
+    return {
+        "rules": TableLayout("Rules", [STATION, rule, *rules]),
+        "alerts": TableLayout("Alerts", alerts, True),
+    }
+
+
+def _strain_layouts(wording: Wording) -> dict[str, TableLayout]:
     scores = [
-        _figure("scored_seconds", "Scored", duration),
-        _figure("bent_share", "Bent", share),
-        _range("reba_median", "Median REBA", number),
-        _range("reba_max", "Highest REBA", number),
-        _range("reba_high_share", "REBA 8 or more", share),
-        _range("rula_median", "Median RULA", number),
-        _range("rula_high_share", "RULA 5 or more", share),
+        Column("scored_seconds", "Scored", "duration"),
+        Column("bent_share", "Bent", "share"),
+        _range("reba_median", "Median REBA", "number"),
+        _range("reba_max", "Highest REBA", "number"),
+        _range("reba_high_share", "REBA 8 or more", "share"),
+        _range("rula_median", "Median RULA", "number"),
+        _range("rula_high_share", "RULA 5 or more", "share"),
     ]
     station = [
-        _figure("lifts", "Lifts"),
-        _figure("lifts_over_limit", "Over the limit"),
-        _figure("lifts_without_limit", "Not measured"),
+        Column("lifts", "Lifts"),
+        Column("lifts_over_limit", "Over the limit"),
+        Column("lifts_without_limit", "Not measured"),
+        Column("worst", "Worst", "when"),
     ]
-    lifts = [
-        _when("start", "Start"),
-        *map(_name, ("source", "person", "worker")),
-        *(Column(f"{end}_vertical", text, _hands(end)) for end, text in _ENDS.items()),
-        _figure("rwl", "Limit, kg", decimal),
-        _figure("load_kg", "Load, kg", decimal),
-        _figure("index", "Index", decimal),
-    ]
-    worst = _when("worst", "Worst", None)
+    lifts = [START, LENGTH._replace(is_hidden=True), STATION, WORKER, PERSON]
+    for end, word in (("origin", "From"), ("destination", "To")):
+        out = f"{end}_horizontal"
+        lifts += [
+            Column(out, f"{word}: out, m", "metres", _otherwise(out, "unseen")),
+            Column(f"{end}_vertical", f"{word}: up, m", "metres"),
+            Column(f"{end}_twist", f"{word}: turn, °"),
+        ]
+    limits = {"rwl": "Limit, kg", "load_kg": "Load, kg", "index": "Index"}
+    lifts += [Column(key, heading, "decimal") for key, heading in limits.items()]
     return {
-        "strain": TableLayout("Stations", [_name("source", "Station"), *scores, *station, worst]),
-        "step_strain": TableLayout(
-            "Steps", [*map(_name, ("source", "procedure", "step")), *scores]
-        ),
-        "lifts": TableLayout("Lifts", lifts, ranked=True),
+        "strain": TableLayout("Stations", [STATION, *scores, *station]),
+        "step_strain": TableLayout("Steps", [STATION, PROCEDURE, _step(wording), *scores]),
+        "lifts": TableLayout("Lifts", lifts, True),
     }
 
 
 def _handling_layouts(figures: Figures) -> dict[str, TableLayout]:
-    def named(key: str, otherwise: str) -> Column:
-        unnamed = Markup("<em>{}</em>").format(otherwise)
-        return Column(key, key.capitalize(), lambda r: words(r[key]) if r[key] else unnamed, "name")
-
     reaches = [
-        _figure("reaches", "Reaches"),
-        _figure("empty", "Empty"),
-        _figure("empty_share", "Empty share", share),
-        _figure("unclear", "Unclear"),
+        Column("reaches", "Reaches"),
+        Column("empty", "Empty"),
+        Column("empty_share", "Empty share", "share"),
+        Column("unclear", "Unclear"),
     ]
-    counts = [*_item_counts(), *(reaches if figures.work.handling.total["reaches"] else ())]
-    source, place = _name("source"), named("bin", "in no bin")
-    who = [source, named("person", "arms alone"), _name("worker")]
+    counts = [*ITEMS, *(reaches if figures.work.handling.total["reaches"] else ())]
+    place, hand = _named("bin", "in no bin"), Column("hand", "Hand", "name")
+    who = [STATION, WORKER, _named("person", "arms alone")._replace(is_optional=True)]
     item = [
-        _name("change", "Item"),
+        Column("change", "Item", "name"),
         place,
-        _name("hand"),
-        _figure("confidence", "Confidence", share),
+        hand,
+        Column("confidence", "Confidence", "share"),
     ]
-    reach = [place, _name("hand"), _figure("seconds", "Length", duration)]
     return {
-        "bins": TableLayout("Bins", [source, place, *counts]),
+        "bins": TableLayout("Bins", [STATION, place, *counts]),
         "item_people": TableLayout("People", [*who, *counts]),
-        "item_hours": TableLayout("Hours", [_hour(), source, *counts]),
-        "items": TableLayout("Items", [_when("time", "When", None), *who, *item], True),
-        "empty_reaches": TableLayout("Reaches", [_when("time", "Start"), *who, *reach], True),
+        "item_hours": TableLayout("Hours", [HOUR, STATION, *counts]),
+        "items": TableLayout("Items", [Column("time", "When", "when"), *who, *item], True),
+        "empty_reaches": TableLayout(
+            "Reaches", [START._replace(key="time"), *who, place, hand, LENGTH], True
+        ),
     }
 
 
-_ENDS = {"origin": "From: out, up, turned", "destination": "To: out, up, turned"}
+def _step(wording: Wording, key: str = "step", heading: str = "Step") -> Column:
+    return Column(key, heading, "name", lambda row: row[key] and wording.step(row[key]))
 
 
-def _hands(end: str) -> Callable[[Row], str]:
-    def show(row: Row) -> str:
-        out, up, twist = (row[f"{end}_{key}"] for key in ("horizontal", "vertical", "twist"))
-        return "unseen" if out is None else f"{out:.2f} m, {up:.2f} m, {twist:.0f}°"
-
-    return show
+def _named(key: str, otherwise: str) -> Column:
+    return Column(key, key.capitalize(), "name", lambda row: row[key] or otherwise)
 
 
-def _longest_step(row: Row) -> str:
-    if row["longest_step"] is None:
-        return words(None)
-    return Markup("{} <small>{}</small>").format(
-        words(row["longest_step"]), duration(row["longest_step_seconds"])
-    )
+def _otherwise(key: str, text: str) -> Callable[[Row], str | None]:
+    """Gives a column this text in the rows whose `key` has no value."""
+    return lambda row: text if row[key] is None else None
 
 
-def _name(key: str, heading: str = "", style: str = "name") -> Column:
-    return Column(key, heading or key.capitalize(), lambda row: words(row[key]), style)
-
-
-def _figure(key: str, heading: str, formatter: Callable[[Any], str] = number) -> Column:
-    return Column(key, heading, lambda row: formatter(row[key]))
-
-
-def _range(key: str, heading: str, formatter: Callable[[Any], str]) -> Column:
+def _range(key: str, heading: str, form: Format) -> Column:
     """A column of ranges, from a figure with hidden limbs at their best to that at their worst."""
+    formatter: Callable[[Any], str] = share if form == "share" else number
 
-    def show(row: Row) -> str:
+    def text(row: Row) -> str | None:
         least, most = formatter(row[f"{key}_least"]), formatter(row[key])
-        return most if least == most else f"{least.removesuffix('%')}–{most}"
+        return None if least == most else f"{least.removesuffix('%')}–{most}"
 
-    return Column(key, heading, show)
-
-
-def _item_counts() -> list[Column]:
-    return [_figure("taken", "Taken"), _figure("put", "Put")]
-
-
-def _hour() -> Column:
-    return Column("hour", "Hour", lambda r: _link(r, "hour", HOUR, clock(r["hour"])[:-3]), "when")
-
-
-def _when(key: str, heading: str, length: str | None = "seconds") -> Column:
-    def show(row: Row) -> str:
-        return _link(row, key, length and row[length], clock(row[key])) if row[key] else "–"
-
-    return Column(key, heading, show, "when")
-
-
-def _link(row: Row, key: str, seconds: Any, text: str) -> str:
-    """Returns a link that shows the row's instant `key` in the timeline."""
-    who = row["source"], row.get("person") or ""
-    return _LINK.format(row[key].timestamp(), round(seconds or 0, 2), *who, text)
+    return Column(key, heading, form, text)

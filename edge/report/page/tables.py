@@ -1,28 +1,34 @@
-"""Renders the rows of the page's tables. tables.js only sorts, filters and saves them."""
+"""Packs every row of a table for the page, by column. scripts/tables.js formats those on screen."""
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
-from itertools import islice, pairwise
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any, Literal, NamedTuple
 
-from markupsafe import Markup
+from edge.report.rows import Row
+from edge.report.sheets import text_cell
 
-from edge.report.rows import Elapsed, Row
-from edge.report.sheets import sheet_lines
+TICKS_PER_S = 100  # in which the page has its instants
+BATCH_SIZE = 10_000  # rows that are held as objects at once
 
-PAGE_SIZE, RANKED_PAGE_SIZE = 25, 10  # rows on the screen at once
-MAX_ROWS = 5000  # of a table that the page holds
-
-_CELL = Markup('<td class="{}">{}')
+Format = Literal[
+    "name", "text", "action", "lane",  # these are searched
+    "when", "hour",  # links into the timeline
+    "number", "decimal", "metres", "duration", "share",
+    "spread",  # draws the table's p10_seconds, median_seconds and p90_seconds
+]  # fmt: skip
+_WORDED = ("name", "text", "action", "lane")
 
 
 class Column(NamedTuple):
-    """A column that sorts by the row's `key`, and shows what `show` makes of the row."""
+    """A column that shows the rows' `key` in a `format`, and sorts by it."""
 
     key: str
     heading: str
-    show: Callable[[Row], str]  # text is escaped, and Markup is not
-    style: str = "figure"  # a class of page.css. Those of a `name` and of `text` are searched
+    format: Format = "number"
+    text: Callable[[Row], str | None] | None = None  # shown in place of the value, unless None
+    length: str | None = None  # of a `when`: the key of the seconds that its link shows
+    is_optional: bool = False  # left out where no row has a value
+    is_hidden: bool = False  # only the page's scripts use it
 
 
 class TableLayout(NamedTuple):
@@ -31,56 +37,58 @@ class TableLayout(NamedTuple):
     noun: str
     columns: Sequence[Column]
     ranked: bool = False  # the worst come first, and only one page of it is printed
-    whole: bool = False  # the page holds it however long it is
 
 
-class PageTable:
-    """One table as the page holds it: its first rows, and the columns that they fill."""
+class _PackedColumn:
+    """A column's values, and its texts as codes, since the same few come again and again."""
 
-    def __init__(self, layout: TableLayout, rows: Iterable[Row]) -> None:
-        rows = iter(rows)
-        self.rows = list(islice(rows, None if layout.whole else MAX_ROWS))
-        self.left_out = sum(1 for _ in rows)
-        self.layout, self.page = layout, RANKED_PAGE_SIZE if layout.ranked else PAGE_SIZE
-        # Few sites have badges or marks, a report by station has no people, and only a camera
-        # sees items.
-        sometimes = {"person", "worker", "marks", "taken", "put"}
-        self.columns = [
-            column
-            for column in layout.columns
-            if column.key not in sometimes
-            or any(row[column.key] not in (None, "") for row in self.rows)
-        ]
+    def __init__(self, column: Column, since: float) -> None:
+        self._column, self._since, self._tick = column, since, 0
+        self._values, self._codes = list[float | None](), list[int]()
+        self._texts: dict[str | None, int] = {None: 0}
+        self.is_filled = not column.is_optional
 
-    def html(self, row: Row) -> Markup:
-        return Markup("<tr>") + Markup().join(
-            _CELL.format(c.style, c.show(row)) for c in self.columns
-        )
+    def extend(self, rows: Sequence[Row]) -> None:
+        key, form, text = self._column.key, self._column.format, self._column.text
+        cells = [row.get(key) for row in rows]
+        self.is_filled = self.is_filled or any(cell not in (None, "") for cell in cells)
+        if text or form in _WORDED:
+            texts = map(text, rows) if text else cells
+            self._codes += [self._texts.setdefault(one or None, len(self._texts)) for one in texts]
+        if form in ("when", "hour"):
+            self._values += [cell and self._ticks_to(cell.timestamp()) for cell in cells]
+        elif form not in (*_WORDED, "spread"):
+            digits = 6 if form == "share" else 3
+            self._values += [cell and round(cell, digits) for cell in cells]
+
+    def _ticks_to(self, unix: float) -> int:
+        """Counts from the column's last instant, since such differences compress well."""
+        before, self._tick = self._tick, round((unix - self._since) * TICKS_PER_S)
+        return self._tick - before
 
     def data(self) -> dict[str, Any]:
-        heading, *lines = sheet_lines(self.rows)
-        searched = [column for column in self.columns if column.style in ("name", "text")]
+        column, texts = self._column, [text or "" for text in self._texts]
         return {
-            "noun": self.layout.noun,
-            "ranked": self.layout.ranked,
-            "page": self.page,
-            "heading": heading,
-            "csv": lines,
-            "html": list(map(self.html, self.rows)),
-            "words": [_search_text(row, searched) for row in self.rows],
-            "keys": [_sort_keys([row.get(c.key) for row in self.rows]) for c in self.columns],
+            **{"key": column.key, "heading": column.heading, "format": column.format},
+            **{"length": column.length, "hidden": column.is_hidden},
+            **{"values": self._values, "codes": self._codes, "texts": texts},
+            "escaped": {
+                n: cell for n, text in enumerate(texts) if (cell := text_cell(text)) != text
+            },
         }
 
 
-def _search_text(row: Row, columns: Sequence[Column]) -> str:
-    lane = "/".join(filter(None, (row.get("source"), row.get("person"))))
-    return "\n".join([lane, *(str(row.get(column.key) or "") for column in columns)]).lower()
+def pack_table(layout: TableLayout, rows: Iterable[Row], since: float) -> dict[str, Any] | None:
+    """Returns a `PackedTable` of scripts/data.js, or None if there is no row.
 
-
-def _sort_keys(values: Sequence[Any]) -> list[Any]:
-    """Returns names as they are, and other values as differences of rank, which compress well."""
-    if any(isinstance(value, str) for value in values):
-        return list(values)
-    values = [v.timestamp() if isinstance(v, datetime | Elapsed) else v for v in values]
-    ranks = {value: rank for rank, value in enumerate(sorted(set(values) - {None}), 1)}
-    return [b - a for a, b in pairwise([0, *(ranks.get(value, 0) for value in values)])]
+    Its instants count from the Unix time `since`.
+    """
+    columns = [_PackedColumn(column, since) for column in layout.columns]
+    rows, count = iter(rows), 0
+    while batch := list(islice(rows, BATCH_SIZE)):
+        count += len(batch)
+        for column in columns:
+            column.extend(batch)
+    packed = [column.data() for column in columns if column.is_filled]
+    table = {"noun": layout.noun, "ranked": layout.ranked, "rows": count, "columns": packed}
+    return table if count else None

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from edge.report.bending import BendIntervals
 from edge.report.rows import Row
 from edge.report.work.alerts import Alerts
+from edge.report.work.badges import Badges
 from edge.report.work.handling import HandlingFigures
 from edge.report.work.strain import Strain
 from edge.report.work.time_study import ProcedureTimes
@@ -25,17 +26,19 @@ class WorkFigures:
         """`tracked` has the sources at which people were seen in the period."""
         self.handling, self.alerts, self.strain = HandlingFigures(), Alerts(since, until), Strain()
         self.study, self.bends = ProcedureTimes(self.handling), BendIntervals()
-        clues = _StationClues()
+        self.badges, clues = Badges(), _StationClues()
         for record in records:
             is_within = since <= record["time"] < until
+            self.badges.add(record)
             if record["type"] == "item" or (record["type"] == "reach" and "empty" in record):
                 clues.sees_items.add(record["source"])
                 if is_within:
                     self.handling.add(record)
             elif record["type"] == "alert":
                 self.alerts.add(record)
-            elif record["type"] == "cycle" and is_within:
-                self.study.add(record)
+            elif record["type"] == "cycle":
+                if is_within or record["time"] < since < record["time"] + record["duration"]:
+                    self.study.add(record, is_counted=is_within)
             elif record["type"] == "lift" and is_within:
                 self.strain.add_lift(record)
             elif record["type"] == "posture":

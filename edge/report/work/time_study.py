@@ -2,8 +2,9 @@
 
 import math
 import sys
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -40,6 +41,16 @@ class Cycle(NamedTuple):
     unseen: tuple[str, ...]
     marks: str
     partly_seen: bool  # it touches a gap, so none of its times can be trusted
+    is_counted: bool  # it began in the report's period
+
+    @property
+    def procedure(self) -> str:
+        return self.who[1]
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it was not broken off."""
+        return self.complete or self.reason in NORMAL_ENDINGS
 
     @property
     def named(self) -> Row:
@@ -66,8 +77,10 @@ class ProcedureTimes:
         """The `handling` has the items that were seen during the steps."""
         self._handling = handling
         self._cycles = defaultdict[tuple[str, str], list[Cycle]](list)  # by source and procedure
+        self._under_way = defaultdict[str, list[Cycle]](list)  # by source
 
-    def add(self, record: CycleRecord) -> None:
+    def add(self, record: CycleRecord, is_counted: bool = True) -> None:
+        """A cycle that is not counted began before the period, and only fills some of its time."""
         who = record["source"], record["procedure"], record["person"], record.get("worker")
         offset = record["time"] - record["t"]
         visits = (
@@ -77,13 +90,32 @@ class ProcedureTimes:
         marks = (
             f"{m['key']}: {m['value']}" for m in record["marks"] if not names_a_worker(m["key"])
         )
-        self._cycles[who[:2]].append(
-            Cycle(
-                who, record["time"], record["duration"], record["complete"], record.get("reason"),
-                tuple(visits), tuple(record["skipped"]), tuple(record["repeated"]),
-                tuple(record.get("unseen", ())), "; ".join(marks), is_partly_seen(record),
-            )
+        cycle = Cycle(
+            who, record["time"], record["duration"], record["complete"], record.get("reason"),
+            tuple(visits), tuple(record["skipped"]), tuple(record["repeated"]),
+            tuple(record.get("unseen", ())), "; ".join(marks), is_partly_seen(record), is_counted,
         )  # fmt: skip
+        self._under_way[who[0]].append(cycle)
+        if is_counted:
+            self._cycles[who[:2]].append(cycle)
+
+    def under_way(self, source: str) -> list[Cycle]:
+        """Returns a source's cycles that touch the period, the oldest first."""
+        return sorted(self._under_way.get(source, ()), key=lambda cycle: cycle.start)
+
+    def medians_between(
+        self, edges: Sequence[float], sources: Container[str]
+    ) -> list[float | None]:
+        """Returns the median of the complete cycles that began between each two times.
+
+        There is none where the sources had several procedures, since it would follow their mix.
+        """
+        own = {key: cycles for key, cycles in self._cycles.items() if key[0] in sources}
+        times: list[list[float]] = [[] for _ in edges[1:]]
+        if len({procedure for _, procedure in own}) == 1:
+            for cycle in (one for cycles in own.values() for one in cycles if one.complete):
+                times[bisect_right(edges, cycle.start, 1, len(times)) - 1].append(cycle.seconds)
+        return [float(np.median(some)) if some else None for some in times]
 
     def procedures(self) -> Iterator[Row]:
         for (source, procedure), cycles in sorted(self._cycles.items()):
@@ -101,8 +133,7 @@ class ProcedureTimes:
         for (source, procedure), cycles in sorted(self._cycles.items()):
             times, places = defaultdict[str, list[float]](list), defaultdict[str, list[int]](list)
             for cycle in cycles:
-                whole = cycle.complete or cycle.reason in NORMAL_ENDINGS
-                cut_short = None if whole else cycle.visits[-1].step
+                cut_short = None if cycle.is_finished else cycle.visits[-1].step
                 for place, (step, seconds) in enumerate(cycle.step_times().items()):
                     places[step].append(place)
                     times[step] += [] if step == cut_short or cycle.partly_seen else [seconds]

@@ -12,7 +12,7 @@ from edge.studies.figures.tables import StudyFigures
 from edge.studies.findings import findings
 from edge.studies.page import charts, sections
 from edge.studies.pictures.gallery import Gallery, PictureStyle
-from edge.studies.text import counted, duration, signed
+from edge.studies.text import duration, signed
 from nodes.files.labels.contents import video_start
 
 HERE = Path(__file__).parent
@@ -33,7 +33,7 @@ def render(figures: StudyFigures, gallery: Gallery, pictures: PictureStyle) -> s
         return text.clock(Elapsed(t - start, 0)).removeprefix("+")
 
     pages.filters |= {
-        f.__name__: f for f in (text.number, text.share, duration, signed, counted, moment)
+        f.__name__: f for f in (text.number, text.share, text.counted, duration, signed, moment)
     }
     pages.filters |= {"percent": lambda share: f"{100 * share:.2f}%"}
     light, dark = _console_themes()

@@ -43,7 +43,7 @@ def test_an_empty_station_is_covered_and_said_to_be_empty(tmp_path, reported):
     assert column(sheets["sources"], "coverage", "source") == {"bench": 1}
     page = (tmp_path / "report.html").read_text()
     assert "Nobody was seen at bench, which had a signal for 100.0% of the time." in page
-    assert "2026-03-02 00:00:00 to 2026-03-02 00:10:00" in page
+    assert "Mon 2 Mar 2026, 00:00 to 00:10 UTC" in page
 
 
 def degraded(since, until, lost_share, why="dropped", source="bench", station=None):
@@ -73,3 +73,15 @@ def test_untrusted_time_is_lost_whole_and_once_and_a_sensor_is_only_listed(tmp_p
     assert column(sheets["sources"], "coverage", "source") == {"bench": 0.6}
     assert column(sheets["sources"], "degraded_seconds", "source") == {"bench": 20}
     assert [row["station"] for row in sheets["degraded"]] == ["", "bench"]
+
+
+def test_a_span_that_reaches_beyond_the_period_keeps_its_own_start_and_end(tmp_path, reported):
+    outage = Outage("bench", MONDAY + 10, MONDAY + 90, "unplugged")
+    state = watched_for_100_s(
+        tmp_path / "state", [degraded(5, 20, 1), degraded(20, 95, 1)], [outage]
+    )
+    sheets = reported(state, start="2026-03-02T00:00:30", end="2026-03-02T00:01")
+    for name, whole in (("gaps", ["00:10", "01:30"]), ("degraded", ["00:05", "01:35"])):
+        (row,) = sheets[name]
+        times = [row[key][14:19] for key in ("since", "until", "began", "ended")]
+        assert (times, row["seconds"]) == (["00:30", "01:00", *whole], "30.0")

@@ -1,8 +1,5 @@
 """Reports of files, which have no date and no events yet."""
 
-import base64
-import gzip
-import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -12,12 +9,12 @@ import pytest
 
 import edge
 from engines.simulation.packer import Packer
-from tests.support.people.shifts import MONDAY, column, visit, write_journal
+from tests.support.people.shifts import MONDAY, column, page_text, visit, write_journal
 from tests.support.pipeline import write_take
 
 CONFIG = Path(__file__).parents[3] / "deploy/warehouse.yaml"
 RECORDING = Path(__file__).parents[2] / "stored/2/work/shift.mcap"
-DATE = re.compile(r"\d{4}-\d\d-\d\d")
+DATE = re.compile(r"\d{4}-\d\d-\d\d|\d Jan")
 SECONDS = np.arange(600) / 10
 
 
@@ -27,13 +24,6 @@ def take(tmp_path_factory):
     t = np.where(SECONDS < 45, 100 + SECONDS + 10 * (SECONDS >= 30), SECONDS - 45)
     path = tmp_path_factory.mktemp("files") / "take.csv"
     return write_take(path, t, Packer(0).perform(SECONDS)[0])
-
-
-def page_text(folder):
-    """The page, with the tables that it holds compressed."""
-    page = (folder / "report.html").read_text()
-    packed = re.search(r'type="application/gzip">(.*?)<', page)[1]
-    return page + str(json.loads(gzip.decompress(base64.b64decode(packed))))
 
 
 def test_a_file_has_the_apis_figures_its_own_coverage_and_no_date(take, reported, tmp_path):
@@ -58,7 +48,7 @@ def test_a_file_changes_nothing_of_a_journal_beside_it(take, reported, tmp_path)
     alone, file, both = (reported(*paths, bent=["bend"]) for paths in inputs)
     for name in ("sources", "spans", "gaps", "hours", "people"):
         assert sorted(map(str, both[name])) == sorted(map(str, alone[name] + file[name])), name
-    assert "2026-03-02 00:30:00 to 2026-03-02 00:30:20, UTC" in page_text(tmp_path)
+    assert "Mon 2 Mar 2026, 00:30:00 to 00:30:20 UTC" in page_text(tmp_path)
 
     with pytest.raises(edge.InputError, match=r"take\.csv has no date"):
         reported(state, take, start="2026-03-02")

@@ -6,7 +6,16 @@ from edge.view.palette import CHANGE_COLOURS, rgb
 from nodes.storage.journal import Watch
 from tests.support.browser import browse
 from tests.support.people.figure import figure
-from tests.support.people.shifts import MONDAY, alert, cycle, posture, record, visit, write_journal
+from tests.support.people.shifts import (
+    MONDAY,
+    alert,
+    cycle,
+    page_text,
+    posture,
+    record,
+    visit,
+    write_journal,
+)
 
 NASTY = "<img src=x onerror=alert(1)>"
 
@@ -77,8 +86,7 @@ def test_a_source_that_cannot_see_items_has_no_count_of_them(tmp_path, reported)
     work = [reach(1, "screws"), cycle(0, [("screws", 2)])]
     sheets = reported(write_journal(tmp_path / "state", EVENTS, work=work))
     assert (sheets["bins"], cells(sheets["steps"], "taken put")) == ([], [("", "")])
-    page = (tmp_path / "report.html").read_text()
-    assert ">Items taken<" not in page and ">Taken<" not in page
+    assert "Items taken" not in (page := page_text(tmp_path)) and "'Taken'" not in page
 
 
 def test_arms_alone_leave_the_people_of_other_sources_their_own_figures(tmp_path, reported):
@@ -106,11 +114,11 @@ def test_the_page_of_a_source_with_only_arms_draws_its_items(tmp_path, reported)
     with browse() as page:
         page.goto((tmp_path / "report.html").as_uri())
         page.wait_for_selector("body[data-ready]")
-        (notice,) = page.locator(".notice").all_inner_texts()
-        assert notice.startswith("Only arms were seen at close-up")
+        assert "Only arms were seen at close-up" in page.text_content("#notes")
         assert "Items taken\n1\nand 1 put down" in page.inner_text("#totals")
-        assert NASTY in page.inner_text("#bins") and not page.locator("img").count()
 
+        page.click("[data-tab=timeline]")
+        page.wait_for_selector(".station")
         middle = "(c, at) => [...c.getContext('2d').getImageData(at * c.width, 25, 1, 1).data]"
         for seconds, change in ((10.4, "taken"), (40.4, "put")):
             drawn = page.locator("#handled").evaluate(middle, seconds / 60)
@@ -119,6 +127,11 @@ def test_the_page_of_a_source_with_only_arms_draws_its_items(tmp_path, reported)
         page.mouse.move(box["x"] + box["width"] * 20.5 / 60, box["y"] + 20)
         assert page.inner_text("#tip").startswith("0 taken, 0 put down, 1 empty reaches in the")
 
-        page.click("#items tbody a")
+        page.click("[data-tab=items]")
+        assert (
+            NASTY in page.inner_text("#bins-table tbody tr")
+            and not page.locator("main img").count()
+        )
+        page.click("#items-table tbody a")
         assert page.inner_text("#window") == "2026-03-02 00:00:35 to 2026-03-02 00:00:45"
         assert (page.errors, page.refused) == ([], [])

@@ -1,5 +1,6 @@
 """The report's tables of the work stream, against scripts that were worked out by hand."""
 
+import re
 import shutil
 
 import pytest
@@ -12,6 +13,7 @@ from tests.support.people.shifts import (
     column,
     cycle,
     lift,
+    page_text,
     posture,
     visit,
     write_journal,
@@ -72,7 +74,7 @@ def test_a_cycle_with_a_step_out_of_sight_is_neither_a_skip_nor_broken_off(tmp_p
     work = [cycle(0, [("fill", 4), ("label", 1)], complete=False, unseen=["seal"])]
     sheets = reported(write_journal(tmp_path / "state", EVENTS, work=work))
     assert cells(sheets["procedures"], "with_skips partly_seen broken_off") == [("0", "1", "0")]
-    assert ">unseen seal" in (tmp_path / "report.html").read_text()
+    assert "'unseen seal'" in page_text(tmp_path)
 
 
 def test_time_with_no_signal_is_no_pause(shift, reported):
@@ -136,7 +138,7 @@ def test_what_was_hidden_does_not_count_as_safe(tmp_path, reported):
     assert (strain["seconds"], strain["scored_seconds"]) == ("20.0", "5.0")
     assert int(strain["reba_median"]) > int(strain["reba_median_least"])
     assert {"left_arm", "trunk", "load"} <= set(strain["assumed"].split())
-    assert "Bent over 20°<dd>100.0%" in (tmp_path / "report.html").read_text()
+    assert 'Bent over 20°<dd class="figure">100.0%' in page_text(tmp_path)
 
 
 @pytest.mark.parametrize("told_by", ["flag", "config", "records"])
@@ -150,6 +152,7 @@ def test_a_report_by_station_names_nobody(tmp_path, reported, told_by):
     for rows in sheets.values():
         assert not any(row.get("person") or row.get("worker") for row in rows)
         assert "Ann" not in str(rows)
+    assert not re.search(r"\bAnn\b|Person a", page_text(tmp_path))
 
 
 def test_a_copy_of_a_journal_counts_no_work_twice(shift, tmp_path, reported):

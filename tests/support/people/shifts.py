@@ -1,6 +1,10 @@
 """Journals of scripted work, whose figures can be worked out by hand."""
 
+import base64
 import csv
+import gzip
+import json
+import re
 from contextlib import closing
 from itertools import count, islice
 
@@ -83,6 +87,14 @@ def write_journal(folder, events, heard=(), outages=(), watches=(), work=(), deg
 def sheet(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def page_text(folder):
+    """The folder's report, with its tables unpacked and without its logo."""
+    page = (folder / "report.html").read_text()
+    packed = re.search(r'type="application/gzip">(.*?)<', page)[1]
+    data = json.loads(gzip.decompress(base64.b64decode(packed)))
+    return re.sub(r'base64,[^"]*', "", page.replace(packed, str(data)))
 
 
 def column(rows, key, by):
