@@ -3,6 +3,7 @@
 import fcntl
 import shutil
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,8 @@ class Workspace:
         self.studies, self.procedures = self.folder / "studies", self.folder / "procedures"
         self.workers = self.folder / "workers.json"  # the names that were typed under Teach
         self.error: str | None = None  # why the file cannot be loaded as it is now
-        self._lock, self._loaded = threading.Lock(), self._load()
+        self._lock = threading.RLock()
+        self._loaded, self._content = self._load()
         self._last_stamps = self._stamps()
         self._lock_folder()
 
@@ -47,7 +49,7 @@ class Workspace:
             if self._last_stamps != (stamps := self._stamps()):
                 self._last_stamps = stamps
                 try:
-                    self._loaded, self.error = self._load(), None
+                    (self._loaded, self._content), self.error = self._load(), None
                 except InputError as error:
                     self.error = str(error)
             return self._loaded
@@ -56,14 +58,27 @@ class Workspace:
     def config(self) -> Config:
         return self.loaded.config
 
+    def with_text(self) -> tuple[Config, str]:
+        """Returns the last good config, with the text that it was loaded from."""
+        with self._lock:
+            try:
+                return self.config, self._content.decode()
+            except UnicodeError as error:
+                raise InputError(f"{self.path}: this is not UTF-8 text; save it as that") from error
+
     def as_in_config(self, path: Path) -> str:
         """Makes a path relative to the config if it can, so that both can be moved together."""
         inside = path.is_relative_to(self.path.parent)
         return str(path.relative_to(self.path.parent) if inside else path)
 
-    def _load(self) -> LoadedConfig:
-        config, model = load_with_model(self.path)
-        return LoadedConfig(config, model, model.sha256)
+    def _load(self) -> tuple[LoadedConfig, bytes]:
+        while True:
+            stamp = file_stamp(self.path)
+            config, model = load_with_model(self.path)
+            with suppress(FileNotFoundError):  # an editor is replacing it
+                content = self.path.read_bytes()
+                if stamp == file_stamp(self.path):
+                    return LoadedConfig(config, model, model.sha256), content
 
     def _stamps(self) -> tuple[str, str]:
         return file_stamp(self.path), file_stamp(self._loaded.model.folder / CARD)

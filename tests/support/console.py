@@ -108,10 +108,9 @@ class Console:
 
     def draft(self, **changes):
         setup = self.get("/api/setup")
-        kept = {
-            key: setup[key]
-            for key in ("revision", "record", "zones", "bins", "procedures", "rules")
-        }
+        kept = {key: setup[key] for key in ("revision", "record")}
+        for key in ("zones", "bins", "procedures", "rules"):
+            kept[key] = [entry | {"place": place} for place, entry in enumerate(setup[key])]
         return kept | {"sources": list(range(len(setup["sources"])))} | changes
 
     def stop(self):

@@ -1,153 +1,167 @@
-"""A change to the config as the page sends it, and the text that it makes."""
+"""A change to the config as the page sends it, and the text that it makes.
 
+Each entry and step says at which `place` in the file it stood, and is edited there, so that its
+comments stay with it. One with no place is new. The page's entries are not validated here, since
+the edited file is, as a whole.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-import yaml
-from pydantic import Field, PlainValidator
+from pydantic import AfterValidator, Field, JsonValue
 
 from edge.config import Config
 from edge.console.setup.first_config import ROTATE_MINUTES
-from edge.console.setup.yaml_text import Entry, EntryEdit, YamlText
+from edge.console.setup.sources import SourceChanges, SourceEdit
+from edge.console.setup.yaml_text import Entry, EntryEdit, YamlText, raw_config
 from engines.errors import InputError
-from engines.settings import Name, Settings
-from engines.work.settings import Bin, Procedure, Rule, Seconds, Takt, WorkEntry
-from engines.work.zones import Zone
+from engines.settings import Settings
+from engines.work.settings import MAX_ENTRIES
 
 SECTIONS = ("zones", "bins", "procedures", "rules")
+STEP_LISTS = ("steps", "any_order")
+KEY_ORDER = {"name": -2, "source": -1, "steps": 1}  # other keys stand between these
+
+RecordingMode = Literal["off", "joints", "pictures", "unblurred"]
 
 
-class NewSource(Settings):
-    """A source to add. Its kinds are few, so that a page can never name a file of its choice."""
-
-    name: Name
-    kind: Literal["camera", "webcam", "realsense", "upload", "simulated"]
-    url: Annotated[str, Field(max_length=2000)] = ""
-    username: Annotated[str, Field(max_length=200)] = ""
-    password: Annotated[str, Field(max_length=200)] = ""
-    number: Annotated[int, Field(ge=0, le=255)] = 0  # of a webcam
-    take: str = ""
+def _has_steps(entry: Entry) -> Entry:
+    for key in STEP_LISTS:
+        steps = entry.get(key, [])
+        if not isinstance(steps, list) or not all(isinstance(one, dict | str) for one in steps):
+            raise ValueError(f"`{key}` is a list of steps")
+        for step in steps:
+            _has_steps(step if isinstance(step, dict) else {})
+    return entry
 
 
-class StudiedProcedure(WorkEntry):
-    """A procedure that names a study. Unlike a Procedure, it reads nothing from that folder."""
-
-    study: str
-    timeout: Seconds = Procedure.model_fields["timeout"].default
-    takt: Takt | None = None
-
-
-def _parse_procedure(fields: Any) -> Procedure | StudiedProcedure:
-    is_studied = isinstance(fields, dict) and "study" in fields
-    return (StudiedProcedure if is_studied else Procedure).model_validate(fields)
+Entries = Annotated[
+    list[Annotated[dict[str, JsonValue], AfterValidator(_has_steps)]], Field(max_length=MAX_ENTRIES)
+]
 
 
 class Draft(Settings):
-    """All that Set-up can change."""
+    """All that Set-up can change. An entry whose `source` is null is at every station."""
 
     revision: str
-    sources: list[int | NewSource]  # a number is one that stays, by its place in the file
-    record: Literal["off", "joints", "pictures"]
-    zones: list[Zone]
-    bins: list[Bin]
-    procedures: list[Annotated[Procedure | StudiedProcedure, PlainValidator(_parse_procedure)]]
-    rules: list[Rule]
+    sources: list[SourceEdit]
+    record: RecordingMode
+    zones: Entries
+    bins: Entries
+    procedures: Entries
+    rules: Entries
 
 
-def raw_config(text: str) -> dict[str, Any]:
-    """Parses the file with no validation or default, and with every value as text."""
-    return dict(yaml.load(text, yaml.BaseLoader))
+def entries(config: Config) -> dict[str, list[Entry]]:
+    """Returns the SECTIONS as the page edits them. Where there is one station, all are its own.
+
+    That is what keeps them from a second one, once it is added.
+    """
+    own = _lone_station(config)
+    return {name: [own | _as_entry(one) for one in getattr(config, name)] for name in SECTIONS}
 
 
-def entries(config: Config, text: str) -> dict[str, list[Entry]]:
-    """Returns the SECTIONS as the page edits them."""
-    found = {name: [_as_entry(entry) for entry in getattr(config, name)] for name in SECTIONS}
-    for zone, own in zip(found["zones"], raw_config(text).get("zones") or (), strict=True):
-        if "source" not in own and "<<" not in own:  # loading has filled in the only one
-            del zone["source"]
-    return found
+def recording_mode(config: Config) -> RecordingMode:
+    if not config.record or not config.record.images:
+        return "joints" if config.record else "off"
+    return "pictures" if config.record.blur_heads else "unblurred"
 
 
-def recording_mode(config: Config) -> str:
-    return "off" if not config.record else "pictures" if config.record.images else "joints"
-
-
-def apply_draft(draft: Draft, config: Config, text: str, added: list[Entry], shifts: str) -> str:
-    """Returns the edited text. `added` are the new sources, and `shifts` is where to record."""
-    edited, before, raw = YamlText(text), entries(config, text), raw_config(text)
-    kept = [place for place in draft.sources if isinstance(place, int)]
-    listed = range(len(raw.get("sources") or ()))
-    if not set(kept) <= set(listed):
-        raise InputError("the sources have changed meanwhile: load this page again")
-    studies = {procedure.study for procedure in config.procedures}
-    if any(one.study not in studies for one in draft.procedures if one.study is not None):
+def apply_draft(
+    draft: Draft, config: Config, text: str, sources: SourceChanges, shifts: str
+) -> str:
+    """Returns the edited text. `shifts` is where to record, if the file does not say."""
+    studies = [None, *(procedure.study for procedure in config.procedures)]
+    if any(procedure.get("study") not in studies for procedure in draft.procedures):
         raise InputError("the config names no such study: put one to use under Study")
-    if added or kept != list(listed):
-        if not added and not kept:
-            raise InputError("a pipeline needs a source: add another before removing the last")
-        edited.set_list(
-            "sources", [*map(EntryEdit, kept), *(EntryEdit(None, one) for one in added)]
-        )
-    for name in SECTIONS:
-        wanted = [_as_entry(entry) for entry in getattr(draft, name)]
-        if added and kept:  # a zone, or a bin in a picture, stays with the source that it is of
-            for entry in (one for one in wanted if name == "zones" or "picture" in one):
-                if "source" not in entry and len(config.event_sources) == 1:
-                    entry["source"] = min(config.event_sources)
-        if wanted != before[name]:
-            edited.set_list(name, _list_edits(before[name], wanted))
+    old, new, raw = dict(sources.old), dict(sources.new), raw_config(text)
+    own = {key: sources.renamed.get(name, name) for key, name in _lone_station(config).items()}
+    for name, before in _as_written(config, raw).items():
+        wanted = [own | entry for entry in getattr(draft, name)]
+        edits = _list_edits(before, wanted)
+        if own and not sources.has_added:
+            _leave_source_unsaid(edits, before, own["source"])
+        if edits or before:
+            old[name], new[name] = before, edits or None
     if draft.record != recording_mode(config):
-        edited.set("record", _record_section(draft.record, config, raw.get("record"), shifts))
+        old["record"] = raw.get("record") or None
+        new["record"] = _record_section(draft.record, old["record"], shifts)
+    (edited := YamlText(text)).update(old, new)
     return str(edited)
 
 
 def with_procedure(config: Config, text: str, entry: Entry) -> str:
     """Returns the text with this procedure, which takes over from one of its name and source."""
-    edited, before = YamlText(text), entries(config, text)["procedures"]
-    same = [one for one in before if one["name"] == entry["name"]]
-    same = [one for one in same if one.get("source") in (None, entry["source"])]
-    if not same:
-        wanted = [*before, entry]
-    elif "source" not in same[0] and len(config.event_sources) > 1:
-        raise InputError(f"every station has a procedure {entry['name']!r}: choose another name")
+    before = _as_written(config, raw_config(text))["procedures"]
+    edits = list(map(EntryEdit, range(len(before))))
+    for place, old in enumerate(before):
+        if old["name"] == entry["name"] and old.get("source") in (None, entry["source"]):
+            if "source" not in old and len(config.event_sources) > 1:
+                raise InputError(
+                    f"every station has a procedure {entry['name']!r}: choose another name"
+                )
+            kept = {key: own for key, own in old.items() if key not in ("steps", "template")}
+            edits[place] = EntryEdit(place, kept | entry)
+            break
     else:
-        kept = {key: own for key, own in same[0].items() if key not in ("steps", "template")}
-        wanted = [kept | entry if one is same[0] else one for one in before]
-    edited.set_list("procedures", _list_edits(before, wanted))
+        edits.append(EntryEdit(None, entry))
+    (edited := YamlText(text)).update({"procedures": before}, {"procedures": edits})
     return str(edited)
 
 
-def _record_section(wanted: str, config: Config, raw: Any, shifts: str) -> Entry | None:
+def _lone_station(config: Config) -> dict[str, str]:
+    stations = config.event_sources
+    return {"source": min(stations)} if len(stations) == 1 else {}
+
+
+def _as_written(config: Config, raw: Mapping[str, Any]) -> dict[str, list[Entry]]:
+    """The SECTIONS with no source but those that the file names."""
+    found = {name: [_shorthand(_as_entry(e)) for e in getattr(config, name)] for name in SECTIONS}
+    for zone, own in zip(found["zones"], raw.get("zones") or (), strict=True):
+        if not own.get("source"):  # loading has filled in the only one
+            del zone["source"]
+    return found
+
+
+def _leave_source_unsaid(edits: Sequence[EntryEdit], before: Sequence[Entry], lone: str) -> None:
+    """The only station is named where the file names it, and beside a new bin's `camera`."""
+    for was, entry in edits:
+        is_said = "camera" in entry if was is None else "source" in before[was]
+        if not is_said and entry.get("source") == lone:
+            del entry["source"]
+
+
+def _record_section(wanted: RecordingMode, written: Entry | None, shifts: str) -> Entry:
+    """Changes only the switches, so that the limits are the same when recording is back on."""
+    section = dict(written or {"path": shifts, "rotate_minutes": ROTATE_MINUTES})
     if wanted == "off":
-        return None
-    own = config.record.model_dump(mode="json", exclude_defaults=True) if config.record else {}
-    own |= (
-        {"path": raw.get("path", own["path"])}
-        if own
-        else {"path": shifts, "rotate_minutes": ROTATE_MINUTES}
-    )
-    own.pop("images", None)
-    return dict(_shorthand(own)) | (
-        {"images": True, "blur_heads": True} if wanted == "pictures" else {}
-    )
+        return section | {"enabled": False}
+    section.pop("enabled", None)
+    if wanted == "joints":
+        section.pop("images", None)
+        return section
+    return section | {"images": True, "blur_heads": True}
 
 
-def _list_edits(before: list[Entry], wanted: list[Entry]) -> list[EntryEdit]:
-    """Matches each entry to an old one that is equal, or else to the one of the same name."""
-    free = dict[tuple[str, str | None], list[int]]()
-    for place, entry in enumerate(before):
-        free.setdefault((entry["name"], entry.get("source")), []).append(place)
-    changes = []
+def _list_edits(
+    before: Sequence[Any], wanted: Sequence[Any], is_step: bool = False
+) -> list[EntryEdit]:
+    """Pairs each entry or step with the old one at its `place`, unless another has claimed that."""
+    edits, free = [], set(range(len(before)))
     for entry in wanted:
-        places = free.get((entry["name"], entry.get("source"))) or free.get(
-            (entry["name"], None), []
-        )
-        was = next((place for place in places if before[place] == entry), min(places, default=None))
-        if was is not None:
-            places.remove(was)
-        changes.append(
-            EntryEdit(was, None if was is not None and before[was] == entry else _shorthand(entry))
-        )
-    return changes
+        if isinstance(entry, str):
+            edits.append(EntryEdit(None, entry))
+            continue
+        place = entry.get("place")
+        was = place if isinstance(place, int) and place in free else None
+        free -= {was}
+        old = before[was] if was is not None and isinstance(before[was], dict) else {}
+        value = _shorthand(entry, is_step)
+        for key in STEP_LISTS:
+            if key in old and entry.get(key):
+                value[key] = _list_edits(old[key], entry[key], is_step=True)
+        edits.append(EntryEdit(was, value))
+    return edits
 
 
 def _as_entry(entry: Settings) -> Entry:
@@ -157,11 +171,13 @@ def _as_entry(entry: Settings) -> Entry:
 
 
 def _shorthand(value: Any, is_step: bool = False) -> Any:
-    """Writes whole numbers with no point and a plain step as one word, as a person would."""
+    """Writes as a person would: the name first, `2` for 2.0, and a plain step as one word."""
     if isinstance(value, dict):
-        if is_step and [*value] == ["action"]:
+        keys = [key for key, own in value.items() if key != "place" and own is not None]
+        if is_step and keys == ["action"]:
             return value["action"]
-        return {key: _shorthand(own, key in ("steps", "any_order")) for key, own in value.items()}
+        keys.sort(key=lambda key: KEY_ORDER.get(key, 0))
+        return {key: _shorthand(value[key], key in STEP_LISTS) for key in keys}
     if isinstance(value, list):
         return [_shorthand(own, is_step) for own in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value

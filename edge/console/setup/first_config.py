@@ -8,7 +8,7 @@ import yaml
 
 from edge.bench.harness import free_endpoint
 from edge.commands.setup.init import READY
-from edge.console.setup.yaml_text import EntryEdit, YamlText
+from edge.console.setup.yaml_text import YamlText
 from engines.errors import InputError
 from nodes.sink.publisher import Events
 
@@ -35,10 +35,9 @@ def write_first_config(path: Path, folder: Path, endpoint: str | None = None) ->
         TEXT.format(endpoint=endpoint or _endpoint(), record=record, minutes=ROTATE_MINUTES)
     )
     ready = yaml.safe_load((READY / "warehouse.yaml").read_bytes())
-    text.set_list("sources", [EntryEdit(None, ready["sources"][0] | {"name": DEMO})])
+    text.set("sources", [ready["sources"][0] | {"name": DEMO}])
     for section in ("bins", "procedures"):  # which go when the simulated worker is removed
-        own = ({"name": entry["name"], "source": DEMO} | entry for entry in ready[section])
-        text.set_list(section, [EntryEdit(None, entry) for entry in own])
+        text.set(section, [{"name": one["name"], "source": DEMO} | one for one in ready[section]])
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:

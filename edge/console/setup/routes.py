@@ -1,5 +1,6 @@
 """The Set-up page's requests."""
 
+import os
 import secrets
 from functools import partial
 from typing import Any
@@ -12,12 +13,13 @@ from edge.console.errors import HttpError
 from edge.console.jobs import Jobs
 from edge.console.review.library import Library
 from edge.console.setup.config_file import ConfigFile, revision_of
-from edge.console.setup.draft import Draft, NewSource, apply_draft, entries, recording_mode
+from edge.console.setup.draft import Draft, apply_draft, entries, recording_mode
 from edge.console.setup.first_config import shifts_path
 from edge.console.setup.snapshot import local_cameras, snapshot
-from edge.console.setup.sources import describe_sources, source_entry
+from edge.console.setup.sources import SourceEditor, describe_sources
 from edge.console.setup.trial import run_trial
 from edge.console.workspace import Workspace
+from edge.logs import without_passwords
 from edge.view.palette import colours
 from engines.settings import Settings
 from engines.work.site import Site
@@ -29,19 +31,21 @@ class Trial(Settings):
     draft: Draft
     take: str
     source: str
+    saved_source: str | None = None  # its name in the file, if the draft renames it
 
 
 def config_routes(workspace: Workspace, config_file: ConfigFile, library: Library) -> APIRouter:
-    """Reading, saving and restoring the config."""
+    """Reading, saving, applying and restoring the config."""
     router = APIRouter(prefix="/api/setup")
 
     @router.get("")
     def setup() -> Any:
         (config, text), card = config_file.read(), workspace.loaded.model.card
         event_sources = config.event_sources
-        return entries(config, text) | {
+        return entries(config) | {
             "revision": revision_of(text),
-            "sources": describe_sources(text),
+            "site": revision_of(os.fsencode(workspace.path)),
+            "sources": describe_sources(config, text),
             "stations": list(event_sources),
             "cameras": {name: list(local_cameras(config, name)) for name in event_sources},
             "item_sources": [
@@ -59,10 +63,20 @@ def config_routes(workspace: Workspace, config_file: ConfigFile, library: Librar
             "has_previous": config_file.previous.exists(),
         }
 
+    @router.get("/state")
+    def state() -> Any:
+        pipeline, error = config_file.pipeline.describe(), workspace.error
+        return {
+            "revision": config_file.revision,
+            "error": error and without_passwords(error),
+            "pipeline": pipeline,
+        }
+
     @router.put("")
     def save(draft: Draft) -> Any:
         return config_file.change(draft.revision, partial(_edited, workspace, library, draft))
 
+    router.post("/apply")(config_file.apply)
     router.post("/restore")(config_file.restore)
     return router
 
@@ -81,20 +95,21 @@ def setup_job_routes(
 
     @router.post("/trial")
     def trial(body: Trial) -> Any:
-        take, (config, text) = library.get(body.take), config_file.read(body.draft.revision)
-        if not take.info:
+        if not (take := library.get(body.take)).info:
             raise HttpError(409, "this recording has not been read yet")
         sources = [  # a trial stores no password
-            one.model_copy(update={"password": ""}) if isinstance(one, NewSource) else one
+            one.model_copy(update={"password": "unused"}) if one.password else one
             for one in body.draft.sources
         ]
         draft = body.draft.model_copy(update={"sources": sources})
-        tried = config_file.check(_edited(workspace, library, draft, config, text))
+        saved, tried = config_file.try_out(
+            draft.revision, partial(_edited, workspace, library, draft)
+        )
         sites = {
-            name: one.model_dump(mode="json", include={*Site.model_fields}, exclude_defaults=True)
-            for name, one in (("saved", config), ("draft", tried))
+            "saved": (body.saved_source or body.source, _site_of(saved)),
+            "draft": (body.source, _site_of(tried)),
         }
-        return start(run_trial, folder=str(take.folder), source=body.source, sites=sites)
+        return start(run_trial, folder=str(take.folder), sites=sites)
 
     @router.post("/picture")
     def picture(source: str, camera: str, find_floor: bool = False) -> Any:
@@ -114,6 +129,10 @@ def setup_job_routes(
 
 def _edited(workspace: Workspace, library: Library, draft: Draft, config: Config, text: str) -> str:
     """Returns the config's text with the draft applied."""
-    added = [source_entry(s, workspace, library) for s in draft.sources if isinstance(s, NewSource)]
+    sources = SourceEditor(workspace, library).changes(draft.sources, config, text)
     shifts = workspace.as_in_config(shifts_path(workspace.folder))
-    return apply_draft(draft, config, text, added, shifts)
+    return apply_draft(draft, config, text, sources, shifts)
+
+
+def _site_of(config: Config) -> dict[str, Any]:
+    return config.model_dump(mode="json", include={*Site.model_fields}, exclude_defaults=True)

@@ -21,16 +21,16 @@ MAX_TRAIL_POINTS = 1500
 
 
 def run_trial(
-    task: Task, config: str, folder: str, source: str, sites: dict[str, dict[str, Any]]
+    task: Task, config: str, folder: str, sites: dict[str, tuple[str, dict[str, Any]]]
 ) -> dict[str, Any]:
-    """Replays the cached take as `source` with each of some Sites, and summarises each result."""
+    """Replays the cached take with each pair of a source's name and a Site, and sums each up."""
     from edge.console.review.guess import replay_take
 
     model, cache = load_with_model(Path(config))[1], Path(folder)
     info, has_looked = read_json(cache / INFO), read_json(cache / ITEMS) is not None
     trail = _trail(cache) | {"grips": _grips(cache, info.get("cameras", []))}
     found = {"trail": trail, "start": info["start"], "looked_for_items": has_looked}
-    for name, site in sites.items():
+    for name, (source, site) in sites.items():
         text, zones, records = f"Trying the {name} config", Counter[str](), list[Any]()
         for output in replay_take(task, text, model, cache, source, Site.of(site)):
             zones.update(e.zone for e in output.events if e.kind == "start" and e.zone)

@@ -19,6 +19,7 @@ from tests.support.pipeline import edge
 PASSWORDS = {"watch": "only watching", "edit": "pässword for edits"}
 CHANGES = [
     ("PUT", "/api/setup"), ("POST", "/api/setup/restore"), ("POST", "/api/setup/trial"),
+    ("POST", "/api/setup/apply"),
     ("POST", "/api/setup/picture"), ("PUT", "/api/uploads"), ("DELETE", "/api/takes/a"),
     ("PATCH", "/api/takes/a/labels"), ("POST", "/api/takes/a/cancel"), ("POST", "/api/sample"),
     ("POST", "/api/teach"), ("DELETE", "/api/teach/job"), ("POST", "/api/models/back"),
@@ -29,6 +30,7 @@ CHANGES = [
 READS = [
     "/api/floor",
     "/api/setup",
+    "/api/setup/state",
     "/api/takes",
     "/api/queue",
     "/api/teach",

@@ -153,8 +153,8 @@ def test_a_bad_or_late_change_is_refused_and_a_good_one_can_be_undone(floor):
     (kept,) = console.folder.glob("camera-*.password")
     assert (kept.read_text(), kept.stat().st_mode & 0o777) == ("hidden", 0o600)
 
-    page.get_by_role("button", name="Save").click()
-    page.get_by_role("button", name="Drop mine, and load theirs").click()
+    page.get_by_text("Your changes are kept").wait_for()
+    page.get_by_role("button", name="Discard").click()
     page.get_by_role("button", name="Restore the last version").click()
     page.get_by_role("button", name="Restore", exact=True).click()
     page.get_by_text("Restored.").wait_for()

@@ -3,7 +3,7 @@ import re
 import pytest
 import yaml
 
-from edge.console.setup.yaml_text import EntryEdit, YamlText
+from edge.console.setup.yaml_text import AnchorError, EntryEdit, YamlText
 
 WRITTEN = """\
 # Line 4
@@ -50,20 +50,38 @@ def test_a_list_changes_and_every_comment_stays(form, key, order):
     named = {"new": EntryEdit(None, NEW), "changed": EntryEdit(len(old) - 1 if old else None, NEW)}
     places = dict.fromkeys(n if n in named else n % len(old) for n in order if old or n in named)
     changes = [named.get(place) or EntryEdit(place) for place in places]
-    (text := YamlText(FORMS[form])).set_list(key, changes)
+    (text := YamlText(FORMS[form])).update({key: old}, {key: changes or None})
     after = before | {key: [change.value or old[change.was] for change in changes]}
     assert yaml.safe_load(str(text)) == {name: value for name, value in after.items() if value}
     assert comments(str(text)) == comments(FORMS[form])
     assert ("\r\n" in FORMS[form]) == (str(text).count("\r\n") == str(text).count("\n"))
 
 
-def test_only_the_lines_that_change_are_touched():
+def test_only_the_values_that_change_are_touched():
+    old = yaml.safe_load(WRITTEN)
+    door, press = old["zones"]
+    zones = [door | {"name": "gate"}, press | {"rectangle": [[2, 0], [3, 1.5]]}]
+    steps = [EntryEdit(None, "carry"), EntryEdit(0, {"bin": "nuts"})]
     (text := YamlText(WRITTEN)).set("model", "models/site-1")
-    text.set_list("zones", [EntryEdit(0, {"name": "gate"}), EntryEdit(1)])
-    text.set_list("procedures", [EntryEdit(0, {"name": "pack", "steps": ["carry", "pick_low"]})])
+    text.update(
+        {key: old[key] for key in ("zones", "procedures")},
+        {"zones": zones, "procedures": [{"name": "pack", "takt": 9, "steps": steps}]},
+    )
     assert str(text) == (
         WRITTEN.replace("warehouse", "models/site-1")
-        .replace("'door #1', rectangle: [[0, 0], [1, 1]]", "gate")
+        .replace("'door #1'", "gate")
+        .replace("[3, 1]", "[3, 1.5]")
+        .replace("name: pack\n", "name: pack\n  takt: 9\n")
         .replace("  - place_mid\n", "")
-        .replace("  - pick_low", "    - carry\n    - pick_low")
+        .replace("  - pick_low", "  - carry\n  - {bin: nuts}")
     )
+
+
+def test_an_alias_is_changed_in_its_own_place_and_an_anchor_is_not():
+    written = "bins:\n- {name: a, box: &small [1, 2]}\n- {name: b, box: *small}\n"
+    old = yaml.safe_load(written)
+    first, second = old["bins"]
+    (text := YamlText(written)).update(old, {"bins": [first, second | {"box": [1, 3]}]})
+    assert str(text) == written.replace("*small", "[1, 3]")
+    with pytest.raises(AnchorError):
+        YamlText(written).update(old, {"bins": [first | {"box": [1, 3]}, second]})

@@ -42,16 +42,17 @@ export class Board {
     onPulse((floor) => this.#showPeople(floor), signal, true);
   }
 
-  /** For another station. */
+  /** For another station, or for one whose sources have changed. */
   reset() {
+    this.pictures.clear();
     Object.assign(this, { people: [], hands: [], wrists: [], grips: [], recorded: null, fitsPeople: false });
     this.#showViews(null);
     this.fit();
   }
 
-  /** The names of the station's cameras. A source that is a camera has only its own. */
+  /** The names of the station's cameras. A source that is a camera has only its own, once it is saved. */
   get cameras() {
-    return own(this.draft.setup.cameras, this.draft.station);
+    return own(this.draft.setup.cameras, this.draft.station) ?? [];
   }
 
   get #entries() {

@@ -18,22 +18,22 @@ export function placeForms(draft, board, signal) {
     [-half, half].map((side, end) => [...board.plan.middle.map((value) => round(value + side)), ...heights.slice(end, end + 1)]);
   const newBin = () => (board.view.hasColour ? board.pictureBin(structuredClone(MIDDLE_OF_PICTURE)) : { box: square(0.12, BIN_HEIGHTS) });
   const boxForm = (bin) => [
-    coordinates(draft, bin.box, IN_ROOM),
+    coordinates(draft, "box", bin.box, IN_ROOM),
     button("Put it at the outstretched hand", (event) => putAtHand(draft, board, bin, event.currentTarget, signal), { class: "edits" }),
   ];
   function pictureForm(bin) {
     const camera = bin.camera ?? draft.station;
     return [
-      coordinates(draft, bin.picture, IN_PICTURE),
+      coordinates(draft, "picture", bin.picture, IN_PICTURE),
       board.cameras.includes(camera) &&
-        button(`Show it in the picture${bin.camera ? ` of ${camera}` : ""}`, () => void board.show(camera), { class: "edits" }),
+        button(`Show it in the picture${bin.camera ? ` of ${draft.nameOf("sources", camera)}` : ""}`, () => void board.show(camera), { class: "edits" }),
     ];
   }
   return [
     !zones.length && !bins.length && explain(
       "A zone is an area of the floor, such as one to keep out of. A bin is a place that a hand reaches into. " +
       `Draw them on the plan${board.cameras.length ? " or in the picture, which is best for a bin" : ""}; neither needs any training.`),
-    zones.map((zone) => entryCard(draft, "zones", zone, coordinates(draft, zone.rectangle ?? zone.polygon, IN_ROOM, Boolean(zone.polygon)))),
+    zones.map((zone) => zoneCard(draft, zone, zones)),
     bins.map((bin) => entryCard(draft, "bins", bin, bin.picture ? pictureForm(bin) : boxForm(bin))),
     h("div", { class: "row" },
       addButton("Add a zone", () => draft.add("zones", "zone", { rectangle: square(0.5) })),
@@ -41,12 +41,21 @@ export function placeForms(draft, board, signal) {
   ];
 }
 
-function coordinates(draft, points, { axes, unit, min, max }, isPolygon = false) {
+function zoneCard(draft, zone, zones) {
+  const note = h("small", {}, "Another area has this name, so they count as one zone.");
+  const showNote = () => (note.hidden = !zones.some((other) => other !== zone && other.name === zone.name));
+  const card = entryCard(draft, "zones", zone, note, coordinates(draft, "corners", zone.rectangle ?? zone.polygon, IN_ROOM, Boolean(zone.polygon)));
+  for (const event of ["input", "focusin"]) card.addEventListener(event, showNote);
+  showNote();
+  return card;
+}
+
+function coordinates(draft, key, points, { axes, unit, min, max }, isPolygon = false) {
   const name = (index) => (isPolygon ? `Corner ${index + 1}` : ["From", "To"][index]);
   return h("div", { class: "coordinates", style: { "--axes": points[0].length } },
     h("span"), points[0].map((_, axis) => h("span", {}, `${axes[axis]} (${unit})`)),
     points.map((point, index) => [h("span", {}, name(index)), point.map((value, axis) => h("input", {
-      type: "number", step: "any", min, max, value, required: true, "aria-label": `${name(index)} ${axes[axis]}`,
+      type: "number", step: "any", min, max, value, required: true, "aria-label": `${name(index)} ${axes[axis]}`, "data-field": `${key}.${index}.${axis}`,
       oninput: ({ target }) => target.value !== "" && draft.set(point, axis, Number(target.value)),
     }))]));
 }

@@ -1,22 +1,23 @@
 // The forms of the rules that raise alerts.
 import { field, h, select } from "../lib/dom.js";
 import { CHANGES } from "../lib/items.js";
-import { actionOptions, addButton, choiceField, entryCard, explain, numberField, pairs } from "./forms.js";
+import { actionOptions, addButton, choiceField, entryCard, explain, numberField, placeOptions } from "./forms.js";
 
 const KINDS = [["action", "Someone does"], ["zone", "Someone is in"], ["angle", "A joint bends"], ["item", "A thing is"]];
 
 export function ruleForms(draft) {
-  const rules = draft.here("rules"), zones = draft.here("zones").map(({ name }) => name);
-  const { actions, angles } = draft.setup, bins = pairs(draft.here("bins").map(({ name }) => name));
+  const rules = draft.here("rules"), zones = draft.here("zones").map(({ key }) => key);
+  const { actions, angles } = draft.setup;
   const firsts = { action: { action: actions[0] }, zone: { zone: zones[0] }, angle: { angle: angles[0], above: 60 }, item: { item: "taken" } };
   const options = {
-    action: actionOptions(draft.setup), zone: pairs(zones), angle: angles.map((name) => [name, name.replaceAll("_", " ")]),
+    action: actionOptions(draft.setup), zone: zones, angle: angles.map((name) => [name, name.replaceAll("_", " ")]),
     item: Object.entries(CHANGES),
   };
   const isOffered = (kind) => (kind === "item" ? draft.seesItems : options[kind].length > 0);
 
   function form(rule) {
-    const [kind] = KINDS.find(([key]) => key in rule);
+    const [kind] = KINDS.find(([key]) => key in rule), bins = placeOptions(draft, "bins", rule.bin);
+    const choices = kind === "zone" ? placeOptions(draft, "zones", rule.zone) : options[kind];
     function change(to) {
       for (const key of ["action", "zone", "angle", "above", "below", "item", "bin"]) delete rule[key];
       if (to === "item") delete rule.longer;
@@ -27,8 +28,8 @@ export function ruleForms(draft) {
     return entryCard(draft, "rules", rule,
       h("div", { class: "fields" },
         field("When", select(KINDS.filter(([key]) => key === kind || isOffered(key)), kind, change)),
-        choiceField(draft, rule, kind, { action: "Action", zone: "Zone", angle: "Angle", item: "Taken or put" }[kind], options[kind]),
-        kind === "item" && (bins.length > 0 || rule.bin) && choiceField(draft, rule, "bin", "In bin", [["", "Anywhere"], ...bins]),
+        choiceField(draft, rule, kind, { action: "Action", zone: "Zone", angle: "Angle", item: "Taken or put" }[kind], choices),
+        kind === "item" && bins.length > 0 && choiceField(draft, rule, "bin", "In bin", [["", "Anywhere"], ...bins]),
         kind === "angle" && [number("above", "Above (°)"), number("below", "Below (°)")]),
       h("div", { class: "fields three" },
         kind !== "item" && number("longer", "For over (s)", { min: 0, placeholder: "At once" }),

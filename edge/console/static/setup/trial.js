@@ -12,7 +12,8 @@ const FIGURES = {
   taken: "Things taken from", put: "Things put in", zones: "Actions begun in",
 };
 
-export function trialCard(draft, board, signal) {
+/** `submit` sends the draft, and resolves to nothing if it has shown a refusal. */
+export function trialCard(draft, board, signal, submit) {
   const chooser = h("div", { class: "row end" }), outcome = h("div");
   const say = (content) => fill(outcome, h("div", { class: "body" }, content));
   async function run(id) {
@@ -22,7 +23,9 @@ export function trialCard(draft, board, signal) {
     try {
       const { kind, lacks_hands: lacksHands, checked } = await get(`/api/takes/${id}/state`);
       await prepare(id, bar, signal, kind === "shift" || (lacksHands && !checked));
-      const { job } = await send("POST", "/api/setup/trial", { draft: draft.body, take: id, source: draft.station });
+      const { job } = (await submit((request) => send("POST", "/api/setup/trial",
+        { draft: request, take: id, source: draft.nameOf("sources", draft.station), saved_source: draft.station }))) ?? {};
+      if (!job) return fill(outcome);
       const { result } = await follow(() => get(`/api/setup/jobs/${job}`), bar.show, signal);
       if (!bar.isConnected) return; // another station has been chosen meanwhile
       board.recorded = { ...result.trail, items: result.draft.records.filter(({ type }) => type === "item") };
