@@ -123,9 +123,9 @@ class SetupPage {
     const { draft } = this, { state, isSaving } = sync, { isChanged, setup } = draft, refusal = this.#refusal;
     const actions = { apply: () => this.#apply(), restore: () => this.#restore() };
     redraw(this.actions, [isChanged, isSaving, isChanged || state, setup.has_previous], () => (isChanged || isSaving
-      ? [h("span", { class: "chip dot warn" }, isSaving ? "Saving" : "Not saved"),
+      ? [h("span", { class: "chip dot warn" }, "Not saved"),
         button("Discard", () => ((this.#refusal = null), draft.discard()), { disabled: isSaving }),
-        button("Save", () => this.#save(), { class: "primary", disabled: isSaving })]
+        button(isSaving ? "Saving…" : "Save", () => this.#save(), { class: "primary", disabled: isSaving })]
       : [livenessChip(state), setup.has_previous && !state?.error && button("Restore the last version", actions.restore, { class: "quiet edits" })]));
     redraw(this.notices, [state?.error, state?.pipeline], () => livenessNotice(state, actions));
     redraw(this.message, refusal, () => refusal &&
