@@ -258,8 +258,12 @@ def test_a_procedure_in_use_outlasts_its_study_and_changes_under_set_up(console,
     (first,) = procedures()
     assert [one["is_current"] for one in edit(console, url, 0, name=MARKUP)["uses"]] == [False]
     assert Template.read(console.config.parent / first["study"]).steps[0].name != MARKUP
+    study = console.get(url)
+    timing = {"step": None, "old": {"takt": study["takt"]}, "new": {"takt": 45}}
+    console.call("PATCH", url, {"id": secrets.token_hex(8), "searches": study["searches"]} | timing)
     use()
     (second,), steps = procedures(), names(console, url)
+    assert second["takt"] == 45
     assert [one["is_current"] for one in console.get(url)["uses"]] == [True]
     console.call("DELETE", url)
 
