@@ -24,8 +24,9 @@ TONES: tuple[Tone, ...] = ("bad", "warn", "good", "info")  # in the order of the
 
 MAX_FINDINGS = 6
 ON_TAKT = 0.95  # the share of its target below which output is behind
-MIN_CHANGE = 0.03  # in attainment between two shifts, to be worth a sentence
-MIN_SHARE = 0.01  # of time with high strain, or of reaches that were empty; the same
+MIN_GAP_S = 600  # for a gap at a well covered station to be worth a sentence
+MIN_CHANGE = 0.03  # the same, in the share of their target that two shifts made
+MIN_SHARE = 0.01  # the same, of time with high strain or of reaches that were empty
 
 
 class Finding(NamedTuple):
@@ -72,10 +73,18 @@ def _signal(summary: Summary) -> Iterator[Finding]:
     poor = [row for row in rest if row["coverage"] is not None and row["coverage"] < WELL_COVERED]
     if poor:
         worst, *more = sorted(poor, key=lambda row: row["coverage"])
-        lead = f"{worst['source']} was seen for only {percent(worst['coverage'])} of the time."
-        others = [row["source"] for row in more]
-        detail = f"Coverage was low at {listed(others)} too." if others else "Its counts are low."
+        part, others = percent(worst["coverage"]), [row["source"] for row in more]
+        lead = f"{worst['source']} had a clear signal for {part} of the time."
+        detail = (
+            f"Coverage was poor at {listed(others)} too." if others else "Its counts may be low."
+        )
         yield Finding("bad", "coverage", lead, detail)
+    named |= {row["source"] for row in poor}
+    long = (g for g in figures.gaps if g["source"] not in named and g["seconds"] >= MIN_GAP_S)
+    if gap := max(long, key=lambda gap: gap["seconds"], default=None):
+        lead = f"{gap['source']} had no signal for {duration(gap['seconds'])} of this period."
+        began = figures.without_false_dates(gap)["began"]
+        yield Finding("warn", "coverage", lead, f"From {moment(began)}.")
 
 
 def _output(summary: Summary) -> Iterator[Finding]:

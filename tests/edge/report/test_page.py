@@ -139,14 +139,14 @@ def saved(page, name):
 def test_the_first_screen_has_findings_and_charts_and_no_banner_or_table(page, site_report):
     resize(load(page, site_report), 1920, 1080)
     assert page.title() == "Work report: Mon 2 Mar 2026, 12:00 to 16:00 UTC · edge"
-    assert page.inner_text("#caveats") == "Only 58% was seen"
+    assert page.inner_text("#caveats") == "Poor coverage: 58%"
     assert not page.locator(".notice:visible, table:visible").count()
     for part in ("#findings", "#output", "#time-use", "#trends"):
         box = page.locator(part).bounding_box()
         assert box["y"] + box["height"] < 1080, part
     assert page.locator("#findings b").all_inner_texts()[:3] == [
         "dock has had no signal since Mon 2 Mar, 10:30.",
-        "bench was seen for only 75% of the time.",
+        "bench had a clear signal for 75% of the time.",
         "bench was 1,125 cycles behind takt.",
     ]
     assert page.locator("#trends .line").first.locator("b").all_inner_texts() == ["80%", "80%"]

@@ -44,6 +44,11 @@ def test_time_that_was_not_seen_or_is_outside_the_period_owes_no_output(tmp_path
     assert column(sheets["output"], "attainment", "source") == {"bench": 1}
 
 
+def test_a_long_gap_is_a_finding_even_if_coverage_is_good(tmp_path, reported):
+    reported(journal(tmp_path, [(0, 60)], [], 8 * HOUR, outages=[(HOUR, HOUR + 900)]))
+    assert "bench had no signal for 15 min 00 s of this period." in page_text(tmp_path)
+
+
 def test_a_long_absence_is_a_break_but_a_short_one_and_standing_by_owe_output(tmp_path, reported):
     visits = [(0, 600), (840, 1800), (2400, HOUR)]
     state = journal(tmp_path, visits, working(0, 600) + working(2400, HOUR), HOUR)
