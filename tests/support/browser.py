@@ -36,25 +36,27 @@ def once(page, condition):
     return until(lambda: condition() or page.wait_for_timeout(20))
 
 
-def cut_off(page, selector):
-    """The text of each visible part of these elements that a box around it or the window hides."""
-    return page.locator(selector).evaluate_all(
-        """roots => roots.flatMap(root => {
-            const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), cut = [];
-            for (let text; (text = walker.nextNode()); ) {
-                if (!text.parentElement.checkVisibility()) continue;
-                const range = new Range();
-                range.selectNode(text);
-                const { left, right } = range.getBoundingClientRect();
-                const edges = [{ left: 0, right: document.documentElement.clientWidth }];
-                for (let box = text.parentElement; box; box = box.parentElement) {
-                    const clips = getComputedStyle(box).overflowX !== "visible";
-                    if (clips) edges.push(box.getBoundingClientRect());
-                }
-                if (edges.some(edge => left < edge.left - 1 || right > edge.right + 1)) {
-                    cut.push(text.data);
-                }
+def cut_off(page):
+    """The text that is outside the window or a box around it, and the figures that wrap."""
+    return page.evaluate("""() => {
+        const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), found = [];
+        const range = document.createRange(), room = document.documentElement.clientWidth;
+        while (texts.nextNode()) {
+            const text = texts.currentNode, parent = text.parentElement;
+            if (!text.data.trim() || !parent.checkVisibility()) continue;
+            range.selectNodeContents(text);
+            const own = range.getBoundingClientRect();
+            const boxes = ["td, th, dd, .lane > div", ".card"].map((box) => parent.closest(box));
+            for (let box = parent; box; box = box.parentElement) {
+                if (getComputedStyle(box).textOverflow === "ellipsis") boxes.push(box);
             }
-            return cut;
-        })"""
-    )
+            const limits = boxes.filter(Boolean).map((box) => box.getBoundingClientRect());
+            const isOutside = ({ left, right }) => own.left < left - 1 || own.right > right + 1;
+            const wraps = parent.matches("td.number, .figure") && range.getClientRects().length > 1;
+            limits.push({ left: 0, right: room });
+            if (wraps || limits.some(isOutside)) found.push(text.data);
+        }
+        const scrolls = (box) => box.scrollWidth > box.clientWidth;
+        const boxes = [...document.querySelectorAll("html, nav, .card, .rows")].filter(scrolls);
+        return [...found, ...boxes.map((box) => `${box.tagName} ${box.id} scrolls`)];
+    }""")

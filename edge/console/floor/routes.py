@@ -14,6 +14,7 @@ from edge.console.runner import Runner
 from edge.console.workspace import Workspace
 from edge.pipeline.control import NotRunning, send_mark
 from edge.view.palette import colours
+from edge.view.words import as_words
 from engines.settings import Settings
 from engines.work.marks.keys import ACK
 
@@ -98,13 +99,15 @@ def _describe_floor(
     blind_sensors = {n: s.get("station") for n, s in health.items() if s["state"] == "no_signal"}
     timed = (name for name, one in config.event_sources.items() if one.origin != "replay")
     last_watched = {} if health else {name: work_log.last_frame(name) for name in timed}
+    actions = [*model.card.outcomes, *(status["model"]["actions"] if status else ())]
     recording = status["recording"] if status else None
     faults = workspace.error, status and status["journal_error"], recording and recording["why"]
     return {
         "state": ("live" if status["ready"] else "starting") if status else "down",
         "since": max(filter(None, last_watched.values()), default=None),
         "model": status["model"]["name"] if status else model.card.name,
-        "colours": colours([*model.card.outcomes, *(status["model"]["actions"] if status else ())]),
+        "colours": colours(actions),
+        "words": {action: as_words(action) for action in actions},
         "faults": list(filter(None, faults)),
         "stations": [station(s, health.get(s, {})) for s in sources if s not in sensors],
     }

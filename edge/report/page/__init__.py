@@ -19,10 +19,11 @@ from edge.report.page.timeline import HANDLED, timeline
 from edge.report.rows import local
 from edge.report.summary import WELL_COVERED, Summary
 from edge.view.palette import USUAL, colours
+from edge.view.words import as_words
 
 TEMPLATES = Path(__file__).parent / "templates"
 FILTERS = (
-    text.as_words, text.counted, text.duration, text.listed, text.moment, text.number,
+    as_words, text.counted, text.duration, text.listed, text.moment, text.number,
     text.percent, text.share, charts.time_shares,
 )  # fmt: skip
 

@@ -15,6 +15,7 @@ from edge.report.summary.intervals import Times
 from edge.report.summary.output import Output, output_rows
 from edge.report.summary.periods import Periods
 from edge.report.summary.station_time import StationTime
+from edge.view.words import as_words
 
 MAX_HISTOGRAM_BARS = 30
 MAX_GRID_LINES = 4
@@ -189,7 +190,7 @@ def action_shares(figures: Figures, palette: Mapping[str, str]) -> list[Share]:
     """Returns the actions that took the most time, and then the rest as one."""
     shares = [
         Share(
-            text.as_words(row["action"]),
+            as_words(row["action"]),
             row["seconds"],
             row["share"],
             colour=palette[row["action"]],

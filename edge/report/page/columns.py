@@ -5,8 +5,9 @@ from typing import Any
 
 from edge.report.figures import Figures
 from edge.report.page.tables import Column, Format, TableLayout
-from edge.report.page.text import Wording, as_words, number, share
+from edge.report.page.text import Wording, number, share
 from edge.report.rows import Row
+from edge.view.words import as_words
 from engines.records import NORMAL_ENDINGS
 
 TIME_USES = {

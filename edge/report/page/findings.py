@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 from edge.report.page.text import (
     Wording,
-    as_words,
     counted,
     duration,
     listed,
@@ -18,6 +17,7 @@ from edge.report.page.text import (
 from edge.report.rows import Row
 from edge.report.summary import WELL_COVERED, Summary
 from edge.report.work.strain import HIGH_SCORES
+from edge.view.words import as_words
 
 Tone = Literal["bad", "warn", "good", "info"]
 TONES: tuple[Tone, ...] = ("bad", "warn", "good", "info")  # in the order of the list

@@ -1,14 +1,12 @@
 """Formats figures and names for the page. What has no value is a dash."""
 
-import re
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from edge.report.rows import HOUR, Elapsed
+from edge.view.words import as_words
 
 MAX_LISTED = 3  # names in a sentence
-
-_HEIGHT = re.compile(r"\A(pick|place)_(high|mid|low)\Z")
 
 
 def duration(seconds: float | None) -> str:
@@ -69,12 +67,6 @@ def period(since: datetime, until: datetime) -> str:
     form = "%H:%M:%S" if (until - since).total_seconds() < 600 else "%H:%M"
     first, last = (f"{day(at)} {at.year}, " for at in (since, until))
     return f"{first}{since:{form}} to {last * (last != first)}{until:{form}}"
-
-
-def as_words(action: str) -> str:
-    """`pick_high` is "Pick, high", and `fit_cover` is "Fit cover", as in the console."""
-    spaced = " ".join(filter(None, _HEIGHT.sub(r"\1, \2", action).split("_"))) or action
-    return spaced[:1].upper() + spaced[1:]
 
 
 class Wording:

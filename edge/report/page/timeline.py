@@ -10,9 +10,9 @@ import numpy as np
 from edge.report.figures import Figures
 from edge.report.page.columns import lane_name
 from edge.report.page.tables import TICKS_PER_S
-from edge.report.page.text import as_words
 from edge.report.rows import HOUR
 from edge.view.palette import CHANGE_COLOURS, USUAL
+from edge.view.words import as_words
 from engines.dest.card import UNKNOWN
 
 HANDLED = [  # the parts of a bar of items, from the bottom up

@@ -61,11 +61,13 @@ def output_rows(outputs: Sequence[Output], periods: Periods) -> list[Row]:
     for *counts, seconds, not_due, target in sums.tolist():
         finished, seconds = round(sum(counts)), round(seconds, 3)
         target = target if has_takt and seconds else None
+        is_rated = finished > not_due or not finished  # a rate of 0 would deny that output
+        rate = ratio((finished - not_due) * HOUR, seconds) if is_rated else None
         rows.append(
             {"output": finished}
             | {outcome: round(count) for outcome, count in zip(FINISHED, counts, strict=True)}
             | {"due_seconds": seconds, "target": target, "attainment": ratio(finished, target or 0)}
-            | {"output_per_hour": ratio((finished - not_due) * HOUR, seconds)}
+            | {"output_per_hour": rate}
         )
     return rows
 

@@ -1,5 +1,6 @@
 """What the Floor page tells a supervisor about trouble."""
 
+import re
 import time
 from contextlib import closing
 from datetime import datetime, timezone
@@ -78,12 +79,13 @@ def test_trouble_comes_first_and_says_since_when_in_a_supervisors_words(troubled
     assert 0 <= tile.bounding_box()["y"] < 700 - tile.bounding_box()["height"]
 
 
-def test_no_alert_step_or_badge_is_cut_off(troubled):
+def test_no_text_is_cut_off_and_actions_read_as_words(troubled):
     *_, page = troubled
     for width in (768, 1024, 1920, 360):
         page.set_viewport_size({"width": width, "height": 700})
         page.locator(".tile", has_text=BADGE).locator(".step b").wait_for()
-        assert cut_off(page, ".tile") == [], width
+        assert cut_off(page) == [], width
+    page.locator(".action", has_text=re.compile("^(Pick|Place), (high|mid|low)$")).first.wait_for()
 
 
 def test_a_double_tap_acknowledges_one_alert(troubled):

@@ -10,7 +10,7 @@ import pytest
 
 from edge.view.palette import USUAL
 from nodes.storage.journal import Outage, Watch
-from tests.support.browser import browse
+from tests.support.browser import browse, cut_off
 from tests.support.console import serving, write_config
 from tests.support.people.figure import figure
 from tests.support.people.shifts import MONDAY, alert, cycle, lift, posture, visit, write_journal
@@ -318,29 +318,6 @@ def test_months_of_tracks_can_be_paged_sorted_found_and_zoomed(page, tmp_path, z
     page.fill("#search", "H/2400")
     page.get_by_role("button", name="Person 2400").click()
     assert page.inner_text("#window") == "2026-06-10 02:00:00 to 2026-06-10 02:00:50"  # summer time
-
-
-def cut_off(page):
-    """The text that is outside the window or a box around it, and the figures that wrap."""
-    return page.evaluate("""() => {
-        const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), found = [];
-        const range = document.createRange(), room = document.documentElement.clientWidth;
-        while (texts.nextNode()) {
-            const text = texts.currentNode, parent = text.parentElement;
-            if (!text.data.trim() || !parent.checkVisibility()) continue;
-            range.selectNodeContents(text);
-            const own = range.getBoundingClientRect();
-            const boxes = ["td, th, dd, .lane > div", ".card"].map((box) => parent.closest(box));
-            const limits = boxes.filter(Boolean).map((box) => box.getBoundingClientRect());
-            const isOutside = ({ left, right }) => own.left < left - 1 || own.right > right + 1;
-            const wraps = parent.matches("td.number, .figure") && range.getClientRects().length > 1;
-            limits.push({ left: 0, right: room });
-            if (wraps || limits.some(isOutside)) found.push(text.data);
-        }
-        const scrolls = (box) => box.scrollWidth > box.clientWidth;
-        const boxes = [...document.querySelectorAll("html, nav, .card, .rows")].filter(scrolls);
-        return [...found, ...boxes.map((box) => `${box.tagName} ${box.id} scrolls`)];
-    }""")
 
 
 @pytest.mark.parametrize("width", [390, 768, 1024, 1920])

@@ -1,6 +1,7 @@
 import pytest
 
-from edge.report.page.text import Wording, as_words
+from edge.report.page.text import Wording
+from edge.view.words import as_words
 
 
 @pytest.mark.parametrize(

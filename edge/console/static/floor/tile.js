@@ -30,10 +30,12 @@ export class Tile {
 
   /** `place` is the tile's among all of them. */
   show(station, floor, place) {
-    const { state, why, since, people, origin } = station;
-    const arms = station.arms && { ...station.arms, action: "Hands at work" };
+    const { state, why, since, origin } = station;
+    const inWords = (name) => own(floor.words, name) ?? name; // a step with no name of its own has its action's
+    const people = station.people.map((one) =>
+      ({ ...one, action: inWords(one.action), step: inWords(one.step), colour: own(floor.colours, one.action) ?? "transparent" }));
+    const arms = station.arms && { ...station.arms, action: "Hands at work", colour: "var(--accent)" };
     const first = people.find((person) => person.procedure) ?? (station.count ? people[0] : arms ?? people[0]);
-    const colour = (person) => own(floor.colours, person.action) ?? "transparent";
     this.element.dataset.state = BLIND[state] ? "blind" : station.unacknowledged ? "alert" : state;
     redraw(this.chips, [state, origin, station.count], () => [
       state === "degraded" && h("span", { class: "chip warn" }, "Degraded"),
@@ -47,7 +49,7 @@ export class Tile {
     this.figure.ariaLabel = first === arms ? "The hands in the picture" : "The person's posture";
     this.person.hidden = !first;
     this.absent.hidden = Boolean(first);
-    if (first) this.showPerson(first, first === arms ? "var(--accent)" : colour(first), station.cycles);
+    if (first) this.showPerson(first, station.cycles);
     else {
       redraw(this.absent, [state, why, since, station.count], () =>
         (BLIND[state] ? blindNotice(station) : h("b", {}, station.count ? "…" : "Nobody in view")));
@@ -55,7 +57,7 @@ export class Tile {
     const others = people.filter((person) => person !== first).slice(0, OTHERS);
     redraw(this.others, others.map((one) => [one.person, one.worker, one.action, one.step, one.reba]), () =>
       others.map((one) => h("div", { class: "row" },
-        swatch(colour(one)), h("b", {}, one.action ?? "…"),
+        swatch(one.colour), h("b", {}, one.action ?? "…"),
         h("span", { class: "muted" }, [one.worker ?? `person ${one.person}`, one.step].filter(Boolean).join(" · ")),
         one.reba > 0 && h("span", { class: "end muted" }, `REBA ${one.reba}`))));
     redraw(this.degraded, [state, why, since], () => state === "degraded" && degradedNotice(station));
@@ -69,10 +71,10 @@ export class Tile {
     this.alerts.show(station, place);
   }
 
-  showPerson(person, colour, cycles) {
-    const { action, procedure, step, worker, reba } = person;
+  showPerson(person, cycles) {
+    const { action, colour, procedure, step, worker, reba } = person;
     redraw(this.doing, [action, colour, procedure, step, worker], () => [
-      h("div", { class: "action", style: { "--action": colour }, title: action }, action ?? "…"),
+      h("div", { class: "action", style: { "--action": colour } }, action ?? "…"),
       procedure && h("div", { class: "step" }, h("span", { class: "muted" }, procedure), step && h("b", {}, step)),
       worker && h("div", { class: "worker muted" }, worker),
     ]);

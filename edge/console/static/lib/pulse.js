@@ -25,5 +25,5 @@ function unreachable() {
   const since = latest?.state === "unreachable" ? latest.since : Date.now() / 1000;
   const blank = { state: "unreachable", since, why: null, people: [], hands: [], arms: null, count: 0 };
   const stations = (latest?.stations ?? []).map((station) => ({ ...station, ...blank }));
-  return { colours: {}, ...latest, state: "unreachable", since, runner: null, faults: [], stations };
+  return { colours: {}, words: {}, ...latest, state: "unreachable", since, runner: null, faults: [], stations };
 }
