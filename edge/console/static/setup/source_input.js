@@ -20,6 +20,15 @@ export const RECORDING = {
   unblurred: "Joints and pictures, not blurred",
 };
 
+/** @type {Record<string, string>[]} The uploads that can be played, as they were last listed. */
+let uploads = [];
+
+export async function loadUploads() {
+  /** @type {{ takes: typeof uploads }} */
+  const { takes } = await get("/api/takes");
+  uploads = takes.filter(({ kind, source }) => kind === "upload" && !source);
+}
+
 /** @typedef {(key: keyof SourceInput, value: unknown) => void} Setter */
 
 /** @param {Entry} source */
@@ -117,14 +126,17 @@ const webcamField = (input, { where }, set) =>
 function uploadField(input, { where }, set) {
   const choose = (/** @type {string} */ take) => set("take", take || undefined);
   const choice = select([], null, choose, { name: "take", required: !where, "data-field": "take" });
-  get("/api/takes").then((/** @type {{ takes: Record<string, string>[] }} */ { takes }) => {
-    const uploads = takes.filter(({ kind, source }) => kind === "upload" && !source);
-    const first = where ? `${where} (unchanged)` : uploads.length ? "Choose…" : "Bring one under Review first";
+  function offer() {
+    const none = { id: "", title: where ? `${where} (unchanged)` : "Bring one under Review first" };
+    const offered = where || !uploads.length ? [none, ...uploads] : uploads;
+    const chosen = choice.value || input.take;
     fill(
       choice,
-      [{ id: "", title: first }, ...uploads].map(({ id, title }) => h("option", { value: id }, title)),
+      offered.map(({ id, title }) => h("option", { value: id, selected: id === chosen }, title)),
     );
-    choice.value = input.take ?? "";
-  });
+    if (choice.isConnected && choice.value && !chosen) choose(choice.value);
+  }
+  queueMicrotask(offer); // by when it is in its form
+  loadUploads().then(offer);
   return field("Video", choice);
 }

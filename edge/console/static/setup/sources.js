@@ -4,7 +4,7 @@ import { count } from "../lib/format.js";
 import { ask } from "../lib/states.js";
 import { SECTIONS } from "./contents.js";
 import { addButton, card, explain, nameInput } from "./forms.js";
-import { describeSource, inputFields, RECORDING } from "./source_input.js";
+import { describeSource, inputFields, loadUploads, RECORDING } from "./source_input.js";
 
 export function sourceForms(draft) {
   const [record] = draft.contents.record;
@@ -44,6 +44,7 @@ function sourceCard(draft, source) {
 }
 
 async function addSource(draft) {
+  await loadUploads();
   const source = { input: { kind: "camera" } };
   const name = h("input", { required: true, maxlength: 128, autocomplete: "off", pattern: "[^\\/]+", placeholder: "bench-1" });
   const shared = SECTIONS.flatMap((part) => draft.contents[part]).filter((entry) => !entry.source).length;
