@@ -76,7 +76,7 @@ def timed(what: str, action: Callable[[], Any], repeats: int = 1) -> Any:
 def requests(console: Console, page: Page, pipeline: Pipeline) -> None:
     def show(place: str, part: str) -> None:
         page.goto(console.address("nowhere"))
-        page.goto(console.address(place))
+        page.evaluate("place => location.hash = `#/${place}`", place)
         page.wait_for_function("part => document.querySelector(part)", arg=part)
 
     until(lambda: all(one["cycles"] for one in console.get("/api/floor")["stations"][:20]))

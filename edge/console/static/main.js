@@ -5,6 +5,7 @@ import { startPulse } from "./lib/pulse.js";
 import { empty, failure, loading, toast } from "./lib/states.js";
 import { markTab, showBar } from "./bar.js";
 import { signInAgain } from "./sign_in.js";
+import { unappliedNotice } from "./unapplied.js";
 
 // Each page's module, which is loaded when it is first shown, and its function.
 const PAGES = {
@@ -18,6 +19,8 @@ const PAGES = {
   teach: ["./teach/page.js", "showTeach"],
   "sign-in": ["./sign_in.js", "showSignIn"],
 };
+// The key of the config whose entries a page calls in use.
+const IN_USE = new Map([["study", "procedures"], ["study/open", "procedures"], ["teach", "model"]]);
 const page = document.getElementById("page");
 let leaving = new AbortController();
 
@@ -27,7 +30,7 @@ async function route() {
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
   const name = session.role ? path || "floor" : "sign-in";
   const root = h("div", { class: `page page-${name.replace("/", "-")}` }, loading());
-  fill(page, root);
+  fill(page, IN_USE.has(name) && unappliedNotice(IN_USE.get(name), signal), root);
   markTab(name);
   if (!Object.hasOwn(PAGES, name)) {
     return fill(root, empty("There is no such page", "", h("a", { href: "#/floor" }, "Go to the floor")));

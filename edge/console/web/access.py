@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from engines.disk.private import private_opener
 from engines.errors import InputError
 from nodes.transport.security import is_loopback
 
@@ -64,8 +63,3 @@ class Access:
         if self.proxy:
             return f"https://{urlsplit(self.proxy).netloc.lower().removesuffix(':443')}"
         return f"{'https' if self.certificate else 'http'}://{host.lower()}"
-
-
-def write_private(path: Path, content: bytes) -> None:
-    with open(path, "wb", opener=private_opener) as file:
-        file.write(content)

@@ -386,3 +386,7 @@ def test_what_the_pipeline_has_not_taken_up_is_named_and_can_be_applied(setup, p
         page.get_by_label("For over").last.fill("60")
         assert "longer: 60" in setup.save()
         expect(chip).to_have_text("Not all in use")
+
+        setup.by_hand("runtime: numba", "runtime: numba\nmodel: warehouse-1")
+        page.get_by_role("link", name="Teach").click()
+        page.get_by_text("The pipeline has not taken up the file's model, so").wait_for()
