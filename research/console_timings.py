@@ -75,8 +75,8 @@ def timed(what: str, action: Callable[[], Any], repeats: int = 1) -> Any:
 
 def requests(console: Console, page: Page, pipeline: Pipeline) -> None:
     def show(place: str, part: str) -> None:
-        page.goto(console.address("nowhere"))
-        page.evaluate("place => location.hash = `#/${place}`", place)
+        page.goto(f"{console.url}/#/nowhere")
+        page.goto(f"{console.url}/#/{place}")
         page.wait_for_function("part => document.querySelector(part)", arg=part)
 
     until(lambda: all(one["cycles"] for one in console.get("/api/floor")["stations"][:20]))
@@ -149,6 +149,7 @@ def main(folder: str | Path, *parts: str) -> None:
         config = pipeline.configure(*sources, pipeline.tracker.source, record=record, **settings)
         with serving(config) as console, browse(viewport={"width": 1920, "height": 1080}) as page:
             page.unroute_all()  # which would slow every request
+            page.request.get(console.address())  # which signs in
             pipeline.start()
             for part in (requests, report, faults):
                 if part.__name__ in parts or not parts:
