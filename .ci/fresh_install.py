@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
-from urllib.request import Request, urlopen
+from urllib.request import HTTPCookieProcessor, Request, build_opener
 
 import av
 import numpy as np
@@ -98,10 +98,11 @@ def detail(image: np.ndarray) -> float:
 
 def check_console() -> None:
     """It serves its page, takes a video, finds the worker in it, and plays it back."""
+    opener = build_opener(HTTPCookieProcessor())  # the printed address signs it in
 
     def ask(method: str, path: str, body: bytes | None = None) -> bytes:
         headers = {"X-Edge-Console": "1"}
-        with urlopen(Request(urljoin(url, path), body, headers, method=method)) as answer:
+        with opener.open(Request(urljoin(url, path), body, headers, method=method)) as answer:
             return answer.read()
 
     command = ["edge", "console", "--config", "film.yaml", "--port", "0"]
