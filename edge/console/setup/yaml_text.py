@@ -40,9 +40,9 @@ class YamlText:
     """The text of a YAML document whose root is a mapping, which can be edited by key."""
 
     def __init__(self, text: str) -> None:
-        self._ending = "\r\n" if "\r\n" in text else "\n"
+        self._ending = next((one for one in ("\r\n", "\n", "\r") if one in text), "\n")
         self._bom = "\ufeff" * text.startswith("\ufeff")
-        text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        text = text.removeprefix("\ufeff").replace(self._ending, "\n")
         self._layout = Layout(text if text.endswith("\n") else text + "\n")
         if self._layout.root.flow_style:
             root: Any = yaml.compose(text, yaml.SafeLoader)

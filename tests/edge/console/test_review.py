@@ -465,3 +465,15 @@ def test_a_new_file_under_a_deleted_ones_name_inherits_nothing(console, take, pa
     console.config.write_text(config)
     for one in (second, again):
         console.call("DELETE", f"/api/takes/{one['id']}")
+
+
+def test_an_edit_that_waits_is_saved_after_signing_in_again(console, take, page):
+    open_take(console, page, take)
+    page.context.set_offline(True)
+    type_name(page, console.lanes(take)["constructor"][1], "kept")
+    page.context.clear_cookies()
+    page.context.set_offline(False)
+    page.get_by_label("Address or token").fill(console.printed)
+    assert names(console) == []
+    page.keyboard.press("Enter")
+    once(page, lambda: names(console) == ["kept"])

@@ -30,11 +30,16 @@ NEW = {"name": "no: #2\u00e9", "rectangle": [[0, 0], [1.5, 2]]}
 FORMS = {
     "as written": WRITTEN,
     "from Windows": "\ufeff" + WRITTEN.replace("\n", "\r\n"),
+    "with carriage returns alone": WRITTEN.replace("\n", "\r"),
     "with no last line break": WRITTEN.rstrip(),
     "between markers": f"---\n{WRITTEN}...\n",
     "indented": re.sub(r"(?m)^(?=.)", "  ", WRITTEN),
     "in braces": "# Line 4\n" + yaml.safe_dump(yaml.safe_load(WRITTEN), default_flow_style=True),
 }
+
+
+def endings(text):
+    return set(re.findall(r"\r\n?|\n", text))
 
 
 def comments(text):
@@ -54,7 +59,7 @@ def test_a_list_changes_and_every_comment_stays(form, key, order):
     after = before | {key: [change.value or old[change.was] for change in changes]}
     assert yaml.safe_load(str(text)) == {name: value for name, value in after.items() if value}
     assert comments(str(text)) == comments(FORMS[form])
-    assert ("\r\n" in FORMS[form]) == (str(text).count("\r\n") == str(text).count("\n"))
+    assert endings(str(text)) == endings(FORMS[form])
 
 
 def test_only_the_values_that_change_are_touched():
