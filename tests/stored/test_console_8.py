@@ -3,33 +3,17 @@
 Of a model that was taught from them, only the summary is kept here.
 """
 
-import json
 import shutil
 from pathlib import Path
 
-from edge.console.files import file_stamp
-from edge.console.review.take import Take
 from engines.dest.model import Model
-from tests.support.console import serving, write_config
+from tests.support.console import restore_take, serving, write_config
 
 STORED = Path(__file__).with_name("8") / "console"
 
 
-def restore(folder):
-    """Copies the folder as if it had always been there, and returns its take's id."""
-    shutil.copytree(STORED, folder)
-    (cached,), path = (folder / "cache").iterdir(), folder / "uploads/take.csv"
-    info = json.loads((cached / "about.json").read_text())
-    take = Take.from_info(info | {"path": path}, folder / "cache")
-    moved = {cached.name: take.id, info["path"]: str(path), info["stamp"]: file_stamp(path)}
-    for file in (*folder.glob("*.json"), *cached.rename(take.folder).glob("*.json")):
-        for old, new in moved.items():
-            file.write_text(file.read_text().replace(old, new))
-    return take.id
-
-
 def test_its_answers_and_edits_are_kept_and_its_model_knows_the_take_by_content(tmp_path):
-    config, key = write_config(tmp_path), restore(tmp_path / "site.console")
+    config, key = write_config(tmp_path), restore_take(STORED, tmp_path / "site.console").id
     with serving(config) as console:
         take = console.prepare(key)
         sample = console.get("/api/queue")["sample"]

@@ -141,7 +141,7 @@ def restore_take(stored, folder):
     (cached,) = (stored / "cache").iterdir()
     info = json.loads((cached / "about.json").read_text())
     path = folder / "uploads" / Path(info["path"]).name
-    take = Take(path, info["source"], "", "upload", 0, folder / "cache")
+    take = Take.from_info(info | {"path": path}, folder / "cache")
     (folder / "cache" / cached.name).rename(take.folder)
     moved = {cached.name: take.id, info["path"]: str(path)}
     moved[info["stamp"]] = file_stamp(path) or info["stamp"]

@@ -1,6 +1,5 @@
 """Chooses the moments that are most worth checking."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from heapq import nlargest
@@ -14,7 +13,6 @@ from engines.spans import Span
 QUEUE_LENGTH, MAX_CANDIDATES = 20, 100  # moments that are offered, and considered in each take
 REPEAT_DISCOUNT = 0.8  # for each moment of the same action that ranks higher
 UNKNOWN_UNCERTAINTY, MAX_USEFUL_S = 0.7, 2.0
-Z_95 = 1.96
 
 
 class OpenedTake(NamedTuple):
@@ -50,9 +48,3 @@ def _uncertainty(span: Span) -> float:
     """How much checking a guess would teach: more for a long one, up to MAX_USEFUL_S."""
     doubt = UNKNOWN_UNCERTAINTY if span.action == UNKNOWN else 1 - (span.confidence or 0)
     return doubt * min(span.end - span.start, MAX_USEFUL_S) ** 0.5
-
-
-def wilson_interval(right: int, count: int) -> tuple[float, float]:
-    middle = (right + Z_95**2 / 2) / (count + Z_95**2)
-    half = Z_95 * math.sqrt(right * (count - right) / count + Z_95**2 / 4) / (count + Z_95**2)
-    return max(middle - half, 0), min(middle + half, 1)

@@ -1,5 +1,6 @@
 """Random moments, what people say is done at each, and how often the model agrees with them."""
 
+import math
 import random
 import sys
 import threading
@@ -13,11 +14,12 @@ from pydantic import BaseModel, ValidationError
 from edge.console.errors import HttpError
 from edge.console.files import read_json, write_json
 from edge.console.review.labels import check_action, span_at
-from edge.console.review.queue import OpenedTake, wilson_interval
+from edge.console.review.queue import OpenedTake
 from engines.errors import InputError
 
 BATCH = 20  # moments that are drawn at once
 MIN_ANSWERS = 10  # for an accuracy to be stated
+Z_95 = 1.96
 WHOLE = sys.float_info.max  # as the end of a take that is sampled whole
 
 
@@ -119,6 +121,12 @@ class AccuracySample:
         with self._lock:
             yield (saved := self._read())
             write_json(self._path, saved.model_dump())
+
+
+def wilson_interval(right: int, count: int) -> tuple[float, float]:
+    middle = (right + Z_95**2 / 2) / (count + Z_95**2)
+    half = Z_95 * math.sqrt(right * (count - right) / count + Z_95**2 / 4) / (count + Z_95**2)
+    return max(middle - half, 0), min(middle + half, 1)
 
 
 def _from_list(moments: list[dict[str, Any]]) -> SavedSamples:

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, JsonValue
 
 from edge.config import Config
 from edge.console.setup.first_config import ROTATE_MINUTES
-from edge.console.setup.sources import SourceChanges, SourceEdit
+from edge.console.setup.sources import SourceEdit, SourceEditor
 from edge.console.setup.yaml_text import Entry, EntryEdit, YamlText, raw_config
 from engines.errors import InputError
 from engines.settings import Settings
@@ -67,14 +67,13 @@ def recording_mode(config: Config) -> RecordingMode:
     return "pictures" if config.record.blur_heads else "unblurred"
 
 
-def apply_draft(
-    draft: Draft, config: Config, text: str, sources: SourceChanges, shifts: str
-) -> str:
+def apply_draft(draft: Draft, config: Config, text: str, editor: SourceEditor, shifts: str) -> str:
     """Returns the edited text. `shifts` is where to record, if the file does not say."""
+    sources = editor.changes(draft.sources, config, raw := raw_config(text))
     studies = [None, *(procedure.study for procedure in config.procedures)]
     if any(procedure.get("study") not in studies for procedure in draft.procedures):
         raise InputError("the config names no such study: put one to use under Study")
-    old, new, raw = dict(sources.old), dict(sources.new), raw_config(text)
+    old, new = dict(sources.old), dict(sources.new)
     own = {key: sources.renamed.get(name, name) for key, name in _lone_station(config).items()}
     for name, before in _as_written(config, raw).items():
         wanted = [own | entry for entry in getattr(draft, name)]

@@ -129,9 +129,8 @@ def setup_job_routes(
 
 def _edited(workspace: Workspace, library: Library, draft: Draft, config: Config, text: str) -> str:
     """Returns the config's text with the draft applied."""
-    sources = SourceEditor(workspace, library).changes(draft.sources, config, text)
     shifts = workspace.as_in_config(shifts_path(workspace.folder))
-    return apply_draft(draft, config, text, sources, shifts)
+    return apply_draft(draft, config, text, SourceEditor(workspace, library), shifts)
 
 
 def _site_of(config: Config) -> dict[str, Any]:

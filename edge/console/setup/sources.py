@@ -1,12 +1,10 @@
 """The config's sources as the page lists them, and what a change to them does to the file."""
 
 import json
-import re
 import secrets
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
-from urllib.parse import unquote
 
 from pydantic import Field, model_validator
 
@@ -31,7 +29,6 @@ LOGIN_KEYS = ("username", "password_file")
 INPUT_KEYS = ("url", "device", "path", "serial", "ca", "insecure", *LOGIN_KEYS)
 BAD_ADDRESS = "write it as rtsp://HOST/PATH, or with rtsps, http or https, and with no spaces"
 OTHER_HOST = "the stored password is not sent to another address: type it, or say there is none"
-_LOGIN = re.compile(r"^(?P<scheme>\w+://)(?P<login>[^/?#]*)@")
 
 
 class SourceEdit(Settings):
@@ -86,8 +83,8 @@ class SourceEditor:
     def __init__(self, workspace: Workspace, library: Library) -> None:
         self._workspace, self._library = workspace, library
 
-    def changes(self, edits: Sequence[SourceEdit], config: Config, text: str) -> SourceChanges:
-        before = _listed(raw := raw_config(text))
+    def changes(self, edits: Sequence[SourceEdit], config: Config, raw: Entry) -> SourceChanges:
+        before = _listed(raw)
         places = [edit.place for edit in edits if edit.place is not None]
         if len({*places} & {*range(len(before))}) < len(places):
             raise InputError("the sources have changed meanwhile: load this page again")
@@ -161,10 +158,10 @@ class SourceEditor:
         url = old["url"] if old and edit.url is None else _checked_url(key, edit.url or "")
         if _has_password(old) and edit.password is None and _host({"url": url}) != _host(old):
             raise FieldError((*key, "password"), OTHER_HOST)
-        entry: Entry = {"kind": "video", "url": _LOGIN.sub(r"\g<scheme>", url)}
+        entry: Entry = {"kind": "video", "url": Address(url).without_login}
         if edit.password == "":
             return entry | {"username": edit.username or None, "password_file": None}
-        user, written = _login_in(old.get("url", ""))
+        user, written = _written_login(old)
         entry["username"] = edit.username or old.get("username") or user or None
         if password := edit.password or (not old.get("password_file") and written):
             entry["password_file"] = self._store(PASSWORDS, password)
@@ -234,14 +231,11 @@ def _host(source: Entry) -> str | None:
 
 
 def _has_password(source: Entry) -> bool:
-    return bool(source.get("password_file") or _login_in(source.get("url") or "")[1])
+    return bool(source.get("password_file") or _written_login(source)[1])
 
 
-def _login_in(url: str) -> tuple[str, str]:
-    """The user name and the password that are written in an address."""
-    parts = _LOGIN.match(url)
-    user, _, password = (parts["login"] if parts else "").partition(":")
-    return unquote(user), unquote(password)
+def _written_login(source: Entry) -> tuple[str, str]:
+    return Address(source["url"]).written_login if source.get("url") else ("", "")
 
 
 def _checked_url(key: Key, url: str) -> str:

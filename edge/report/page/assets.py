@@ -10,8 +10,9 @@ from markupsafe import Markup
 
 HERE = Path(__file__).parent
 CONSOLE = HERE.parents[1] / "console/static"
+BASE_STYLE = CONSOLE / "css/base.css"
 STYLES = (
-    CONSOLE / "css/base.css",
+    BASE_STYLE,
     CONSOLE / "css/shell.css",
     HERE / "page.css",
     HERE / "charts.css",

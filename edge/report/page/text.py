@@ -46,11 +46,9 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def clock(instant: datetime | Elapsed | None) -> str:
-    if isinstance(instant, Elapsed):
-        minutes, seconds = divmod(int(instant.seconds), 60)
-        return f"+{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return "–" if instant is None else f"{instant:%Y-%m-%d %H:%M:%S}"
+def clock(instant: Elapsed) -> str:
+    minutes, seconds = divmod(int(instant.seconds), 60)
+    return f"+{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
 def day(instant: datetime) -> str:

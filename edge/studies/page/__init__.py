@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from edge.report.page import text
+from edge.report.page.assets import BASE_STYLE
 from edge.report.rows import Elapsed
 from edge.studies.figures.tables import StudyFigures
 from edge.studies.findings import findings
@@ -16,7 +17,6 @@ from edge.studies.text import duration, signed
 from nodes.files.labels.contents import video_start
 
 HERE = Path(__file__).parent
-CONSOLE_STYLE = HERE.parents[1] / "console/static/css/base.css"
 
 
 def render(figures: StudyFigures, gallery: Gallery, pictures: PictureStyle) -> str:
@@ -51,5 +51,5 @@ def render(figures: StudyFigures, gallery: Gallery, pictures: PictureStyle) -> s
 
 def _console_themes() -> list[Markup]:
     """The declarations of the console's light and dark colours."""
-    style = CONSOLE_STYLE.read_text("utf-8")
+    style = BASE_STYLE.read_text("utf-8")
     return list(map(Markup, re.findall(r"^:root\S* \{(.*?)\}", style, re.M | re.S)[:2]))

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from edge.console.review.queue import wilson_interval
+from edge.console.review.sample import wilson_interval
 from edge.training.dataset import fill_gaps, read_takes
 from engines.dest.model import Model
 from nodes.capture.takes import read_poses

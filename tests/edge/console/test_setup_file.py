@@ -44,8 +44,7 @@ def save(workspace, file):
         draft = Draft(revision=revision_of(text), **entries(config) | kept | changes)
 
         def edit(config, text):
-            sources = SourceEditor(workspace, None).changes(draft.sources, config, text)
-            return apply_draft(draft, config, text, sources, "shift.mcap")
+            return apply_draft(draft, config, text, SourceEditor(workspace, None), "shift.mcap")
 
         file.change(draft.revision, edit)
         return yaml.safe_load(workspace.path.read_text())

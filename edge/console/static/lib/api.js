@@ -20,8 +20,9 @@ function signedInAgain() {
   return signingIn;
 }
 
-async function request(path, options, patience) {
-  const signal = patience ? AbortSignal.timeout(patience) : options.signal;
+/** A `signal` may be a function that makes one for each try, so that no time limit runs during a sign-in. */
+async function request(path, options) {
+  const signal = typeof options.signal === "function" ? options.signal() : options.signal;
   let response, answer;
   try {
     response = await fetch(path, { ...options, signal });
@@ -33,15 +34,12 @@ async function request(path, options, patience) {
   if (response.ok) return answer;
   if (response.status === 401 && session.role && path !== "/api/session") {
     await signedInAgain();
-    return request(path, options, patience);
+    return request(path, options);
   }
   throw refusal(response.status, answer?.error ?? `The console failed (${response.status}); see its log.`, answer ?? {});
 }
 
 export const get = (path, query, signal) => request(url(path, query), { signal });
-
-/** An answer that takes more than `patience` milliseconds counts as none. */
-export const getWithin = (patience, path, query) => request(url(path, query), {}, patience);
 
 export function send(method, path, body, signal) {
   const headers = { [OWN_HEADER]: "1", "Content-Type": "application/json" };

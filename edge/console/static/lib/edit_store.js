@@ -165,7 +165,7 @@ export class EditStore {
     const [kept] = this.unsent;
     let refusal;
     if (kept) {
-      await send("PATCH", this.url, kept.edit, patience()).catch((error) => {
+      await send("PATCH", this.url, kept.edit, patience).catch((error) => {
         if (![400, 403, 409].includes(error.status)) throw error;
         refusal = error.message;
       });

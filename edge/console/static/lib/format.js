@@ -29,6 +29,8 @@ export const percent = (share) => `${Math.round(100 * share)}%`;
 
 export const count = (number, one, many = `${one}s`) => `${number} ${number === 1 ? one : many}`;
 
+export const listed = (names) => new Intl.ListFormat("en-GB").format(names);
+
 /** A first word that may be a name or a path keeps its case. */
 export const sentence = (text) =>
   text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase()) + (/[.?!]$/.test(text) ? "" : ".");

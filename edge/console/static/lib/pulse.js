@@ -1,5 +1,5 @@
 // The floor's state, asked for again and again, for every page that shows it.
-import { getWithin, pause } from "./api.js";
+import { get, pause } from "./api.js";
 
 const QUICK = 120, SLOW = 500, PATIENCE = 2000; // ms
 const listeners = new Map(); // each with whether it draws people
@@ -14,7 +14,7 @@ export function onPulse(listener, signal, drawsPeople = false) {
 export async function startPulse() {
   for (;;) {
     const people = !document.hidden && [...listeners.values()].some(Boolean);
-    latest = await getWithin(PATIENCE, "/api/floor", { people }).catch(unreachable);
+    latest = await get("/api/floor", { people }, () => AbortSignal.timeout(PATIENCE)).catch(unreachable);
     for (const listener of listeners.keys()) queueMicrotask(() => listener(latest));
     await pause(people ? QUICK + 8 * Math.min(latest.stations.length, 25) : SLOW);
   }

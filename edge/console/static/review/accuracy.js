@@ -1,7 +1,7 @@
 // @ts-check
 // The card that says how often the model was right at random moments, and in which recordings.
 import { button, h } from "../lib/dom.js";
-import { count, percent } from "../lib/format.js";
+import { count, listed, percent } from "../lib/format.js";
 import { ask } from "../lib/states.js";
 
 const MOST_NAMED = 3; // recordings in a sentence
@@ -30,7 +30,7 @@ const MOST_NAMED = 3; // recordings in a sentence
 
 /** @param {string[]} titles */
 function named(titles) {
-  if (titles.length <= MOST_NAMED) return new Intl.ListFormat("en-GB").format(titles);
+  if (titles.length <= MOST_NAMED) return listed(titles);
   return h("span", { title: titles.join("\n") }, count(titles.length, "recording"));
 }
 

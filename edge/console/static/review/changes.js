@@ -1,6 +1,6 @@
 // @ts-check
 // A change to one person's spans: how it is found, made over another's, and put in words.
-import { position } from "../lib/format.js";
+import { listed, position } from "../lib/format.js";
 import { laidOver } from "./spans.js";
 
 /** @typedef {[start: number, end: number, action: string, checked: boolean]} Span */
@@ -69,7 +69,7 @@ export function inWords(spans, zero) {
     return `${checked ? "" : "the guess "}“${action}” from ${position(start - zero)} to ${position(end - zero)}`;
   });
   const more = spans.length > MOST_QUOTED ? [`${spans.length - MOST_QUOTED} more`] : [];
-  return new Intl.ListFormat("en-GB").format([...quoted, ...more]) || "nothing there";
+  return listed([...quoted, ...more]) || "nothing there";
 }
 
 /**

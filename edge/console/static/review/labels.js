@@ -69,7 +69,7 @@ export class Labels extends EditStore {
   }
 
   async load() {
-    const saved = await get(this.url, { unless: this.#saved.revision }, patience());
+    const saved = await get(this.url, { unless: this.#saved.revision }, patience);
     if (saved.lanes) this.#saved = saved;
   }
 

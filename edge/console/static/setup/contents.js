@@ -1,6 +1,7 @@
 // @ts-check
 // The config as the page edits it, from the console's answer and back into a request.
 /** @import { Contents, Entry, Part, Setup, Step } from "./types.js" */
+import { newId } from "../lib/edit_store.js";
 
 /** @type {Part[]} */
 export const SECTIONS = ["zones", "bins", "procedures", "rules"];
@@ -14,8 +15,6 @@ const REFERENCES = [
   ["zone", "zones"],
   ["bin", "bins"],
 ];
-
-const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 
 /**
  * A saved entry's key is its name in the file. A new one's has a second line, so that it is no name.

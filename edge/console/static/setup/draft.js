@@ -1,6 +1,7 @@
 // @ts-check
 // The config as it is being changed.
 /** @import { Conflict, Contents, Entry, Part, Setup, SourceInput } from "./types.js" */
+import { newId } from "../lib/edit_store.js";
 import {
   contentsOf,
   copyOf,
@@ -127,7 +128,7 @@ export class Draft {
     );
     const copies = others.map((source) => ({
       ...structuredClone(entry),
-      id: newIdentity("").id,
+      id: newId(),
       place: undefined,
       source,
     }));

@@ -2,7 +2,7 @@
 // Says whether the pipeline runs with the file as it is, and if not, what it lacks.
 /** @import { FileState } from "./types.js" */
 import { button, h, own } from "../lib/dom.js";
-import { sentence } from "../lib/format.js";
+import { listed, sentence } from "../lib/format.js";
 import { notice } from "../lib/states.js";
 
 const CHIPS = {
@@ -16,7 +16,7 @@ const CHIPS = {
 const KEYS = { rules: "alert rules", record: "recording" };
 
 /** @type {(keys: string[]) => string} */
-const listed = (keys) => new Intl.ListFormat("en-GB").format(keys.map((key) => own(KEYS, key) ?? key));
+const inWords = (keys) => listed(keys.map((key) => own(KEYS, key) ?? key));
 
 /** @param {FileState | null} state */
 export function livenessChip(state) {
@@ -38,11 +38,11 @@ export function livenessNotice(state, { apply, restore }) {
   const { reload, restart, can_restart: canRestart, log } = state.pipeline;
   if (log.length) return notice("bad", ["The pipeline has stopped with this:", h("pre", {}, log.join("\n"))]);
   if (!reload.length && !restart.length) return null;
-  const cure = canRestart ? "" : ` Restart it for the ${listed(restart)}.`;
+  const cure = canRestart ? "" : ` Restart it for the ${inWords(restart)}.`;
   const label = restart.length && canRestart ? "Restart and apply" : reload.length && "Apply";
   return notice(
     "warn",
-    `The pipeline has not taken up the file's ${listed([...reload, ...restart])}.${restart.length ? cure : ""}`,
+    `The pipeline has not taken up the file's ${inWords([...reload, ...restart])}.${restart.length ? cure : ""}`,
     label ? button(label, apply, { class: "edits" }) : null,
   );
 }

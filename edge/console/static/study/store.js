@@ -98,7 +98,7 @@ export class StudyStore extends EditStore {
   }
 
   async load() {
-    const study = await get(this.url, null, patience());
+    const study = await get(this.url, null, patience);
     if (study.searches !== this.saved.searches) this.forgetUndo();
     this.saved = study;
   }
@@ -107,7 +107,7 @@ export class StudyStore extends EditStore {
   async exchange(signal) {
     await super.exchange(signal);
     if (!this.unsent.length && this.saved.timed_revision !== (this.#figures?.revision ?? null)) {
-      this.#figures = await get(`${this.url}/figures`, null, patience());
+      this.#figures = await get(`${this.url}/figures`, null, patience);
     }
   }
 

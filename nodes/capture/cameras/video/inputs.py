@@ -59,6 +59,16 @@ class Address:
         parts = self._parts()
         return f"{parts['scheme']}://{parts['host']}"
 
+    @property
+    def written_login(self) -> tuple[str, str]:
+        """The user name and the password that are written in the url."""
+        parts = self._parts()
+        return unquote(parts["user"] or ""), unquote(parts["password"] or "")
+
+    @property
+    def without_login(self) -> str:
+        return f"{self}{self._parts()['rest'] or ''}"
+
     def check(self) -> None:
         parts = self._parts()
         if PLACEHOLDER in self.url and not self.password_file:
@@ -137,11 +147,11 @@ class Address:
 
         It rereads the password's file, so a new one needs no restart.
         """
-        parts = self._parts()
-        password = self._stored_password() or unquote(parts["password"] or "")
+        parts, (user, written) = self._parts(), self.written_login
+        password = self._stored_password() or written
         rest = (parts["rest"] or "").replace(PLACEHOLDER, quote(password, safe=""))
         url = f"{parts['scheme'].lower()}://{parts['host']}{rest}"
-        return url, self.username or unquote(parts["user"] or ""), password
+        return url, self.username or user, password
 
     def _stored_password(self) -> str:
         try:
